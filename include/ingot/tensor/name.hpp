@@ -1,0 +1,69 @@
+// Text that can be put together in constant evaluation, and text as a template argument.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "ingot/tensor/list.hpp"
+
+namespace ingot {
+
+/// The name of a layer or weight. `+` appends text and integers: `name + ".layer" + 3`.
+class Name {
+ public:
+  constexpr Name() = default;
+  constexpr Name(const char* text) { chars_.append(text, static_cast<int>(__builtin_strlen(text))); }
+  constexpr Name(std::string_view text) { chars_.append(text.data(), static_cast<int>(text.size())); }
+  Name(const std::string& text) : Name(std::string_view(text)) {}
+
+  constexpr const char* data() const { return chars_.begin(); }
+  constexpr int size() const { return chars_.size(); }
+  constexpr std::string_view view() const { return {data(), static_cast<std::size_t>(size())}; }
+  std::string str() const { return std::string(view()); }
+
+  friend constexpr Name operator+(Name left, const Name& right) {
+    left.chars_.append(right.data(), right.size());
+    return left;
+  }
+  friend constexpr Name operator+(Name left, const char* right) {
+    left.chars_.append(right, static_cast<int>(__builtin_strlen(right)));
+    return left;
+  }
+  friend constexpr Name operator+(Name left, char right) {
+    left.chars_.push_back(right);
+    return left;
+  }
+  template <std::integral Integer>
+  friend constexpr Name operator+(Name left, Integer number) {
+    auto magnitude = static_cast<unsigned long long>(number);
+    if (number < Integer{0}) {
+      left.chars_.push_back('-');
+      magnitude = 0 - magnitude;
+    }
+    unsigned long long place = 1;
+    while (magnitude / place >= 10) place *= 10;
+    for (; place > 0; place /= 10) left.chars_.push_back(static_cast<char>('0' + magnitude / place % 10));
+    return left;
+  }
+
+ private:
+  List<char> chars_;
+};
+
+/// A string literal as a template argument, as in `net.input<"image">()`.
+template <std::size_t Size>
+struct Text {
+  char chars[Size] = {};
+
+  constexpr Text() = default;
+  constexpr Text(const char (&literal)[Size]) {
+    for (std::size_t i = 0; i < Size; ++i) chars[i] = literal[i];
+  }
+  constexpr const char* data() const { return chars; }
+  constexpr std::size_t size() const { return Size - 1; }
+  constexpr std::string_view view() const { return {chars, Size - 1}; }
+};
+
+}  // namespace ingot

@@ -1,0 +1,133 @@
+// Shapes, and the rules for strides and broadcasting.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+
+#include "ingot/tensor/error.hpp"
+#include "ingot/tensor/name.hpp"
+
+namespace ingot {
+
+inline constexpr int max_rank = 6;
+
+/// The extents of a tensor, outermost first. Also serves as a list with one number for each axis.
+struct Shape {
+  int rank = 0;
+  int extents[max_rank] = {};  // Those past `rank` stay zero, so that equal shapes are the same template argument.
+
+  constexpr Shape() = default;
+  constexpr Shape(std::initializer_list<int> list) {
+    for (const int extent : list) push_back(extent);
+  }
+
+  /// A shape of the given rank with every extent equal.
+  static constexpr Shape filled(int rank, int extent) {
+    Shape shape;
+    while (shape.rank < rank) shape.push_back(extent);
+    return shape;
+  }
+
+  /// Negative axes count from the end.
+  constexpr int operator[](int axis) const { return extents[axis < 0 ? axis + rank : axis]; }
+  constexpr int& operator[](int axis) { return extents[axis < 0 ? axis + rank : axis]; }
+  constexpr const int* begin() const { return extents; }
+  constexpr const int* end() const { return extents + rank; }
+
+  constexpr bool has_axis(int axis) const { return axis >= -rank && axis < rank; }
+  /// The axis counted from the front.
+  constexpr int axis(int axis) const { return axis < 0 ? axis + rank : axis; }
+
+  /// The number of elements in the axes from `first` up to, but without, `last`.
+  constexpr std::int64_t size(int first, int last) const {
+    std::int64_t product = 1;
+    for (int i = first; i < last; ++i) product *= extents[i];
+    return product;
+  }
+  /// The number of elements.
+  constexpr std::int64_t size() const { return size(0, rank); }
+
+  constexpr void push_back(int extent) {
+    if (rank == max_rank) detail::fail("a tensor may have at most 6 axes");
+    extents[rank++] = extent;
+  }
+
+  /// The same elements with leading axes of extent 1 added, up to the given rank.
+  constexpr Shape with_rank(int wanted) const {
+    Shape shape = filled(wanted - rank, 1);
+    for (int i = 0; i < rank; ++i) shape.push_back(extents[i]);
+    return shape;
+  }
+
+  /// The first `count` axes.
+  constexpr Shape first(int count) const {
+    Shape shape;
+    for (int i = 0; i < count; ++i) shape.push_back(extents[i]);
+    return shape;
+  }
+
+  constexpr bool operator==(const Shape&) const = default;
+};
+
+/// A shape as text, such as "[1, 224, 224, 3]".
+constexpr Name to_name(const Shape& shape) {
+  Name text = "[";
+  for (int i = 0; i < shape.rank; ++i) text = text + (i > 0 ? ", " : "") + shape[i];
+  return text + "]";
+}
+
+/// Whether two shapes broadcast against each other, by NumPy's rule.
+constexpr bool can_broadcast(const Shape& a, const Shape& b) {
+  for (int i = 1; i <= a.rank && i <= b.rank; ++i) {
+    if (a[-i] != b[-i] && a[-i] != 1 && b[-i] != 1) return false;
+  }
+  return true;
+}
+
+/// The shape that two compatible shapes broadcast to.
+constexpr Shape broadcast(const Shape& a, const Shape& b) {
+  Shape result = a.rank >= b.rank ? a : b;
+  for (int i = 1; i <= a.rank && i <= b.rank; ++i) result[-i] = a[-i] == 1 ? b[-i] : a[-i];
+  return result;
+}
+
+/// The distance in elements between neighbours along each axis of `over`, in a dense tensor of shape `shape` that is
+/// broadcast to it. Axes along which the tensor repeats have stride 0.
+constexpr Shape broadcast_strides(const Shape& shape, const Shape& over) {
+  Shape strides = Shape::filled(over.rank, 0);
+  int stride = 1;
+  for (int i = 1; i <= shape.rank; ++i) {
+    strides[-i] = shape[-i] == 1 ? 0 : stride;
+    stride *= shape[-i];
+  }
+  return strides;
+}
+
+/// The strides of a dense tensor. Axes of extent 1 have stride 0.
+constexpr Shape strides_of(const Shape& shape) { return broadcast_strides(shape, shape); }
+
+namespace detail {
+
+template <std::integral Integer>
+constexpr Integer divide_up(Integer value, std::type_identity_t<Integer> divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <std::integral Integer>
+constexpr Integer round_up(Integer value, std::type_identity_t<Integer> multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+/// The offset, under `strides`, of the element that comes `index`-th when `shape` is walked in order.
+constexpr std::int64_t offset_at(std::int64_t index, const Shape& shape, const Shape& strides) {
+  std::int64_t offset = 0;
+  for (int axis = shape.rank - 1; axis >= 0; --axis) {
+    offset += index % shape.extents[axis] * strides.extents[axis];
+    index /= shape.extents[axis];
+  }
+  return offset;
+}
+
+}  // namespace detail
+}  // namespace ingot

@@ -1,0 +1,79 @@
+// A tensor that owns its values.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <ranges>
+#include <span>
+#include <string>
+
+#include "ingot/tensor/buffer.hpp"
+#include "ingot/tensor/error.hpp"
+#include "ingot/tensor/tensor_info.hpp"
+#include "ingot/tensor/tensor_ref.hpp"
+
+namespace ingot {
+
+/// Dense values in C order with their type and shape. Copies share the values.
+class TensorData {
+ public:
+  TensorData() = default;
+
+  /// Allocates, and leaves the values for the caller to write through `bytes()`.
+  explicit TensorData(const TensorInfo& info) : info_(info) {
+    if (!within_limits(info.shape)) {
+      detail::fail("a tensor of " + to_name(info).str() + " has a negative extent or over 2^30 elements");
+    }
+    buffer_ = std::make_shared<detail::Buffer>(info.bytes());
+  }
+
+  /// Copies the values of a range.
+  template <std::ranges::sized_range Range>
+  TensorData(const Shape& shape, const Range& values)
+      : TensorData(TensorInfo{element_type<std::ranges::range_value_t<Range>>, shape}) {
+    if (std::ranges::size(values) != info_.size()) {
+      detail::fail("a tensor of " + to_name(info_).str() + " needs " + std::to_string(info_.size()) + " values, not " +
+                   std::to_string(std::ranges::size(values)));
+    }
+    std::ranges::copy(values, buffer_->as<std::ranges::range_value_t<Range>>());
+  }
+
+  /// False for a default-constructed tensor.
+  explicit operator bool() const { return buffer_ != nullptr; }
+  const TensorInfo& info() const { return info_; }
+  const Shape& shape() const { return info_.shape; }
+
+  std::span<std::byte> bytes() { return {data(), buffer_ ? info_.bytes() : 0}; }
+  std::span<const std::byte> bytes() const { return {data(), buffer_ ? info_.bytes() : 0}; }
+
+  /// The values, which must be of type `T`.
+  template <class T = float>
+  std::span<const T> values() const {
+    if (info_.type != element_type<T>) {
+      detail::fail("a tensor of " + to_name(info_).str() + " was read as " + name_of(element_type<T>));
+    }
+    return {reinterpret_cast<const T*>(data()), bytes().size() / sizeof(T)};
+  }
+
+  TensorRef ref() const { return {info_, data()}; }
+  OutputRef output_ref() { return {info_, data()}; }
+
+  /// The same values, shared, under a shape with as many elements.
+  TensorData reshaped(const Shape& shape) const {
+    if (!within_limits(shape) || shape.size() != info_.shape.size()) {
+      detail::fail("a tensor of " + to_name(info_).str() + " cannot be reshaped to " + to_name(shape).str());
+    }
+    TensorData result = *this;
+    result.info_.shape = shape;
+    return result;
+  }
+
+ private:
+  std::byte* data() const { return buffer_ ? buffer_->data() : nullptr; }
+
+  TensorInfo info_;
+  std::shared_ptr<detail::Buffer> buffer_;
+};
+
+}  // namespace ingot

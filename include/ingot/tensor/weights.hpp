@@ -1,0 +1,135 @@
+// Weights by name, converted at look-up to the type and layout that a graph asks for.
+#pragma once
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "ingot/tensor/error.hpp"
+#include "ingot/tensor/tensor_data.hpp"
+
+namespace ingot {
+
+/// The order of the axes in stored convolution filters.
+enum class FilterLayout {
+  by_shape,  ///< Whichever order gives the expected shape. It is an error if both do and they differ.
+  ohwi,      ///< [output channels, height, width, input channels], as in Ingot and TFLite.
+  oihw,      ///< [output channels, input channels, height, width], as in PyTorch and ONNX.
+};
+
+namespace detail {
+
+template <class Stored>
+TensorData widened(const TensorData& stored) {
+  TensorData result({ElementType::f32, stored.shape()});
+  const auto* values = stored.ref().as<Stored>();
+  std::transform(values, values + stored.info().size(), result.output_ref().as(),
+                 [](Stored value) { return static_cast<float>(value); });
+  return result;
+}
+
+inline TensorData oihw_to_ohwi(const TensorData& stored, const Shape& ohwi) {
+  const int taps = ohwi[1] * ohwi[2];
+  const int channels = ohwi[3];
+  if (taps == 1 || channels == 1) return stored.reshaped(ohwi);
+  TensorData result({ElementType::f32, ohwi});
+  const float* from = stored.ref().as();
+  float* to = result.output_ref().as();
+  for (int filter = 0; filter < ohwi[0]; ++filter, from += taps * channels) {
+    for (int tap = 0; tap < taps; ++tap) {
+      for (int channel = 0; channel < channels; ++channel) *to++ = from[channel * taps + tap];
+    }
+  }
+  return result;
+}
+
+}  // namespace detail
+
+/// The values of a graph's named constants. A network copies what it needs, so the weights may go after construction.
+class Weights {
+ public:
+  Weights() = default;
+  explicit Weights(FilterLayout layout) : layout_(layout) {}
+
+  /// Adds a weight, or replaces the one of that name.
+  void set(std::string name, TensorData tensor) { tensors_.insert_or_assign(std::move(name), std::move(tensor)); }
+  /// Adds a copy of values in memory.
+  void set(const std::string& name, const Shape& shape, const std::ranges::sized_range auto& values) {
+    if (!within_limits(shape) || std::cmp_not_equal(std::ranges::size(values), shape.size())) {
+      detail::fail("weight '" + name + "' has " + std::to_string(std::ranges::size(values)) +
+                   " values, which do not fill its shape " + to_name(shape).str());
+    }
+    set(name, TensorData(shape, values));
+  }
+
+  bool contains(std::string_view name) const { return tensors_.contains(name); }
+  std::size_t size() const { return tensors_.size(); }
+  /// Iteration gives pairs of a name and a tensor as stored.
+  auto begin() const { return tensors_.begin(); }
+  auto end() const { return tensors_.end(); }
+
+  /// A weight as stored.
+  const TensorData& at(std::string_view name) const {
+    const auto found = tensors_.find(name);
+    if (found != tensors_.end()) return found->second;
+    std::string message = "weight '" + std::string(name) + "' is missing";
+    if (tensors_.empty()) detail::fail(message + ": no weights were given");
+    const auto next = tensors_.lower_bound(name);
+    const std::string& nearest = next == tensors_.end() ? tensors_.rbegin()->first : next->first;
+    detail::fail(message + "; the " + std::to_string(size()) + " given have names such as '" + nearest + "'");
+  }
+
+  /// A weight with the wanted type and shape. Values stored as f16, bf16 or f64 convert to f32.
+  TensorData get(std::string_view name, const TensorInfo& wanted) const {
+    const TensorData& stored = at(name);
+    if (stored.shape() != wanted.shape) mismatch(name, wanted, "");
+    return converted(name, wanted);
+  }
+
+  /// A convolution filter in the wanted [O, H, W, I] shape, whichever layout it is stored in.
+  TensorData get_filter(std::string_view name, const TensorInfo& wanted) const {
+    const Shape& stored = at(name).shape();
+    const Shape& ohwi = wanted.shape;
+    const Shape oihw{ohwi[0], ohwi[3], ohwi[1], ohwi[2]};
+    const bool fits_ohwi = layout_ != FilterLayout::oihw && stored == ohwi;
+    const bool fits_oihw = layout_ != FilterLayout::ohwi && stored == oihw;
+    if (fits_ohwi && fits_oihw && ohwi[3] > 1) {
+      detail::fail("weight '" + std::string(name) + "' is " + to_name(stored).str() +
+                   ", which fits both filter layouts; load the weights with FilterLayout::oihw if they come from "
+                   "PyTorch, or with FilterLayout::ohwi");
+    }
+    if (fits_ohwi) return converted(name, wanted);
+    if (fits_oihw) return detail::oihw_to_ohwi(converted(name, wanted), ohwi);
+    if (layout_ == FilterLayout::oihw) mismatch(name, {wanted.type, oihw}, " with FilterLayout::oihw");
+    if (layout_ == FilterLayout::ohwi) mismatch(name, wanted, " with FilterLayout::ohwi");
+    mismatch(name, wanted, ", or " + to_name(oihw).str() + " in PyTorch's layout");
+  }
+
+ private:
+  TensorData converted(std::string_view name, const TensorInfo& wanted) const {
+    const TensorData& stored = at(name);
+    const ElementType type = stored.info().type;
+    if (type == wanted.type) return stored;
+    if (wanted.type == ElementType::f32) {
+      if (type == ElementType::f16) return detail::widened<Eigen::half>(stored);
+      if (type == ElementType::bf16) return detail::widened<Eigen::bfloat16>(stored);
+      if (type == ElementType::f64) return detail::widened<double>(stored);
+    }
+    mismatch(name, wanted, "");
+  }
+
+  [[noreturn]] void mismatch(std::string_view name, const TensorInfo& wanted, const std::string& remark) const {
+    detail::fail("weight '" + std::string(name) + "' is " + to_name(at(name).info()).str() + ", but the graph needs " +
+                 to_name(wanted).str() + remark);
+  }
+
+  std::map<std::string, TensorData, std::less<>> tensors_;
+  FilterLayout layout_ = FilterLayout::by_shape;
+};
+
+}  // namespace ingot
