@@ -1,0 +1,20 @@
+# The target ingot_development: how the project's own tests, examples and benchmarks are compiled.
+set(INGOT_ARCH native CACHE STRING "Instruction set of the tests, examples and benchmarks")
+set(architectures native sse2 avx2 avx512 neon)
+set_property(CACHE INGOT_ARCH PROPERTY STRINGS ${architectures})
+if(NOT INGOT_ARCH IN_LIST architectures)
+  message(FATAL_ERROR "INGOT_ARCH is '${INGOT_ARCH}', but must be one of: ${architectures}")
+endif()
+
+# SSE2 and NEON are the baselines of x86-64 and AArch64, so they take no flag.
+set(native_flags -march=native)
+set(avx2_flags -march=x86-64-v3)
+set(avx512_flags -march=x86-64-v4)
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_library(ingot_development INTERFACE)
+target_link_libraries(ingot_development INTERFACE ingot::ingot)
+target_include_directories(ingot_development INTERFACE ${PROJECT_SOURCE_DIR}/examples)
+target_compile_options(ingot_development INTERFACE -O2 ${${INGOT_ARCH}_flags} -Wall -Wextra -Wpedantic)

@@ -1,0 +1,13 @@
+# Installs the headers and a relocatable CMake package.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_directory ${CMAKE_INSTALL_DATADIR}/cmake/ingot)
+list(TRANSFORM ingot_components PREPEND ingot_ OUTPUT_VARIABLE component_targets)
+write_basic_package_version_file(ingot-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+
+install(DIRECTORY include/ingot TYPE INCLUDE)
+install(TARGETS ingot ${component_targets} EXPORT ingot-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT ingot-targets NAMESPACE ingot:: DESTINATION ${package_directory})
+install(FILES cmake/ingot-config.cmake cmake/ingot-components.cmake ${PROJECT_BINARY_DIR}/ingot-config-version.cmake
+  DESTINATION ${package_directory})

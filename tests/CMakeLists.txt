@@ -1,0 +1,48 @@
+find_package(Catch2 REQUIRED)
+
+# Catch2's runner is slow to optimise and gains nothing by it.
+add_library(ingot_test_main STATIC main.cpp)
+target_compile_features(ingot_test_main PUBLIC cxx_std_20)
+target_compile_options(ingot_test_main PRIVATE -O0)
+target_link_libraries(ingot_test_main PUBLIC Catch2::Catch2)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+if(support_sources)
+add_library(ingot_test_support STATIC ${support_sources})
+set(scope PUBLIC)
+else()
+add_library(ingot_test_support INTERFACE)
+set(scope INTERFACE)
+endif()
+target_include_directories(ingot_test_support ${scope} ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ingot_test_support ${scope} ingot_development ingot_test_main)
+
+# ingot_add_tests(<folder> [<library>...]) makes one program and one test of the folder's sources:
+# tests/backends/cpu gives the program test_backends_cpu and the test backends_cpu.
+function(ingot_add_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  string(REPLACE / _ name ${folder})
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE ingot_test_support ${ARGN})
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+ingot_add_tests(backends/cpu)
+# A build for a named instruction set is there to test the kernels alone.
+if(NOT INGOT_ARCH STREQUAL native)
+  return()
+endif()
+
+foreach(folder tensor layers graph optimizer backends/reference network examples)
+  ingot_add_tests(${folder})
+endforeach()
+ingot_add_tests(formats ingot::formats)
+
+foreach(folder backends/opencl tuning misuse package)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
