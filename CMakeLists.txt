@@ -9,13 +9,13 @@ option(INGOT_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TO
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(xsimd REQUIRED)
 find_package(Threads REQUIRED)
-include(cmake/ingot-components.cmake)
+include(cmake/ingot-dependencies.cmake)
 
 add_library(ingot INTERFACE)
 add_library(ingot::ingot ALIAS ingot)
 target_include_directories(ingot INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(ingot INTERFACE cxx_std_20)
-target_link_libraries(ingot INTERFACE Eigen3::Eigen xsimd Threads::Threads)
+target_link_libraries(ingot INTERFACE Eigen3::Eigen ingot::xsimd Threads::Threads)
 # The compiler runs the optimizer, which takes more steps on a large graph than the default limits allow.
 target_compile_options(ingot INTERFACE
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fconstexpr-ops-limit=4000000000>

@@ -3,7 +3,7 @@ include(CMakeFindDependencyMacro)
 find_dependency(Eigen3 NO_MODULE)
 find_dependency(xsimd)
 find_dependency(Threads)
-include("${CMAKE_CURRENT_LIST_DIR}/ingot-components.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/ingot-dependencies.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-targets.cmake")
 
 foreach(ingot_component IN LISTS ingot_components ingot_FIND_COMPONENTS)

@@ -40,6 +40,7 @@ foreach(folder tensor layers graph optimizer backends/reference network examples
   ingot_add_tests(${folder})
 endforeach()
 ingot_add_tests(formats ingot::formats)
+target_compile_definitions(test_formats PRIVATE INGOT_FORMATS_DATA="${CMAKE_CURRENT_SOURCE_DIR}/formats/data")
 
 foreach(folder backends/opencl tuning misuse package)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)

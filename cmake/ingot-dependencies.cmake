@@ -1,0 +1,18 @@
+# The targets that Ingot's own depend on. The source tree and the installed package both read this.
+
+# Debian's xsimd target links xtl, which is neither needed nor installed with it, so only its headers are taken.
+if(NOT TARGET ingot::xsimd)
+  add_library(ingot::xsimd INTERFACE IMPORTED)
+  get_target_property(ingot_xsimd_headers xsimd INTERFACE_INCLUDE_DIRECTORIES)
+  target_include_directories(ingot::xsimd INTERFACE ${ingot_xsimd_headers})
+endif()
+
+set(ingot_components formats opencl)
+
+find_package(nlohmann_json QUIET)
+set(ingot_formats_dependencies nlohmann_json::nlohmann_json)
+
+find_package(OpenCL QUIET)
+find_package(OpenCLHeaders QUIET)
+find_package(OpenCLHeadersCpp QUIET)
+set(ingot_opencl_dependencies OpenCL::OpenCL OpenCL::Headers OpenCL::HeadersCpp)
