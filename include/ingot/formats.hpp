@@ -1,0 +1,5 @@
+// Every file format: the header of the component ingot::formats.
+#pragma once
+
+#include "ingot/formats/npy.hpp"
+#include "ingot/formats/safetensors.hpp"
