@@ -1,0 +1,53 @@
+# Compiles mistakes with GCC and with Clang, and checks what each tells the user.
+find_program(INGOT_GCC g++)
+find_program(INGOT_CLANG NAMES clang++-19 clang++)
+set(gcc ${INGOT_GCC} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include)
+set(clang ${INGOT_CLANG} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include)
+
+# In the statement, `image` is [1, 8, 8, 6] and `matrix` is [4, 5].
+function(add_mistake name statement sentence shapes)
+  configure_file(mistake.cpp.in ${name}.cpp @ONLY)
+  foreach(compiler gcc clang)
+    add_test(NAME misuse_${name}_${compiler}
+      COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${${compiler}}" -DSOURCE=${name}.cpp "-DMESSAGE=${sentence}; got ${shapes}"
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/check_diagnostic.cmake)
+  endforeach()
+endfunction()
+
+add_mistake(residual_channels [[image + conv2d<{.filters = 4}>(image, "conv")]]
+  "add: the shapes must broadcast: counted from the last axis, extents must be equal or 1"
+  "f32[1, 8, 8, 6] and f32[1, 8, 8, 4]")
+add_mistake(conv_rank [[conv2d<{.filters = 4}>(matrix, "conv")]]
+  "conv2d: the input must have four axes, [batch, height, width, channels]" "f32[4, 5]")
+add_mistake(conv_groups [[conv2d<{.filters = 4, .groups = 4}>(image, "conv")]]
+  "conv2d: the number of groups must divide the input channels" "f32[1, 8, 8, 6]")
+add_mistake(conv_filter [[conv2d<{.filters = 4, .bias = false}>(image, constant<float, Shape{4, 1, 1, 5}>(graph, "w"))]]
+  "conv2d: the weights must have the shapes that the attributes and the first input imply"
+  "f32[1, 8, 8, 6] and f32[4, 1, 1, 5]")
+add_mistake(depthwise_stride [[depthwise_conv2d<{.kernel = 3, .stride = 0}>(image, "conv")]]
+  "conv2d: the kernel, stride and dilation must be at least 1" "f32[1, 8, 8, 6]")
+add_mistake(pool_window "max_pool<{.kernel = 9}>(image)"
+  "max_pool: the window is larger than the padded input" "f32[1, 8, 8, 6]")
+add_mistake(dense_units [[dense<{}>(matrix, "fc")]]
+  "dense: the number of units must be at least 1" "f32[4, 5]")
+add_mistake(matmul_depth "matmul(matrix, matrix)"
+  "matmul: the columns of the first operand must equal the rows of the second" "f32[4, 5] and f32[4, 5]")
+add_mistake(concat_extents "concat<3>(image, max_pool<{.kernel = 2}>(image))"
+  "concat: the inputs must be equal in every axis but the joined one" "f32[1, 8, 8, 6] and f32[1, 4, 4, 6]")
+add_mistake(split_sizes "split<1, 2, 2>(matrix)"
+  "split: the axis must be one of the input's, and the sizes must add up to its extent" "f32[4, 5]")
+add_mistake(slice_bounds "slice<{.begin = {2, 0}, .size = {3, 5}}>(matrix)"
+  "slice: the slice must lie inside the input" "f32[4, 5]")
+add_mistake(reshape_size "reshape<{3, 7}>(matrix)"
+  "reshape: the new shape must have as many elements as the input" "f32[4, 5]")
+add_mistake(transpose_axes "transpose<0, 1, 1, 2>(image)"
+  "transpose: the permutation must name each axis of the input once" "f32[1, 8, 8, 6]")
+add_mistake(softmax_axis "softmax<2>(matrix)"
+  "softmax: the axis must be one of the input's" "f32[4, 5]")
+
+# The source itself is sound, so the statements are what fails.
+set(statement "matmul<{.transpose_b = true}>(matrix, matrix)")
+configure_file(mistake.cpp.in no_mistake.cpp @ONLY)
+foreach(compiler gcc clang)
+  add_test(NAME misuse_none_${compiler} COMMAND ${${compiler}} no_mistake.cpp)
+endforeach()
