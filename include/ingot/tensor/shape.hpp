@@ -12,6 +12,15 @@ namespace ingot {
 
 inline constexpr int max_rank = 6;
 
+/// A shape seen as three axes: all that come before one, that one, and all that follow.
+struct AroundAxis {
+  int outer = 1;
+  int extent = 1;
+  int inner = 1;
+
+  constexpr bool operator==(const AroundAxis&) const = default;
+};
+
 /// The extents of a tensor, outermost first. Also serves as a list with one number for each axis.
 struct Shape {
   int rank = 0;
@@ -47,6 +56,10 @@ struct Shape {
   }
   /// The number of elements.
   constexpr std::int64_t size() const { return size(0, rank); }
+
+  constexpr AroundAxis around(int middle) const {
+    return {static_cast<int>(size(0, axis(middle))), (*this)[middle], static_cast<int>(size(axis(middle) + 1, rank))};
+  }
 
   constexpr void push_back(int extent) {
     if (rank == max_rank) detail::fail("a tensor may have at most 6 axes");

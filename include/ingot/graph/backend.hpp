@@ -1,0 +1,77 @@
+// The back-end concept.
+#pragma once
+
+#include <concepts>
+
+#include "ingot/graph/device.hpp"
+#include "ingot/graph/graph.hpp"
+#include "ingot/graph/kernel.hpp"
+#include "ingot/graph/substitution.hpp"
+
+namespace ingot {
+
+/// A back end whose kernels work in the host's memory.
+///
+/// It may also have:
+/// - `problem(graph, id)`, a `constexpr` `std::variant` of structural values, with `prepare_fixed<problem>`, which
+///   `Network` calls in place of `prepare`. Equal problems then share one instantiation.
+/// - `executor(passed)`, which picks the executor that its kernels are given.
+template <class B>
+concept HostBackend = requires(const Graph& graph, NodeId id, Constants constants) {
+  { B::prepare(graph, id, constants) } -> std::same_as<Kernel>;
+};
+
+/// A back end with memory of its own. Its `Program` is built from the plan, its own place in the plan, and options.
+template <class B>
+concept DeviceBackend =
+    std::derived_from<typename B::Program, DeviceProgram> && std::derived_from<typename B::Instance, DeviceInstance> &&
+    std::constructible_from<typename B::Program, const Plan&, int, const typename B::Options&>;
+
+/// A policy that runs nodes.
+///
+/// `refusal` is `constexpr`, and gives null for a node that the back end takes, or else a sentence on why not. It is
+/// never asked about inputs, constants or reshapes. A back end may also have, both `constexpr`:
+/// - `substitute(subgraph)`, which gives a `List<Substitution>` of fused nodes;
+/// - `describe(graph, id)`, which gives the `KernelInfo` of a node, fused or not.
+template <class B>
+concept Backend = (HostBackend<B> || DeviceBackend<B>) && requires(const Graph& graph, NodeId id) {
+  { B::name } -> std::convertible_to<const char*>;
+  { B::refusal(graph, id) } -> std::same_as<const char*>;
+};
+
+/// What the optimizer needs of a back end, as plain data, so that no pass is a template.
+struct BackendTable {
+  const char* name = "";
+  bool on_device = false;
+  const char* (*refusal)(const Graph& graph, NodeId id) = nullptr;
+  List<Substitution> (*substitute)(const Subgraph& subgraph) = nullptr;
+  KernelInfo (*describe)(const Graph& graph, NodeId id) = nullptr;
+};
+
+namespace detail {
+
+template <class B>
+constexpr List<Substitution> substitute([[maybe_unused]] const Subgraph& subgraph) {
+  if constexpr (requires { B::substitute(subgraph); }) {
+    return B::substitute(subgraph);
+  } else {
+    return {};
+  }
+}
+
+template <class B>
+constexpr KernelInfo describe([[maybe_unused]] const Graph& graph, [[maybe_unused]] NodeId id) {
+  if constexpr (requires { B::describe(graph, id); }) {
+    return B::describe(graph, id);
+  } else {
+    return {};
+  }
+}
+
+}  // namespace detail
+
+template <Backend B>
+inline constexpr BackendTable backend_table{B::name, DeviceBackend<B>, &B::refusal, &detail::substitute<B>,
+                                            &detail::describe<B>};
+
+}  // namespace ingot

@@ -1,0 +1,192 @@
+// The graph as a value, the same at compile time and at run time.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+
+#include "ingot/layers/layer.hpp"
+#include "ingot/tensor/list.hpp"
+#include "ingot/tensor/name.hpp"
+
+namespace ingot {
+
+/// The index of a node, which also stands for its one output tensor.
+using NodeId = int;
+
+/// A run of items in one of a graph's pools.
+struct Range {
+  int first = 0;
+  int count = 0;
+
+  template <class T>
+  constexpr std::span<const T> in(const List<T>& pool) const {
+    return {pool.begin() + first, static_cast<std::size_t>(count)};
+  }
+};
+
+/// One elementwise operation applied to a node's result before it is stored.
+struct EpilogueStep {
+  Elementwise operation = {};
+  int operand = -1;       ///< For a binary operation, which of the node's inputs is the other operand.
+  bool reversed = false;  ///< The result so far is the second operand, not the first.
+
+  constexpr bool operator==(const EpilogueStep&) const = default;
+};
+
+/// A head layer followed by an epilogue, which is empty until a back end fuses.
+struct Node {
+  Layer layer = {};
+  TensorInfo info = {};
+  Range inputs = {};  ///< The head's inputs, then the epilogue's operands.
+  Range epilogue = {};
+  Range name = {};
+  bool constant = false;          ///< It depends on no input, and so is evaluated at construction.
+  int backend = -1;               ///< Its back end's place in the order of preference. Inputs and constants have none.
+  const char* refusal = nullptr;  ///< Why the first back end did not take it.
+};
+static_assert(std::is_trivially_copyable_v<Node>, "the compiler copies nodes by the thousand");
+
+/// A named input or output of a graph.
+struct Port {
+  NodeId node = 0;
+  Range name = {};
+};
+
+/// Nodes, and the pools that hold what varies in length.
+struct Graph {
+  List<Node> nodes;
+  List<NodeId> edges;
+  List<EpilogueStep> steps;
+  List<char> chars;
+  List<Port> inputs;
+  List<Port> outputs;
+
+  constexpr int size() const { return nodes.size(); }
+  constexpr const Node& operator[](NodeId id) const { return nodes.begin()[id]; }
+  constexpr const Shape& shape(NodeId id) const { return nodes.begin()[id].info.shape; }
+  /// The node that is the `index`-th input of a node.
+  constexpr NodeId input(NodeId id, int index) const { return edges.begin()[nodes.begin()[id].inputs.first + index]; }
+  constexpr const Shape& input_shape(NodeId id, int index) const { return shape(input(id, index)); }
+  constexpr std::span<const NodeId> inputs_of(NodeId id) const { return nodes[id].inputs.in(edges); }
+  constexpr std::span<const EpilogueStep> epilogue(NodeId id) const { return nodes[id].epilogue.in(steps); }
+  constexpr std::string_view text(Range range) const { return {chars.begin() + range.first, std::size_t(range.count)}; }
+  constexpr std::string_view name(NodeId id) const { return text(nodes[id].name); }
+
+  /// Whether a node's head is an `L`.
+  template <Descriptor L>
+  constexpr bool is(NodeId id) const {
+    constexpr std::size_t index = Layer(L{}).index();
+    return nodes.begin()[id].layer.index() == index;
+  }
+  /// The descriptor of a node whose head is an `L`.
+  template <Descriptor L>
+  constexpr L as(NodeId id) const {
+    return *std::get_if<L>(&nodes.begin()[id].layer);
+  }
+
+  /// Adds a layer, and throws `Error` if it does not fit its inputs. Returns the new node.
+  constexpr NodeId add(const Layer& layer, std::span<const NodeId> from, const Name& label = {}) {
+    const List<TensorInfo> infos = infos_of(from);
+    const Inferred result = infer(layer, infos);
+    if (result.error != nullptr) reject(kind_of(layer), result.error, infos, label);
+    return append(layer, result.info, from.data(), static_cast<int>(from.size()), intern(label));
+  }
+  constexpr NodeId add(const Layer& layer, std::initializer_list<NodeId> from, const Name& label = {}) {
+    return add(layer, std::span(from.begin(), from.size()), label);
+  }
+
+  /// Adds a layer together with its weights, which are named after it: `label + ".weight"` and so on.
+  template <HasParameters L>
+  constexpr NodeId add_with_weights(const L& layer, NodeId from, const Name& label) {
+    const List<TensorInfo> infos = infos_of({&from, 1});
+    const Inferred result = detail::infer_before_parameters(layer, infos);
+    if (result.error != nullptr) reject(layer.kind(), result.error, infos, label);
+    return append_with_weights(layer, layer.parameters(infos[0].shape), result.info, from, label);
+  }
+
+  /// Adds an input of the graph.
+  constexpr NodeId add_input(const TensorInfo& info, const Name& label = {}) { return add(Input{info}, {}, label); }
+
+  /// Makes a node the next output of the graph.
+  constexpr void add_output(NodeId id, const Name& label = {}) {
+    require_node(id);
+    outputs.push_back({id, intern(label)});
+  }
+
+  /// The place of the input or output with this name, or -1.
+  constexpr int find(const List<Port>& ports, std::string_view label) const {
+    for (int i = 0; i < ports.size(); ++i) {
+      if (text(ports[i].name) == label) return i;
+    }
+    return -1;
+  }
+
+  /// `add` without the checks, for callers that know the output.
+  constexpr NodeId append(const Layer& layer, const TensorInfo& info, const NodeId* from, int count, Range label = {}) {
+    const NodeId id = nodes.size();
+    const bool is_input = count == 0 && std::holds_alternative<Input>(layer);
+    bool constant = !is_input;
+    for (int i = 0; constant && i < count; ++i) constant = nodes[from[i]].constant;
+    nodes.push_back(
+        {.layer = layer, .info = info, .inputs = {edges.size(), count}, .name = label, .constant = constant});
+    edges.append(from, count);
+    if (is_input) inputs.push_back({id, label});
+    return id;
+  }
+
+  /// `add_with_weights` without the checks.
+  constexpr NodeId append_with_weights(const Layer& layer, const Parameters& parameters, const TensorInfo& info,
+                                       NodeId from, const Name& label) {
+    NodeId all[1 + std::size(Parameters{}.items)] = {from};
+    const int start = chars.size();
+    for (int i = 0; i < parameters.count; ++i) {
+      const Parameter& parameter = parameters.items[i];
+      const TensorInfo weight{ElementType::f32, parameter.shape};
+      all[1 + i] = append(Weight{weight, parameter.is_filter}, weight, nullptr, 0, intern(label, parameter.suffix));
+    }
+    // The layer's name is the start of its first weight's.
+    return append(layer, info, all, 1 + parameters.count, {start, label.size()});
+  }
+
+  /// Stores a name in the pool.
+  constexpr Range intern(const Name& label, const char* suffix = "") {
+    const int start = chars.size();
+    chars.append(label.data(), label.size());
+    chars.append(suffix, static_cast<int>(__builtin_strlen(suffix)));
+    return {start, chars.size() - start};
+  }
+
+  /// The types and shapes of some nodes.
+  constexpr List<TensorInfo> infos_of(std::span<const NodeId> ids) const {
+    List<TensorInfo> infos;
+    for (const NodeId id : ids) {
+      require_node(id);
+      infos.push_back(nodes[id].info);
+    }
+    return infos;
+  }
+
+ private:
+  constexpr void require_node(NodeId id) const {
+    if (id < 0 || id >= nodes.size()) detail::fail("node " + std::to_string(id) + " is not in the graph");
+  }
+
+  [[noreturn]] static void reject(const char* kind, const char* error, InputInfos infos, const Name& label) {
+    detail::fail((label.size() > 0 ? "layer '" + label.str() + "', " : "") + detail::explain(kind, error, infos).str());
+  }
+};
+
+/// What a graph function is given to record into.
+using Builder = Graph;
+
+/// The graph that a graph function records.
+constexpr Graph record(auto&& build) {
+  Graph graph;
+  build(graph);
+  return graph;
+}
+
+}  // namespace ingot

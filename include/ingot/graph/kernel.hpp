@@ -1,0 +1,55 @@
+// A node made ready to run on the host.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "ingot/graph/executor.hpp"
+#include "ingot/tensor/error.hpp"
+#include "ingot/tensor/tensor_data.hpp"
+#include "ingot/tensor/tensor_ref.hpp"
+
+namespace ingot {
+
+/// The values of a node's inputs at construction. Those that are not constant are empty.
+using Constants = std::span<const TensorData>;
+
+/// What a back end tells the planner about the kernel that it will use for a node.
+struct KernelInfo {
+  const char* name = "";
+  int tile_rows = 0;  ///< The register tile, for display. Zero if there is none.
+  int tile_columns = 0;
+  std::size_t scratch_bytes = 0;  ///< Host memory that each worker needs while the kernel runs.
+  unsigned overwritable = 0;      ///< Bit `i`: the output may take the memory of input `i`, if that is as large.
+};
+
+/// The arguments of one kernel in one instance of a network.
+struct KernelCall {
+  const void* state = nullptr;
+  Inputs inputs = {};
+  OutputRef output = {};
+  ExecutorRef executor = {};
+  std::byte* first_scratch = nullptr;
+  std::byte* other_scratch = nullptr;
+  std::size_t scratch_stride = 0;
+
+  /// A worker's own scratch memory, aligned to `alignment`.
+  std::byte* scratch(int worker) const {
+    return worker == 0 ? first_scratch : other_scratch + static_cast<std::size_t>(worker - 1) * scratch_stride;
+  }
+};
+
+/// A function and its immutable state, which all instances of a network share.
+struct Kernel {
+  Status (*run)(const KernelCall& call) = nullptr;
+  std::shared_ptr<const void> state = {};
+  unsigned packed_inputs = 0;  ///< Bit `i`: constant input `i` is in the state, so `run` is not given its data.
+};
+
+namespace detail {
+
+constexpr bool has_bit(unsigned mask, int bit) { return bit < 32 && (mask >> bit & 1U) != 0; }
+
+}  // namespace detail
+}  // namespace ingot

@@ -1,0 +1,94 @@
+// The optimizer's result: what runs, on which back end, and in which memory.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "ingot/graph/graph.hpp"
+#include "ingot/graph/kernel.hpp"
+
+namespace ingot {
+
+/// The alignment in bytes of every tensor in a device's arena.
+inline constexpr std::size_t device_alignment = 128;
+
+/// Stands for the host where the index of a device's back end is expected.
+inline constexpr int host = -1;
+
+enum class Storage { arena, input, output, constant };
+
+/// Where a tensor's values are.
+struct Location {
+  Storage storage = Storage::constant;
+  int index = host;        ///< Whose arena it is, `host` or a back end; or which input or output.
+  std::size_t offset = 0;  ///< In bytes.
+};
+
+/// What the planner decided for one node.
+struct Placement {
+  Location location = {};
+  bool runs = false;  ///< False for inputs, constants and views.
+  KernelInfo kernel = {};
+  std::size_t scratch_offset = 0;  ///< In the host's arena.
+};
+
+/// The size of one arena, and the most that is live in it at once, which no plan could go below.
+struct ArenaSize {
+  std::size_t bytes = 0;
+  std::size_t peak_live_bytes = 0;
+};
+
+/// One back end of a plan.
+struct PlannedBackend {
+  const char* name = "";
+  bool on_device = false;
+  ArenaSize arena = {};  ///< Empty for back ends on the host, which share the plan's.
+};
+
+/// A graph ready to run. Its nodes are in the order of execution.
+struct Plan {
+  Graph graph;
+  List<Placement> placements;  ///< One for each node.
+  List<PlannedBackend> backends;
+  ArenaSize arena = {};  ///< The host's: intermediate tensors and one worker's scratch.
+
+  /// The back end whose device holds a node's values, or `host`.
+  constexpr int memory_of(NodeId id) const {
+    const Location& location = placements[id].location;
+    return location.storage == Storage::arena ? location.index : host;
+  }
+
+  /// A node's head and epilogue as text, such as "conv2d+add+relu".
+  constexpr Name operations(NodeId id) const {
+    Name text = kind_of(graph[id].layer);
+    for (const EpilogueStep& step : graph.epilogue(id)) text = text + "+" + step.operation.kind();
+    return text;
+  }
+
+  /// The number of kernels and copies in a run.
+  constexpr int steps() const {
+    int total = 0;
+    for (const Placement& placement : placements) total += placement.runs ? 1 : 0;
+    return total;
+  }
+
+  /// The number of steps whose `operations` are these.
+  constexpr int count(std::string_view wanted) const {
+    int total = 0;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (placements[id].runs && operations(id).view() == wanted) ++total;
+    }
+    return total;
+  }
+
+  /// The number of steps on the back end of this name.
+  constexpr int steps_on(std::string_view backend) const {
+    int total = 0;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (placements[id].runs && backends[graph[id].backend].name == backend) ++total;
+    }
+    return total;
+  }
+};
+
+}  // namespace ingot

@@ -1,0 +1,11 @@
+// The core of Ingot: the typed builder, networks, and the reference and CPU back ends.
+#pragma once
+
+#include "ingot/backends/reference/reference.hpp"
+#include "ingot/formats/npy.hpp"
+#include "ingot/graph/builder.hpp"
+#include "ingot/graph/fusion.hpp"
+#include "ingot/graph/graphviz.hpp"
+#include "ingot/graph/plan_table.hpp"
+#include "ingot/network/dynamic_network.hpp"
+#include "ingot/network/network.hpp"

@@ -1,0 +1,29 @@
+// Joining tensors along one axis.
+#pragma once
+
+#include "ingot/layers/descriptor.hpp"
+
+namespace ingot {
+
+/// Inputs: one tensor or more, equal in all other axes.
+struct Concat {
+  int axis = -1;
+
+  constexpr const char* kind() const { return "concat"; }
+  constexpr int arity() const { return any_arity; }
+  constexpr Inferred infer(InputInfos inputs) const {
+    Shape shape = inputs[0].shape;
+    if (!shape.has_axis(axis)) return "the axis must be one of the inputs'";
+    std::int64_t total = 0;
+    for (const TensorInfo& input : inputs) {
+      if (input.shape.rank == shape.rank) shape[axis] = input.shape[axis];
+      if (input.shape != shape) return "the inputs must be equal in every axis but the joined one";
+      total += shape[axis];
+    }
+    shape[axis] = detail::to_extent(total);
+    return shape;
+  }
+  constexpr bool operator==(const Concat&) const = default;
+};
+
+}  // namespace ingot

@@ -1,0 +1,113 @@
+// What every layer descriptor provides, and the checks that all of them share.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <span>
+
+#include "ingot/tensor/name.hpp"
+#include "ingot/tensor/tensor_info.hpp"
+
+namespace ingot {
+
+using InputInfos = std::span<const TensorInfo>;
+
+/// The type and shape of a layer's output, or a sentence on why the layer does not fit its inputs.
+struct Inferred {
+  TensorInfo info = {};
+  const char* error = nullptr;
+
+  constexpr Inferred(const TensorInfo& output) : info(output) {}
+  constexpr Inferred(const Shape& f32_output) : info{ElementType::f32, f32_output} {}
+  constexpr Inferred(const char* sentence) : error(sentence) {}
+};
+
+/// The `arity()` of a layer that takes one input or more.
+inline constexpr int any_arity = -1;
+
+/// A layer's attributes as a value. `infer` may rely on having `arity()` inputs, all f32.
+///
+/// A descriptor may also have `parameters(input_shape)`, the weights that follow its input, and
+/// `flops(inputs, output_shape)`, where that is not one for each output element.
+template <class L>
+concept Descriptor = std::equality_comparable<L> && requires(const L& layer, InputInfos inputs) {
+  { layer.kind() } -> std::same_as<const char*>;
+  { layer.arity() } -> std::same_as<int>;
+  { layer.infer(inputs) } -> std::same_as<Inferred>;
+};
+
+/// A weight that a layer owns. Its name is the layer's with the suffix added.
+struct Parameter {
+  const char* suffix = "";
+  Shape shape = {};
+  bool is_filter = false;
+};
+
+struct Parameters {
+  int count = 0;
+  Parameter items[4] = {};
+};
+
+template <class L>
+concept HasParameters = requires(const L& layer) { layer.parameters(Shape{}); };
+
+namespace detail {
+
+constexpr const char* check_extents(const Shape& shape) {
+  for (const int extent : shape) {
+    if (extent < 1) return "every extent must be at least 1";
+  }
+  return within_limits(shape) ? nullptr : "a tensor may have at most 2^30 elements";
+}
+
+/// Narrows a computed extent so that one which is out of range stays so.
+constexpr int to_extent(std::int64_t extent) {
+  return static_cast<int>(extent < 0 ? 0 : extent > max_elements ? max_elements + 1 : extent);
+}
+
+/// Checks a layer against its inputs, less any parameters.
+template <Descriptor L>
+constexpr Inferred infer_before_parameters(const L& layer, InputInfos inputs) {
+  const int count = static_cast<int>(inputs.size());
+  if (layer.arity() == any_arity ? count == 0 : count != layer.arity()) return "the number of inputs is wrong";
+  const Inferred result = layer.infer(inputs);
+  if (result.error != nullptr) return result;
+  if (result.info.type != ElementType::f32) return "the tensors of a graph must be f32";
+  if (const char* error = check_extents(result.info.shape)) return error;
+  if constexpr (HasParameters<L>) {
+    if (const char* error = check_extents(layer.parameters(inputs[0].shape).items[0].shape)) return error;
+  }
+  return result;
+}
+
+/// Checks a layer against all of its inputs.
+template <Descriptor L>
+constexpr Inferred infer_checked(const L& layer, InputInfos inputs) {
+  if constexpr (HasParameters<L>) {
+    const Inferred result = infer_before_parameters(layer, inputs.first(inputs.empty() ? 0 : 1));
+    if (result.error != nullptr) return result;
+    const Parameters parameters = layer.parameters(inputs[0].shape);
+    if (static_cast<int>(inputs.size()) != 1 + parameters.count) return "the number of inputs is wrong";
+    for (int i = 0; i < parameters.count; ++i) {
+      if (inputs[1 + i] != TensorInfo{ElementType::f32, parameters.items[i].shape}) {
+        return "the weights must have the shapes that the attributes and the first input imply";
+      }
+    }
+    return result;
+  } else {
+    return infer_before_parameters(layer, inputs);
+  }
+}
+
+/// The message for a layer that does not fit, the same at compile time and at run time.
+constexpr Name explain(const char* kind, const char* error, InputInfos inputs) {
+  Name text = Name(kind) + ": " + error;
+  for (bool first = true; const TensorInfo& input : inputs) {
+    text = text + (first ? "; got " : " and ") + to_name(input);
+    first = false;
+  }
+  return text;
+}
+
+}  // namespace detail
+}  // namespace ingot

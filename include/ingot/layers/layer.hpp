@@ -1,0 +1,51 @@
+// The list of all layers.
+#pragma once
+
+#include <variant>
+
+#include "ingot/layers/batch_norm.hpp"
+#include "ingot/layers/concat.hpp"
+#include "ingot/layers/conv2d.hpp"
+#include "ingot/layers/copy.hpp"
+#include "ingot/layers/custom.hpp"
+#include "ingot/layers/dense.hpp"
+#include "ingot/layers/elementwise.hpp"
+#include "ingot/layers/matmul.hpp"
+#include "ingot/layers/pad.hpp"
+#include "ingot/layers/pool2d.hpp"
+#include "ingot/layers/reshape.hpp"
+#include "ingot/layers/slice.hpp"
+#include "ingot/layers/softmax.hpp"
+#include "ingot/layers/sources.hpp"
+#include "ingot/layers/transpose.hpp"
+
+namespace ingot {
+
+/// Any descriptor. The commonest come first, as the compiler takes longer to reach later alternatives.
+using Layer = std::variant<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, Dense, MatMul, Reshape, Transpose,
+                           Pool2d, Softmax, Pad, Concat, Slice, Input, Custom>;
+
+/// The kind of a layer, such as "conv2d" or "relu".
+constexpr const char* kind_of(const Layer& layer) {
+  return std::visit([](const auto& descriptor) { return descriptor.kind(); }, layer);
+}
+
+/// The output of a layer, or why it does not fit these inputs.
+constexpr Inferred infer(const Layer& layer, InputInfos inputs) {
+  return std::visit([inputs](const auto& descriptor) { return detail::infer_checked(descriptor, inputs); }, layer);
+}
+
+/// The floating-point operations that a layer takes by its definition.
+constexpr std::int64_t flops_of(const Layer& layer, InputInfos inputs, const Shape& output) {
+  return std::visit(
+      [&](const auto& descriptor) -> std::int64_t {
+        if constexpr (requires { descriptor.flops(inputs, output); }) {
+          return descriptor.flops(inputs, output);
+        } else {
+          return output.size();
+        }
+      },
+      layer);
+}
+
+}  // namespace ingot

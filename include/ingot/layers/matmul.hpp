@@ -1,0 +1,37 @@
+// Batched matrix multiplication.
+#pragma once
+
+#include "ingot/layers/descriptor.hpp"
+
+namespace ingot {
+
+/// Inputs: [..., M, K] and [..., K, N], each with its last two axes swapped if transposed. The batches broadcast.
+struct MatMul {
+  bool transpose_a = false;
+  bool transpose_b = false;
+
+  constexpr const char* kind() const { return "matmul"; }
+  constexpr int arity() const { return 2; }
+  /// K, given the first operand.
+  constexpr int depth(const Shape& a) const { return a[transpose_a ? -2 : -1]; }
+
+  constexpr Inferred infer(InputInfos inputs) const {
+    const Shape& a = inputs[0].shape;
+    const Shape& b = inputs[1].shape;
+    if (a.rank < 2 || b.rank < 2) return "each operand must have at least two axes";
+    if (depth(a) != b[transpose_b ? -1 : -2])
+      return "the columns of the first operand must equal the rows of the second";
+    if (!can_broadcast(a.first(a.rank - 2), b.first(b.rank - 2))) return "the batch axes must be equal or 1";
+    Shape shape = broadcast(a.first(a.rank - 2), b.first(b.rank - 2));
+    shape.push_back(a[transpose_a ? -1 : -2]);
+    shape.push_back(b[transpose_b ? -2 : -1]);
+    return shape;
+  }
+
+  constexpr std::int64_t flops(InputInfos inputs, const Shape& output) const {
+    return 2 * output.size() * depth(inputs[0].shape);
+  }
+  constexpr bool operator==(const MatMul&) const = default;
+};
+
+}  // namespace ingot

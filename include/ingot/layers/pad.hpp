@@ -1,0 +1,28 @@
+// Padding with a constant.
+#pragma once
+
+#include "ingot/layers/descriptor.hpp"
+
+namespace ingot {
+
+/// `before` and `after` give the amount for each axis of the input.
+struct Pad {
+  Shape before = {};
+  Shape after = {};
+  float value = 0;
+
+  constexpr const char* kind() const { return "pad"; }
+  constexpr int arity() const { return 1; }
+  constexpr Inferred infer(InputInfos inputs) const {
+    Shape shape = inputs[0].shape;
+    if (before.rank != shape.rank || after.rank != shape.rank) return "before and after need one amount for each axis";
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      if (before[axis] < 0 || after[axis] < 0) return "padding cannot be negative; a slice crops";
+      shape[axis] = detail::to_extent(std::int64_t{shape[axis]} + before[axis] + after[axis]);
+    }
+    return shape;
+  }
+  constexpr bool operator==(const Pad&) const = default;
+};
+
+}  // namespace ingot

@@ -1,0 +1,58 @@
+// A strided box cut out of a tensor.
+#pragma once
+
+#include "ingot/layers/descriptor.hpp"
+
+namespace ingot {
+
+/// Each list has one number for each axis of the input.
+struct Slice {
+  Shape begin = {};  ///< The first index taken.
+  Shape size = {};   ///< How many are taken, or -1 for all that remain.
+  Shape step = {};   ///< The distance between them, which may be negative. Empty means 1 throughout.
+
+  constexpr const char* kind() const { return "slice"; }
+  constexpr int arity() const { return 1; }
+  constexpr int step_along(int axis) const { return step.rank == 0 ? 1 : step[axis]; }
+
+  constexpr Inferred infer(InputInfos inputs) const {
+    Shape shape = inputs[0].shape;
+    if (begin.rank != shape.rank || size.rank != shape.rank || (step.rank != 0 && step.rank != shape.rank)) {
+      return "begin, size and any step need one number for each axis";
+    }
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      const std::int64_t by = step_along(axis);
+      if (by == 0) return "a step cannot be 0";
+      if (begin[axis] < 0 || begin[axis] >= shape[axis]) return "the slice must lie inside the input";
+      const int remaining = static_cast<int>((by > 0 ? shape[axis] - 1 - begin[axis] : -begin[axis]) / by + 1);
+      if (size[axis] > remaining) return "the slice must lie inside the input";
+      shape[axis] = size[axis] == -1 ? remaining : size[axis];
+    }
+    return shape;
+  }
+
+  /// The flat index in the input of the first element taken.
+  constexpr int offset(const Shape& input) const {
+    int index = 0;
+    for (int axis = 0; axis < input.rank; ++axis) index = index * input[axis] + begin[axis];
+    return index;
+  }
+
+  /// The distance in the input between neighbours along each axis of the output.
+  constexpr Shape strides(const Shape& input, const Shape& output) const {
+    Shape result = strides_of(input);
+    for (int axis = 0; axis < input.rank; ++axis) result[axis] *= output[axis] == 1 ? 0 : step_along(axis);
+    return result;
+  }
+  constexpr bool operator==(const Slice&) const = default;
+};
+
+/// The slice that takes `size` positions from `begin` along one axis, and all of the others.
+constexpr Slice slice_along(const Shape& input, int axis, int begin, int size) {
+  Slice slice{.begin = Shape::filled(input.rank, 0), .size = input};
+  slice.begin[axis] = begin;
+  slice.size[axis] = size;
+  return slice;
+}
+
+}  // namespace ingot

@@ -1,0 +1,21 @@
+// Softmax along one axis.
+#pragma once
+
+#include "ingot/layers/descriptor.hpp"
+
+namespace ingot {
+
+/// Input: any tensor that has the axis.
+struct Softmax {
+  int axis = -1;
+
+  constexpr const char* kind() const { return "softmax"; }
+  constexpr int arity() const { return 1; }
+  constexpr Inferred infer(InputInfos inputs) const {
+    if (!inputs[0].shape.has_axis(axis)) return "the axis must be one of the input's";
+    return inputs[0];
+  }
+  constexpr bool operator==(const Softmax&) const = default;
+};
+
+}  // namespace ingot

@@ -1,0 +1,49 @@
+// The layers that read no tensor: inputs and constants.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "ingot/layers/descriptor.hpp"
+
+namespace ingot {
+
+/// A tensor that the caller provides for each run.
+struct Input {
+  TensorInfo info = {};
+
+  constexpr const char* kind() const { return "input"; }
+  constexpr int arity() const { return 0; }
+  constexpr Inferred infer(InputInfos /*inputs*/) const { return info; }
+  constexpr bool operator==(const Input&) const = default;
+};
+
+/// A constant, looked up under the node's name at construction.
+struct Weight {
+  TensorInfo info = {};
+  bool is_filter = false;  ///< It may be stored in PyTorch's layout.
+
+  constexpr const char* kind() const { return "weight"; }
+  constexpr int arity() const { return 0; }
+  constexpr Inferred infer(InputInfos /*inputs*/) const {
+    if (is_filter && info.shape.rank != 4) return "a filter must have four axes";
+    return info;
+  }
+  constexpr bool operator==(const Weight&) const = default;
+};
+
+/// An f32 constant with one value throughout.
+struct Fill {
+  Shape shape = {};
+  float value = 0;
+
+  constexpr const char* kind() const { return "fill"; }
+  constexpr int arity() const { return 0; }
+  constexpr Inferred infer(InputInfos /*inputs*/) const { return shape; }
+  /// 0 and -0 are different constants.
+  constexpr bool operator==(const Fill& other) const {
+    return shape == other.shape && std::bit_cast<std::uint32_t>(value) == std::bit_cast<std::uint32_t>(other.value);
+  }
+};
+
+}  // namespace ingot

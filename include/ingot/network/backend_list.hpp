@@ -1,0 +1,93 @@
+// Turns a network's list of back-end types into the data that planning and loading use.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "ingot/backends/reference/reference.hpp"
+#include "ingot/network/program.hpp"
+#include "ingot/optimizer/pipeline.hpp"
+
+namespace ingot::detail {
+
+template <class B, class Options>
+concept TakesOptions = std::is_same_v<typename B::Options, Options>;
+
+template <class Wanted, class... Given>
+Wanted options_among(const Given&... given) {
+  Wanted found{};
+  [[maybe_unused]] const auto take = [&found]<class Options>(const Options& options) {
+    if constexpr (std::is_same_v<Options, Wanted>) found = options;
+  };
+  (take(given), ...);
+  return found;
+}
+
+template <class B, class... Given>
+LoadedBackend load_backend([[maybe_unused]] const Plan& plan, [[maybe_unused]] int index,
+                           [[maybe_unused]] const Given&... options) {
+  LoadedBackend loaded;
+  if constexpr (DeviceBackend<B>) {
+    loaded.device = std::make_unique<typename B::Program>(plan, index, options_among<typename B::Options>(options...));
+  } else if constexpr (requires { B::executor(ExecutorRef{}); }) {
+    loaded.executor = &B::executor;
+  }
+  return loaded;
+}
+
+/// A network's back ends in order of preference, the last of which is `Reference`.
+template <Backend... Bs>
+struct BackendList {
+  static constexpr std::array<BackendTable, sizeof...(Bs)> tables{backend_table<Bs>...};
+
+  template <std::size_t Index>
+  using At = std::tuple_element_t<Index, std::tuple<Bs...>>;
+
+  template <class Options>
+  static constexpr bool takes = std::is_same_v<Options, PlanOptions> || (TakesOptions<Bs, Options> || ...);
+
+  template <class B>
+  static constexpr int index_of = [] {
+    static_assert((std::is_same_v<B, Bs> || ...), "this back end is not one of the network's");
+    constexpr bool matches[] = {std::is_same_v<B, Bs>...};
+    int index = 0;
+    while (!matches[index]) ++index;
+    return index;
+  }();
+
+  /// The function that prepares a node of a back end with run-time extents. Null for a device.
+  static PrepareKernel dynamic_kernel(int backend) {
+    const auto of = []<class B>() -> PrepareKernel {
+      if constexpr (HostBackend<B>) {
+        return &B::prepare;
+      } else {
+        return nullptr;
+      }
+    };
+    return std::array{of.template operator()<Bs>()...}[backend];
+  }
+
+  template <class... Options>
+  static std::shared_ptr<const Program> load(std::shared_ptr<const Plan> plan, const Weights& weights,
+                                             std::span<const PrepareKernel> prepare, const Options&... options) {
+    static_assert((takes<Options> && ...), "these options belong to none of the network's back ends");
+    auto program = std::make_shared<Program>();
+    program->plan = std::move(plan);
+    (program->backends.push_back(
+         load_backend<Bs>(*program->plan, static_cast<int>(program->backends.size()), options...)),
+     ...);
+    program->load(weights, prepare);
+    return program;
+  }
+};
+
+template <class... Bs>
+using WithReference =
+    std::conditional_t<std::is_same_v<std::tuple_element_t<sizeof...(Bs), std::tuple<void, Bs...>>, Reference>,
+                       BackendList<Bs...>, BackendList<Bs..., Reference>>;
+
+}  // namespace ingot::detail

@@ -1,0 +1,59 @@
+// Works out a plan's constants at construction, and keeps each only while something still needs it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ingot/backends/reference/reference.hpp"
+#include "ingot/graph/graph.hpp"
+#include "ingot/tensor/weights.hpp"
+
+namespace ingot::detail {
+
+class ConstantFolder {
+ public:
+  ConstantFolder(const Graph& graph, const Weights& weights)
+      : graph_(graph), weights_(weights), values_(graph.size(), {}), readers_(graph.size(), 0) {
+    for (const NodeId input : graph.edges) ++readers_[input];
+  }
+
+  /// Evaluates a constant node whose inputs have been evaluated.
+  void evaluate(NodeId id) {
+    const TensorInfo& info = graph_[id].info;
+    if (graph_.is<Weight>(id)) {
+      values_[id] = graph_.as<Weight>(id).is_filter ? weights_.get_filter(graph_.name(id), info)
+                                                    : weights_.get(graph_.name(id), info);
+      return;
+    }
+    const std::vector<TensorData> inputs = take_inputs(id);
+    if (graph_.is<Reshape>(id)) {
+      values_[id] = inputs[0].reshaped(info.shape);
+      return;
+    }
+    std::vector<TensorRef> references;
+    references.reserve(inputs.size());
+    for (const TensorData& input : inputs) references.push_back(input.ref());
+    values_[id] = TensorData(info);
+    if (reference::evaluate_layer(graph_[id].layer, references, values_[id].output_ref()) != Status::ok) {
+      fail(std::string("a ") + kind_of(graph_[id].layer) + " layer refused the values of its constant inputs");
+    }
+  }
+
+  /// The values of a node's inputs, empty for those that are not constant. Call it once for each node.
+  std::vector<TensorData> take_inputs(NodeId id) {
+    std::vector<TensorData> inputs;
+    for (const NodeId input : graph_.inputs_of(id)) {
+      inputs.push_back(values_[input]);
+      if (--readers_[input] == 0) values_[input] = {};
+    }
+    return inputs;
+  }
+
+ private:
+  const Graph& graph_;
+  const Weights& weights_;
+  List<TensorData> values_;
+  List<int> readers_;
+};
+
+}  // namespace ingot::detail

@@ -1,0 +1,185 @@
+// The mutable half of a network, which runs the steps. `Network` and `DynamicNetwork` add their interfaces to it.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ingot/network/instance_memory.hpp"
+#include "ingot/network/profile.hpp"
+#include "ingot/network/program.hpp"
+
+namespace ingot {
+
+/// What the caller may lend to one instance. Both must outlive it.
+struct InstanceOptions {
+  /// At least `arena_bytes`, aligned to `alignment`. Nothing in it lasts between runs, so instances that never run at
+  /// the same time may share one.
+  std::span<std::byte> arena = {};
+  ExecutorRef executor = {};
+};
+
+namespace detail {
+
+class Instance {
+ public:
+  /// Computes the outputs from the inputs. On the host it neither allocates nor throws.
+  Status run() {
+    const Status status = enqueue();
+    wait();
+    return status;
+  }
+
+  /// Starts a run, and returns without waiting for a device's last steps. Leave the inputs alone until `wait()`.
+  Status enqueue() {
+    for (const Step& step : steps_) {
+      if (const Status status = execute(step); status != Status::ok) return status;
+    }
+    return Status::ok;
+  }
+
+  /// Returns when all runs that were started have finished.
+  void wait() {
+    if (busy_ != nullptr) std::exchange(busy_, nullptr)->wait();
+  }
+
+  /// Runs the network several times, and gives the median time of each step.
+  Profile profile(int runs = 9) {
+    if (runs < 1) fail("a profile needs at least one run");
+    std::vector<std::vector<double>> times(steps_.size());
+    set_profiling(true);
+    for (int i = 0; i < runs; ++i) timed_run(times);
+    set_profiling(false);
+    Profile result;
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      std::sort(times[i].begin(), times[i].end());
+      result.steps.push_back(profile_step(*program_->plan, steps_[i].id, times[i][runs / 2]));
+    }
+    return result;
+  }
+
+ protected:
+  Instance(std::shared_ptr<const Program> program, const InstanceOptions& options)
+      : program_(std::move(program)), memory_(*program_, options.arena) {
+    for (const LoadedBackend& backend : program_->backends) {
+      devices_.push_back(backend.device ? backend.device->instantiate() : nullptr);
+    }
+    make_steps(options.executor);
+    make_scratch();
+    refresh_addresses();
+  }
+
+  const Plan& loaded_plan() const { return *program_->plan; }
+  DeviceInstance& device_at(int backend) { return *devices_[backend]; }
+  void* port(Storage storage, int index) const { return memory_.port(storage, index); }
+
+  /// Makes an input or output use the caller's buffer.
+  void bind(Storage storage, int index, const void* data, std::size_t size) {
+    const Graph& graph = loaded_plan().graph;
+    const bool is_input = storage == Storage::input;
+    const TensorInfo& info = graph[(is_input ? graph.inputs : graph.outputs)[index].node].info;
+    if (size != info.size()) {
+      fail((is_input ? "input " : "output ") + std::to_string(index) + " is " + to_name(info).str() + " and needs " +
+           std::to_string(info.size()) + " values, but the buffer has " + std::to_string(size));
+    }
+    memory_.port(storage, index) = const_cast<void*>(data);
+    refresh_addresses();
+  }
+
+ private:
+  struct Step {
+    NodeId id = 0;
+    Status (*kernel)(const KernelCall&) = nullptr;
+    DeviceInstance* device = nullptr;
+    KernelCall call = {};
+  };
+
+  void make_steps(ExecutorRef executor) {
+    const Plan& plan = loaded_plan();
+    const Graph& graph = plan.graph;
+    for (const NodeId input : graph.edges) operands_.push_back({graph[input].info});
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (!plan.placements[id].runs) continue;
+      const Node& node = graph[id];
+      steps_.push_back({.id = id,
+                        .kernel = program_->kernels[id].run,
+                        .device = devices_[node.backend].get(),
+                        .call = {.state = program_->kernels[id].state.get(),
+                                 .inputs = Inputs(operands_).subspan(node.inputs.first, node.inputs.count),
+                                 .output = {node.info},
+                                 .executor = program_->backends[node.backend].executor(executor),
+                                 .first_scratch = memory_.arena() + plan.placements[id].scratch_offset}});
+    }
+  }
+
+  /// The arena holds the first worker's scratch. How many others there are is only known now.
+  void make_scratch() {
+    std::size_t stride = 0;
+    int workers = 1;
+    for (const Step& step : steps_) {
+      stride = std::max(stride, round_up(loaded_plan().placements[step.id].kernel.scratch_bytes, alignment));
+      workers = std::max(workers, step.call.executor.workers());
+    }
+    std::byte* others = memory_.allocate(stride * static_cast<std::size_t>(workers - 1));
+    for (Step& step : steps_) {
+      step.call.other_scratch = others;
+      step.call.scratch_stride = stride;
+    }
+  }
+
+  void refresh_addresses() {
+    const List<NodeId>& edges = loaded_plan().graph.edges;
+    for (int i = 0; i < edges.size(); ++i) operands_[i].data = memory_.address(edges[i]);
+    for (Step& step : steps_) step.call.output.data = memory_.address(step.id);
+  }
+
+  Status execute(const Step& step) {
+    // A device may still be reading or writing host memory that the next back end uses.
+    if (step.device != busy_) wait();
+    if (step.device == nullptr) return step.kernel(step.call);
+    busy_ = step.device;
+    if (!loaded_plan().graph.is<Copy>(step.id)) {
+      busy_->launch(step.id);
+    } else if (loaded_plan().memory_of(step.id) == host) {
+      busy_->download(step.id, step.call.output.data);
+    } else {
+      busy_->upload(step.id, step.call.inputs[0].data);
+    }
+    return Status::ok;
+  }
+
+  void set_profiling(bool enabled) {
+    wait();
+    for (const auto& device : devices_) {
+      if (device) device->set_profiling(enabled);
+    }
+  }
+
+  void timed_run(std::vector<std::vector<double>>& times) {
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      if (steps_[i].device == nullptr) wait();
+      const auto start = std::chrono::steady_clock::now();
+      if (execute(steps_[i]) != Status::ok) fail("the network refused its inputs while it was profiled");
+      times[i].push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    }
+    wait();
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      if (steps_[i].device != nullptr) times[i].back() = steps_[i].device->seconds(steps_[i].id);
+    }
+  }
+
+  std::shared_ptr<const Program> program_;
+  InstanceMemory memory_;
+  std::vector<std::unique_ptr<DeviceInstance>> devices_;  // By back end.
+  std::vector<TensorRef> operands_;                       // By edge.
+  std::vector<Step> steps_;
+  DeviceInstance* busy_ = nullptr;
+};
+
+}  // namespace detail
+}  // namespace ingot

@@ -1,0 +1,90 @@
+// Runs the pipeline in the compiler, and keeps its plan in static storage.
+#pragma once
+
+#include <cstddef>
+
+#include "ingot/optimizer/pipeline.hpp"
+
+namespace ingot::detail {
+
+/// The length of each list in a plan.
+struct PlanSizes {
+  int nodes = 0;
+  int edges = 0;
+  int steps = 0;
+  int chars = 0;
+  int inputs = 0;
+  int outputs = 0;
+  int backends = 0;
+
+  constexpr bool holds(const PlanSizes& other) const {
+    return nodes >= other.nodes && edges >= other.edges && steps >= other.steps && chars >= other.chars &&
+           inputs >= other.inputs && outputs >= other.outputs && backends >= other.backends;
+  }
+};
+
+/// A plan in arrays. Only `sizes` is set if they are too short.
+template <PlanSizes Capacity>
+struct PlanArrays {
+  PlanSizes sizes = {};
+  ArenaSize arena = {};
+  // One more of each, since no array may be empty.
+  Node nodes[Capacity.nodes + 1] = {};
+  Placement placements[Capacity.nodes + 1] = {};
+  NodeId edges[Capacity.edges + 1] = {};
+  EpilogueStep steps[Capacity.steps + 1] = {};
+  char chars[Capacity.chars + 1] = {};
+  Port inputs[Capacity.inputs + 1] = {};
+  Port outputs[Capacity.outputs + 1] = {};
+  PlannedBackend backends[Capacity.backends + 1] = {};
+
+  constexpr explicit PlanArrays(const Plan& plan) : arena(plan.arena) {
+    const Graph& graph = plan.graph;
+    sizes = {graph.size(),        graph.edges.size(),   graph.steps.size(),  graph.chars.size(),
+             graph.inputs.size(), graph.outputs.size(), plan.backends.size()};
+    if (!Capacity.holds(sizes)) return;
+    copy(graph.nodes, nodes);
+    copy(plan.placements, placements);
+    copy(graph.edges, edges);
+    copy(graph.steps, steps);
+    copy(graph.chars, chars);
+    copy(graph.inputs, inputs);
+    copy(graph.outputs, outputs);
+    copy(plan.backends, backends);
+  }
+
+  constexpr Plan borrow() const {
+    return {{List<Node>::borrow(nodes, sizes.nodes), List<NodeId>::borrow(edges, sizes.edges),
+             List<EpilogueStep>::borrow(steps, sizes.steps), List<char>::borrow(chars, sizes.chars),
+             List<Port>::borrow(inputs, sizes.inputs), List<Port>::borrow(outputs, sizes.outputs)},
+            List<Placement>::borrow(placements, sizes.nodes),
+            List<PlannedBackend>::borrow(backends, sizes.backends),
+            arena};
+  }
+
+ private:
+  template <class T>
+  static constexpr void copy(const List<T>& from, T* to) {
+    const T* items = from.begin();
+    for (int i = 0, size = from.size(); i < size; ++i) to[i] = items[i];
+  }
+};
+
+/// Heap memory cannot outlive constant evaluation, and an array's size must be known before it. So the pipeline runs
+/// once into generous arrays, which are cut to size. Only a graph that overflows them is planned a second time.
+template <auto Build, class Backends, PlanSizes Generous = PlanSizes{8192, 16384, 4096, 1 << 18, 64, 64, 8}>
+struct StaticPlan {
+  static constexpr Plan make() { return make_plan(record(Build), Backends::tables); }
+
+  static constexpr PlanArrays<Generous> first{make()};
+  static constexpr PlanArrays<first.sizes> exact = [] {
+    if constexpr (Generous.holds(first.sizes)) {
+      return PlanArrays<first.sizes>(first.borrow());
+    } else {
+      return PlanArrays<first.sizes>(make());
+    }
+  }();
+  static constexpr Plan plan = exact.borrow();
+};
+
+}  // namespace ingot::detail

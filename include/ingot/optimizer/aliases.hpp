@@ -1,0 +1,147 @@
+// Decides which tensors share a block of memory: views, parts of a concat, and results computed in place.
+#pragma once
+
+#include "ingot/graph/plan.hpp"
+
+namespace ingot::detail {
+
+/// A forest over the nodes. Each root owns a block, and each other node lies at an offset in its parent.
+class Aliases {
+ public:
+  struct Entry {
+    NodeId parent = -1;
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+    int memory = host;
+    int output = -1;  ///< The output whose buffer a root is.
+    bool is_view = false;
+    NodeId first_use = -1;  ///< For a root, the first and last steps that touch its block.
+    NodeId last_use = -1;
+  };
+
+  constexpr Aliases(const Graph& graph, const List<PlannedBackend>& backends)
+      : graph_(graph), entries_(graph.size(), {}) {
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (!graph[id].constant) computed_.push_back(id);
+    }
+    for (const NodeId id : computed_) {
+      Entry& entry = entries_[id];
+      entry.bytes = graph[id].info.bytes();
+      const int backend = graph[id].backend;
+      if (backend >= 0 && backends[backend].on_device) {
+        const bool is_download = graph.is<Copy>(id) && entries_[graph.input(id, 0)].memory == backend;
+        entry.memory = is_download ? host : backend;
+      }
+      if (graph.is<Reshape>(id)) make_view(id, 0);
+    }
+    for (int i = 0; i < graph.outputs.size(); ++i) entries_[root(graph.outputs[i].node)].output = i;
+    for (const NodeId id : computed_) {
+      if (graph.is<Slice>(id)) alias_slice(id);
+      if (graph.is<Concat>(id)) alias_concat(id);
+    }
+    find_lifetimes();
+  }
+
+  /// The nodes that are not constant, in order.
+  constexpr const List<NodeId>& computed() const { return computed_; }
+  constexpr const Entry& operator[](NodeId id) const { return entries_[id]; }
+
+  constexpr NodeId root(NodeId id) const {
+    while (entries_[id].parent >= 0) id = entries_[id].parent;
+    return id;
+  }
+  constexpr std::size_t offset_in_root(NodeId id) const {
+    std::size_t offset = 0;
+    for (; entries_[id].parent >= 0; id = entries_[id].parent) offset += entries_[id].offset;
+    return offset;
+  }
+  /// Whether a node is the root of a block in an arena.
+  constexpr bool owns_arena_block(NodeId id) const {
+    return entries_[id].parent < 0 && entries_[id].output < 0 && graph_[id].backend >= 0;
+  }
+
+  /// Lets a node write over one of the `overwritable` inputs, if it is the last to read that. Call it in order.
+  constexpr void try_in_place(NodeId id, unsigned overwritable) {
+    if (overwritable == 0 || !owns_arena_block(id)) return;
+    for (int i = 0; i < graph_[id].inputs.count; ++i) {
+      const NodeId block = root(graph_.input(id, i));
+      if (!has_bit(overwritable, i) || !can_overwrite(id, block, overwritable)) continue;
+      entries_[id].parent = block;
+      entries_[id].offset = 0;
+      entries_[block].last_use = entries_[id].last_use;
+      return;
+    }
+  }
+
+ private:
+  constexpr void make_view(NodeId id, std::size_t offset) {
+    entries_[id].parent = graph_.input(id, 0);
+    entries_[id].offset = offset;
+    entries_[id].is_view = true;
+  }
+
+  constexpr bool can_start_at(NodeId id, std::size_t offset) const {
+    return entries_[id].memory == host || offset % device_alignment == 0;
+  }
+
+  /// A slice is a view if its elements are consecutive in its input.
+  constexpr void alias_slice(NodeId id) {
+    const auto slice = graph_.as<Slice>(id);
+    const Shape& input = graph_.input_shape(id, 0);
+    const std::size_t offset = static_cast<std::size_t>(slice.offset(input)) * size_of(graph_[id].info.type);
+    const bool consecutive = slice.strides(input, graph_.shape(id)) == strides_of(graph_.shape(id));
+    if (consecutive && is_plain(id) && entries_[id].output < 0 && can_start_at(id, offset)) make_view(id, offset);
+  }
+
+  /// A concat is a view if its inputs lie end to end in it, and each can be computed straight into its place.
+  constexpr void alias_concat(NodeId id) {
+    const Shape& shape = graph_.shape(id);
+    if (!is_plain(id) || shape.size(0, shape.axis(graph_.as<Concat>(id).axis)) != 1) return;
+    List<NodeId> placed;
+    std::size_t offset = 0;
+    for (const NodeId input : graph_.inputs_of(id)) {
+      const NodeId block = root(input);
+      if (block == id || !owns_arena_block(block) || entries_[block].bytes != entries_[input].bytes ||
+          !can_start_at(id, offset)) {
+        for (const NodeId undone : placed) entries_[undone].parent = -1;
+        return;
+      }
+      placed.push_back(block);
+      entries_[block].parent = id;
+      entries_[block].offset = offset;
+      offset += entries_[block].bytes;
+    }
+    entries_[id].is_view = true;
+  }
+
+  constexpr bool is_plain(NodeId id) const { return graph_[id].epilogue.count == 0; }
+
+  constexpr void find_lifetimes() {
+    for (const NodeId id : computed_) {
+      Entry& own = entries_[root(id)];
+      if (own.first_use < 0) own.first_use = id;
+      own.last_use = id;
+      for (int i = graph_[id].inputs.count - 1; i >= 0; --i) entries_[root(graph_.input(id, i))].last_use = id;
+    }
+  }
+
+  constexpr bool can_overwrite(NodeId id, NodeId block, unsigned overwritable) const {
+    const Entry& entry = entries_[block];
+    if (!owns_arena_block(block) || entry.last_use != id || entry.bytes != entries_[id].bytes ||
+        entry.memory != entries_[id].memory) {
+      return false;
+    }
+    // The block may reach the node through several inputs, and each must be read in step with the writing.
+    for (int i = 0; i < graph_[id].inputs.count; ++i) {
+      const NodeId input = graph_.input(id, i);
+      if (root(input) == block && (!has_bit(overwritable, i) || entries_[input].bytes != entry.bytes)) return false;
+    }
+    return true;
+  }
+
+  const Graph& graph_;
+  List<Entry> entries_;
+  List<NodeId> computed_;
+};
+
+}  // namespace ingot::detail

@@ -1,0 +1,48 @@
+// pad → conv or pool  ⇒  conv or pool with more padding, where its own padding has the same value
+#pragma once
+
+#include <limits>
+
+#include "ingot/optimizer/editor.hpp"
+
+namespace ingot::detail {
+
+constexpr bool pads_only_the_image(const Pad& pad) {
+  return pad.before[0] == 0 && pad.after[0] == 0 && pad.before[3] == 0 && pad.after[3] == 0;
+}
+
+constexpr Padding widened(const Padding& own, const Pad& pad) {
+  return {own.top + pad.before[1], own.left + pad.before[2], own.bottom + pad.after[1], own.right + pad.after[2]};
+}
+
+constexpr bool pool_can_take(const Pool2d& pool, const Padding& own, const Pad& pad) {
+  if (pool.ceil_mode) return false;  // Which windows it keeps depends on where the data ends.
+  if (pool.pooling == Pooling::max) return pad.value == -std::numeric_limits<float>::infinity();
+  return pad.value == 0 && (pool.count_padding || own == valid);  // A pad's zeros always count.
+}
+
+constexpr void fold_padding(Editor& editor, NodeId id) {
+  const Graph& graph = editor.graph;
+  if (!graph.is<Conv2d>(id) && !graph.is<Pool2d>(id)) return;
+  while (graph.is<Pad>(graph.input(id, 0))) {
+    const NodeId padded = graph.input(id, 0);
+    const auto pad = graph.as<Pad>(padded);
+    if (!pads_only_the_image(pad)) return;
+    if (graph.is<Conv2d>(id)) {
+      if (pad.value != 0) return;
+      auto conv = graph.as<Conv2d>(id);
+      conv.padding = widened(conv.window(graph.shape(padded)).padding(), pad);
+      editor.graph.nodes[id].layer = Layer(conv);
+    } else {
+      auto pool = graph.as<Pool2d>(id);
+      const Padding own = pool.window(graph.shape(padded)).padding();
+      if (!pool_can_take(pool, own, pad)) return;
+      pool.padding = widened(own, pad);
+      pool.count_padding = pool.pooling == Pooling::average;
+      editor.graph.nodes[id].layer = Layer(pool);
+    }
+    editor.set_input(id, 0, graph.input(padded, 0));
+  }
+}
+
+}  // namespace ingot::detail
