@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+if(INGOT_URL)
+  include(FetchContent)
+  FetchContent_Declare(ingot GIT_REPOSITORY ${INGOT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(ingot)
+elseif(EVERY_HEADER)
+  find_package(ingot 0.1 REQUIRED COMPONENTS formats opencl)
+else()
+  find_package(ingot 0.1 REQUIRED)
+endif()
+
+add_executable(consumer network.cpp)
+target_link_libraries(consumer PRIVATE ingot::ingot)
+
+# A definition in a header that is not inline would appear in both sources, and fail to link.
+if(EVERY_HEADER)
+  get_target_property(include_folder ingot::ingot INTERFACE_INCLUDE_DIRECTORIES)
+  file(GLOB_RECURSE includes RELATIVE ${include_folder} ${include_folder}/ingot/*.hpp)
+  list(TRANSFORM includes REPLACE ".+" "#include <\\0>\n")
+  foreach(source first.cpp second.cpp)
+    file(WRITE ${PROJECT_BINARY_DIR}/${source} ${includes})
+    target_sources(consumer PRIVATE ${PROJECT_BINARY_DIR}/${source})
+  endforeach()
+  target_link_libraries(consumer PRIVATE ingot::formats ingot::opencl)
+endif()
