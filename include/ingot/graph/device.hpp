@@ -1,6 +1,7 @@
 // The run-time half of a back end that has its own memory.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 #include "ingot/graph/kernel.hpp"
@@ -24,6 +25,9 @@ class DeviceInstance {
   virtual void launch(NodeId id) = 0;
   /// Returns when all that was queued has finished.
   virtual void wait() = 0;
+
+  /// Zeroed host memory for an input or output, which lives as long as this; or null if any other is as fast to copy.
+  virtual void* transfer_memory(std::size_t /*bytes*/) { return nullptr; }
 
   /// Starts or stops recording the time of each node.
   virtual void set_profiling(bool enabled) = 0;

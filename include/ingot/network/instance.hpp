@@ -69,6 +69,8 @@ class Instance {
     for (const LoadedBackend& backend : program_->backends) {
       devices_.push_back(backend.device ? backend.device->instantiate() : nullptr);
     }
+    use_transfer_memory(Storage::input, loaded_plan().graph.inputs);
+    use_transfer_memory(Storage::output, loaded_plan().graph.outputs);
     make_steps(options.executor);
     make_scratch();
     refresh_addresses();
@@ -98,6 +100,15 @@ class Instance {
     DeviceInstance* device = nullptr;
     KernelCall call = {};
   };
+
+  /// Moves inputs or outputs into memory that the first device copies faster, if it has such.
+  void use_transfer_memory(Storage storage, const List<Port>& ports) {
+    const auto first = std::ranges::find_if(devices_, [](const auto& device) { return device != nullptr; });
+    for (int i = 0; first != devices_.end() && i < ports.size(); ++i) {
+      void* memory = (*first)->transfer_memory(loaded_plan().graph[ports[i].node].info.bytes());
+      if (memory != nullptr) memory_.port(storage, i) = memory;
+    }
+  }
 
   void make_steps(ExecutorRef executor) {
     const Plan& plan = loaded_plan();

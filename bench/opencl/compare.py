@@ -1,0 +1,232 @@
+"""Times Ingot's OpenCL back end beside PyTorch with cuDNN and graph replay, in f32 on the same GPU.
+
+Both sides get the same weights and inputs, and both are checked against PyTorch in float64 before they are timed.
+A time is the wall clock round one run and its wait, with the data already on the device.
+"""
+
+import argparse
+import copy
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+import torchvision
+
+WORKLOADS = [
+    "resnet50:1",
+    "resnet50:32",
+    "mobilenet_v2:1",
+    "mobilenet_v2:32",
+    "resnet50:4:288",
+    "mobilenet_v2:4:160",
+    "resnet34:1",
+    "resnet34:32",
+    "matmul:1:4096:4096:4096",
+    "matmul_t:96:197:64:197",
+    "matmul:96:197:197:64",
+]
+TOLERANCE = 2e-4  # On the output's relative L2 error. TF32 or f16 would be several times over it.
+
+
+@dataclass
+class Case:
+    """A workload's float64 result, and the forms of it that PyTorch can run, of which the fastest is the peer."""
+
+    expected: torch.Tensor
+    forms: list[Callable[[], torch.Tensor]]
+
+
+def fold_batch_norms(module: torch.nn.Module) -> None:
+    """In torchvision's models each batch norm is registered right after its convolution."""
+    children = list(module.named_children())
+    for (conv_name, conv), (norm_name, norm) in zip(children, children[1:], strict=False):  # noqa: RUF007
+        if isinstance(conv, torch.nn.Conv2d) and isinstance(norm, torch.nn.BatchNorm2d):
+            setattr(module, conv_name, torch.nn.utils.fuse_conv_bn_eval(conv, norm))
+            setattr(module, norm_name, torch.nn.Identity())
+    for _, child in children:
+        fold_batch_norms(child)
+
+
+def network_case(name: str, sizes: list[int], folder: Path) -> Case:
+    resolution = sizes[1] if len(sizes) > 1 else 224
+    model = torchvision.models.get_model(name).double().cuda()
+    # One pass in training mode sets the batch norms' statistics, which keeps the activations near 1.
+    for module in model.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1.0
+    with torch.backends.cudnn.flags(enabled=False):
+        model(torch.randn(8, 3, resolution, resolution).double().cuda())
+        model = model.float().eval()
+        image = torch.randn(sizes[0], 3, resolution, resolution).cuda()
+        expected = copy.deepcopy(model).double()(image.double())
+    for key, value in model.state_dict().items():
+        if value.is_floating_point():
+            np.save(folder / f"{key}.npy", value.cpu().numpy())
+    np.save(folder / "input0.npy", image.permute(0, 2, 3, 1).contiguous().cpu().numpy())
+    fold_batch_norms(model)
+    model_last = copy.deepcopy(model).to(memory_format=torch.channels_last)
+    image_last = image.contiguous(memory_format=torch.channels_last)
+    return Case(expected, [lambda: model(image), lambda: model_last(image_last)])
+
+
+def matmul_case(transposed: bool, sizes: list[int], folder: Path) -> Case:
+    batch, m, k, n = sizes
+    left = torch.randn(batch, m, k).cuda()
+    stored = torch.randn((batch, n, k) if transposed else (batch, k, n)).cuda()
+    right = stored.mT if transposed else stored
+    np.save(folder / "input0.npy", left.cpu().numpy())
+    np.save(folder / "input1.npy", stored.cpu().numpy())
+    return Case(left.double() @ right.double(), [lambda: left @ right])
+
+
+def make_case(workload: str, folder: Path) -> Case:
+    name, *numbers = workload.split(":")
+    sizes = [int(number) for number in numbers]
+    folder.mkdir()
+    torch.manual_seed(0)
+    is_matmul = name.startswith("matmul")
+    case = matmul_case(name == "matmul_t", sizes, folder) if is_matmul else network_case(name, sizes, folder)
+    np.save(folder / "expected.npy", case.expected.float().cpu().numpy())
+    return case
+
+
+def require_close(who: str, error: float) -> None:
+    if not error <= TOLERANCE:
+        sys.exit(f"{who} is wrong: its relative error is {error:.2g}")
+
+
+class Peer:
+    """One form of a workload, captured as a CUDA graph."""
+
+    def __init__(self, form: Callable[[], torch.Tensor], expected: torch.Tensor) -> None:
+        stream = torch.cuda.Stream()
+        torch.cuda.synchronize()
+        with torch.cuda.stream(stream):
+            form()  # cuDNN times its algorithms here.
+        torch.cuda.synchronize()
+        self.graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self.graph):
+            self.output = form()
+        self.graph.replay()
+        self.error = float((self.output - expected).norm() / expected.norm())
+        require_close("PyTorch", self.error)
+
+    def seconds(self, runs: int) -> float:
+        times = []
+        for _ in range(runs):
+            start = time.perf_counter()
+            self.graph.replay()
+            torch.cuda.synchronize()
+            times.append(time.perf_counter() - start)
+        return statistics.median(times)
+
+
+class Ingot:
+    """A running bench_opencl_network."""
+
+    def __init__(self, program: Path, workload: str, folder: Path, configuration: str) -> None:
+        self.name = f"Ingot on {workload}"
+        self.process = subprocess.Popen(
+            [program, workload, folder, configuration], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+
+    def read(self) -> str:
+        assert self.process.stdout is not None
+        line = self.process.stdout.readline()
+        if not line:
+            sys.exit(f"{self.name} failed")
+        return line.rstrip("\n")
+
+    def ask(self, command: str) -> str:
+        print(command, file=self.process.stdin, flush=True)
+        return self.read()
+
+    def await_start(self) -> None:
+        self.device = self.read()
+        resident_error, host_error, self.launches, self.compiled, self.loaded, seconds = self.read().split()
+        require_close(self.name, float(resident_error))
+        require_close(self.name, float(host_error))
+        self.error = float(resident_error)
+        self.build_seconds = float(seconds)
+
+    def profile(self) -> str:
+        return "\n".join([self.ask("profile"), *iter(self.read, "")])
+
+    def close(self) -> None:
+        self.process.communicate()
+
+
+def table_row(workload: str, peer: Peer, ours: Ingot, default: Ingot, rounds: int) -> str:
+    runs = max(5, min(100, int(0.04 / peer.seconds(3))))
+    pairs = [(peer.seconds(runs), float(ours.ask(f"resident {runs}"))) for _ in range(rounds)]
+    ratios = [theirs / own for theirs, own in pairs]
+    peer_time, own_time = (statistics.median(times) for times in zip(*pairs, strict=True))
+    return (
+        f"| {workload} | {peer_time * 1e3:.3f} | {own_time * 1e3:.3f} "
+        f"| {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}) "
+        f"| {float(ours.ask(f'host {runs}')) * 1e3:.3f} | {float(default.ask('resident 5')) * 1e3:.3f} "
+        f"| {ours.launches} | {ours.error:.0e} / {peer.error:.0e} |"
+    )
+
+
+def compare(program: Path, workloads: list[str], rounds: int, profile: bool, root: Path) -> None:
+    # All programs are built at once, and nothing is timed until all are ready.
+    started = []
+    for index, workload in enumerate(workloads):
+        folder = root / str(index)
+        case = make_case(workload, folder)
+        started.append((workload, case, *(Ingot(program, workload, folder, kind) for kind in ("table", "default"))))
+    for _, _, ours, default in started:
+        ours.await_start()
+        default.await_start()
+    first = started[0][2]
+    if not first.device.startswith(torch.cuda.get_device_name()):
+        sys.exit(f"OpenCL ran on {first.device}, but PyTorch on {torch.cuda.get_device_name()}")
+    print(f"{first.device}; PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}; times in ms\n")
+    print("| Workload | PyTorch | Ingot | Speed-up | With host copies | Default configuration | Launches | Errors |")
+    print("|---|---|---|---|---|---|---|---|")
+    profiles = []
+    for workload, case, ours, default in started:
+        peer = min((Peer(form, case.expected) for form in case.forms), key=lambda candidate: candidate.seconds(9))
+        print(table_row(workload, peer, ours, default, rounds), flush=True)
+        if profile:
+            profiles.append(f"\n{workload}\n{ours.profile()}")
+        ours.close()
+        default.close()
+
+    warm = Ingot(program, workloads[0], root / "0", "table")
+    warm.await_start()
+    warm.close()
+    print(f"\nPrograms of {workloads[0]}:")
+    for when, start in (("first start", first), ("next start", warm)):
+        print(f"  {when}: {start.compiled} compiled and {start.loaded} loaded in {start.build_seconds:.3f} s")
+    print(*profiles, sep="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", type=Path, required=True, help="the path of bench_opencl_network")
+    parser.add_argument("--workloads", nargs="+", default=WORKLOADS)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--profile", action="store_true", help="also print the time of each of Ingot's steps")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not torch.cuda.is_available():
+        sys.exit("PyTorch finds no CUDA device, so there is no peer to compare with")
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_tf32 = False
+    with tempfile.TemporaryDirectory() as root, torch.no_grad():
+        compare(arguments.program, arguments.workloads, arguments.rounds, arguments.profile, Path(root))
+
+
+if __name__ == "__main__":
+    main()

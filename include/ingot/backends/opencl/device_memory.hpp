@@ -1,0 +1,142 @@
+// Where an instance's tensors lie on the device: in its arena, or in buffers that the user has bound.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ingot/backends/opencl/bound_kernel.hpp"
+#include "ingot/backends/opencl/loaded_plan.hpp"
+
+namespace ingot::detail::opencl {
+
+class DeviceMemory {
+ public:
+  explicit DeviceMemory(const LoadedPlan& loaded) : loaded_(loaded), plan_(*loaded.plan), graph_(plan_.graph) {
+    const std::size_t bytes = plan_.backends[loaded.backend].arena.bytes;
+    if (bytes / sizeof(float) > std::numeric_limits<cl_uint>::max()) {
+      fail("the activations take " + std::to_string(bytes) + " bytes of device memory, over the limit of 16 GiB");
+    }
+    arena_ = loaded.target.allocate(bytes, "activations");
+    scratch_ = loaded.target.allocate(loaded.scratch_floats * sizeof(float), "scratch");
+  }
+
+  Place place(NodeId id) const {
+    if (graph_[id].constant) return {loaded_.nodes[id].constant};
+    const NodeId source = source_of(id);
+    const auto moved = moved_.find(source);
+    if (moved == moved_.end()) return {arena_, floats_in(id)};
+    return {moved->second.memory, moved->second.offset + floats_in(id) - floats_in(source)};
+  }
+
+  Places places(NodeId id) const {
+    Places result{place(id), {}, loaded_.nodes[id].weights, scratch_};
+    for (const NodeId input : graph_.inputs_of(id)) result.inputs.push_back(place(input));
+    return result;
+  }
+
+  /// The place in a bound buffer that stands for the host's side of a transfer. Its memory is null if there is none.
+  Place bound_end(NodeId transfer) const {
+    const Location& location = plan_.placements[host_end(transfer)].location;
+    const auto bound = bound_.find({location.storage, location.index});
+    return bound != bound_.end() ? Place{bound->second, floats_in(host_end(transfer))} : Place{};
+  }
+
+  /// A null buffer undoes a binding.
+  void bind(Storage storage, int index, const cl::Buffer& buffer) {
+    if (buffer() == nullptr) {
+      bound_.erase({storage, index});
+    } else {
+      require_bindable(storage, index, buffer);
+      bound_[{storage, index}] = buffer;
+    }
+    // Kernels use a bound buffer in place where they can. The remaining transfers become copies on the device.
+    moved_.clear();
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!loaded_.is_transfer(id)) continue;
+      const Place end = bound_end(id);
+      const bool is_upload = host_end(id) != id;
+      const NodeId source = is_upload ? id : source_of(graph_.input(id, 0));
+      const bool is_movable = is_upload || (loaded_.runs(source) && !graph_.is<Copy>(source) &&
+                                            graph_[source].info.bytes() == graph_[id].info.bytes());
+      if (end.memory() != nullptr && end.offset * sizeof(float) % device_alignment == 0 && is_movable &&
+          !is_part_of_concat(source)) {
+        moved_.emplace(source, end);
+      }
+    }
+  }
+
+ private:
+  cl_uint floats_in(NodeId id) const {
+    return static_cast<cl_uint>(plan_.placements[id].location.offset / sizeof(float));
+  }
+
+  NodeId host_end(NodeId transfer) const {
+    return plan_.memory_of(transfer) == host ? transfer : graph_.input(transfer, 0);
+  }
+
+  /// The node that a reshape or a slice is a view of.
+  NodeId source_of(NodeId id) const {
+    while (!plan_.placements[id].runs && (graph_.is<Reshape>(id) || graph_.is<Slice>(id))) id = graph_.input(id, 0);
+    return id;
+  }
+
+  /// Whether the plan relies on a node's being computed straight into a concat.
+  bool is_part_of_concat(NodeId part) const {
+    for (NodeId id = part + 1; id < graph_.size(); ++id) {
+      if (!graph_.is<Concat>(id) || plan_.placements[id].runs) continue;
+      for (const NodeId input : graph_.inputs_of(id)) {
+        if (source_of(input) == part) return true;
+      }
+    }
+    return false;
+  }
+
+  void require_bindable(Storage storage, int index, const cl::Buffer& buffer) const {
+    const bool is_input = storage == Storage::input;
+    const std::string port = (is_input ? "input " : "output ") + std::to_string(index);
+    const List<Port>& ports = is_input ? graph_.inputs : graph_.outputs;
+    if (index < 0 || index >= ports.size())
+      fail("there is no " + port + "; the graph has " + std::to_string(ports.size()));
+    const TensorInfo& info = graph_[ports[index].node].info;
+    if (const std::size_t bytes = buffer.getInfo<CL_MEM_SIZE>(); bytes < info.bytes()) {
+      fail(port + " is " + to_name(info).str() + " and needs " + std::to_string(info.bytes()) +
+           " bytes, but the buffer has " + std::to_string(bytes));
+    }
+    if (buffer.getInfo<CL_MEM_CONTEXT>()() != loaded_.target.context()) {
+      fail("the buffer for " + port + " belongs to another OpenCL context");
+    }
+    if ((buffer.getInfo<CL_MEM_FLAGS>() & (is_input ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)) != 0) {
+      fail("the buffer for " + port + (is_input ? " is write-only" : " is read-only"));
+    }
+    for (const auto& [other, taken] : bound_) {
+      if (taken() == buffer() && other != std::pair(storage, index) && (!is_input || other.first != storage)) {
+        fail("the buffer for " + port + " is already bound, and an output needs one of its own");
+      }
+    }
+    const auto lies_in_port = [&](NodeId id) {
+      return plan_.placements[id].location.storage == storage && plan_.placements[id].location.index == index;
+    };
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!plan_.placements[id].runs) continue;
+      const bool reads = std::ranges::any_of(graph_.inputs_of(id), lies_in_port);
+      if (loaded_.is_transfer(id) ? reads && !is_input : reads || lies_in_port(id)) {
+        fail(port + " cannot be a device buffer, as the step " + plan_.operations(id).str() + " on " +
+             plan_.backends[graph_[id].backend].name + " needs it on the host");
+      }
+    }
+  }
+
+  const LoadedPlan& loaded_;
+  const Plan& plan_;
+  const Graph& graph_;
+  cl::Buffer arena_;
+  cl::Buffer scratch_;
+  std::map<std::pair<Storage, int>, cl::Buffer> bound_;  // By input or output.
+  std::map<NodeId, Place> moved_;                        // The nodes that lie in a bound buffer.
+};
+
+}  // namespace ingot::detail::opencl

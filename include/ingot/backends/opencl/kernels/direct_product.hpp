@@ -1,0 +1,121 @@
+// The convolution and matmul kernel that uses registers alone, for devices whose local memory is no faster than cache.
+#pragma once
+
+#include <string_view>
+
+namespace ingot::detail::opencl {
+
+inline constexpr std::string_view direct_product_source = R"cl(
+// M0                the rows (output pixels) of one work item
+// N0                its columns (output channels), held as one vector
+// K0                the input channels that it reads at a time
+// GROUP_M, GROUP_N  the work items of a group along rows and columns
+// IMAGE_WIDTH       if not zero, the packed right matrix is read from an image with rows of this many texels
+
+#if IMAGE_WIDTH
+#define RIGHT_PARAMETER read_only image2d_t right
+#define RIGHT_ARGUMENT right
+constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
+#else
+#define RIGHT_PARAMETER INPUT(right)
+#define RIGHT_ARGUMENT right_buffer, right_offset
+#endif
+
+// Reads depth `k` of the columns that start `first` floats into the right operand.
+INLINE Vector load_right(RIGHT_PARAMETER, int first, int k, int count) {
+#if IMAGE_WIDTH
+  float lanes[N0];
+#pragma unroll
+  for (int i = 0; i < N0 / 4; ++i) {
+    const uint texel = (uint)(first + k * TILE_N) / 4 + i;
+    vstore4(read_imagef(right, nearest, (int2)(texel % IMAGE_WIDTH, texel / IMAGE_WIDTH)), i, lanes);
+  }
+  return PACK(lanes);
+#elif PACKED
+  return *(global const Vector*)(DATA(right) + first + k * TILE_N);
+#elif RIGHT_TRANSPOSED
+  return gather_vector(DATA(right) + first + k, DEPTH, RAGGED ? count : LANES);
+#else
+  return load_vector(DATA(right) + first + k * COLUMNS, count);
+#endif
+}
+
+// Reads `count` channels, at most K0, of one row.
+INLINE void load_left(float* values, global const float* first, int count) {
+#if LEFT_LANES == 4 && K0 % 4 == 0
+#pragma unroll
+  for (int k = 0; k < K0; k += 4) {
+    if (k < count) vstore4(*(global const float4*)(first + k), 0, values + k);
+  }
+#else
+#pragma unroll
+  for (int k = 0; k < K0; ++k) {
+    if (k < count) values[k] = first[k * LEFT_DEPTH_STRIDE];
+  }
+#endif
+}
+
+// Adds the products of `count` channels. Rows in the padding read the start of the tensor and discard it.
+INLINE void accumulate(Vector* sums, global const float* left, const int* offsets, const bool* inside, int channel,
+                       int count, RIGHT_PARAMETER, int first, int columns_left) {
+  float values[M0][K0];
+#pragma unroll
+  for (int m = 0; m < M0; ++m) load_left(values[m], left + offsets[m] + channel * LEFT_DEPTH_STRIDE, count);
+#pragma unroll
+  for (int k = 0; k < K0; ++k) {
+    if (k < count) {
+      const Vector weights = load_right(RIGHT_ARGUMENT, first, channel + k, columns_left);
+#pragma unroll
+      for (int m = 0; m < M0; ++m) sums[m] += (inside[m] ? values[m][k] : 0.0f) * weights;
+    }
+  }
+}
+
+KERNEL direct_product(OUTPUT(output), INPUT(left), RIGHT_PARAMETER OPERAND_PARAMETERS) {
+  uint index = get_global_id(0);
+  const int tile_column = take(&index, GROUP_N) * N0;
+  const int tile_row = take(&index, GROUP_M) * M0;
+  const int column_tile = take(&index, COLUMN_TILES);
+  const int row = take(&index, ROW_TILES) * TILE_M + tile_row;
+  const int column = column_tile * TILE_N + tile_column;
+  const int batch = index;
+  if (row >= ROWS || column >= COLUMNS) return;
+
+  const int first = locate_right(batch, column_tile) + (PACKED ? tile_column : column * (RIGHT_TRANSPOSED ? DEPTH : 1));
+  const int depth_stride = PACKED ? TILE_N : RIGHT_TRANSPOSED ? 1 : COLUMNS;
+  Row rows[M0];
+  Vector sums[M0];
+#pragma unroll
+  for (int m = 0; m < M0; ++m) {
+    rows[m] = locate_row(batch, row + m);
+    sums[m] = 0.0f;
+  }
+
+#pragma unroll 1
+  for (int tap = 0; tap < DEPTH / CHANNELS; ++tap) {
+    int offsets[M0];
+    bool inside[M0];
+#pragma unroll
+    for (int m = 0; m < M0; ++m) {
+      inside[m] = locate_left(rows[m], tap, 0, &offsets[m]);
+      if (!inside[m]) offsets[m] = 0;
+    }
+    const int tap_first = first + tap * CHANNELS * depth_stride;
+#pragma unroll 1
+    for (int channel = 0; channel + K0 <= CHANNELS; channel += K0) {
+      accumulate(sums, DATA(left), offsets, inside, channel, K0, RIGHT_ARGUMENT, tap_first, COLUMNS - column);
+    }
+#if CHANNELS % K0 != 0
+    accumulate(sums, DATA(left), offsets, inside, CHANNELS / K0 * K0, CHANNELS % K0, RIGHT_ARGUMENT, tap_first,
+               COLUMNS - column);
+#endif
+  }
+
+#pragma unroll
+  for (int m = 0; m < M0; ++m) sums[m] = complete(sums[m], batch, row + m, column OPERAND_ARGUMENTS);
+#pragma unroll
+  for (int m = 0; m < M0; ++m) store_result(DATA(output), sums[m], batch, row + m, column);
+}
+)cl";
+
+}  // namespace ingot::detail::opencl

@@ -1,0 +1,70 @@
+// The max and average pooling kernel.
+#pragma once
+
+#include <string_view>
+
+namespace ingot::detail::opencl {
+
+inline constexpr std::string_view pool_source = R"cl(
+// SLICES         the work items that share out one window, where windows are large and few
+// COUNT_PADDING  an average's divisor counts the padding, as far as PADDED_HEIGHT and PADDED_WIDTH
+
+#define TAPS (KERNEL_HEIGHT * KERNEL_WIDTH)
+#define WINDOWS (ITEMS / SLICES)
+
+INLINE Vector combine(Vector a, Vector b) {
+#if AVERAGE
+  return a + b;
+#else
+  return (a > b) | isnan(a) ? a : b;
+#endif
+}
+
+// The taps of one axis that fall in [0, extent).
+INLINE int count_taps(int first, int taps, int dilation, int extent) {
+  return clamp(DIVIDE_UP(extent - first, dilation), 0, taps) - clamp(DIVIDE_UP(-first, dilation), 0, taps);
+}
+
+KERNEL pool(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
+  const uint item = get_local_id(0);
+  const int slice = SLICES == 1 ? 0 : item / WINDOWS;
+  uint index = get_group_id(0) * WINDOWS + item % WINDOWS;
+  const int channel = take(&index, CHANNELS / LANES) * LANES;
+  const int pixel = index;
+  const int left = take(&index, OUTPUT_WIDTH) * STRIDE_X - PAD_LEFT;
+  const int top = take(&index, OUTPUT_HEIGHT) * STRIDE_Y - PAD_TOP;
+  const bool active = index < IMAGES;
+  global const float* image = DATA(input) + (active ? index * (HEIGHT * WIDTH * CHANNELS) + channel : 0);
+
+  const Vector nothing = AVERAGE ? 0.0f : -INFINITY;
+  Vector result = nothing;
+#pragma unroll 9
+  for (uint i = 0; i < DIVIDE_UP(TAPS, SLICES); ++i) {
+    const uint tap = i * SLICES + slice;
+    const int y = top + tap / KERNEL_WIDTH * DILATION_Y;
+    const int x = left + tap % KERNEL_WIDTH * DILATION_X;
+    const bool inside = (tap < TAPS) & within(y, HEIGHT) & within(x, WIDTH);
+    const Vector value = load_vector(image + (inside ? (y * WIDTH + x) * CHANNELS : 0), LANES);
+    result = combine(result, inside ? value : nothing);
+  }
+#if SLICES > 1
+  local Vector parts[ITEMS];
+  parts[item] = result;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (slice != 0) return;
+  for (int i = 1; i < SLICES; ++i) result = combine(result, parts[item + i * WINDOWS]);
+#endif
+  if (!active) return;
+#if AVERAGE && COUNT_PADDING
+  result /= (float)(count_taps(top + PAD_TOP, KERNEL_HEIGHT, DILATION_Y, PADDED_HEIGHT) *
+                    count_taps(left + PAD_LEFT, KERNEL_WIDTH, DILATION_X, PADDED_WIDTH));
+#elif AVERAGE
+  const int count = count_taps(top, KERNEL_HEIGHT, DILATION_Y, HEIGHT) * count_taps(left, KERNEL_WIDTH, DILATION_X, WIDTH);
+  result /= (float)max(count, 1);
+#endif
+  result = epilogue(result, pixel, channel, LANES OPERAND_ARGUMENTS);
+  store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES, result);
+}
+)cl";
+
+}  // namespace ingot::detail::opencl

@@ -1,0 +1,78 @@
+// The OpenCL C that lets one matrix product serve convolutions, dense layers and batch matmuls.
+#pragma once
+
+#include <string_view>
+
+namespace ingot::detail::opencl {
+
+inline constexpr std::string_view product_operands_source = R"cl(
+// BATCHES products of a left [ROWS, DEPTH] and a right [DEPTH, COLUMNS] matrix.
+// WINDOWED  the left matrix is not stored: a row is an output pixel, and its depth walks the window and CHANNELS
+// GROUPED   the batches are a convolution's groups, and lie side by side in the output
+// PACKED    the right matrix is stored as zero-padded panels of [PACKED_DEPTH, TILE_N]
+
+#define TILE_M (M0 * GROUP_M)
+#define TILE_N (N0 * GROUP_N)
+#define ROW_TILES DIVIDE_UP(ROWS, TILE_M)
+#define COLUMN_TILES DIVIDE_UP(COLUMNS, TILE_N)
+#define OUTPUT_COLUMNS (GROUPED ? BATCHES * COLUMNS : COLUMNS)
+
+// Where a row of the left matrix starts. For a window, that corner may lie in the padding.
+typedef struct {
+  int offset;
+  int top;
+  int left;
+} Row;
+
+// Rows past the end repeat the last one; their sums are never stored.
+INLINE Row locate_row(int batch, int row) {
+  uint index = ROWS % TILE_M == 0 ? row : min(row, ROWS - 1);
+  Row result = {strided_offset(batch, BATCH_EXTENTS, LEFT_BATCH_STRIDES), 0, 0};
+#if WINDOWED
+  result.left = take(&index, OUTPUT_WIDTH) * STRIDE_X - PAD_LEFT;
+  result.top = take(&index, OUTPUT_HEIGHT) * STRIDE_Y - PAD_TOP;
+  result.offset += (((int)index * HEIGHT + result.top) * WIDTH + result.left) * LEFT_ROW_STRIDE;
+#else
+  result.offset += index * LEFT_ROW_STRIDE;
+#endif
+  return result;
+}
+
+// Finds a channel of one tap of the window, and says whether it lies in the image rather than the padding.
+INLINE bool locate_left(Row row, uint tap, int channel, int* offset) {
+#if WINDOWED
+  const int x = take(&tap, KERNEL_WIDTH) * DILATION_X;
+  const int y = tap * DILATION_Y;
+  *offset = row.offset + ((y * WIDTH + x) * LEFT_ROW_STRIDE + channel);
+  return !PADDED || (within(row.top + y, HEIGHT) & within(row.left + x, WIDTH));
+#else
+  *offset = row.offset + channel * LEFT_DEPTH_STRIDE;
+  return true;
+#endif
+}
+
+// The offset of a batch's right matrix or, if that is packed, of the panel for a tile of columns.
+INLINE int locate_right(int batch, int column_tile) {
+  const int matrix = strided_offset(batch, BATCH_EXTENTS, RIGHT_BATCH_STRIDES);
+  return PACKED ? (matrix * COLUMN_TILES + column_tile) * (PACKED_DEPTH * TILE_N) : matrix * (DEPTH * COLUMNS);
+}
+
+INLINE int output_row(int batch, int row) { return GROUPED ? row : batch * ROWS + row; }
+INLINE int output_column(int batch, int column) { return GROUPED ? batch * COLUMNS + column : column; }
+
+// Applies the epilogue. Outside the matrix it reads the operands of the edge, which saves a branch round each load.
+INLINE Vector complete(Vector sum, int batch, int row, int column OPERAND_PARAMETERS) {
+  if (ROWS % TILE_M != 0) row = min(row, ROWS - 1);
+  if (COLUMNS % TILE_N != 0) column = min(column, (COLUMNS - 1) / LANES * LANES);
+  return epilogue(sum, output_row(batch, row), output_column(batch, column), COLUMNS - column OPERAND_ARGUMENTS);
+}
+
+INLINE void store_result(global float* output, Vector value, int batch, int row, int column) {
+  if ((ROWS % TILE_M == 0 || row < ROWS) && (COLUMNS % TILE_N == 0 || column < COLUMNS)) {
+    store_vector(output + (output_row(batch, row) * OUTPUT_COLUMNS + output_column(batch, column)), COLUMNS - column,
+                 value);
+  }
+}
+)cl";
+
+}  // namespace ingot::detail::opencl

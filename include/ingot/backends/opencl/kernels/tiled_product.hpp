@@ -1,0 +1,220 @@
+// The convolution and matmul kernel that shares tiles through a pipeline in local memory.
+#pragma once
+
+#include <string_view>
+
+namespace ingot::detail::opencl {
+
+inline constexpr std::string_view tiled_product_source = R"cl(
+// M0, N0            the rows and columns of one work item; they are interleaved with those of its neighbours
+// K0                the depth that it covers between two barriers
+// GROUP_M, GROUP_N  the work items of a group along rows and columns
+// GROUP_K           the slices of a group that share out the depth and add their sums at the end
+// STAGES            the tiles in local memory at once: one being used, the others on their way
+// SPLITS            the groups that share out the depth; each writes partial sums for another kernel to add
+// STEPS             the tiles of depth that one group covers
+
+#define TILE_K (K0 * GROUP_K)
+#define VECTORS (N0 / 4)
+#define EXACT_DEPTH (STEPS * SPLITS * TILE_K == DEPTH)
+
+// A stage holds left [TILE_M, TILE_K], then right [TILE_K, TILE_N]. Padded rows start in different banks.
+#define LEFT_PITCH (TILE_K + LEFT_PAD)
+#define RIGHT_PITCH (RIGHT_TRANSPOSED ? TILE_N + 4 : TILE_N)
+#define STAGE_FLOATS (TILE_M * LEFT_PITCH + TILE_K * RIGHT_PITCH)
+
+// A tile is copied in units of LEFT_LANES or RIGHT_LANES floats, dealt out to the work items in memory order.
+#define LEFT_UNITS (TILE_M * TILE_K / LEFT_LANES)
+#define RIGHT_UNITS (TILE_K * TILE_N / RIGHT_LANES)
+#define LEFT_COPIES DIVIDE_UP(LEFT_UNITS, ITEMS)
+#define RIGHT_COPIES DIVIDE_UP(RIGHT_UNITS, ITEMS)
+
+INLINE bool has_unit(uint item, int copy, int units) { return (copy + 1) * ITEMS <= units || item < units % ITEMS; }
+
+// The place of a unit within a line (x) and its line (y). The first form shows the compiler what the copies share.
+INLINE int2 deal(uint item, int copy, uint line) {
+  if (ITEMS % line == 0) return (int2)(item % line, item / line + copy * (ITEMS / line));
+  return (int2)((item + copy * ITEMS) % line, (item + copy * ITEMS) / line);
+}
+
+// Depth (x) and row (y) within the tile.
+INLINE int2 left_unit(uint item, int copy) {
+  return LEFT_TRANSPOSED ? deal(item, copy, TILE_M).yx : deal(item, copy, TILE_K / LEFT_LANES) * (int2)(LEFT_LANES, 1);
+}
+
+// Column (x) and depth (y) within the tile.
+INLINE int2 right_unit(uint item, int copy) {
+  return RIGHT_TRANSPOSED ? deal(item, copy, TILE_K).yx
+                          : deal(item, copy, TILE_N / RIGHT_LANES) * (int2)(RIGHT_LANES, 1);
+}
+
+INLINE local float* left_slot(local float* stage, int2 unit) { return stage + unit.y * LEFT_PITCH + unit.x; }
+INLINE local float* right_slot(local float* stage, int2 unit) {
+  return stage + TILE_M * LEFT_PITCH + unit.y * RIGHT_PITCH + unit.x;
+}
+
+INLINE void start_stage(local float* stage, float4* held, uint item, int first_k, global const float* left,
+                        const Row* rows, global const float* right, int first_column) {
+#pragma unroll
+  for (int i = 0; i < LEFT_COPIES; ++i) {
+    const int2 unit = left_unit(item, i);
+    const uint k = first_k + unit.x;
+    int offset;
+    const bool inside = locate_left(rows[i], k / CHANNELS, WINDOWED ? k % CHANNELS : k, &offset);
+    if (has_unit(item, i, LEFT_UNITS)) {
+      start_copy(left_slot(stage, unit), left + offset, LEFT_LANES, inside & (EXACT_DEPTH || k < DEPTH), held + i);
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < RIGHT_COPIES; ++i) {
+    const int2 unit = right_unit(item, i);
+    const int k = first_k + unit.y;
+    const int column = first_column + unit.x;
+    global const float* from = PACKED             ? right + first_k * TILE_N + item * 4 + i * ITEMS * 4
+                               : RIGHT_TRANSPOSED ? right + (column * DEPTH + k)
+                                                  : right + (k * COLUMNS + column);
+    const bool valid = PACKED || ((EXACT_DEPTH || k < DEPTH) & (COLUMNS % TILE_N == 0 || column < COLUMNS));
+    if (has_unit(item, i, RIGHT_UNITS)) {
+      start_copy(right_slot(stage, unit), from, RIGHT_LANES, valid, held + LEFT_COPIES + i);
+    }
+  }
+}
+
+INLINE void finish_stage(local float* stage, const float4* held, uint item) {
+#pragma unroll
+  for (int i = 0; i < LEFT_COPIES; ++i) {
+    if (has_unit(item, i, LEFT_UNITS)) finish_copy(left_slot(stage, left_unit(item, i)), LEFT_LANES, held[i]);
+  }
+#pragma unroll
+  for (int i = 0; i < RIGHT_COPIES; ++i) {
+    if (has_unit(item, i, RIGHT_UNITS)) {
+      finish_copy(right_slot(stage, right_unit(item, i)), RIGHT_LANES, held[LEFT_COPIES + i]);
+    }
+  }
+}
+
+INLINE void multiply_stage(float4 sums[M0][VECTORS], local const float* left, local const float* right) {
+#pragma unroll
+  for (int k = 0; k < K0; k += 4) {
+    float4 values[M0];
+#pragma unroll
+    for (int m = 0; m < M0; ++m) values[m] = *(local const float4*)(left + m * GROUP_M * LEFT_PITCH + k);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+#pragma unroll
+      for (int n = 0; n < VECTORS; ++n) {
+        const float4 weights = *(local const float4*)(right + (k + i) * RIGHT_PITCH + n * GROUP_N * 4);
+#pragma unroll
+        for (int m = 0; m < M0; ++m) {
+          sums[m][n] += (i == 0 ? values[m].x : i == 1 ? values[m].y : i == 2 ? values[m].z : values[m].w) * weights;
+        }
+      }
+    }
+  }
+}
+
+KERNEL tiled_product(OUTPUT(output), INPUT(left), INPUT(right) OPERAND_PARAMETERS) {
+  local float4 storage[LOCAL_FLOATS / 4];
+  local float* stages = (local float*)storage;
+
+  uint group = get_group_id(0);
+  const int column_tile = take(&group, COLUMN_TILES);
+  const int first_column = column_tile * TILE_N;
+  const int first_row = take(&group, ROW_TILES) * TILE_M;
+  const int split = take(&group, SPLITS);
+  const int batch = BATCHES == 1 ? 0 : group;
+  const int first_k = split * STEPS * TILE_K;
+
+  // Each four work items form a 2 x 2 block, which lets NVIDIA's local memory serve their reads in half the cycles.
+  const uint item = get_local_id(0) % ITEMS;
+  const int pair = GROUP_M % 2 == 0 ? 2 : 1;
+  uint place = item;
+  int item_m = take(&place, pair);
+  const int item_n = take(&place, GROUP_N);
+  item_m += take(&place, GROUP_M / pair) * pair;
+  const int slice = place;
+
+  global const float* right = DATA(right) + locate_right(batch, column_tile);
+  Row rows[LEFT_COPIES];
+#pragma unroll
+  for (int i = 0; i < LEFT_COPIES; ++i) rows[i] = locate_row(batch, first_row + left_unit(item, i).y);
+  float4 sums[M0][VECTORS];
+#pragma unroll
+  for (int i = 0; i < M0 * VECTORS; ++i) sums[i / VECTORS][i % VECTORS] = 0.0f;
+
+  float4 held[LEFT_COPIES + RIGHT_COPIES];
+#pragma unroll
+  for (int step = 0; step < STAGES - 1; ++step) {
+    if (step < STEPS) {
+      local float* stage = stages + step * STAGE_FLOATS;
+      start_stage(stage, held, item, first_k + step * TILE_K, DATA(left), rows, right, first_column);
+      finish_stage(stage, held, item);
+    }
+    close_batch_of_copies();
+  }
+
+#pragma unroll 1
+  for (uint step = 0; step < STEPS; ++step) {
+    // After the barrier this step's tile is whole, and nobody reads the previous one, which is refilled.
+    AWAIT_ALL_BATCHES_BUT(STAGES - 2);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint ahead = step + STAGES - 1;
+    local float* refill = stages + ahead % STAGES * STAGE_FLOATS;
+    local float* stage = stages + step % STAGES * STAGE_FLOATS;
+    if (ahead < STEPS) start_stage(refill, held, item, first_k + ahead * TILE_K, DATA(left), rows, right, first_column);
+    close_batch_of_copies();
+    multiply_stage(sums, left_slot(stage, (int2)(slice * K0, item_m)),
+                   right_slot(stage, (int2)(item_n * 4, slice * K0)));
+    if (ahead < STEPS) finish_stage(refill, held, item);
+  }
+
+  // Several results are completed before any is stored, or each load of an operand would wait for the store before it.
+  global float* output = DATA(output) + split * (BATCHES * ROWS * COLUMNS);
+#if GROUP_K == 1 && LANES == 4
+  const int row = first_row + item_m;
+  const int column = first_column + item_n * 4;
+#pragma unroll
+  for (int n = 0; n < VECTORS; ++n) {
+#pragma unroll
+    for (int m = 0; m < M0; ++m) {
+      sums[m][n] = complete(sums[m][n], batch, row + m * GROUP_M, column + n * GROUP_N * 4 OPERAND_ARGUMENTS);
+    }
+#pragma unroll
+    for (int m = 0; m < M0; ++m) store_result(output, sums[m][n], batch, row + m * GROUP_M, column + n * GROUP_N * 4);
+  }
+#else
+  // The sums pass through local memory: to add those of the slices, and so that neighbours store neighbouring floats.
+#define TILE_VECTORS (TILE_M * TILE_N / LANES)
+#define RESULTS DIVIDE_UP(TILE_VECTORS, ITEMS)
+#define AT_ONCE (RESULTS < 8 ? RESULTS : 8)
+  barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+  for (int i = 0; i < M0 * VECTORS; ++i) {
+    const int m = i / VECTORS, n = i % VECTORS;
+    storage[(slice * TILE_M + item_m + m * GROUP_M) * (TILE_N / 4) + item_n + n * GROUP_N] = sums[m][n];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll 1
+  for (int first = 0; first < RESULTS; first += AT_ONCE) {
+    Vector results[AT_ONCE];
+#pragma unroll
+    for (int i = 0; i < AT_ONCE; ++i) {
+      const int2 unit = deal(item, first + i, TILE_N / LANES);
+      local const Vector* parts = (local const Vector*)storage + min(item + (first + i) * ITEMS, TILE_VECTORS - 1u);
+      Vector sum = parts[0];
+#pragma unroll
+      for (int s = 1; s < GROUP_K; ++s) sum += parts[s * TILE_VECTORS];
+      const int row = first_row + min(unit.y, TILE_M - 1);
+      results[i] = complete(sum, batch, row, first_column + unit.x * LANES OPERAND_ARGUMENTS);
+    }
+#pragma unroll
+    for (int i = 0; i < AT_ONCE; ++i) {
+      const int2 unit = deal(item, first + i, TILE_N / LANES);
+      if (unit.y < TILE_M) store_result(output, results[i], batch, first_row + unit.y, first_column + unit.x * LANES);
+    }
+  }
+#endif
+}
+)cl";
+
+}  // namespace ingot::detail::opencl

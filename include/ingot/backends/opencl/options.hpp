@@ -1,0 +1,31 @@
+// What a user can choose about the OpenCL back end when a network is prepared.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "ingot/backends/opencl/api.hpp"
+#include "ingot/backends/opencl/configuration.hpp"
+#include "ingot/backends/opencl/files.hpp"
+
+namespace ingot::opencl {
+
+/// Pass it to `prepare`. Each OpenCL object that is left null follows from those that are given.
+struct Options {
+  cl::Device device = {};       ///< By default the queue's, the context's first, or `default_device()`.
+  cl::Context context = {};     ///< By default the queue's, or a new one.
+  cl::CommandQueue queue = {};  ///< An in-order queue for all instances. By default each makes its own.
+  /// Where built programs are kept. Empty keeps none.
+  std::filesystem::path cache_directory = detail::opencl::default_cache_directory();
+  /// The tuner's file. By default that of `default_tuning_file()`, if it exists. Empty reads none.
+  std::optional<std::filesystem::path> tuning_file = {};
+  /// Overrides the file and the table for every layer that it is legal for.
+  std::optional<Configuration> configuration = {};
+};
+
+/// INGOT_OPENCL_TUNING, or else ingot/opencl-tuning.txt in the user's configuration folder. Empty if there is none.
+inline std::filesystem::path default_tuning_file() {
+  return detail::opencl::user_path("INGOT_OPENCL_TUNING", "XDG_CONFIG_HOME", ".config", "ingot/opencl-tuning.txt");
+}
+
+}  // namespace ingot::opencl

@@ -1,0 +1,117 @@
+// The shapes of a tunable layer, reduced to what its kernel needs, and the limits of the device that runs it.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "ingot/layers/window.hpp"
+#include "ingot/tensor/shape.hpp"
+
+namespace ingot::detail::opencl {
+
+enum class Operation { convolution, depthwise, matmul };
+
+constexpr std::string_view name_of(Operation operation) {
+  return operation == Operation::convolution ? "convolution" : operation == Operation::matmul ? "matmul" : "depthwise";
+}
+
+/// `batches()` products of [rows, depth] by [depth, columns]. A convolution's groups are its batches, its output pixels
+/// the rows and its window times its input channels the depth. A depthwise one has one batch and a depth of one window.
+struct Problem {
+  Operation operation = Operation::matmul;
+  int rows = 1;
+  int columns = 1;
+  int depth = 1;
+  Shape batch = {};
+  Shape left_batch_strides = {};   // In floats.
+  Shape right_batch_strides = {};  // In matrices.
+  bool transpose_left = false;
+  bool transpose_right = false;
+  bool constant_right = false;
+  WindowAxis y = {};
+  WindowAxis x = {};
+  int multiplier = 1;  // Depthwise: the output channels for each input channel.
+
+  constexpr int batches() const { return static_cast<int>(batch.size()); }
+  constexpr int taps() const { return y.kernel * x.kernel; }
+  constexpr int channels() const { return depth / taps(); }
+  constexpr int images() const { return rows / (y.output * x.output); }
+  constexpr bool windowed() const {
+    return taps() > 1 || y.stride > 1 || x.stride > 1 || y.reads_padding() || x.reads_padding();
+  }
+  constexpr int right_matrices() const {
+    return static_cast<int>(offset_at(batches() - 1, batch, right_batch_strides)) + 1;
+  }
+  constexpr std::int64_t output_size() const { return std::int64_t{batches()} * rows * columns; }
+  constexpr bool operator==(const Problem&) const = default;
+};
+
+/// With [images, y.input, x.input, input_channels] in, and a filter [output_channels, y.kernel, x.kernel, rest].
+constexpr Problem convolution_problem(int images, WindowAxis y, WindowAxis x, int input_channels, int output_channels,
+                                      int groups, bool constant_filter = true) {
+  Problem problem{.operation = Operation::convolution,
+                  .rows = images * y.output * x.output,
+                  .columns = output_channels / groups,
+                  .depth = y.kernel * x.kernel * input_channels / groups,
+                  .transpose_right = true,
+                  .constant_right = constant_filter,
+                  .y = y,
+                  .x = x};
+  if (groups > 1 && groups == input_channels && constant_filter) {
+    problem.operation = Operation::depthwise;
+    problem.columns = output_channels;
+    problem.multiplier = output_channels / groups;
+  } else if (groups > 1) {
+    problem.batch = {groups};
+    problem.left_batch_strides = {input_channels / groups};
+    problem.right_batch_strides = {1};
+  }
+  return problem;
+}
+
+/// Both shapes have at least two axes.
+constexpr Problem matmul_problem(const Shape& left, const Shape& right, bool transpose_left, bool transpose_right,
+                                 bool constant_right) {
+  const Shape left_batch = left.first(left.rank - 2);
+  const Shape right_batch = right.first(right.rank - 2);
+  Problem problem{.rows = left[transpose_left ? -1 : -2],
+                  .columns = right[transpose_right ? -2 : -1],
+                  .depth = left[transpose_left ? -2 : -1],
+                  .transpose_left = transpose_left,
+                  .transpose_right = transpose_right,
+                  .constant_right = constant_right};
+  if (right_batch.size() == 1 && !transpose_left) {
+    problem.rows *= static_cast<int>(left_batch.size());  // One tall matrix wastes less at the edges of tiles.
+    return problem;
+  }
+  problem.batch = broadcast(left_batch, right_batch);
+  problem.left_batch_strides = broadcast_strides(left_batch, problem.batch);
+  problem.right_batch_strides = broadcast_strides(right_batch, problem.batch);
+  for (int axis = 0; axis < problem.batch.rank; ++axis)
+    problem.left_batch_strides[axis] *= problem.rows * problem.depth;
+  return problem;
+}
+
+constexpr bool suits_winograd(const Problem& problem) {
+  const auto suits = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1; };
+  return problem.operation == Operation::convolution && problem.constant_right && problem.batches() == 1 &&
+         suits(problem.y) && suits(problem.x);
+}
+
+/// The 36 products that stand for a 3x3 convolution, with one row for each 4x4 tile of the output.
+constexpr Problem winograd_products(const Problem& problem) {
+  const int tiles = problem.images() * divide_up(problem.y.output, 4) * divide_up(problem.x.output, 4);
+  return matmul_problem({36, tiles, problem.channels()}, {36, problem.columns, problem.channels()}, false, true, true);
+}
+
+/// The defaults are what a small GPU has.
+struct Limits {
+  int work_group_size = 256;
+  int local_bytes = 32 * 1024;
+  int compute_units = 1;
+  int image_width = 0;  // Both zero if there are no images.
+  int image_height = 0;
+  bool async_copy = false;
+};
+
+}  // namespace ingot::detail::opencl

@@ -1,0 +1,98 @@
+// Finds a layer's configuration: in the user's file, then in the table by model, family, vendor and default.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ingot/backends/opencl/cost_model.hpp"
+#include "ingot/backends/opencl/table.hpp"
+#include "ingot/backends/opencl/tuning_file.hpp"
+
+namespace ingot::opencl {
+
+/// Where a configuration came from, in the order of the search.
+enum class Origin { options, tuning_file, model, family, vendor, fallback };
+
+struct Choice {
+  Configuration configuration = {};
+  Origin origin = Origin::fallback;
+};
+
+}  // namespace ingot::opencl
+
+namespace ingot::detail::opencl {
+
+using ingot::opencl::Choice;
+using ingot::opencl::Origin;
+
+constexpr Origin level_of(const Identity& key) {
+  if (!key.model.empty()) return Origin::model;
+  if (key.family != Family::any) return Origin::family;
+  return key.vendor != Vendor::any ? Origin::vendor : Origin::fallback;
+}
+
+constexpr bool covers(const Identity& key, const Identity& device) {
+  return (key.vendor == Vendor::any || key.vendor == device.vendor) &&
+         (key.family == Family::any || key.family == device.family) && (key.model.empty() || key.model == device.model);
+}
+
+/// A row's legal candidates, best first. Those that use local memory also come with each way to split their sums, and
+/// as Winograd's products, since which of these pays depends on the layer's size and not on the tile.
+inline std::vector<Configuration> ranked_candidates(const TableRow& row, const Problem& problem, const Limits& limits) {
+  std::vector<std::pair<double, Configuration>> costed;
+  const auto offer = [&](const Configuration& c) {
+    if (illegality(problem, c, limits).empty()) costed.emplace_back(estimate_cost(problem, c, limits), c);
+  };
+  for (Configuration candidate : row.candidates) {
+    offer(candidate);
+    if (candidate.stages == 0) continue;
+    for (const int splits : {2, 3, 4, 6, 8, 12, 16, 32, 64}) {
+      candidate.splits = splits;
+      offer(candidate);
+    }
+    candidate.splits = 1;
+    candidate.winograd = true;
+    offer(candidate);
+  }
+  std::ranges::stable_sort(costed, {}, &std::pair<double, Configuration>::first);
+  std::vector<Configuration> ranked;
+  ranked.reserve(costed.size());
+  for (const auto& entry : costed) ranked.push_back(entry.second);
+  return ranked;
+}
+
+struct TableAnswer {
+  std::vector<Configuration> ranked;  // Never empty.
+  Origin origin = Origin::fallback;
+};
+
+/// The most specific row with a legal candidate. At each level the shape's own class comes before `any`.
+inline TableAnswer look_up(const Problem& problem, const Identity& device, const Limits& limits) {
+  for (const Origin level : {Origin::model, Origin::family, Origin::vendor, Origin::fallback}) {
+    for (const ShapeClass shape : {classify(problem), ShapeClass::any}) {
+      for (const TableRow& row : table) {
+        if (level_of(row.device) != level || !covers(row.device, device) || row.type != ElementType::f32 ||
+            row.operation != problem.operation || row.shape != shape) {
+          continue;
+        }
+        if (auto ranked = ranked_candidates(row, problem, limits); !ranked.empty()) return {std::move(ranked), level};
+      }
+    }
+  }
+  return {{{.n0 = 1, .group_m = 1, .group_n = 1}}};  // No device and no problem is too small or too large for this.
+}
+
+inline Choice choose_configuration(const Problem& problem, const std::string& device_name, const Identity& device,
+                                   const Limits& limits, const TuningFile& file) {
+  if (const TuningFile::Entry* entry = file.find(device_name, problem)) {
+    const std::string_view reason = illegality(problem, entry->configuration, limits);
+    if (!reason.empty()) file.reject(entry->line, reason);
+    return {entry->configuration, Origin::tuning_file};
+  }
+  const TableAnswer answer = look_up(problem, device, limits);
+  return {answer.ranked.front(), answer.origin};
+}
+
+}  // namespace ingot::detail::opencl

@@ -1,0 +1,81 @@
+// The built-in tuning table.
+#pragma once
+
+#include "ingot/backends/opencl/table_row.hpp"
+#include "ingot/backends/opencl/tables/cpu.hpp"
+#include "ingot/backends/opencl/tables/hopper.hpp"
+#include "ingot/backends/opencl/tables/unmeasured.hpp"
+
+namespace ingot::detail::opencl {
+namespace rows {
+
+using enum Operation;
+using enum ShapeClass;
+
+inline constexpr Identity on_hopper{Vendor::nvidia, Family::hopper};
+inline constexpr Identity on_nvidia{Vendor::nvidia};
+inline constexpr Identity on_cpu{.family = Family::cpu};
+inline constexpr Identity on_g71{Vendor::arm, Family::bifrost, "G71"};
+inline constexpr Identity on_bifrost{Vendor::arm, Family::bifrost};
+inline constexpr Identity on_valhall{Vendor::arm, Family::valhall};
+inline constexpr Identity on_arm{Vendor::arm};
+inline constexpr Identity on_adreno{Vendor::qualcomm, Family::adreno};
+inline constexpr Identity on_intel{Vendor::intel};
+inline constexpr Identity on_amd{Vendor::amd};
+
+// clang-format off
+inline constexpr TableRow table[] = {
+  {.device = on_hopper, .operation = convolution, .measured = true, .candidates = hopper::products},
+  {.device = on_hopper, .operation = matmul, .measured = true, .candidates = hopper::products},
+  {.device = on_hopper, .operation = depthwise, .measured = true, .candidates = hopper::depthwise_small},
+  {.device = on_hopper, .operation = depthwise, .shape = large, .measured = true, .candidates = hopper::depthwise_large},
+
+  {.device = on_cpu, .operation = convolution, .measured = true, .candidates = cpu::products},
+  {.device = on_cpu, .operation = matmul, .measured = true, .candidates = cpu::products},
+  {.device = on_cpu, .operation = depthwise, .measured = true, .candidates = cpu::depthwise},
+
+  {.device = on_nvidia, .operation = convolution, .candidates = hopper::products},
+  {.device = on_nvidia, .operation = matmul, .candidates = hopper::products},
+  {.device = on_nvidia, .operation = depthwise, .candidates = unmeasured::depthwise},
+
+  {.device = on_g71, .operation = convolution, .candidates = unmeasured::g71},
+  {.device = on_g71, .operation = convolution, .shape = few_columns, .candidates = unmeasured::g71_few_columns},
+  {.device = on_g71, .operation = matmul, .candidates = unmeasured::g71},
+  {.device = on_bifrost, .operation = convolution, .candidates = unmeasured::bifrost},
+  {.device = on_bifrost, .operation = convolution, .shape = few_columns, .candidates = unmeasured::bifrost_few_columns},
+  {.device = on_bifrost, .operation = matmul, .candidates = unmeasured::bifrost},
+  {.device = on_valhall, .operation = convolution, .candidates = unmeasured::valhall},
+  {.device = on_valhall, .operation = convolution, .shape = few_rows, .candidates = unmeasured::valhall_few_rows},
+  {.device = on_valhall, .operation = matmul, .candidates = unmeasured::valhall},
+  {.device = on_valhall, .operation = matmul, .shape = few_rows, .candidates = unmeasured::valhall_few_rows},
+  {.device = on_arm, .operation = depthwise, .candidates = unmeasured::depthwise},
+
+  {.device = on_adreno, .operation = convolution, .candidates = unmeasured::adreno},
+  {.device = on_adreno, .operation = convolution, .shape = few_rows, .candidates = unmeasured::few_rows},
+  {.device = on_adreno, .operation = matmul, .candidates = unmeasured::adreno},
+  {.device = on_adreno, .operation = matmul, .shape = few_rows, .candidates = unmeasured::few_rows},
+  {.device = on_adreno, .operation = depthwise, .candidates = unmeasured::depthwise},
+
+  {.device = on_intel, .operation = convolution, .candidates = unmeasured::intel},
+  {.device = on_intel, .operation = convolution, .shape = few_rows, .candidates = unmeasured::few_rows},
+  {.device = on_intel, .operation = matmul, .candidates = unmeasured::intel},
+  {.device = on_intel, .operation = matmul, .shape = few_rows, .candidates = unmeasured::few_rows},
+  {.device = on_intel, .operation = depthwise, .candidates = unmeasured::depthwise},
+
+  {.device = on_amd, .operation = convolution, .candidates = unmeasured::amd},
+  {.device = on_amd, .operation = convolution, .shape = few_rows, .candidates = unmeasured::few_rows},
+  {.device = on_amd, .operation = matmul, .candidates = unmeasured::amd},
+  {.device = on_amd, .operation = matmul, .shape = few_rows, .candidates = unmeasured::few_rows},
+  {.device = on_amd, .operation = depthwise, .candidates = unmeasured::depthwise},
+
+  {.operation = convolution, .candidates = unmeasured::fallback},
+  {.operation = matmul, .candidates = unmeasured::fallback},
+  {.operation = depthwise, .candidates = unmeasured::fallback},
+};
+// clang-format on
+
+}  // namespace rows
+
+using rows::table;
+
+}  // namespace ingot::detail::opencl

@@ -1,0 +1,46 @@
+// The candidates for NVIDIA Hopper, measured on an H200.
+#pragma once
+
+#include "ingot/backends/opencl/configuration.hpp"
+
+namespace ingot::detail::opencl::hopper {
+
+inline constexpr Configuration products[] = {
+    {.m0 = 7, .n0 = 8, .k0 = 16, .group_m = 16, .group_n = 8, .stages = 2, .registers = 4, .async_copy = true},
+    {.m0 = 8, .n0 = 4, .k0 = 16, .group_m = 8, .group_n = 16, .stages = 2, .registers = 4, .async_copy = true},
+    {.m0 = 8, .n0 = 4, .k0 = 8, .group_m = 16, .group_n = 8, .stages = 4, .registers = 4, .async_copy = true},
+    {.m0 = 8, .n0 = 4, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 2, .registers = 4, .async_copy = true},
+    {.m0 = 4,
+     .n0 = 4,
+     .k0 = 16,
+     .group_m = 8,
+     .group_n = 8,
+     .group_k = 2,
+     .stages = 3,
+     .registers = 4,
+     .async_copy = true},
+    {.m0 = 7,
+     .n0 = 4,
+     .k0 = 8,
+     .group_m = 8,
+     .group_n = 8,
+     .group_k = 2,
+     .stages = 3,
+     .registers = 4,
+     .async_copy = true},
+    {.m0 = 4, .n0 = 4, .k0 = 8, .group_m = 8, .group_n = 4, .group_k = 8, .stages = 2, .registers = 4},
+    {.m0 = 4, .n0 = 4, .k0 = 8, .group_m = 4, .group_n = 4, .group_k = 8, .stages = 2, .registers = 4},
+    {.m0 = 1,
+     .n0 = 4,
+     .k0 = 8,
+     .group_m = 1,
+     .group_n = 2,
+     .group_k = 32,
+     .stages = 3,
+     .registers = 4,
+     .async_copy = true},
+};
+inline constexpr Configuration depthwise_small[] = {{.m0 = 1, .n0 = 2, .k0 = 2, .group_m = 16, .group_n = 8}};
+inline constexpr Configuration depthwise_large[] = {{.m0 = 2, .n0 = 2, .k0 = 7, .group_m = 16, .group_n = 8}};
+
+}  // namespace ingot::detail::opencl::hopper
