@@ -1,6 +1,8 @@
 // The core of Ingot: the typed builder, networks, and the reference and CPU back ends.
 #pragma once
 
+#include "ingot/backends/cpu/cpu.hpp"
+#include "ingot/backends/cpu/thread_pool.hpp"
 #include "ingot/backends/reference/reference.hpp"
 #include "ingot/formats/npy.hpp"
 #include "ingot/graph/builder.hpp"

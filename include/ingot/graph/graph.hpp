@@ -87,6 +87,14 @@ struct Graph {
     return *std::get_if<L>(&nodes.begin()[id].layer);
   }
 
+  /// Whether all of a node's inputs but the first are constant.
+  constexpr bool has_constant_parameters(NodeId id) const {
+    for (int i = nodes[id].inputs.count - 1; i > 0; --i) {
+      if (!nodes[input(id, i)].constant) return false;
+    }
+    return true;
+  }
+
   /// Adds a layer, and throws `Error` if it does not fit its inputs. Returns the new node.
   constexpr NodeId add(const Layer& layer, std::span<const NodeId> from, const Name& label = {}) {
     const List<TensorInfo> infos = infos_of(from);

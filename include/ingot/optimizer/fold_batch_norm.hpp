@@ -41,14 +41,6 @@ class BatchNormParts {
   NodeId zeros_;
 };
 
-/// Whether all of a node's inputs but the first are constant.
-constexpr bool has_constant_parameters(const Graph& graph, NodeId id) {
-  for (int i = graph[id].inputs.count - 1; i > 0; --i) {
-    if (!graph[graph.input(id, i)].constant) return false;
-  }
-  return true;
-}
-
 template <class Head>
 constexpr void fold_into_weights(Editor& editor, NodeId norm, NodeId head) {
   Graph& graph = editor.graph;
@@ -75,11 +67,11 @@ constexpr void lower_to_multiply_add(Editor& editor, NodeId norm, int axis) {
 
 constexpr void fold_batch_norm(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
-  if (!graph.is<BatchNorm>(id) || graph[id].constant || !has_constant_parameters(graph, id)) return;
+  if (!graph.is<BatchNorm>(id) || graph[id].constant || !graph.has_constant_parameters(id)) return;
   const NodeId head = graph.input(id, 0);
   const int axis = graph.shape(id).axis(graph.as<BatchNorm>(id).axis);
   const bool foldable =
-      axis == graph.shape(id).rank - 1 && editor.uses[head] == 1 && has_constant_parameters(graph, head);
+      axis == graph.shape(id).rank - 1 && editor.uses[head] == 1 && graph.has_constant_parameters(head);
   if (foldable && graph.is<Conv2d>(head)) {
     fold_into_weights<Conv2d>(editor, id, head);
   } else if (foldable && graph.is<Dense>(head)) {

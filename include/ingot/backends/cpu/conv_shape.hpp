@@ -1,0 +1,28 @@
+// A convolution's shapes, from which each algorithm makes its own problem.
+#pragma once
+
+#include "ingot/graph/graph.hpp"
+
+namespace ingot::detail::cpu {
+
+struct ConvShape {
+  int batch = 1;
+  int channels = 1;
+  int filters = 1;
+  int groups = 1;
+  bool has_bias = false;
+  Window window = {};
+
+  constexpr int pixels() const { return window.rows.output * window.columns.output; }
+  /// The filter and any bias, which every algorithm packs.
+  constexpr unsigned weight_inputs() const { return has_bias ? 0b110 : 0b10; }
+  constexpr int image_size() const { return window.rows.input * window.columns.input * channels; }
+};
+
+constexpr ConvShape conv_shape(const Graph& graph, NodeId id) {
+  const auto conv = graph.as<Conv2d>(id);
+  const Shape& image = graph.input_shape(id, 0);
+  return {image[0], image[3], conv.filters, conv.groups, conv.bias, conv.window(image)};
+}
+
+}  // namespace ingot::detail::cpu

@@ -1,0 +1,64 @@
+// Each elementwise operation on one vector.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+#include "ingot/backends/cpu/simd.hpp"
+#include "ingot/layers/elementwise.hpp"
+
+namespace ingot::detail::cpu {
+
+/// Whether an operation takes so many instructions that it is better looped over a tile than unrolled.
+constexpr bool is_lengthy(Op op) {
+  return op == Op::elu || op == Op::sigmoid || op == Op::tanh || op == Op::silu || op == Op::gelu ||
+         op == Op::gelu_tanh || op == Op::softplus || op == Op::exp || op == Op::log || op == Op::pow;
+}
+
+template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
+Batch formula(Batch x, [[maybe_unused]] Batch y, [[maybe_unused]] float alpha, [[maybe_unused]] float beta) {
+  using S = Simd<Arch>;
+  [[maybe_unused]] const Batch zero(0.F);
+  [[maybe_unused]] const Batch one(1.F);
+  if constexpr (O == Op::relu) return S::at_least(x, zero);
+  if constexpr (O == Op::clamp) return S::at_most(S::at_least(x, Batch(alpha)), Batch(beta));
+  if constexpr (O == Op::leaky_relu) return xsimd::select(x < zero, x * alpha, x);
+  if constexpr (O == Op::elu) return xsimd::select(x < zero, xsimd::expm1(x) * alpha, x);
+  if constexpr (O == Op::sigmoid) return one / (one + xsimd::exp(-x));
+  if constexpr (O == Op::tanh) return xsimd::tanh(x);
+  if constexpr (O == Op::silu) return x / (one + xsimd::exp(-x));
+  if constexpr (O == Op::gelu) return x * 0.5F * xsimd::erfc(x * (-1 / std::numbers::sqrt2_v<float>));
+  if constexpr (O == Op::gelu_tanh) {
+    constexpr float scale = -1.5957691216F;  // -2 * sqrt(2 / pi), as (1 + tanh(z)) / 2 is sigmoid(2 * z).
+    return x / (one + xsimd::exp(x * S::multiply_add(x * x, Batch(scale * 0.044715F), Batch(scale))));
+  }
+  if constexpr (O == Op::hard_sigmoid) {
+    return S::at_most(S::at_least(S::multiply_add(x, Batch(alpha), Batch(beta)), zero), one);
+  }
+  if constexpr (O == Op::hard_swish) return x * formula<Arch, Op::hard_sigmoid>(x, y, 1.F / 6, 0.5F);
+  if constexpr (O == Op::softplus) return S::at_least(x, zero) + xsimd::log1p(xsimd::exp(-xsimd::abs(x)));
+  if constexpr (O == Op::abs) return xsimd::abs(x);
+  if constexpr (O == Op::negate) return -x;
+  if constexpr (O == Op::exp) return xsimd::exp(x);
+  if constexpr (O == Op::log) return xsimd::log(x);
+  if constexpr (O == Op::sqrt) return xsimd::sqrt(x);
+  if constexpr (O == Op::rsqrt) return one / xsimd::sqrt(x);
+  if constexpr (O == Op::add) return x + y;
+  if constexpr (O == Op::subtract) return x - y;
+  if constexpr (O == Op::multiply) return x * y;
+  if constexpr (O == Op::divide) return x / y;
+  if constexpr (O == Op::minimum) return S::minimum(x, y);
+  if constexpr (O == Op::maximum) return S::maximum(x, y);
+  if constexpr (O == Op::pow) {  // By lane, since xsimd's loses digits and differs at zero and for negative bases.
+    float bases[S::lanes];
+    float exponents[S::lanes];
+    S::store(bases, x);
+    S::store(exponents, y);
+    for (int i = 0; i < S::lanes; ++i) bases[i] = std::pow(bases[i], exponents[i]);
+    return S::load(bases);
+  }
+  if constexpr (O == Op::prelu) return xsimd::select(x < zero, x * y, x);
+  if constexpr (O == Op::squared_difference) return (x - y) * (x - y);
+}
+
+}  // namespace ingot::detail::cpu

@@ -1,0 +1,94 @@
+// Chooses the kernel for each node.
+#pragma once
+
+#include <algorithm>
+#include <variant>
+
+#include "ingot/backends/cpu/depthwise_conv.hpp"
+#include "ingot/backends/cpu/direct_conv.hpp"
+#include "ingot/backends/cpu/elementwise.hpp"
+#include "ingot/backends/cpu/matmul.hpp"
+#include "ingot/backends/cpu/movement.hpp"
+#include "ingot/backends/cpu/pool.hpp"
+#include "ingot/backends/cpu/softmax.hpp"
+#include "ingot/backends/cpu/winograd_conv.hpp"
+
+namespace ingot {
+
+struct CpuOptions {
+  /// Use Winograd's method for 3x3 convolutions where it is faster. It rounds about ten times more coarsely than a
+  /// direct sum, lets a NaN or an infinity spread to the other outputs of its 4x4 patch, and packs up to four times the
+  /// bytes.
+  bool winograd = true;
+};
+
+namespace detail::cpu {
+
+/// The list of kernels. Each alternative is a problem: a structural value that says all that its kernel needs to know.
+///
+/// A problem has `info()`, and, but for `Movement`, `units()`, `cycles()` and `run`, which does a range of the units.
+/// One that packs weights also has `packed_size()`, `packed_inputs()` and `pack`.
+using Problem = std::variant<DirectConv, WinogradConv, DepthwiseConv, ElementwiseChain, BatchedProduct, Pool,
+                             SoftmaxLines, Movement>;
+
+/// An estimate of a convolution's time. In a network of any size its weights come from main memory on each run.
+constexpr std::int64_t cycles_with_weights(const auto& conv) {
+  constexpr std::int64_t bytes_per_cycle = 4;
+  const auto fetching = static_cast<std::int64_t>(conv.packed_size() * sizeof(float)) / bytes_per_cycle;
+  return std::max(conv.cycles(), fetching) + std::min(conv.cycles(), fetching) / 4;
+}
+
+/// The side of the fastest Winograd patch, or 0 if the direct sum is faster. The batch has no say, so that packed
+/// weights do not depend on it.
+constexpr int choose_winograd(Machine machine, ConvShape shape) {
+  shape.batch = 1;
+  int best = 0;
+  std::int64_t least = cycles_with_weights(DirectConv::of(machine, shape, {.output_stride = shape.filters}));
+  for (const int side : {2, 4}) {
+    const std::int64_t cycles = cycles_with_weights(WinogradConv::of(machine, shape, {}, side));
+    if (cycles >= least) continue;
+    best = side;
+    least = cycles;
+  }
+  return best;
+}
+
+/// The arguments are plain values, so the compiler works this out once for equal layers.
+constexpr Problem conv_problem(Machine machine, CpuOptions options, ConvShape shape, Epilogue epilogue) {
+  // With many filters for each channel, a product for each group fills its vectors and is the faster.
+  const bool is_depthwise =
+      shape.groups > 1 && shape.groups == shape.channels && shape.filters < shape.channels * (machine.lanes / 2);
+  if (is_depthwise) return DepthwiseConv::of(machine, shape, epilogue);
+  const int side = options.winograd && WinogradConv::takes(shape) ? choose_winograd(machine, shape) : 0;
+  if (side > 0) return WinogradConv::of(machine, shape, epilogue, side);
+  return DirectConv::of(machine, shape, epilogue);
+}
+
+constexpr Problem problem_of(Machine machine, CpuOptions options, const Graph& graph, NodeId id) {
+  if (graph.is<Conv2d>(id)) return conv_problem(machine, options, conv_shape(graph, id), epilogue_of(graph, id));
+  if (graph.is<Elementwise>(id)) return ElementwiseChain::of(machine, graph, id);
+  if (graph.is<Dense>(id) || graph.is<MatMul>(id)) return BatchedProduct::of(machine, graph, id);
+  if (graph.is<Pool2d>(id)) return Pool::of(machine, graph, id);
+  if (graph.is<Softmax>(id)) return SoftmaxLines::of(machine, graph, id);
+  return Movement{};
+}
+
+constexpr bool applies_epilogue(const Graph& graph, NodeId id) {
+  return graph.is<Conv2d>(id) || graph.is<Elementwise>(id) || graph.is<Dense>(id) || graph.is<MatMul>(id) ||
+         graph.is<Pool2d>(id);
+}
+
+constexpr bool reads_operand(const Graph& graph, NodeId head, const Shape& operand) {
+  return graph.is<Elementwise>(head) || row_stride_of(operand, graph.shape(head)) >= 0;
+}
+
+constexpr const char* refusal(const Graph& graph, NodeId id) {
+  if (graph.is<Conv2d>(id) && !graph.has_constant_parameters(id))
+    return "a convolution's filter and bias must be constant";
+  if (applies_epilogue(graph, id) || graph.is<Softmax>(id) || Movement::takes(graph, id)) return nullptr;
+  if (graph.is<BatchNorm>(id)) return "a batch norm needs constant statistics and the optimizer";
+  return "it has no kernel for this layer";
+}
+
+}  // namespace detail::cpu
+}  // namespace ingot

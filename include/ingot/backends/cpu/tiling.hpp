@@ -1,0 +1,102 @@
+// The cost model that cuts a matrix product into register tiles and cache blocks.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "ingot/backends/cpu/simd.hpp"
+#include "ingot/tensor/shape.hpp"
+
+namespace ingot::detail::cpu {
+
+/// The bytes that a block may keep in the second-level cache: half of the smallest that is common.
+inline constexpr int block_bytes = 256 * 1024;
+
+struct Tile {
+  int rows = 1;
+  int vectors = 1;
+
+  constexpr bool operator==(const Tile&) const = default;
+};
+
+inline constexpr int max_tile_vectors = 4;
+
+/// The accumulators leave room for one row of B and one value of A. Each row of A needs a general register too.
+constexpr int max_tile_rows(Machine machine, int vectors) {
+  return std::min(8, (machine.registers - vectors - 1) / vectors);
+}
+
+/// Every tile that fits the registers.
+template <Machine M>
+inline constexpr auto all_tiles = [] {
+  constexpr int count = [] {
+    int total = 0;
+    for (int vectors = 1; vectors <= max_tile_vectors; ++vectors) total += max_tile_rows(M, vectors);
+    return total;
+  }();
+  std::array<Tile, count> tiles{};
+  for (int vectors = 1, next = 0; vectors <= max_tile_vectors; ++vectors) {
+    for (int rows = 1; rows <= max_tile_rows(M, vectors); ++rows) tiles[next++] = {rows, vectors};
+  }
+  return tiles;
+}();
+
+/// Tiles that cover a product exactly: first `tall` of `tile.rows` rows, then others of one row fewer. No tile is
+/// nearly empty, and no row is computed twice.
+struct Tiling {
+  Tile tile = {};
+  int tiles = 1;
+  int tall = 1;
+  int panel_columns = 1;
+  int panels = 1;
+  int block_tiles = 1;  ///< The tiles whose rows of A stay in cache while the panels of B pass.
+
+  constexpr int first_row(int index) const { return index * (tile.rows - 1) + std::min(index, tall); }
+  constexpr int blocks() const { return divide_up(tiles, block_tiles); }
+  constexpr int block_begin(int block) const { return block * block_tiles; }
+  constexpr int block_end(int block) const { return std::min(tiles, (block + 1) * block_tiles); }
+};
+
+constexpr Tiling tiling_with(Machine machine, int vectors, int rows, int columns) {
+  const int tiles = divide_up(rows, max_tile_rows(machine, vectors));
+  const int height = divide_up(rows, tiles);
+  const int width = vectors * machine.lanes;
+  return {{height, vectors}, tiles, rows - tiles * (height - 1), width, divide_up(columns, width), tiles};
+}
+
+/// An estimate for a core with two FMA units and two load ports.
+constexpr std::int64_t cycles_of(const Tiling& tiling, int depth) {
+  const auto tenths = [&](int rows) {
+    const int products = rows * tiling.tile.vectors;
+    const int loads = rows + tiling.tile.vectors;
+    return std::int64_t{depth} * (5 * std::max(products, loads) + loads) + 15 * products + 100;
+  };
+  const int height = tiling.tile.rows;
+  return tiling.panels * (tiling.tall * tenths(height) + (tiling.tiles - tiling.tall) * tenths(height - 1)) / 10;
+}
+
+/// A number of rows that stands for any large one.
+inline constexpr int many_rows = 840;
+
+/// The cheapest width of a panel in vectors. Callers keep the batch out of `rows`, so that packed weights do not
+/// depend on it.
+constexpr int choose_vectors(Machine machine, int rows, int columns, int depth) {
+  int best = 1;
+  std::int64_t least = 0;
+  for (int vectors = 1; vectors <= max_tile_vectors; ++vectors) {
+    const std::int64_t cycles = cycles_of(tiling_with(machine, vectors, rows, columns), depth);
+    if (vectors > 1 && cycles >= least) continue;
+    best = vectors;
+    least = cycles;
+  }
+  return best;
+}
+
+/// Cuts the tiles into equal blocks of about `bytes`, where each row takes `row_bytes`.
+constexpr void choose_blocks(Tiling& tiling, std::int64_t row_bytes, std::int64_t bytes) {
+  const auto most = static_cast<int>(std::clamp<std::int64_t>(bytes / (row_bytes * tiling.tile.rows), 4, 256));
+  tiling.block_tiles = divide_up(tiling.tiles, divide_up(tiling.tiles, most));
+}
+
+}  // namespace ingot::detail::cpu

@@ -1,0 +1,246 @@
+// 3x3 convolution by Winograd's method: 2.25 or 4 times fewer multiplies, for 1.8 or 4 times larger weights.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "ingot/backends/cpu/conv_shape.hpp"
+#include "ingot/backends/cpu/packing.hpp"
+#include "ingot/backends/cpu/winograd_transforms.hpp"
+
+namespace ingot::detail::cpu {
+
+/// The output is cut into square patches. Each patch's input is transformed into points, and each point is a product of
+/// its own: [patches, channels] by [channels, filters]. A unit of work is one panel of filters for one block of
+/// patches.
+///
+/// Scratch holds the block's transformed input [points, patches, channels], then its products [points, patches, panel].
+/// The packed weights are a row of zeros that stands for the padding, the bias, and [panels, points, channels, panel].
+struct WinogradConv {
+  ConvShape shape = {};
+  int side = 4;  ///< The outputs along one side of a patch.
+  int lanes = 1;
+  int panels = 1;
+  int block_patches = 1;
+  Product product = {};  ///< One point of one panel.
+  Epilogue epilogue = {};
+
+  static constexpr bool takes(const ConvShape& shape) {
+    const auto fits = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1; };
+    return shape.groups == 1 && fits(shape.window.rows) && fits(shape.window.columns) && shape.channels <= 1 << 16;
+  }
+
+  static constexpr WinogradConv of(Machine machine, const ConvShape& shape, const Epilogue& epilogue, int side) {
+    WinogradConv conv{.shape = shape, .side = side, .lanes = machine.lanes, .epilogue = epilogue};
+    const int depth = round_up(shape.channels, machine.lanes);
+    const int vectors =
+        choose_vectors(machine, std::min(conv.image_patches(), many_rows), shape.filters, shape.channels);
+    const int height = max_tile_rows(machine, vectors);
+    const int width = vectors * machine.lanes;
+    conv.panels = divide_up(shape.filters, width);
+
+    // A block fills the cache, but has enough patches to pay for fetching the weights.
+    const int patch_bytes = conv.points() * (depth + width) * int{sizeof(float)};
+    const int blocks = divide_up(conv.patches(), std::max(block_bytes / patch_bytes, 32));
+    conv.block_patches = divide_up(conv.patches(), blocks);
+    if (blocks > 4) conv.block_patches = round_up(conv.block_patches, height);
+
+    conv.product = {.columns = width,
+                    .line = {conv.block_patches, depth},
+                    .inner = {shape.channels, 1},
+                    .panel_stride = width,
+                    .tiling = tiling_with(machine, vectors, conv.block_patches, width),
+                    .epilogue = {.output_stride = width}};
+    conv.product.prefetches = conv.packed_size() * sizeof(float) > block_bytes / 2;
+    return conv;
+  }
+
+  constexpr int points() const { return (side + 2) * (side + 2); }
+  constexpr int row_patches() const { return divide_up(shape.window.columns.output, side); }
+  constexpr int image_patches() const { return divide_up(shape.window.rows.output, side) * row_patches(); }
+  constexpr int patches() const { return shape.batch * image_patches(); }
+  constexpr int blocks() const { return divide_up(patches(), block_patches); }
+  constexpr int depth() const { return product.line.stride; }
+  constexpr int width() const { return product.columns; }
+  /// Planes lie an odd number of cache lines apart, or all the points of a patch would compete for a few sets.
+  static constexpr int plane_stride(int values) { return round_up(values, 32) + 16; }
+  constexpr int input_plane() const { return plane_stride(block_patches * depth()); }
+  constexpr int product_plane() const { return plane_stride(block_patches * width()); }
+
+  constexpr int units() const { return blocks() * panels; }
+  constexpr std::int64_t cycles() const {
+    const std::int64_t products = (cycles_of(product.tiling, shape.channels) + 40) * points() * units();
+    return products + std::int64_t{patches()} * points() * (depth() + panels * width()) / lanes * (side == 4 ? 4 : 3);
+  }
+  constexpr std::size_t packed_size() const { return depth() + panels * (width() + points() * product.panel_size()); }
+  constexpr KernelInfo info() const {
+    return {side == 4 ? "winograd4" : "winograd2", product.tiling.tile.rows, width(),
+            sizeof(float) * points() * (input_plane() + product_plane()), operand_mask(epilogue)};
+  }
+  constexpr unsigned packed_inputs() const { return shape.weight_inputs(); }
+
+  template <class Arch>
+  void pack(Constants constants, float* to) const;
+  template <class Arch, class P>
+  static void run(P conv, const float* packed, const KernelCall& call, int begin, int end, float* scratch);
+};
+
+template <class Arch, int M>
+class Winograd {
+  using S = Simd<Arch>;
+  using Batch = typename S::Batch;
+  using Transforms = WinogradTransforms<Arch, M>;
+  using Points = typename Transforms::Points;
+  static constexpr int span = M + 2;
+
+ public:
+  /// Transforms one panel of filters, which lies as [9, channels, width], into [points, channels, width].
+  [[gnu::flatten]] static void transform_filters(const float* from, std::ptrdiff_t plane, float* to) {
+    for (std::ptrdiff_t at = 0; at < plane; at += S::lanes) {
+      const auto tap = [&](int index) { return S::load(from + index * plane + at); };
+      Points rows[3];
+      for (int i = 0; i < 3; ++i) rows[i] = Transforms::of_filter({tap(3 * i), tap(3 * i + 1), tap(3 * i + 2)});
+      for (int j = 0; j < span; ++j) {
+        const Points points = Transforms::of_filter({rows[0][j], rows[1][j], rows[2][j]});
+        for (int i = 0; i < span; ++i) S::store(to + (i * span + j) * plane + at, points[i]);
+      }
+    }
+  }
+
+  template <class P>
+  static void run(P conv, const float* packed, const KernelCall& call, int begin, int end, float* scratch) {
+    const Multiplier<Arch, decltype(part<&WinogradConv::product>(conv))> multiply(part<&WinogradConv::product>(conv));
+    const Target target = target_of(conv->epilogue, call);
+    const float* bias = packed + conv->depth();
+    const float* weights = bias + conv->panels * conv->width();
+    float* products = scratch + span * span * conv->input_plane();
+    for (int unit = begin; unit < end; ++unit) {
+      const int panel = unit % conv->panels;
+      const int first = unit / conv->panels * conv->block_patches;
+      const int count = std::min(conv->block_patches, conv->patches() - first);
+      // The last block may be short. Its last tile is filled up with zeros, and the tiles after that are left out.
+      const Tiling& tiling = conv->product.tiling;
+      int tiles = tiling.tiles;
+      while (tiling.first_row(tiles - 1) >= count) --tiles;
+      if (panel == 0 || unit == begin)
+        transform_block(conv, call.inputs[0].as(), packed, first, count, tiling.first_row(tiles), scratch);
+      for (int point = 0; point < span * span; ++point) {
+        multiply({.a = scratch + point * conv->input_plane(),
+                  .panel = weights + (std::ptrdiff_t{panel} * span * span + point) * conv->product.panel_size()},
+                 {products + point * conv->product_plane()}, 0, tiles);
+      }
+      finish_block(conv, products, bias, target, first, count, panel * conv->width());
+    }
+  }
+
+ private:
+  struct Patch {
+    int image = 0;
+    int y = 0;
+    int x = 0;
+  };
+
+  static Patch patch_at(const WinogradConv& conv, int index) {
+    const int within = index % conv.image_patches();
+    return {index / conv.image_patches(), within / conv.row_patches() * M, within % conv.row_patches() * M};
+  }
+
+  template <class P>
+  static void transform_block(P conv, const float* images, const float* zeros, int first, int count, int filled,
+                              float* to) {
+    const ConvShape& shape = conv->shape;
+    const auto& [rows, columns] = shape.window;
+    for (int index = 0; index < filled; ++index) {
+      const Patch patch = patch_at(*conv, first + index);
+      const float* pixels[span][span];
+      for (int i = 0; i < span; ++i) {
+        const int y = rows.position(patch.y, i);
+        for (int j = 0; j < span; ++j) {
+          const int x = columns.position(patch.x, j);
+          const bool inside = index < count && y >= 0 && y < rows.input && x >= 0 && x < columns.input;
+          pixels[i][j] =
+              inside ? images + patch.image * shape.image_size() + (y * columns.input + x) * shape.channels : zeros;
+        }
+      }
+      transform_patch(pixels, shape.channels, to + index * conv->depth(), conv->input_plane());
+    }
+  }
+
+  [[gnu::noinline, gnu::flatten]] static void transform_patch(const float* const (&pixels)[span][span], int channels,
+                                                              float* to, std::ptrdiff_t plane) {
+    const auto transform = [&](int channel, int count) {
+      Points rows[span];
+      for (int i = 0; i < span; ++i) {
+        Points line;
+        INGOT_UNROLL for (int j = 0; j < span; ++j) line[j] = S::load(pixels[i][j] + channel, count);
+        const Points points = Transforms::of_input(line);
+        INGOT_UNROLL for (int j = 0; j < span; ++j) rows[i][j] = points[j];
+      }
+      for (int j = 0; j < span; ++j) {
+        Points line;
+        INGOT_UNROLL for (int i = 0; i < span; ++i) line[i] = rows[i][j];
+        const Points points = Transforms::of_input(line);
+        INGOT_UNROLL for (int i = 0; i < span; ++i) S::store(to + (i * span + j) * plane + channel, points[i]);
+      }
+    };
+    int channel = 0;
+    for (; channel + S::lanes <= channels; channel += S::lanes) transform(channel, S::lanes);
+    if (channel < channels) transform(channel, channels - channel);
+  }
+
+  template <class P>
+  [[gnu::noinline, gnu::flatten]] static void finish_block(P conv, const float* products, const float* bias,
+                                                           const Target& target, int first, int count,
+                                                           int first_filter) {
+    const int height = conv->shape.window.rows.output;
+    const int width = conv->shape.window.columns.output;
+    const int filters = conv->shape.filters;
+    const std::ptrdiff_t plane = conv->product_plane();
+    const int end_filter = std::min(filters, first_filter + conv->width());
+    for (int index = 0; index < count; ++index) {
+      const Patch patch = patch_at(*conv, first + index);
+      for (int filter = first_filter; filter < end_filter; filter += S::lanes) {
+        const float* from = products + index * conv->width() + (filter - first_filter);
+        Points rows[M];
+        for (int j = 0; j < span; ++j) {
+          Points line;
+          INGOT_UNROLL for (int i = 0; i < span; ++i) line[i] = S::load(from + (i * span + j) * plane);
+          const auto outputs = Transforms::to_output(line);
+          INGOT_UNROLL for (int i = 0; i < M; ++i) rows[i][j] = outputs[i];
+        }
+        for (int i = 0; i < M && patch.y + i < height; ++i) {
+          const auto outputs = Transforms::to_output(rows[i]);
+          Accumulators<Arch, M, 1> pixels;
+          INGOT_UNROLL for (int j = 0; j < M; ++j) pixels.at[j][0] = outputs[j] + S::load(bias + filter);
+          pixels.finish(part<&WinogradConv::epilogue>(conv), target,
+                        {(patch.image * height + patch.y + i) * width + patch.x, filter, part_inside(width, patch.x, M),
+                         part_inside(filters, filter, S::lanes)});
+        }
+      }
+    }
+  }
+};
+
+template <class Arch>
+void WinogradConv::pack(Constants constants, float* to) const {
+  float* panel_start = std::fill_n(to, depth() + panels * width(), 0.F);
+  if (shape.has_bias) std::ranges::copy(constants[2].values(), to + depth());
+  const Product taps{.columns = shape.filters, .inner = {9 * shape.channels}, .tiling = product.tiling};
+  const Buffer untransformed(sizeof(float) * taps.panel_size());
+  const auto transform = side == 4 ? &Winograd<Arch, 4>::transform_filters : &Winograd<Arch, 2>::transform_filters;
+  for (int panel = 0; panel < panels; ++panel, panel_start += points() * product.panel_size()) {
+    pack_panels<Arch>(taps, {constants[1].ref().as(), 1, taps.depth()}, panel, panel + 1, untransformed.as<float>());
+    transform(untransformed.as<float>(), product.panel_size(), panel_start);
+  }
+}
+
+constexpr int side_of(const WinogradConv& conv) { return conv.side; }
+
+template <class Arch, class P>
+void WinogradConv::run(P conv, const float* packed, const KernelCall& call, int begin, int end, float* scratch) {
+  select_kernel<side_of, std::array{2, 4}>(conv, []<int M>() { return &Winograd<Arch, M>::template run<P>; })(
+      conv, packed, call, begin, end, scratch);
+}
+
+}  // namespace ingot::detail::cpu

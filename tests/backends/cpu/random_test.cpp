@@ -1,0 +1,93 @@
+// The kernels with run-time extents against the reference, on seeded layers and graphs.
+#include <cstdlib>
+#include <set>
+#include <string>
+
+#include "ingot/backends/cpu/thread_pool.hpp"
+#include "support/catch.hpp"
+#include "support/random_graphs.hpp"
+#include "support/random_layers.hpp"
+#include "support/run.hpp"
+
+using namespace ingot;
+using namespace testing;
+
+namespace {
+
+/// INGOT_TEST_SCALE multiplies the number of seeds, for a longer search than the suite's.
+std::uint32_t seeds(std::uint32_t usual) {
+  const char* scale = std::getenv("INGOT_TEST_SCALE");
+  return scale == nullptr ? usual : usual * std::stoul(scale);
+}
+
+void check_against_reference(const Case& given, Executor& pool) {
+  INFO(table_of(cpu_plan(given.graph)));
+  const Outputs serial = run_cpu(given);
+  CHECK(relative_error(serial, run_reference(given)) <= tolerance);
+  CHECK(relative_error(run_cpu(given, {}, pool), serial) == 0);
+}
+
+/// Runs the tasks backwards on one thread, as so many workers that every kernel is cut as finely as it can be.
+class ManyWorkers : public Executor {
+ public:
+  int workers() const override { return 13; }
+  void run(int tasks, Task task, const void* context) override {
+    for (int i = tasks - 1; i >= 0; --i) task(context, i, i % workers());
+  }
+};
+
+}  // namespace
+
+TEST_CASE("each layer on random shapes matches the reference") {
+  ManyWorkers pool;
+  std::set<std::string> kernels;
+  for (const LayerFamily& family : layer_families()) {
+    for (std::uint32_t seed = 0; seed < seeds(std::string(family.name) == "conv2d 3x3" ? 16 : 81); ++seed) {
+      CAPTURE(family.name, seed);
+      const Case given = family.draw(seed);
+      check_against_reference(given, pool);
+      const Plan plan = cpu_plan(given.graph);
+      CHECK(plan.steps_on("reference") == 0);
+      for (const Placement& placement : plan.placements) kernels.insert(placement.kernel.name);
+    }
+  }
+  for (const char* kernel : {"direct", "winograd2", "winograd4", "depthwise", "depthwise-general", "matmul", "pool",
+                             "elementwise", "softmax", "copy"}) {
+    CAPTURE(kernel);
+    CHECK(kernels.contains(kernel));
+  }
+}
+
+TEST_CASE("random graphs give the same result optimised and not") {
+  ThreadPool pool(3);
+  for (std::uint32_t seed = 0; seed < seeds(300); ++seed) {
+    CAPTURE(seed);
+    const Case given = random_graph(seed);
+    check_against_reference(given, pool);
+    CHECK(relative_error(run_cpu(given, {.optimize = false}), run_reference(given)) <= tolerance);
+  }
+}
+
+TEST_CASE("layers that span several cache blocks and tasks match the reference") {
+  ManyWorkers pool;
+  CaseBuilder builder(7);
+  const auto conv = [&](const Conv2d& layer, const Shape& shape) { return builder.add(layer, builder.input(shape)); };
+  const auto matmul = [&](MatMul layer, const Shape& a, const Shape& b) {
+    return builder.add(layer, {builder.input(a), builder.input(b)});
+  };
+  const NodeId large = builder.input({2, 61, 67, 21});
+  check_against_reference(
+      builder.finish({conv({.filters = 20, .kernel = 5, .stride = 2, .padding = same}, {2, 75, 53, 3}),
+                      conv({.filters = 131, .kernel = 3, .stride = 2, .padding = same}, {1, 9, 9, 259}),
+                      conv({.filters = 70}, {2, 9, 17, 1031}),
+                      conv({.filters = 19, .kernel = 3, .padding = same}, {3, 45, 50, 16}),
+                      conv({.filters = 34, .kernel = 3, .padding = same, .groups = 2}, {1, 31, 33, 14}),
+                      matmul({}, {2, 37, 1100}, {2, 1100, 150}),
+                      matmul({.transpose_a = true, .transpose_b = true}, {1100, 37}, {2, 150, 1100}),
+                      builder.add(DepthwiseConv2d{.kernel = 3, .padding = same}.for_input(builder.shape(large)), large),
+                      builder.add(Pool2d{.kernel = 3}, {large}), builder.add(Softmax{1}, {large}),
+                      builder.add(Softmax{}, {large}), builder.add(Transpose{{0, 3, 1, 2}}, {large}),
+                      builder.add(Concat{}, {large, large}), builder.add(Elementwise{Op::tanh}, {large}),
+                      builder.add(Elementwise{Op::multiply}, {large, builder.input({2, 1, 1, 21})})}),
+      pool);
+}

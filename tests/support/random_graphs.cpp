@@ -1,0 +1,130 @@
+#include "support/random_graphs.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "support/random_layers.hpp"
+
+namespace testing {
+namespace {
+
+using namespace ingot;
+
+/// Every tensor that it keeps has four axes, so that any layer can follow any other.
+class Grower {
+ public:
+  explicit Grower(std::uint32_t seed) : builder_(seed) {}
+
+  Case grow() {
+    for (int inputs = builder_.between(1, 2); inputs > 0; --inputs) {
+      tensors_.push_back(builder_.input({builder_.among({1, 1, 2}), builder_.between(1, 9), builder_.between(1, 9),
+                                         builder_.among({1, 3, 8, 16, 19})}));
+    }
+    for (int layers = builder_.between(4, 24); layers > 0; --layers) {
+      const NodeId added = add_layer(builder_.one_in(4) ? any() : tensors_.back());
+      if (builder_.shape(added).size() <= 6000) tensors_.push_back(added);
+    }
+    std::vector<NodeId> outputs{tensors_.back()};
+    while (builder_.one_in(2)) outputs.push_back(any());
+    return builder_.finish(outputs);
+  }
+
+ private:
+  NodeId any() { return tensors_[builder_.between(0, static_cast<int>(tensors_.size()) - 1)]; }
+
+  /// An earlier tensor of the same shape if a few tries find one, or else `x`.
+  NodeId twin(NodeId x) {
+    for (int tries = 0; tries < 8; ++tries) {
+      const NodeId other = any();
+      if (other != x && builder_.shape(other) == builder_.shape(x)) return other;
+    }
+    return x;
+  }
+
+  NodeId add_layer(NodeId x) {
+    const Shape shape = builder_.shape(x);
+    switch (builder_.between(0, 19)) {
+      case 0: return add_conv(builder_, x);
+      case 1: return add_depthwise(builder_, x);
+      case 2: return add_pool(builder_, x);
+      case 3:
+        return builder_.one_in(2) ? add_conv(builder_, add_pad(builder_, x)) : add_pool(builder_, add_pad(builder_, x));
+      case 4: return builder_.add(BatchNorm{.axis = builder_.among({-1, -1, -1, 0, 1})}, x);
+      case 5: return builder_.add(Dense{builder_.among({shape[3], 5}), builder_.one_in(2)}, x);
+      case 6: return add_residual_block(x);
+      case 7:
+      case 8: return builder_.add(Elementwise{builder_.among({Op::add, Op::maximum, Op::minimum})}, {x, twin(x)});
+      case 9: return builder_.add(Concat{builder_.between(0, 3)}, {x, twin(x)});
+      case 10: return add_slice(builder_, x);
+      case 11: return add_transposes(x);
+      case 12: return add_reshapes(x);
+      case 13: return add_attention(x);
+      case 14: return add_duplicate(x);
+      case 15: return add_split_and_join(x);
+      case 16: return builder_.add(Elementwise{Op::add}, {x, add_step(builder_, builder_.constant({shape[3]}))});
+      default: return add_step(builder_, x);
+    }
+  }
+
+  NodeId add_residual_block(NodeId x) {
+    const Conv2d conv{
+        .filters = builder_.shape(x)[3], .kernel = builder_.among({1, 3}), .padding = same, .bias = builder_.one_in(2)};
+    const NodeId inner = builder_.add(conv, builder_.one_in(2) ? x : builder_.add(conv, x));
+    if (builder_.one_in(4)) tensors_.push_back(inner);
+    return builder_.add(Elementwise{Op::add}, {builder_.add(BatchNorm{}, inner), x});
+  }
+
+  NodeId add_transposes(NodeId x) {
+    const Transpose there = random_transpose(builder_, 4);
+    const NodeId moved = builder_.add(there, {x});
+    if (builder_.one_in(2)) return moved;
+    Transpose back = there;
+    for (int axis = 0; axis < 4; ++axis) back.permutation[there.permutation[axis]] = axis;
+    if (builder_.one_in(3)) tensors_.push_back(moved);
+    return builder_.add(back, {moved});
+  }
+
+  NodeId add_reshapes(NodeId x) {
+    NodeId flat = builder_.add(Reshape{{-1}}, {x});
+    if (builder_.one_in(2)) flat = add_step(builder_, flat);
+    return builder_.add(Reshape{random_transpose(builder_, 4).permuted(builder_.shape(x))}, {flat});
+  }
+
+  NodeId add_attention(NodeId x) {
+    const NodeId bounded = builder_.add(Elementwise{Op::tanh}, {x});
+    const NodeId scores = builder_.add(MatMul{}, {bounded, builder_.add(Transpose{{0, 1, 3, 2}}, {bounded})});
+    return builder_.add(MatMul{}, {builder_.add(Softmax{}, {scores}), twin(x)});
+  }
+
+  NodeId add_duplicate(NodeId x) {
+    const Node node = builder_.graph()[x];
+    if (node.inputs.count == 0) return x;
+    const std::vector<NodeId> from(builder_.graph().inputs_of(x).begin(), builder_.graph().inputs_of(x).end());
+    return builder_.graph().add(node.layer, from);
+  }
+
+  /// Along the first axis that is longer than 1, both the parts and their concat can be views.
+  NodeId add_split_and_join(NodeId x) {
+    const Shape shape = builder_.shape(x);
+    const auto axis =
+        static_cast<int>(std::ranges::find_if(shape, [](int extent) { return extent > 1; }) - shape.begin());
+    if (axis == shape.rank) return x;
+    const int cut = builder_.between(1, shape[axis] - 1);
+    const auto part = [&](int begin, int size) {
+      NodeId id = builder_.add(slice_along(shape, axis, begin, size), {x});
+      if (!builder_.one_in(4)) id = add_step(builder_, id);
+      if (builder_.one_in(3)) tensors_.push_back(id);
+      return id;
+    };
+    return builder_.add(Concat{axis}, {part(cut, -1), part(0, cut)});
+  }
+
+  CaseBuilder builder_;
+  std::vector<NodeId> tensors_;
+};
+
+}  // namespace
+
+Case random_graph(std::uint32_t seed) { return Grower(seed).grow(); }
+
+}  // namespace testing

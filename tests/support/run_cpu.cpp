@@ -1,0 +1,16 @@
+// The one place where the tests compile the CPU back end's kernels for run-time extents.
+#include "ingot/backends/cpu/cpu.hpp"
+#include "ingot/network/dynamic_network.hpp"
+#include "support/run.hpp"
+
+namespace testing {
+
+using Net = ingot::DynamicNetwork<ingot::Cpu<>>;
+
+Outputs run_cpu(const Case& given, const ingot::PlanOptions& options, ingot::ExecutorRef executor) {
+  return run_dynamic<Net>(given, executor, options);
+}
+
+ingot::Plan cpu_plan(const ingot::Graph& graph) { return Net::make_plan(graph); }
+
+}  // namespace testing
