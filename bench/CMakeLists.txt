@@ -14,6 +14,4 @@ endforeach()
 # One build of that source is enough for the checks. bench/run asks for the others by name.
 set_target_properties(bench_resnet18 bench_resnet50 PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/opencl/CMakeLists.txt)
-  add_subdirectory(opencl)
-endif()
+add_subdirectory(opencl)

@@ -7,15 +7,9 @@ target_compile_options(ingot_test_main PRIVATE -O0)
 target_link_libraries(ingot_test_main PUBLIC Catch2::Catch2)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-if(support_sources)
 add_library(ingot_test_support STATIC ${support_sources})
-set(scope PUBLIC)
-else()
-add_library(ingot_test_support INTERFACE)
-set(scope INTERFACE)
-endif()
-target_include_directories(ingot_test_support ${scope} ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(ingot_test_support ${scope} ingot_development ingot_test_main)
+target_include_directories(ingot_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ingot_test_support PUBLIC ingot_development ingot_test_main)
 
 # ingot_add_tests(<folder> [<library>...]) makes one program and one test of the folder's sources:
 # tests/backends/cpu gives the program test_backends_cpu and the test backends_cpu.

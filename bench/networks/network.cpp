@@ -21,7 +21,7 @@
 namespace {
 
 constexpr auto model = models::INGOT_BENCH_MODEL<>;
-using Net = ingot::Network<model, ingot::Cpu<xsimd::default_arch, ingot::Parallel>>;
+using Net = ingot::Network<model, ingot::Cpu<>>;
 
 double median_seconds(Net& net, int runs) {
   std::vector<double> times(runs);
