@@ -1,0 +1,178 @@
+// A model under construction: a graph, its named constants, and the values of constant nodes on demand.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ingot/backends/reference/reference.hpp"
+#include "ingot/formats/import/numbers.hpp"
+#include "ingot/formats/model.hpp"
+
+namespace ingot::detail {
+
+/// Nodes that no output needs are dropped at the end, so shape arithmetic and matched patterns leave no trace.
+class ModelBuilder {
+ public:
+  const Graph& graph() const { return graph_; }
+  // These return copies, as adding a node moves the others.
+  TensorInfo info(NodeId id) const { return graph_[id].info; }
+  Shape shape(NodeId id) const { return graph_[id].info.shape; }
+  ElementType type(NodeId id) const { return graph_[id].info.type; }
+  bool is_constant(NodeId id) const { return graph_[id].constant; }
+  /// Only a `constant` can be empty, and no layer can read it.
+  bool is_empty(NodeId id) const { return graph_[id].info.size() == 0; }
+
+  /// Names the nodes that are added from now on.
+  void set_label(std::string label) { label_ = std::move(label); }
+  const std::string& label() const { return label_; }
+
+  /// Adds a layer, and throws `Error` if it does not fit its inputs.
+  NodeId add(const Layer& layer, std::span<const NodeId> inputs) {
+    const List<TensorInfo> infos = graph_.infos_of(inputs);
+    for (const TensorInfo& input : infos) {
+      if (input.size() == 0) fail(explain(kind_of(layer), "a tensor cannot be empty", infos).str());
+    }
+    const Inferred result = infer(layer, infos);
+    if (result.error != nullptr) fail(explain(kind_of(layer), result.error, infos).str());
+    return graph_.append(layer, result.info, inputs.data(), static_cast<int>(inputs.size()), graph_.intern(label_));
+  }
+  NodeId add(const Layer& layer, std::initializer_list<NodeId> inputs) {
+    return add(layer, std::span(inputs.begin(), inputs.size()));
+  }
+
+  NodeId add_input(const std::string& name, const TensorInfo& info) { return graph_.add_input(info, name); }
+  void add_output(const std::string& name, NodeId id) {
+    if (is_empty(id)) fail("output '" + name + "' is " + to_name(info(id)).str() + ", and a tensor cannot be empty");
+    graph_.add_output(id, name);
+  }
+
+  /// Adds a weight, which shares `values`. Its name is made unique. Reals of any width give an f32 node.
+  NodeId constant(const std::string& name, const TensorData& values) {
+    const TensorInfo info{is_real_type(values.info().type) ? ElementType::f32 : values.info().type, values.shape()};
+    const std::string unique = unused_name(name);
+    weights_.set(unique, values);
+    return graph_.append(Weight{info}, info, nullptr, 0, graph_.intern(unique));
+  }
+  /// Adds a weight that is named after the current label.
+  NodeId constant(const TensorData& values) { return constant(label_ + ".constant", values); }
+  NodeId scalar(float value) { return add(Fill{{}, value}, {}); }
+
+  /// The values of a constant node, which the reference back end works out once. `what` names it in the error.
+  TensorData value(NodeId id, const std::string& what = "an input") {
+    if (!is_constant(id)) fail(what + " must be known at import, but depends on the model's inputs");
+    std::vector<NodeId> pending{id};
+    while (!pending.empty()) {
+      const NodeId next = pending.back();
+      const std::size_t before = pending.size();
+      for (const NodeId input : graph_.inputs_of(next)) {
+        if (!values_.contains(input)) pending.push_back(input);
+      }
+      if (pending.size() > before) continue;
+      if (!values_.contains(next)) values_.emplace(next, evaluate(next));
+      pending.pop_back();
+    }
+    return values_.at(id);
+  }
+  std::vector<std::int64_t> integers(NodeId id, const std::string& what = "an input") {
+    return numbers_of<std::int64_t>(value(id, what));
+  }
+  std::vector<float> reals(NodeId id, const std::string& what = "an input") {
+    return numbers_of<float>(value(id, what));
+  }
+
+  /// These two add nothing where they would change nothing.
+  NodeId reshape(NodeId id, const Shape& wanted) {
+    if (wanted == shape(id)) return id;
+    return is_empty(id) ? constant(value(id).reshaped(wanted)) : add(Reshape{wanted}, {id});
+  }
+  NodeId transpose(NodeId id, const Shape& permutation) {
+    bool identity = permutation.rank == shape(id).rank;
+    for (int axis = 0; axis < permutation.rank; ++axis) identity = identity && permutation[axis] == axis;
+    return identity ? id : add(Transpose{permutation}, {id});
+  }
+
+  /// The inputs, and the nodes and weights that the outputs need.
+  Model finish() {
+    const std::vector<bool> live = live_nodes();
+    Model model;
+    std::vector<NodeId> renumbered(live.size());
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!live[id]) continue;
+      const std::string name(graph_.name(id));
+      std::vector<NodeId> inputs;
+      for (const NodeId input : graph_.inputs_of(id)) inputs.push_back(renumbered[input]);
+      if (graph_.is<Weight>(id)) model.weights.set(name, weights_.at(name));
+      renumbered[id] = model.graph.append(graph_[id].layer, info(id), inputs.data(), static_cast<int>(inputs.size()),
+                                          model.graph.intern(name));
+    }
+    for (const Port& port : graph_.outputs) model.graph.add_output(renumbered[port.node], graph_.text(port.name));
+    return model;
+  }
+
+ private:
+  std::string unused_name(const std::string& name) {
+    std::string unique = name;
+    while (unique.empty() || weights_.contains(unique)) unique = name + "." + std::to_string(++name_uses_[name]);
+    return unique;
+  }
+
+  TensorData evaluate(NodeId id) const {
+    if (graph_.is<Weight>(id)) return weights_.get(graph_.name(id), info(id));
+    if (graph_.is<Reshape>(id)) return values_.at(graph_.input(id, 0)).reshaped(shape(id));
+    std::vector<TensorRef> inputs;
+    for (const NodeId input : graph_.inputs_of(id)) inputs.push_back(values_.at(input).ref());
+    TensorData result(info(id));
+    if (reference::evaluate_layer(graph_[id].layer, inputs, result.output_ref()) != Status::ok) {
+      fail(std::string("the ") + kind_of(graph_[id].layer) + " of '" + std::string(graph_.name(id)) +
+           "' has invalid constant inputs, such as an index out of range");
+    }
+    return result;
+  }
+
+  /// Whether a node is the end of a computation on constants so small that its value is plainer to read.
+  bool is_worth_folding(NodeId id) const {
+    constexpr std::size_t small = 8;
+    const bool is_scalar = shape(id).rank == 0 && type(id) == ElementType::f32;
+    return is_constant(id) && (graph_[id].inputs.count > 0 || is_scalar) && info(id).size() <= small &&
+           (type(id) == ElementType::f32 || !is_real_type(type(id)));
+  }
+
+  void fold(NodeId id) {
+    const TensorData folded = value(id);
+    Node& node = graph_.nodes[id];
+    node.inputs.count = 0;
+    if (node.info == TensorInfo{}) {
+      node.layer = Fill{{}, folded.values()[0]};
+      return;
+    }
+    const std::string name = unused_name(std::string(graph_.name(id)));
+    weights_.set(name, folded);
+    node.layer = Weight{node.info};
+    node.name = graph_.intern(name);
+  }
+
+  std::vector<bool> live_nodes() {
+    std::vector<bool> live(graph_.size(), false);
+    for (const Port& port : graph_.inputs) live[port.node] = true;
+    for (const Port& port : graph_.outputs) live[port.node] = true;
+    for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+      if (!live[id]) continue;
+      if (is_worth_folding(id)) fold(id);
+      for (const NodeId input : graph_.inputs_of(id)) live[input] = true;
+    }
+    return live;
+  }
+
+  Graph graph_;
+  Weights weights_{FilterLayout::ohwi};
+  std::map<NodeId, TensorData> values_;
+  std::map<std::string, int> name_uses_;
+  std::string label_;
+};
+
+}  // namespace ingot::detail

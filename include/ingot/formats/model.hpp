@@ -1,0 +1,30 @@
+// A model read from a file, and the options for reading one.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ingot/graph/graph.hpp"
+#include "ingot/tensor/weights.hpp"
+
+namespace ingot {
+
+/// A graph and its constants. Inputs and outputs have the file's own order, names, layout and element types.
+struct Model {
+  Graph graph = {};
+  Weights weights = {};
+};
+
+/// What a file may leave open. An extent that the file fixes cannot be changed.
+struct ImportOptions {
+  /// Shapes by input name.
+  std::map<std::string, Shape, std::less<>> shapes = {};
+  /// Shapes of the first inputs that are not in `constants`, as taken from input files. `shapes` comes first.
+  std::vector<Shape> input_shapes = {};
+  /// Values by input name. These become constants, and are no inputs of the graph.
+  std::map<std::string, TensorData, std::less<>> constants = {};
+};
+
+}  // namespace ingot
