@@ -31,8 +31,8 @@ inline Image resize_and_transpose(const Image& image, std::int64_t scaled_width,
   Image result{kept, image.height};
   for (int column = 0; column < kept; ++column) {
     const double centre = (cropped + column + 0.5) * scale;
-    const int first = std::max(static_cast<int>(centre - 2 * blur + 0.5), 0);
-    const int taps = std::min(static_cast<int>(centre + 2 * blur + 0.5), image.width) - first;
+    const int first = std::max(static_cast<int>(std::lround(centre - 2 * blur)), 0);
+    const int taps = std::min(static_cast<int>(std::lround(centre + 2 * blur)), image.width) - first;
     std::vector<double> weights(taps);
     for (int tap = 0; tap < taps; ++tap) weights[tap] = bicubic((first + tap - centre + 0.5) / blur);
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
