@@ -1,10 +1,8 @@
 find_package(benchmark REQUIRED)
 add_compile_definitions(NDEBUG)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cpu_kernels.cpp)
 add_executable(bench_cpu_kernels cpu_kernels.cpp)
 target_link_libraries(bench_cpu_kernels PRIVATE ingot_development benchmark::benchmark)
-endif()
 
 foreach(model resnet18 mobilenet_v2 resnet50)
   add_executable(bench_${model} networks/network.cpp)

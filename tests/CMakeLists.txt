@@ -37,7 +37,5 @@ ingot_add_tests(formats ingot::formats)
 target_compile_definitions(test_formats PRIVATE INGOT_FORMATS_DATA="${CMAKE_CURRENT_SOURCE_DIR}/formats/data")
 
 foreach(folder backends/opencl tuning misuse package)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
