@@ -14,7 +14,8 @@ namespace ingot {
 ///
 /// It may also have:
 /// - `problem(graph, id)`, a `constexpr` `std::variant` of structural values, with `prepare_fixed<problem>`, which
-///   `Network` calls in place of `prepare`. Equal problems then share one instantiation.
+///   `Network` calls in place of `prepare`. Equal problems then share one instantiation. A problem may depend
+///   on a node's layer and epilogue, and on the types, shapes and constness of its tensors, and on nothing else.
 /// - `executor(passed)`, which picks the executor that its kernels are given.
 template <class B>
 concept HostBackend = requires(const Graph& graph, NodeId id, Constants constants) {
@@ -38,6 +39,9 @@ concept Backend = (HostBackend<B> || DeviceBackend<B>) && requires(const Graph& 
   { B::name } -> std::convertible_to<const char*>;
   { B::refusal(graph, id) } -> std::same_as<const char*>;
 };
+
+/// A host back end's `prepare`, or one instantiation of its `prepare_fixed`.
+using PrepareKernel = Kernel (*)(const Graph& graph, NodeId id, Constants constants);
 
 /// What the optimizer needs of a back end, as plain data, so that no pass is a template.
 struct BackendTable {

@@ -17,6 +17,11 @@ inline constexpr int host = -1;
 
 enum class Storage { arena, input, output, constant };
 
+constexpr const char* name_of(Storage storage) {
+  constexpr const char* names[] = {"arena", "input", "output", "constant"};
+  return names[static_cast<int>(storage)];
+}
+
 /// Where a tensor's values are.
 struct Location {
   Storage storage = Storage::constant;
@@ -51,6 +56,11 @@ struct Plan {
   List<Placement> placements;  ///< One for each node.
   List<PlannedBackend> backends;
   ArenaSize arena = {};  ///< The host's: intermediate tensors and one worker's scratch.
+
+  /// The graph's inputs or its outputs.
+  constexpr const List<Port>& ports(Storage storage) const {
+    return storage == Storage::input ? graph.inputs : graph.outputs;
+  }
 
   /// The back end whose device holds a node's values, or `host`.
   constexpr int memory_of(NodeId id) const {

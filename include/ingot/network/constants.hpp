@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "ingot/backends/reference/reference.hpp"
-#include "ingot/graph/graph.hpp"
+#include "ingot/graph/backend.hpp"
 #include "ingot/tensor/weights.hpp"
 
 namespace ingot::detail {
@@ -17,8 +16,8 @@ class ConstantFolder {
     for (const NodeId input : graph.edges) ++readers_[input];
   }
 
-  /// Evaluates a constant node whose inputs have been evaluated.
-  void evaluate(NodeId id) {
+  /// Evaluates a constant node whose inputs have been evaluated. `prepare` is the reference back end's for it.
+  void evaluate(NodeId id, PrepareKernel prepare) {
     const TensorInfo& info = graph_[id].info;
     if (graph_.is<Weight>(id)) {
       values_[id] = graph_.as<Weight>(id).is_filter ? weights_.get_filter(graph_.name(id), info)
@@ -34,7 +33,8 @@ class ConstantFolder {
     references.reserve(inputs.size());
     for (const TensorData& input : inputs) references.push_back(input.ref());
     values_[id] = TensorData(info);
-    if (reference::evaluate_layer(graph_[id].layer, references, values_[id].output_ref()) != Status::ok) {
+    const Kernel kernel = prepare(graph_, id, inputs);
+    if (kernel.run({kernel.state.get(), references, values_[id].output_ref()}) != Status::ok) {
       fail(std::string("a ") + kind_of(graph_[id].layer) + " layer refused the values of its constant inputs");
     }
   }

@@ -43,9 +43,9 @@ class DynamicNetwork : public detail::Instance {
   static Packed prepare(Graph graph, const Weights& weights, const auto&... options) {
     const auto plan =
         std::make_shared<const Plan>(make_plan(std::move(graph), detail::options_among<PlanOptions>(options...)));
-    std::vector<detail::PrepareKernel> by_node;
+    std::vector<PrepareKernel> by_node;
     for (const Node& node : plan->graph.nodes) {
-      by_node.push_back(node.backend >= 0 ? BackendList::dynamic_kernel(node.backend) : nullptr);
+      by_node.push_back(node.backend >= 0 ? BackendList::dynamic_kernel(node.backend) : &Reference::prepare);
     }
     return Packed(BackendList::load(plan, weights, by_node, options...));
   }
@@ -59,28 +59,45 @@ class DynamicNetwork : public detail::Instance {
   int input_count() const { return plan().graph.inputs.size(); }
   int output_count() const { return plan().graph.outputs.size(); }
 
-  /// A view of the buffer that runs read an input from. `key` is its index or its name.
-  DynamicView<float> input(const auto& key) { return view<float>(Storage::input, key); }
-  /// A view of the buffer that runs write an output to.
-  DynamicView<const float> output(const auto& key) const { return view<const float>(Storage::output, key); }
+  /// The buffer that runs read an input from, of any element type. `key` is its index or its name.
+  OutputRef input_ref(const auto& key) {
+    const int index = port_index(Storage::input, key);
+    return {info_of(Storage::input, index), port(Storage::input, index)};
+  }
+  /// The buffer that runs write an output to.
+  TensorRef output_ref(const auto& key) const {
+    const int index = port_index(Storage::output, key);
+    return {info_of(Storage::output, index), port(Storage::output, index)};
+  }
+
+  /// A view of an input, whose elements must be of type `T`.
+  template <class T = float>
+  DynamicView<T> input(const auto& key) {
+    return view<T>(Storage::input, port_index(Storage::input, key));
+  }
+  /// A view of an output, whose elements must be of type `T`.
+  template <class T = float>
+  DynamicView<const T> output(const auto& key) const {
+    return view<const T>(Storage::output, port_index(Storage::output, key));
+  }
 
   /// The same with a constant index, as on `Network`.
-  template <int Index>
-  DynamicView<float> input() {
-    return input(Index);
+  template <int Index, class T = float>
+  DynamicView<T> input() {
+    return input<T>(Index);
   }
-  template <int Index>
-  DynamicView<const float> output() const {
-    return output(Index);
+  template <int Index, class T = float>
+  DynamicView<const T> output() const {
+    return output<T>(Index);
   }
 
   /// Makes runs read an input from the caller's buffer, which they never write.
-  void bind_input(const auto& key, std::span<const float> buffer) {
-    bind(Storage::input, port_index(Storage::input, key), buffer.data(), buffer.size());
+  void bind_input(const auto& key, detail::Lendable auto&& buffer) {
+    bind(Storage::input, port_index(Storage::input, key), std::span(buffer));
   }
   /// Makes runs write an output to the caller's buffer, which must overlap no other input or output.
-  void bind_output(const auto& key, std::span<float> buffer) {
-    bind(Storage::output, port_index(Storage::output, key), buffer.data(), buffer.size());
+  void bind_output(const auto& key, detail::Writable auto&& buffer) {
+    bind(Storage::output, port_index(Storage::output, key), std::span(buffer));
   }
 
   /// This instance's state on the device of the back end `B`.
@@ -90,14 +107,11 @@ class DynamicNetwork : public detail::Instance {
   }
 
  private:
-  const List<Port>& ports(Storage storage) const {
-    return storage == Storage::input ? plan().graph.inputs : plan().graph.outputs;
-  }
-  static std::string noun(Storage storage) { return storage == Storage::input ? "input" : "output"; }
+  const List<Port>& ports(Storage storage) const { return plan().ports(storage); }
 
   int port_index(Storage storage, std::integral auto index) const {
     if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, ports(storage).size())) {
-      detail::fail("there is no " + noun(storage) + " " + std::to_string(index) + "; the graph has " +
+      detail::fail(std::string("there is no ") + name_of(storage) + " " + std::to_string(index) + "; the graph has " +
                    std::to_string(ports(storage).size()));
     }
     return static_cast<int>(index);
@@ -106,15 +120,16 @@ class DynamicNetwork : public detail::Instance {
   int port_index(Storage storage, std::string_view name) const {
     const int index = plan().graph.find(ports(storage), name);
     if (index >= 0) return index;
-    std::string message = "there is no " + noun(storage) + " named '" + std::string(name) + "'; the graph has";
+    std::string message =
+        std::string("there is no ") + name_of(storage) + " named '" + std::string(name) + "'; the graph has";
     for (const Port& other : ports(storage)) message += " '" + std::string(plan().graph.text(other.name)) + "'";
     detail::fail(message);
   }
 
   template <class T>
-  DynamicView<T> view(Storage storage, const auto& key) const {
-    const int index = port_index(storage, key);
-    return {static_cast<T*>(port(storage, index)), plan().graph.shape(ports(storage)[index].node)};
+  DynamicView<T> view(Storage storage, int index) const {
+    require_type(storage, index, element_type<std::remove_const_t<T>>);
+    return {static_cast<T*>(port(storage, index)), info_of(storage, index).shape};
   }
 };
 

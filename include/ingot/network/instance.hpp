@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <string>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "ingot/network/instance_memory.hpp"
 #include "ingot/network/profile.hpp"
 #include "ingot/network/program.hpp"
+#include "ingot/tensor/view.hpp"
 
 namespace ingot {
 
@@ -25,6 +27,13 @@ struct InstanceOptions {
 };
 
 namespace detail {
+
+/// A buffer that outlives the call that it is given to.
+template <class Range>
+concept Lendable = std::ranges::contiguous_range<Range> && std::ranges::borrowed_range<Range>;
+
+template <class Range>
+concept Writable = Lendable<Range> && std::ranges::output_range<Range, std::ranges::range_value_t<Range>>;
 
 class Instance {
  public:
@@ -69,8 +78,8 @@ class Instance {
     for (const LoadedBackend& backend : program_->backends) {
       devices_.push_back(backend.device ? backend.device->instantiate() : nullptr);
     }
-    use_transfer_memory(Storage::input, loaded_plan().graph.inputs);
-    use_transfer_memory(Storage::output, loaded_plan().graph.outputs);
+    use_transfer_memory(Storage::input);
+    use_transfer_memory(Storage::output);
     make_steps(options.executor);
     make_scratch();
     refresh_addresses();
@@ -80,16 +89,23 @@ class Instance {
   DeviceInstance& device_at(int backend) { return *devices_[backend]; }
   void* port(Storage storage, int index) const { return memory_.port(storage, index); }
 
+  const TensorInfo& info_of(Storage storage, int index) const {
+    return loaded_plan().graph[loaded_plan().ports(storage)[index].node].info;
+  }
+
+  void require_type(Storage storage, int index, ElementType type) const {
+    if (type != info_of(storage, index).type) fail(describe(storage, index) + ", not " + name_of(type));
+  }
+
   /// Makes an input or output use the caller's buffer.
-  void bind(Storage storage, int index, const void* data, std::size_t size) {
-    const Graph& graph = loaded_plan().graph;
-    const bool is_input = storage == Storage::input;
-    const TensorInfo& info = graph[(is_input ? graph.inputs : graph.outputs)[index].node].info;
-    if (size != info.size()) {
-      fail((is_input ? "input " : "output ") + std::to_string(index) + " is " + to_name(info).str() + " and needs " +
-           std::to_string(info.size()) + " values, but the buffer has " + std::to_string(size));
+  template <class T, std::size_t Extent>
+  void bind(Storage storage, int index, std::span<T, Extent> buffer) {
+    require_type(storage, index, element_type<std::remove_const_t<T>>);
+    if (const std::size_t size = info_of(storage, index).size(); buffer.size() != size) {
+      fail(describe(storage, index) + " and needs " + std::to_string(size) + " values, but the buffer has " +
+           std::to_string(buffer.size()));
     }
-    memory_.port(storage, index) = const_cast<void*>(data);
+    memory_.port(storage, index) = const_cast<std::remove_const_t<T>*>(buffer.data());
     refresh_addresses();
   }
 
@@ -101,11 +117,15 @@ class Instance {
     KernelCall call = {};
   };
 
+  std::string describe(Storage storage, int index) const {
+    return (Name(name_of(storage)) + " " + index + " is " + to_name(info_of(storage, index))).str();
+  }
+
   /// Moves inputs or outputs into memory that the first device copies faster, if it has such.
-  void use_transfer_memory(Storage storage, const List<Port>& ports) {
+  void use_transfer_memory(Storage storage) {
     const auto first = std::ranges::find_if(devices_, [](const auto& device) { return device != nullptr; });
-    for (int i = 0; first != devices_.end() && i < ports.size(); ++i) {
-      void* memory = (*first)->transfer_memory(loaded_plan().graph[ports[i].node].info.bytes());
+    for (int i = 0; first != devices_.end() && i < loaded_plan().ports(storage).size(); ++i) {
+      void* memory = (*first)->transfer_memory(info_of(storage, i).bytes());
       if (memory != nullptr) memory_.port(storage, i) = memory;
     }
   }

@@ -1,16 +1,14 @@
 // A network that the compiler plans, with kernels instantiated for exactly its layers.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <utility>
-#include <variant>
-#include <vector>
 
 #include "ingot/network/backend_list.hpp"
 #include "ingot/network/instance.hpp"
+#include "ingot/network/static_kernels.hpp"
 #include "ingot/network/static_plan.hpp"
 #include "ingot/tensor/view.hpp"
 #include "ingot/tensor/weights.hpp"
@@ -33,35 +31,6 @@ struct PortKey {
   }
 };
 PortKey(std::integral auto) -> PortKey<1>;
-
-/// The nodes of a plan that run a kernel on the host.
-template <const Plan& P>
-inline constexpr auto host_steps = [] {
-  constexpr auto on_host = [](NodeId id) {
-    return P.placements[id].runs && !P.backends[P.graph[id].backend].on_device;
-  };
-  constexpr int count = [on_host] {
-    int total = 0;
-    for (NodeId id = 0; id < P.graph.size(); ++id) total += on_host(id) ? 1 : 0;
-    return total;
-  }();
-  std::array<NodeId, count> ids{};
-  for (NodeId id = 0, next = 0; next < count; ++id) {
-    if (on_host(id)) ids[next++] = id;
-  }
-  return ids;
-}();
-
-/// What prepares a node. Where the back end has `prepare_fixed`, it is keyed on the problem alone, never on the node.
-template <const Plan& P, class B, NodeId Id>
-consteval PrepareKernel static_kernel() {
-  if constexpr (requires { B::problem(P.graph, Id); }) {
-    constexpr auto problem = B::problem(P.graph, Id);
-    return &B::template prepare_fixed<std::get<problem.index()>(problem)>;
-  } else {
-    return &B::prepare;
-  }
-}
 
 }  // namespace detail
 
@@ -88,10 +57,8 @@ class Network : public detail::Instance {
   /// Folds and packs the weights. Each of `options` goes to the back end whose `Options` type it has.
   static Packed prepare(const Weights& weights, const auto&... options) {
     static_assert((!std::is_same_v<decltype(options), const PlanOptions&> && ...), "a Network is always optimised");
-    std::vector<detail::PrepareKernel> by_node(plan.graph.size(), nullptr);
-    for (std::size_t i = 0; i < steps.size(); ++i) by_node[steps[i]] = kernels[i];
     const std::shared_ptr<const Plan> unowned(std::shared_ptr<void>(), &plan);
-    return Packed(BackendList::load(unowned, weights, by_node, options...));
+    return Packed(BackendList::load(unowned, weights, detail::static_kernels<plan, BackendList>(), options...));
   }
 
   explicit Network(const Packed& packed, const InstanceOptions& options = {}) : Instance(packed.program_, options) {}
@@ -101,25 +68,25 @@ class Network : public detail::Instance {
   /// A view of the buffer that runs read an input from. `Key` is its index or its name.
   template <detail::PortKey Key>
   auto input() {
-    return view<Storage::input, Key, float>();
+    return view<Storage::input, Key>();
   }
 
   /// A view of the buffer that runs write an output to.
   template <detail::PortKey Key>
   auto output() const {
-    return view<Storage::output, Key, const float>();
+    return view<Storage::output, Key>();
   }
 
   /// Makes runs read an input from the caller's buffer, which they never write.
   template <detail::PortKey Key>
-  void bind_input(std::span<const float> buffer) {
-    bind(Storage::input, port_index<Storage::input, Key>(), buffer.data(), buffer.size());
+  void bind_input(detail::Lendable auto&& buffer) {
+    bind(Storage::input, port_index<Storage::input, Key>(), std::span(buffer));
   }
 
   /// Makes runs write an output to the caller's buffer, which must overlap no other input or output.
   template <detail::PortKey Key>
-  void bind_output(std::span<float> buffer) {
-    bind(Storage::output, port_index<Storage::output, Key>(), buffer.data(), buffer.size());
+  void bind_output(detail::Writable auto&& buffer) {
+    bind(Storage::output, port_index<Storage::output, Key>(), std::span(buffer));
   }
 
   /// This instance's state on the device of the back end `B`.
@@ -129,28 +96,18 @@ class Network : public detail::Instance {
   }
 
  private:
-  static constexpr const auto& steps = detail::host_steps<plan>;
-  // An array, since fold expressions and tuples hit nesting limits on large graphs.
-  static constexpr auto kernels = []<std::size_t... I>(std::index_sequence<I...>) {
-    return std::array<detail::PrepareKernel, sizeof...(I)>{
-        detail::static_kernel<plan, typename BackendList::template At<plan.graph[steps[I]].backend>, steps[I]>()...};
-  }(std::make_index_sequence<steps.size()>{});
-
-  static constexpr const List<Port>& ports(Storage storage) {
-    return storage == Storage::input ? plan.graph.inputs : plan.graph.outputs;
-  }
-
   template <Storage S, auto Key>
   static constexpr int port_index() {
-    constexpr int index = Key.find(plan.graph, ports(S));
+    constexpr int index = Key.find(plan.graph, plan.ports(S));
     static_assert(index >= 0, "the graph has no input or output with this index or name");
     return index < 0 ? 0 : index;
   }
 
-  template <Storage S, auto Key, class T>
+  template <Storage S, auto Key>
   auto view() const {
     constexpr int index = port_index<S, Key>();
-    constexpr TensorInfo info = plan.graph[ports(S)[index].node].info;
+    constexpr TensorInfo info = plan.graph[plan.ports(S)[index].node].info;
+    using T = std::conditional_t<S == Storage::input, ValueType<info.type>, const ValueType<info.type>>;
     return View<T, info.shape>(static_cast<T*>(port(S, index)));
   }
 };

@@ -10,8 +10,6 @@
 
 namespace ingot::detail {
 
-using PrepareKernel = Kernel (*)(const Graph& graph, NodeId id, Constants constants);
-
 /// The run-time side of one back end.
 struct LoadedBackend {
   std::unique_ptr<DeviceProgram> device;
@@ -24,14 +22,14 @@ struct Program {
   std::vector<Kernel> kernels;        ///< By node. Empty for nodes that run no kernel on the host.
   std::vector<TensorData> constants;  ///< By node: those that a host kernel reads as they are.
 
-  /// Folds the constants and prepares each step, with `prepare[id]` if it is on the host.
+  /// Folds the constants and prepares each step, with `prepare[id]` for each constant and each step on the host.
   void load(const Weights& weights, std::span<const PrepareKernel> prepare) {
     const Graph& graph = plan->graph;
     kernels.resize(graph.size());
     constants.resize(graph.size());
     ConstantFolder folder(graph, weights);
     for (NodeId id = 0; id < graph.size(); ++id) {
-      if (graph[id].constant) folder.evaluate(id);
+      if (graph[id].constant) folder.evaluate(id, prepare[id]);
       if (!plan->placements[id].runs) continue;
       const std::vector<TensorData> inputs = folder.take_inputs(id);
       if (DeviceProgram* device = backends[graph[id].backend].device.get()) {

@@ -70,18 +70,23 @@ struct PlanArrays {
   }
 };
 
+/// The graph function is an argument on purpose. GCC tries to fold any call whose arguments are constant, and would
+/// evaluate the whole pipeline once more only to find that a `Plan` is no constant.
+template <PlanSizes Capacity>
+constexpr PlanArrays<Capacity> plan_into_arrays(auto build, Backends backends) {
+  return PlanArrays<Capacity>(make_plan(record(build), backends));
+}
+
 /// Heap memory cannot outlive constant evaluation, and an array's size must be known before it. So the pipeline runs
 /// once into generous arrays, which are cut to size. Only a graph that overflows them is planned a second time.
-template <auto Build, class Backends, PlanSizes Generous = PlanSizes{8192, 16384, 4096, 1 << 18, 64, 64, 8}>
+template <auto Build, class BackendList, PlanSizes Generous = PlanSizes{8192, 16384, 4096, 1 << 18, 64, 64, 8}>
 struct StaticPlan {
-  static constexpr Plan make() { return make_plan(record(Build), Backends::tables); }
-
-  static constexpr PlanArrays<Generous> first{make()};
+  static constexpr PlanArrays<Generous> first = plan_into_arrays<Generous>(Build, BackendList::tables);
   static constexpr PlanArrays<first.sizes> exact = [] {
     if constexpr (Generous.holds(first.sizes)) {
       return PlanArrays<first.sizes>(first.borrow());
     } else {
-      return PlanArrays<first.sizes>(make());
+      return plan_into_arrays<first.sizes>(Build, BackendList::tables);
     }
   }();
   static constexpr Plan plan = exact.borrow();

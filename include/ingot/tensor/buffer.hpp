@@ -5,6 +5,10 @@
 #include <memory>
 #include <new>
 
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
 namespace ingot {
 
 /// The alignment in bytes of an arena, and of all memory that the library allocates.
@@ -16,8 +20,14 @@ namespace detail {
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(std::size_t bytes)
-      : data_(static_cast<std::byte*>(::operator new(bytes, std::align_val_t{alignment}))) {}
+  explicit Buffer(std::size_t bytes) {
+    const Release release{std::align_val_t{bytes >= huge_page ? huge_page : alignment}};
+    data_ = {static_cast<std::byte*>(::operator new(bytes, release.aligned_to)), release};
+#if defined(MADV_HUGEPAGE)
+    // Huge pages fault in faster, spare the TLB, and map to cache sets evenly. It is only advice, and may be declined.
+    if (bytes >= huge_page) madvise(data(), bytes / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+  }
 
   std::byte* data() const { return data_.get(); }
   template <class T>
@@ -26,8 +36,11 @@ class Buffer {
   }
 
  private:
+  static constexpr std::size_t huge_page = std::size_t{2} << 20;
+
   struct Release {
-    void operator()(std::byte* data) const { ::operator delete(data, std::align_val_t{alignment}); }
+    std::align_val_t aligned_to;
+    void operator()(std::byte* data) const { ::operator delete(data, aligned_to); }
   };
   std::unique_ptr<std::byte, Release> data_;
 };

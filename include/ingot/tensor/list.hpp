@@ -46,7 +46,7 @@ class List {
     if (size_ == capacity_) reserve(2 * size_ + 4);
     data_[size_++] = static_cast<T&&>(item);
   }
-  constexpr void append(const T* items, int count) {
+  [[gnu::noinline]] constexpr void append(const T* items, int count) {
     if (size_ + count > capacity_) reserve(2 * size_ + count);
     for (int i = 0; i < count; ++i) data_[size_++] = items[i];
   }
@@ -54,7 +54,7 @@ class List {
   /// Keeps the first `size` items.
   constexpr void truncate(int size) { size_ = size; }
 
-  constexpr void reserve(int capacity) {
+  [[gnu::noinline]] constexpr void reserve(int capacity) {
     if (capacity <= capacity_) return;
     T* larger = new T[capacity];
     for (int i = 0; i < size_; ++i) larger[i] = static_cast<T&&>(data_[i]);

@@ -4,11 +4,27 @@
 #include <Eigen/Core>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
+#include <ranges>
+#include <tuple>
 #include <type_traits>
 
 #include "ingot/tensor/tensor_info.hpp"
 
 namespace ingot {
+
+template <>
+inline constexpr ElementType element_type<Eigen::half> = ElementType::f16;
+template <>
+inline constexpr ElementType element_type<Eigen::bfloat16> = ElementType::bf16;
+
+/// The C++ type of an element type.
+template <ElementType Type>
+using ValueType = std::tuple_element_t<
+    static_cast<std::size_t>(Type),
+    std::tuple<float, Eigen::half, Eigen::bfloat16, double, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t,
+               std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, bool>>;
+
 namespace detail {
 
 /// What both kinds of view offer, given their `data()` and `shape()`.
@@ -70,3 +86,8 @@ class DynamicView : public detail::ViewBase<DynamicView<T>, T> {
 };
 
 }  // namespace ingot
+
+template <class T, ingot::Shape S>
+inline constexpr bool std::ranges::enable_borrowed_range<ingot::View<T, S>> = true;
+template <class T>
+inline constexpr bool std::ranges::enable_borrowed_range<ingot::DynamicView<T>> = true;

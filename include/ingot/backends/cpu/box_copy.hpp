@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ingot/backends/cpu/axes.hpp"
+#include "ingot/backends/cpu/transpose.hpp"
 
 namespace ingot::detail::cpu {
 
@@ -54,6 +55,10 @@ class BoxCopy {
     }
     for (int first = 0; first < columns; first += band) {
       const int last = std::min(columns, first + band);
+      if (from_row == 1 && to_column == 1) {
+        transpose(from + first * from_column, from_column, to + first, to_row, last - first, rows);
+        continue;
+      }
       for (int r = 0; r < rows; ++r) {
         for (int c = first; c < last; ++c) to[r * to_row + c * to_column] = from[r * from_row + c * from_column];
       }

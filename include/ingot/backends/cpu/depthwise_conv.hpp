@@ -128,17 +128,17 @@ class DepthwiseRows {
     const int start = columns.position(x, 0);
     const int last_start = columns.position((columns.output - 1) / T.pixels * T.pixels, 0);
     Batch weights[T.taps];
-    INGOT_UNROLL for (int tap = 0; tap < T.taps; ++tap) weights[tap] = S::load(taps + tap * S::lanes);
+    INGOT_UNROLL for (int tap = 0; tap < T.taps; ++tap) weights[tap] = S::pinned(S::load(taps + tap * S::lanes));
     std::ptrdiff_t at = std::ptrdiff_t{start} * shape.channels;
     INGOT_UNROLL for (int j = 0; j < (T.pixels - 1) * T.stride + T.taps; ++j, at += shape.channels) {
       // With fixed shapes, only the positions that are in the padding for the first or last strip keep their test.
       const bool always_inside = IsFixed && j >= columns.before && last_start + j < columns.input;
       const bool inside = always_inside || static_cast<unsigned>(start + j) < static_cast<unsigned>(columns.input);
-      const Batch value = inside ? S::load(line + at, count) : Batch(0.F);
+      const Batch value = S::pinned(inside ? S::load(line + at, count) : Batch(0.F));
       INGOT_UNROLL for (int tap = 0; tap < T.taps; ++tap) {
         const int r = (j - tap) / T.stride;
         if (j < tap || (j - tap) % T.stride != 0 || r >= T.pixels) continue;
-        sums.at[r][0] = S::multiply_add(value, weights[tap], sums.at[r][0]);
+        sums.at[r][0] = S::pinned(S::multiply_add(value, weights[tap], sums.at[r][0]));
       }
     }
   }

@@ -16,7 +16,7 @@ struct BatchedProduct {
   enum class Source {
     packed,    ///< It is constant, and was packed at construction.
     in_place,  ///< It is small or read once, and its rows are whole panels.
-    scratch,   ///< Each run packs it, `group_panels` panels at a time.
+    scratch,   ///< Each run packs it, one group of `block_panels` panels at a time.
   };
 
   int rows = 1;
@@ -26,7 +26,6 @@ struct BatchedProduct {
   int b_matrices = 1;
   bool transpose_b = false;
   Source source = Source::packed;
-  int group_panels = 1;
   Product product = {};
 
   static constexpr BatchedProduct of(Machine machine, const Graph& graph, NodeId id) {
@@ -64,7 +63,6 @@ struct BatchedProduct {
                .tiling = tiling_with(machine, vectors, batched.rows, columns),
                .epilogue = epilogue_of(graph, id)};
     plan_cache_use(product, depth);
-    batched.group_panels = product.tiling.panels;
     if (!constant) batched.plan_computed_b();
     return batched;
   }
@@ -72,7 +70,7 @@ struct BatchedProduct {
   constexpr void plan_computed_b() {
     const Tiling& tiling = product.tiling;
     const std::int64_t panel_bytes = product.panel_size() * std::int64_t{sizeof(float)};
-    product.prefetches = false;
+    keep_b_in_cache(product, product.depth());
     const bool whole_panels = !transpose_b && product.columns % tiling.panel_columns == 0;
     if (whole_panels && (tiling.tiles == 1 || panel_bytes * tiling.panels <= block_bytes / 8)) {
       source = Source::in_place;
@@ -80,14 +78,13 @@ struct BatchedProduct {
       return;
     }
     source = Source::scratch;
-    const auto most = static_cast<int>(std::clamp<std::int64_t>(block_bytes / panel_bytes, 1, tiling.panels));
-    group_panels = divide_up(tiling.panels, divide_up(tiling.panels, most));
-    choose_blocks(product.tiling, product.depth() * std::int64_t{sizeof(float)}, block_bytes / 16);
+    const auto most = static_cast<int>(std::clamp<std::int64_t>(block_bytes / 2 / panel_bytes, 1, tiling.panels));
+    product.block_panels = divide_up(tiling.panels, divide_up(tiling.panels, most));
   }
 
-  constexpr int groups() const { return divide_up(product.tiling.panels, group_panels); }
+  constexpr int groups() const { return divide_up(product.tiling.panels, product.block_panels); }
   constexpr int units() const {
-    return static_cast<int>(batches.size()) * groups() * product.tiling.blocks() * group_panels;
+    return static_cast<int>(batches.size()) * groups() * product.tiling.blocks() * product.block_panels;
   }
   constexpr std::int64_t cycles() const { return cycles_of(product.tiling, product.depth()) * batches.size(); }
   constexpr std::size_t packed_size() const {
@@ -96,7 +93,7 @@ struct BatchedProduct {
 
   constexpr KernelInfo info() const {
     return {"matmul", product.tiling.tile.rows, product.tiling.panel_columns,
-            source == Source::scratch ? sizeof(float) * product.panel_size() * group_panels : 0,
+            source == Source::scratch ? sizeof(float) * product.panel_size() * product.block_panels : 0,
             operand_mask(product.epilogue)};
   }
   constexpr unsigned packed_inputs() const { return source != Source::packed ? 0 : product.has_bias ? 0b110 : 0b10; }
@@ -121,7 +118,7 @@ struct BatchedProduct {
     const Multiplier<Arch, decltype(part<&BatchedProduct::product>(batched))> multiply(
         part<&BatchedProduct::product>(batched));
     const Target target = target_of(product.epilogue, call);
-    const int group_panels = batched->group_panels;
+    const int group_panels = product.block_panels;
     const int group_units = tiling.blocks() * group_panels;
     const float* in_scratch = nullptr;  // The first column of B that was packed last.
     for (int unit = begin; unit < end;) {

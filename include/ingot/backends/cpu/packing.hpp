@@ -5,10 +5,11 @@
 #include <cstddef>
 
 #include "ingot/backends/cpu/product.hpp"
+#include "ingot/backends/cpu/transpose.hpp"
 
 namespace ingot::detail::cpu {
 
-/// A [depth, columns] matrix with any strides, and a bias for each column or null.
+/// A [depth, columns] matrix, one of whose strides is 1, and a bias for each column or null.
 struct Matrix {
   const float* values = nullptr;
   std::ptrdiff_t depth_stride = 0;
@@ -20,31 +21,39 @@ struct Matrix {
 template <class Arch>
 [[gnu::noinline]] float* pack_panels(const Product& product, const Matrix& b, int begin, int end, float* to) {
   using S = Simd<Arch>;
+  constexpr int strip = 16;  // Rows of B at a time: few enough to stream, and one cache line of a column.
   const int width = product.tiling.panel_columns;
   const int depth = product.depth();
-  for (int panel = begin; panel < end; ++panel) {
+  const std::ptrdiff_t size = product.panel_size();
+  const Matrix matrix = b;  // Stores could alias the original.
+  const auto pack_strip = [&](int panel, int start) {
     const int first = panel * width;
     const int columns = std::min(width, product.columns - first);
-    const auto copy_row = [&](const float* row) {
-      for (int c = 0; c < width; c += S::lanes, to += S::lanes) S::store(to, S::load(row + first + c, columns - c));
+    const int count = std::min(strip, depth - start);
+    float* rows = to + (panel - begin + 1) * size - std::ptrdiff_t{depth - start} * width;
+    const float* corner = matrix.values + first * matrix.column_stride + start * matrix.depth_stride;
+    const auto copy_row = [&](const float* from, float* row) {
+      for (int c = 0; c < width; c += S::lanes) S::store(row + c, S::load(from + c, columns - c));
     };
-    if (product.has_bias) copy_row(b.bias);
-    if (b.column_stride == 1) {
-      for (int k = 0; k < depth; ++k) copy_row(b.values + k * b.depth_stride);
-      continue;
+    if (start == 0 && product.has_bias) copy_row(matrix.bias + first, rows - width);
+    if (matrix.column_stride == 1) {
+      for (int k = 0; k < count; ++k) copy_row(corner + k * matrix.depth_stride, rows + k * width);
+      return;
     }
-    constexpr int strip = 16;  // One cache line of each column at a time.
+    if (columns < width) std::fill_n(rows, count * width, 0.F);
+    transpose(corner, matrix.column_stride, rows, width, columns, count);
+  };
+  // The outer loop follows the axis along which the source is not dense.
+  if (matrix.column_stride == 1) {
     for (int start = 0; start < depth; start += strip) {
-      const int count = std::min(strip, depth - start);
-      if (columns < width) std::fill_n(to, count * width, 0.F);
-      for (int c = 0; c < columns; ++c) {
-        const float* from = b.values + (first + c) * b.column_stride + start * b.depth_stride;
-        _Pragma("GCC unroll 4") for (int k = 0; k < count; ++k) to[k * width + c] = from[k * b.depth_stride];
-      }
-      to += count * width;
+      for (int panel = begin; panel < end; ++panel) pack_strip(panel, start);
+    }
+  } else {
+    for (int panel = begin; panel < end; ++panel) {
+      for (int start = 0; start < depth; start += strip) pack_strip(panel, start);
     }
   }
-  return to;
+  return to + (end - begin) * size;
 }
 
 }  // namespace ingot::detail::cpu

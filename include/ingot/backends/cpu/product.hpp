@@ -17,6 +17,9 @@ struct Loop {
   int stride = 0;
 };
 
+/// What comes from beyond the cache, and so is fetched while the tiles before it are computed.
+enum class Prefetch { nothing, next_panel, next_rows };
+
 /// C = A × B, where A is read in place from an image or a matrix, and B is cut into panels of one tile's width.
 struct Product {
   int columns = 1;
@@ -27,9 +30,11 @@ struct Product {
   Loop outer = {};
   Loop middle = {};
   Loop inner = {};
-  int panel_stride = 0;     ///< Between two rows of a panel.
-  bool has_bias = false;    ///< A panel starts with one more row, the bias.
-  bool prefetches = false;  ///< B comes from beyond the cache, so each panel's tiles fetch the next between them.
+  int panel_stride = 0;   ///< Between two rows of a panel.
+  bool has_bias = false;  ///< A panel starts with one more row, the bias.
+  Prefetch prefetch = Prefetch::nothing;
+  bool streams_output = false;  ///< The output is too large to be in cache already.
+  int block_panels = 1;         ///< The panels that pass over one block of rows before the next block starts.
   Tiling tiling = {};
   Epilogue epilogue = {};
 
@@ -40,18 +45,26 @@ struct Product {
   }
 };
 
-/// Chooses the blocks and whether to prefetch, for `products` products that all read `read` values for each row.
+constexpr bool exceeds_cache(std::int64_t values) { return values * std::int64_t{sizeof(float)} > block_bytes; }
+
+/// Plans for a B that stays in cache. A small block finishes whole rows of the output while their lines are still near.
+constexpr void keep_b_in_cache(Product& product, std::int64_t read) {
+  const std::int64_t rows = product.tiling.first_row(product.tiling.tiles);
+  const bool dense_rows = product.line_stride == 0 && product.line.stride == product.depth();
+  product.prefetch = dense_rows && exceeds_cache(rows * read) ? Prefetch::next_rows : Prefetch::nothing;
+  choose_blocks(product.tiling, (read + product.epilogue.output_stride) * std::int64_t{sizeof(float)},
+                block_bytes / 16);
+}
+
+/// Chooses the blocks and what to prefetch, for `products` products that all read `read` values for each row.
 constexpr void plan_cache_use(Product& product, std::int64_t read, int products = 1) {
-  const std::int64_t b_bytes = product.panel_size() * product.tiling.panels * products * std::int64_t{sizeof(float)};
-  product.prefetches = b_bytes > block_bytes / 2;
-  if (product.prefetches) {
-    // Each block fetches all of B again, so blocks are as large as the cache allows.
-    choose_blocks(product.tiling, read * std::int64_t{sizeof(float)}, block_bytes);
-  } else {
-    // B stays in cache. A small block finishes whole rows of the output while their lines are still near.
-    choose_blocks(product.tiling, (read + product.epilogue.output_stride) * std::int64_t{sizeof(float)},
-                  block_bytes / 16);
-  }
+  Tiling& tiling = product.tiling;
+  product.block_panels = tiling.panels;
+  product.streams_output = exceeds_cache(std::int64_t{tiling.first_row(tiling.tiles)} * product.epilogue.output_stride);
+  if (!exceeds_cache(2 * product.panel_size() * tiling.panels * products)) return keep_b_in_cache(product, read);
+  // Each block fetches all of B again, so blocks are as large as the cache allows.
+  product.prefetch = Prefetch::next_panel;
+  choose_blocks(tiling, read * std::int64_t{sizeof(float)}, block_bytes);
 }
 
 /// Some tiles of one panel.
@@ -64,14 +77,21 @@ struct PanelWork {
   int first_column = 0;
 };
 
-/// The part of the next panel that is yet to be fetched.
+/// Fetches `base[offset]`, which need not exist, into the second-level cache.
+inline void prefetch(const float* base, std::ptrdiff_t offset) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(float);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Fetches what the next tiles will read, a little at every other step of the present ones.
 struct Prefetcher {
-  std::uintptr_t address = 0;  // An integer, as it runs past the last panel.
-  std::uintptr_t step = 0;
+  const float* base = nullptr;
+  std::ptrdiff_t offset = 0;
+  std::ptrdiff_t step = 0;
 
   void fetch() {
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-    address += step;
+    prefetch(base, offset);
+    offset += step;
   }
 };
 
@@ -105,6 +125,7 @@ class TileMultiplier {
           offset += product->line_stride - std::ptrdiff_t{line.count} * line.stride;
         }
       }
+      prefetch_output(*product, target, work.first_row + row, work.first_column + column);
       Accumulators<Arch, Rows, Vectors> sums = multiply(product, a, work.panel, ahead);
       sums.finish(part<&Product::epilogue>(product), target,
                   {work.first_row + row, work.first_column + column, Rows, columns});
@@ -115,12 +136,29 @@ class TileMultiplier {
  private:
   using Sums = Accumulators<Arch, Rows, Vectors>;
 
+  /// Fetches the lines that the epilogue will touch. A shallow tile ends too soon for that, so it fetches the next
+  /// block's.
+  static void prefetch_output(const Product& product, const Target& target, int row, int column) {
+    if (!product.streams_output) return;
+    const std::ptrdiff_t stride = product.epilogue.output_stride;
+    const std::ptrdiff_t corner =
+        (row + (product.depth() < 64 ? product.tiling.block_tiles * Rows : 0)) * stride + column;
+    const bool residual = product.epilogue.count > 0 && product.epilogue.steps[0].row_stride == stride;
+    INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
+      INGOT_UNROLL for (int c = 0; c < Vectors * S::lanes; c += 16) {
+        prefetch(target.output, corner + r * stride + c);
+        if (residual) prefetch(target.operands[0], corner + r * stride + c);
+      }
+    }
+  }
+
   static void accumulate(Sums& sums, const float* const (&a)[Rows], std::ptrdiff_t at, const float* b) {
     Batch weights[Vectors];
-    INGOT_UNROLL for (int v = 0; v < Vectors; ++v) weights[v] = S::load(b + v * S::lanes);
+    INGOT_UNROLL for (int v = 0; v < Vectors; ++v) weights[v] = S::pinned(S::load(b + v * S::lanes));
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
       const Batch value(a[r][at]);
-      INGOT_UNROLL for (int v = 0; v < Vectors; ++v) sums.at[r][v] = S::multiply_add(value, weights[v], sums.at[r][v]);
+      INGOT_UNROLL for (int v = 0; v < Vectors; ++v) sums.at[r][v] =
+          S::pinned(S::multiply_add(value, weights[v], sums.at[r][v]));
     }
   }
 
@@ -140,7 +178,7 @@ class TileMultiplier {
         std::ptrdiff_t at = i * outer.stride + j * middle.stride;
         _Pragma("GCC unroll 1") for (int k = inner.count / unrolled; k > 0; --k) {
           INGOT_UNROLL for (int u = 0; u < unrolled; ++u, at += inner.stride, b += b_stride) {
-            if (u % 2 == 0 && (!P::is_fixed || product->prefetches)) ahead.fetch();
+            if (u % 2 == 0 && (!P::is_fixed || product->prefetch != Prefetch::nothing)) ahead.fetch();
             accumulate(sums[u % copies], a, at, b);
           }
         }
@@ -174,10 +212,16 @@ class Multiplier {
   /// Computes the tiles from `begin` up to `end` of one panel.
   void operator()(const PanelWork& work, const Target& target, int begin, int end) const {
     const Tiling& tiling = product_->tiling;
-    Prefetcher prefetcher{reinterpret_cast<std::uintptr_t>(work.panel)};
-    if (product_->prefetches) {
-      prefetcher.address += product_->panel_size() * sizeof(float);
-      prefetcher.step = divide_up(2 * tiling.panel_columns * int{sizeof(float)}, end - begin);
+    Prefetcher prefetcher{work.panel};
+    if (product_->prefetch == Prefetch::next_panel) {
+      prefetcher = {work.panel, product_->panel_size(), divide_up(2 * tiling.panel_columns, end - begin)};
+    } else if (product_->prefetch == Prefetch::next_rows) {
+      const std::ptrdiff_t share =
+          divide_up(tiling.block_tiles * tiling.tile.rows * product_->line.stride, product_->block_panels);
+      prefetcher = {work.a,
+                    std::ptrdiff_t{tiling.first_row(end)} * product_->line.stride +
+                        work.panel_index % product_->block_panels * share,
+                    divide_up(2 * tiling.tile.rows, product_->block_panels)};
     }
     const int middle = std::clamp(tiling.tall, begin, end);
     if (middle > begin) tall_(product_, work, target, tiling.first_row(begin), middle - begin, prefetcher);

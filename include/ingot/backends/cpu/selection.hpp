@@ -83,6 +83,9 @@ constexpr bool reads_operand(const Graph& graph, NodeId head, const Shape& opera
 }
 
 constexpr const char* refusal(const Graph& graph, NodeId id) {
+  if (graph[id].info.type != ElementType::f32 || graph[graph.input(id, 0)].info.type != ElementType::f32) {
+    return "it has kernels only for f32";
+  }
   if (graph.is<Conv2d>(id) && !graph.has_constant_parameters(id))
     return "a convolution's filter and bias must be constant";
   if (applies_epilogue(graph, id) || graph.is<Softmax>(id) || Movement::takes(graph, id)) return nullptr;

@@ -79,6 +79,18 @@ struct Simd {
     return a * b + c;
   }
 
+  /// The same value, which the compiler must have in a register at this point. Left alone, GCC reorders an unrolled
+  /// tile until it runs out of registers, and then loads the weights again for each row.
+  static Batch pinned(Batch value) {
+    typename Batch::register_type raw = value;
+#if defined(__SSE2__)
+    asm volatile("" : "+v"(raw));
+#elif defined(__aarch64__)
+    asm volatile("" : "+w"(raw));
+#endif
+    return raw;
+  }
+
   /// `max(x, bound)`, which is NaN where `x` is. Releases of xsimd differ on that.
   static Batch at_least(Batch x, Batch bound) {
 #if defined(__AVX512F__)

@@ -70,7 +70,8 @@ constexpr std::int64_t cycles_of(const Tiling& tiling, int depth) {
   const auto tenths = [&](int rows) {
     const int products = rows * tiling.tile.vectors;
     const int loads = rows + tiling.tile.vectors;
-    return std::int64_t{depth} * (5 * std::max(products, loads) + loads) + 15 * products + 100;
+    const int traffic = rows + 3 * tiling.tile.vectors;  // B often comes from beyond the first-level cache.
+    return std::int64_t{depth} * (5 * std::max(products, loads) + traffic) + 15 * products + 100;
   };
   const int height = tiling.tile.rows;
   return tiling.panels * (tiling.tall * tenths(height) + (tiling.tiles - tiling.tall) * tenths(height - 1)) / 10;

@@ -52,7 +52,7 @@ struct WinogradConv {
                     .panel_stride = width,
                     .tiling = tiling_with(machine, vectors, conv.block_patches, width),
                     .epilogue = {.output_stride = width}};
-    conv.product.prefetches = conv.packed_size() * sizeof(float) > block_bytes / 2;
+    if (conv.packed_size() * sizeof(float) > block_bytes / 2) conv.product.prefetch = Prefetch::next_panel;
     return conv;
   }
 

@@ -1,7 +1,9 @@
 // The reference back end: the simplest correct code, which takes every layer.
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <type_traits>
 #include <variant>
 
 #include "ingot/backends/reference/elementwise.hpp"
@@ -14,20 +16,34 @@
 namespace ingot {
 namespace detail::reference {
 
-/// Computes any layer but an input, a weight or a reshape, which have nothing to compute.
+/// Inputs, weights and reshapes have nothing to compute.
+template <class L>
+Status evaluate_as([[maybe_unused]] const L& layer, [[maybe_unused]] Inputs inputs,
+                   [[maybe_unused]] const OutputRef& output) {
+  if constexpr (std::is_same_v<L, Custom>) {
+    return layer.functions->evaluate(layer, inputs, output);
+  } else if constexpr (std::is_same_v<L, Input> || std::is_same_v<L, Weight> || std::is_same_v<L, Reshape>) {
+    return Status::ok;
+  } else if constexpr (std::is_void_v<decltype(evaluate(layer, inputs, output))>) {
+    evaluate(layer, inputs, output);
+    return Status::ok;
+  } else {
+    return evaluate(layer, inputs, output);
+  }
+}
+
 inline Status evaluate_layer(const Layer& layer, Inputs inputs, const OutputRef& output) {
-  return std::visit(
-      [&]<class L>(const L& descriptor) {
-        if constexpr (std::is_same_v<L, Custom>) {
-          return descriptor.functions->evaluate(descriptor, inputs, output);
-        } else {
-          if constexpr (!std::is_same_v<L, Input> && !std::is_same_v<L, Weight> && !std::is_same_v<L, Reshape>) {
-            evaluate(descriptor, inputs, output);
-          }
-          return Status::ok;
-        }
-      },
-      layer);
+  return std::visit([&](const auto& descriptor) { return evaluate_as(descriptor, inputs, output); }, layer);
+}
+
+/// The kernel for the `Kind`-th alternative of `Layer`.
+template <std::size_t Kind>
+Status run(const KernelCall& call) {
+  return evaluate_as(*std::get_if<Kind>(static_cast<const Layer*>(call.state)), call.inputs, call.output);
+}
+
+inline Kernel kernel_for(const Layer& layer, Status (*function)(const KernelCall&)) {
+  return {function, std::make_shared<Layer>(layer)};
 }
 
 }  // namespace detail::reference
@@ -42,12 +58,18 @@ struct Reference {
     return {.overwritable = graph.is<Elementwise>(id) ? 0b11U : graph.is<BatchNorm>(id) ? 0b1U : 0U};
   }
 
+  /// Keyed on the kind of layer alone, so a program holds the code of only those kinds that it uses.
+  static constexpr std::variant<std::size_t> problem(const Graph& graph, NodeId id) { return graph[id].layer.index(); }
+
+  template <std::size_t Kind>
+  static Kernel prepare_fixed(const Graph& graph, NodeId id, Constants /*constants*/) {
+    return detail::reference::kernel_for(graph[id].layer, &detail::reference::run<Kind>);
+  }
+
   static Kernel prepare(const Graph& graph, NodeId id, Constants /*constants*/) {
-    return {[](const KernelCall& call) {
-              return detail::reference::evaluate_layer(*static_cast<const Layer*>(call.state), call.inputs,
-                                                       call.output);
-            },
-            std::make_shared<Layer>(graph[id].layer)};
+    return detail::reference::kernel_for(graph[id].layer, [](const KernelCall& call) {
+      return detail::reference::evaluate_layer(*static_cast<const Layer*>(call.state), call.inputs, call.output);
+    });
   }
 };
 

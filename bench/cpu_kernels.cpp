@@ -1,0 +1,190 @@
+// Microbenchmarks of the CPU kernels over the shapes of ResNet and MobileNet, each beside the machine's limits.
+#include <benchmark/benchmark.h>
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "ingot/ingot.hpp"
+#include "models/seeded_weights.hpp"
+
+using namespace ingot;
+
+namespace {
+
+using Simd = detail::cpu::Simd<xsimd::default_arch>;
+using Direct = Cpu<xsimd::default_arch, Serial, CpuOptions{.winograd = false}>;
+
+double seconds_of(const auto& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// FLOP/s of twelve independent chains of multiply-adds, over about a tenth of a millisecond.
+[[gnu::noinline]] double measure_peak() {
+  constexpr int chains = 12;
+  constexpr int steps = 50000;
+  float seed = 0.5F;
+  benchmark::DoNotOptimize(seed);
+  const double seconds = seconds_of([seed] {
+    const Simd::Batch factor(seed);
+    Simd::Batch sums[chains];
+    INGOT_UNROLL for (int i = 0; i < chains; ++i) sums[i] = Simd::Batch(seed + static_cast<float>(i));
+    for (int step = 0; step < steps; ++step) {
+      INGOT_UNROLL for (Simd::Batch& sum : sums) sum = Simd::multiply_add(sum, factor, factor);
+    }
+    INGOT_UNROLL for (int i = 1; i < chains; ++i) sums[0] += sums[i];
+    float total = Simd::reduce(sums[0], std::plus<>());
+    benchmark::DoNotOptimize(total);
+  });
+  return 2.0 * chains * steps * Simd::lanes / seconds;
+}
+
+double median(std::vector<double> values) {
+  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
+  return values[values.size() / 2];
+}
+
+/// Times `work`. The peak drifts on a shared machine, so each iteration is set against one measured just before it.
+/// With `bytes`, it is also set against a copy that moves as many.
+void measure(benchmark::State& state, double flops, std::size_t bytes, const auto& work) {
+  std::vector<char> from(bytes / 2, 1);
+  std::vector<char> to(bytes / 2);
+  std::vector<double> rates;
+  std::vector<double> peak_shares;
+  std::vector<double> copy_shares;
+  for ([[maybe_unused]] auto iteration : state) {
+    const auto copy = [&] {
+      std::ranges::copy(from, to.begin());
+      benchmark::ClobberMemory();
+    };
+    copy();
+    const double copy_seconds = seconds_of(copy);
+    const double peak = measure_peak();
+    if (bytes > 0) work();  // Brings back what the copy evicted.
+    const double seconds = seconds_of(work);
+    state.SetIterationTime(seconds);
+    rates.push_back(flops / seconds);
+    peak_shares.push_back(flops / seconds / peak);
+    copy_shares.push_back(copy_seconds / seconds);
+  }
+  state.counters["GFLOP/s"] = median(rates) * 1e-9;
+  state.counters["%peak"] = 100 * median(peak_shares);
+  if (bytes > 0) state.counters["%copy"] = 100 * median(copy_shares);
+}
+
+void fill(auto values, unsigned seed) {
+  std::mt19937 random(seed);
+  std::ranges::generate(values, [&] { return std::uniform_real_distribution<float>(-1, 1)(random); });
+}
+
+/// Checks a network of one step against the reference, and times it.
+template <auto Build, class Backend>
+void layer(benchmark::State& state) {
+  const Weights weights = models::seeded_weights(record(Build));
+  Network<Build, Backend> net(weights);
+  const Plan& plan = net.plan;
+  fill(net.template input<0>(), 1);
+  if constexpr (Network<Build, Backend>::plan.graph.inputs.size() > 1) fill(net.template input<1>(), 2);
+  net.run();
+  static const double error = [&] {
+    DynamicNetwork<Reference> oracle(record(Build), weights);
+    for (int i = 0; i < oracle.input_count(); ++i) fill(oracle.input(i), 1 + i);
+    oracle.run();
+    const auto expected = oracle.output(0).matrix();
+    return (net.template output<0>().matrix() - expected).norm() / expected.norm();
+  }();
+  if (!(error < 1e-4)) return state.SkipWithError("the output differs from the reference");
+
+  const NodeId id = plan.graph.outputs[0].node;
+  const bool depthwise = plan.graph.is<Conv2d>(id) && plan.graph.as<Conv2d>(id).groups > 1;
+  const StepProfile step = detail::profile_step(plan, id, 0);
+  state.SetLabel(step.kernel);
+  measure(state, static_cast<double>(step.flops),
+          depthwise ? plan.graph[0].info.bytes() + plan.graph[id].info.bytes() : 0, [&] { net.run(); });
+}
+
+void add(const std::string& name, void (*function)(benchmark::State&)) {
+  benchmark::RegisterBenchmark(name.c_str(), function)->UseManualTime()->Unit(benchmark::kMicrosecond)->MinTime(0.05);
+}
+
+template <int Side, int Channels, Conv2d Conv>
+constexpr void conv_graph(Builder& graph) {
+  output(relu(conv2d<Conv>(input<float, Shape{1, Side, Side, Channels}>(graph), "conv")));
+}
+
+template <int Side, int Channels, int Filters, int Kernel, int Stride, class Backend = Direct, int Groups = 1>
+void add_conv(const char* kind = "conv") {
+  constexpr Conv2d conv{
+      .filters = Filters, .kernel = Kernel, .stride = Stride, .padding = Kernel / 2, .groups = Groups};
+  add((Name(kind) + "/" + Side + "x" + Side + "x" + Channels + "->" + Filters + "/k" + Kernel + "s" + Stride).str(),
+      layer<conv_graph<Side, Channels, conv>, Backend>);
+}
+
+template <int Side, int Channels, int Stride>
+void add_depthwise() {
+  add_conv<Side, Channels, Channels, 3, Stride, Direct, Channels>("depthwise");
+}
+
+template <int M, int K, int N>
+constexpr void matmul_graph(Builder& graph) {
+  const auto a = input<float, Shape{M, K}>(graph);
+  output(matmul(a, input<float, Shape{K, N}>(graph)));
+}
+
+void eigen_matmul(benchmark::State& state, int m, int k, int n) {
+  using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  const Matrix a = Matrix::Random(m, k);
+  const Matrix b = Matrix::Random(k, n);
+  Matrix c(m, n);
+  measure(state, 2.0 * m * k * n, 0, [&] {
+    c.noalias() = a * b;
+    benchmark::ClobberMemory();
+  });
+}
+
+/// Both operands are computed, so the time includes packing, as Eigen's does.
+template <int M, int K, int N>
+void add_matmul() {
+  const Name shape = Name() + M + "x" + K + "x" + N;
+  add("matmul/" + shape.str(), layer<matmul_graph<M, K, N>, Direct>);
+  add("matmul_eigen/" + shape.str(), [](benchmark::State& state) { eigen_matmul(state, M, K, N); });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  add_conv<224, 3, 64, 7, 2>();
+  add_conv<56, 64, 64, 3, 1>();
+  add_conv<56, 64, 128, 3, 2>();
+  add_conv<28, 128, 128, 3, 1>();
+  add_conv<14, 256, 256, 3, 1>();
+  add_conv<7, 512, 512, 3, 1>();
+  add_conv<56, 64, 256, 1, 1>();
+  add_conv<56, 256, 64, 1, 1>();
+  add_conv<14, 1024, 256, 1, 1>();
+  add_conv<7, 512, 2048, 1, 1>();
+  add_conv<112, 16, 96, 1, 1>();
+  add_conv<56, 144, 24, 1, 1>();
+  add_conv<14, 96, 576, 1, 1>();
+  // These count the operations of the direct sum, and so can pass 100%.
+  add_conv<56, 64, 64, 3, 1, Cpu<>>("winograd");
+  add_conv<14, 256, 256, 3, 1, Cpu<>>("winograd");
+  add_depthwise<112, 32, 1>();
+  add_depthwise<112, 96, 2>();
+  add_depthwise<56, 144, 1>();
+  add_depthwise<14, 576, 1>();
+  add_depthwise<7, 960, 1>();
+  add_matmul<196, 1024, 256>();
+  add_matmul<256, 256, 256>();
+  add_matmul<1024, 1024, 1024>();
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  benchmark::AddCustomContext("instruction set", xsimd::default_arch::name());
+  benchmark::RunSpecifiedBenchmarks();
+}
