@@ -125,9 +125,12 @@ Case elementwise(std::uint32_t seed) {
   const Elementwise layer{static_cast<Op>(seed % op_count), builder.real(-1, 0.5F), builder.real(0.5F, 2)};
   const bool positive = layer.op == Op::log || layer.op == Op::sqrt || layer.op == Op::rsqrt || layer.op == Op::pow;
   const Shape shape = any_shape(builder, 0);
-  const NodeId x = builder.input(is_binary(layer.op) ? broadcastable(builder, shape) : shape, positive ? 0.1F : -5, 5);
+  const bool within_one = layer.op == Op::asin || layer.op == Op::acos || layer.op == Op::atanh || layer.op == Op::tan;
+  const float high = within_one ? 0.95F : 5;
+  const float low = layer.op == Op::acosh ? 1 : positive ? 0.1F : -high;
+  const NodeId x = builder.input(is_binary(layer.op) ? broadcastable(builder, shape) : shape, low, high);
   if (!is_binary(layer.op)) return builder.finish({builder.add(layer, {x})});
-  const NodeId y = builder.operand(broadcastable(builder, shape), layer.op == Op::divide ? 0.5F : -2, 2);
+  const NodeId y = builder.operand(broadcastable(builder, shape), layer.op == Op::divide || layer.op == Op::floor_divide ? 0.5F : -2, 2);
   return builder.finish({builder.add(layer, {x, y})});
 }
 

@@ -5,10 +5,11 @@
 
 namespace ingot {
 
-/// Inputs: one tensor or more, equal in all other axes.
+/// Inputs: one tensor or more of any one type, equal in all other axes.
 struct Concat {
   int axis = -1;
 
+  static constexpr bool checks_types = true;
   constexpr const char* kind() const { return "concat"; }
   constexpr int arity() const { return any_arity; }
   constexpr Inferred infer(InputInfos inputs) const {
@@ -16,12 +17,13 @@ struct Concat {
     if (!shape.has_axis(axis)) return "the axis must be one of the inputs'";
     std::int64_t total = 0;
     for (const TensorInfo& input : inputs) {
+      if (input.type != inputs[0].type) return detail::mixed_types;
       if (input.shape.rank == shape.rank) shape[axis] = input.shape[axis];
       if (input.shape != shape) return "the inputs must be equal in every axis but the joined one";
       total += shape[axis];
     }
     shape[axis] = detail::to_extent(total);
-    return shape;
+    return TensorInfo{inputs[0].type, shape};
   }
   constexpr bool operator==(const Concat&) const = default;
 };

@@ -7,6 +7,7 @@ namespace ingot {
 
 /// Moves a tensor to or from a device, or into an output's own buffer.
 struct Copy {
+  static constexpr bool checks_types = true;
   constexpr const char* kind() const { return "copy"; }
   constexpr int arity() const { return 1; }
   constexpr Inferred infer(InputInfos inputs) const { return inputs[0]; }

@@ -22,10 +22,21 @@ struct Inferred {
   constexpr Inferred(const char* sentence) : error(sentence) {}
 };
 
+constexpr bool is_real(ElementType type) { return type <= ElementType::f64; }
+constexpr bool is_integer(ElementType type) { return !is_real(type) && type != ElementType::boolean; }
+constexpr bool is_signed_integer(ElementType type) {
+  return type == ElementType::i8 || type == ElementType::i16 || type == ElementType::i32 || type == ElementType::i64;
+}
+/// Whether layers compute in a type. f16 and bf16 are only moved, compared and cast.
+constexpr bool is_arithmetic(ElementType type) {
+  return type == ElementType::f32 || type == ElementType::f64 || is_integer(type);
+}
+
 /// The `arity()` of a layer that takes one input or more.
 inline constexpr int any_arity = -1;
 
-/// A layer's attributes as a value. `infer` may rely on having `arity()` inputs, all f32.
+/// A layer's attributes as a value. `infer` may rely on having `arity()` inputs, which are all f32 unless
+/// the descriptor has the static member `checks_types`.
 ///
 /// A descriptor may also have `parameters(input_shape)`, the weights that follow its input, and
 /// `flops(inputs, output_shape)`, where that is not one for each output element.
@@ -53,6 +64,28 @@ concept HasParameters = requires(const L& layer) { layer.parameters(Shape{}); };
 
 namespace detail {
 
+inline constexpr const char* not_arithmetic = "the inputs must be f32, f64 or integers";
+inline constexpr const char* mixed_types = "the inputs must have one element type";
+inline constexpr const char* no_broadcast =
+    "the shapes must broadcast: counted from the last axis, extents must be equal or 1";
+
+constexpr const char* check_f32(InputInfos inputs) {
+  for (const TensorInfo& input : inputs) {
+    if (input.type != ElementType::f32) return "the inputs must be f32";
+  }
+  return nullptr;
+}
+
+/// The output of an operation on one tensor, or on two of one type that broadcast.
+constexpr Inferred infer_broadcast(InputInfos inputs) {
+  const TensorInfo& first = inputs[0];
+  if (inputs.size() == 1) return first;
+  const TensorInfo& second = inputs[1];
+  if (first.type != second.type) return mixed_types;
+  if (!can_broadcast(first.shape, second.shape)) return no_broadcast;
+  return TensorInfo{first.type, broadcast(first.shape, second.shape)};
+}
+
 constexpr const char* check_extents(const Shape& shape) {
   for (const int extent : shape) {
     if (extent < 1) return "every extent must be at least 1";
@@ -70,9 +103,11 @@ template <Descriptor L>
 constexpr Inferred infer_before_parameters(const L& layer, InputInfos inputs) {
   const int count = static_cast<int>(inputs.size());
   if (layer.arity() == any_arity ? count == 0 : count != layer.arity()) return "the number of inputs is wrong";
+  if constexpr (!requires { L::checks_types; }) {
+    if (const char* error = check_f32(inputs)) return error;
+  }
   const Inferred result = layer.infer(inputs);
   if (result.error != nullptr) return result;
-  if (result.info.type != ElementType::f32) return "the tensors of a graph must be f32";
   if (const char* error = check_extents(result.info.shape)) return error;
   if constexpr (HasParameters<L>) {
     if (const char* error = check_extents(layer.parameters(inputs[0].shape).items[0].shape)) return error;
@@ -88,8 +123,9 @@ constexpr Inferred infer_checked(const L& layer, InputInfos inputs) {
     if (result.error != nullptr) return result;
     const Parameters parameters = layer.parameters(inputs[0].shape);
     if (static_cast<int>(inputs.size()) != 1 + parameters.count) return "the number of inputs is wrong";
+    if (const char* error = check_f32(inputs)) return error;
     for (int i = 0; i < parameters.count; ++i) {
-      if (inputs[1 + i] != TensorInfo{ElementType::f32, parameters.items[i].shape}) {
+      if (inputs[1 + i].shape != parameters.items[i].shape) {
         return "the weights must have the shapes that the attributes and the first input imply";
       }
     }

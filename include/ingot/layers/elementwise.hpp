@@ -27,6 +27,22 @@ enum class Op {
   log,
   sqrt,
   rsqrt,
+  floor,
+  ceil,
+  round,  ///< halves go to the even neighbour
+  sign,
+  erf,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  asinh,
+  acosh,
+  atanh,
   add,
   subtract,
   multiply,
@@ -34,16 +50,63 @@ enum class Op {
   minimum,
   maximum,
   pow,
-  prelu,  ///< x < 0 ? x * y : x
+  prelu,         ///< x < 0 ? x * y : x
+  floor_divide,  ///< floor(x / y)
+  modulo,        ///< with the sign of y
+  remainder,     ///< with the sign of x
+  atan2,         ///< the angle whose tangent is x / y
   squared_difference,
 };
 
 namespace detail {
 
-inline constexpr const char* op_names[] = {
-    "relu",         "clamp",      "leaky_relu", "elu",    "sigmoid", "tanh",    "silu", "gelu",  "gelu_tanh",
-    "hard_sigmoid", "hard_swish", "softplus",   "abs",    "negate",  "exp",     "log",  "sqrt",  "rsqrt",
-    "add",          "subtract",   "multiply",   "divide", "minimum", "maximum", "pow",  "prelu", "squared_difference"};
+inline constexpr const char* op_names[] = {"relu",
+                                           "clamp",
+                                           "leaky_relu",
+                                           "elu",
+                                           "sigmoid",
+                                           "tanh",
+                                           "silu",
+                                           "gelu",
+                                           "gelu_tanh",
+                                           "hard_sigmoid",
+                                           "hard_swish",
+                                           "softplus",
+                                           "abs",
+                                           "negate",
+                                           "exp",
+                                           "log",
+                                           "sqrt",
+                                           "rsqrt",
+                                           "floor",
+                                           "ceil",
+                                           "round",
+                                           "sign",
+                                           "erf",
+                                           "sin",
+                                           "cos",
+                                           "tan",
+                                           "asin",
+                                           "acos",
+                                           "atan",
+                                           "sinh",
+                                           "cosh",
+                                           "asinh",
+                                           "acosh",
+                                           "atanh",
+                                           "add",
+                                           "subtract",
+                                           "multiply",
+                                           "divide",
+                                           "minimum",
+                                           "maximum",
+                                           "pow",
+                                           "prelu",
+                                           "floor_divide",
+                                           "modulo",
+                                           "remainder",
+                                           "atan2",
+                                           "squared_difference"};
 
 }  // namespace detail
 
@@ -52,23 +115,29 @@ static_assert(op_count == static_cast<int>(Op::squared_difference) + 1, "each op
 
 constexpr const char* name_of(Op op) { return detail::op_names[static_cast<int>(op)]; }
 constexpr bool is_binary(Op op) { return op >= Op::add; }
+constexpr bool takes_integers(Op op) {
+  if (is_binary(op)) return op != Op::atan2;
+  return op == Op::relu || op == Op::clamp || op == Op::abs || op == Op::negate || op == Op::sign;
+}
 
-/// Inputs: one tensor, or two that broadcast by NumPy's rule.
+/// Inputs: one tensor, or two of one type that broadcast by NumPy's rule. The type is f32, f64 or, if
+/// `takes_integers(op)`, an integer. Integers wrap, `divide` rounds them towards zero, and division by 0 gives 0.
 struct Elementwise {
   Op op = Op::relu;
   float alpha = 0;
   float beta = 0;
 
+  static constexpr bool checks_types = true;
   constexpr const char* kind() const { return name_of(op); }
   constexpr int arity() const { return is_binary(op) ? 2 : 1; }
 
   constexpr Inferred infer(InputInfos inputs) const {
     if (op == Op::clamp && !(alpha <= beta)) return "the lower bound cannot exceed the upper bound";
-    if (!is_binary(op)) return inputs[0];
-    if (!can_broadcast(inputs[0].shape, inputs[1].shape)) {
-      return "the shapes must broadcast: counted from the last axis, extents must be equal or 1";
+    if (const ElementType type = inputs[0].type; type != ElementType::f32) {
+      if (!is_arithmetic(type)) return detail::not_arithmetic;
+      if (is_integer(type) && !takes_integers(op)) return "the inputs must be f32 or f64";
     }
-    return broadcast(inputs[0].shape, inputs[1].shape);
+    return detail::infer_broadcast(inputs);
   }
   constexpr bool operator==(const Elementwise&) const = default;
 };

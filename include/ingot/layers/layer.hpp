@@ -4,26 +4,41 @@
 #include <variant>
 
 #include "ingot/layers/batch_norm.hpp"
+#include "ingot/layers/broadcast.hpp"
+#include "ingot/layers/cast.hpp"
 #include "ingot/layers/concat.hpp"
 #include "ingot/layers/conv2d.hpp"
 #include "ingot/layers/copy.hpp"
+#include "ingot/layers/cumulative_sum.hpp"
 #include "ingot/layers/custom.hpp"
 #include "ingot/layers/dense.hpp"
 #include "ingot/layers/elementwise.hpp"
+#include "ingot/layers/gather.hpp"
+#include "ingot/layers/logic.hpp"
 #include "ingot/layers/matmul.hpp"
+#include "ingot/layers/non_max_suppression.hpp"
+#include "ingot/layers/normalise.hpp"
 #include "ingot/layers/pad.hpp"
 #include "ingot/layers/pool2d.hpp"
+#include "ingot/layers/recurrence.hpp"
+#include "ingot/layers/reduce.hpp"
 #include "ingot/layers/reshape.hpp"
+#include "ingot/layers/resize.hpp"
+#include "ingot/layers/scatter.hpp"
 #include "ingot/layers/slice.hpp"
 #include "ingot/layers/softmax.hpp"
 #include "ingot/layers/sources.hpp"
+#include "ingot/layers/top_indices.hpp"
 #include "ingot/layers/transpose.hpp"
+#include "ingot/layers/transposed_conv2d.hpp"
 
 namespace ingot {
 
 /// Any descriptor. The commonest come first, as the compiler takes longer to reach later alternatives.
 using Layer = std::variant<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, Dense, MatMul, Reshape, Transpose,
-                           Pool2d, Softmax, Pad, Concat, Slice, Input, Custom>;
+                           Pool2d, Softmax, Pad, Concat, Slice, Input, Custom, Normalise, Reduce, Gather, Resize,
+                           Broadcast, Cast, TransposedConv2d, Select, Compare, Bitwise, Iota, Recurrence, TopIndices,
+                           GatherElements, GatherNd, ScatterElements, ScatterNd, CumulativeSum, NonMaxSuppression>;
 
 /// The kind of a layer, such as "conv2d" or "relu".
 constexpr const char* kind_of(const Layer& layer) {

@@ -1,16 +1,27 @@
-// Padding with a constant.
+// Padding with a constant or with the input's own values.
 #pragma once
 
 #include "ingot/layers/descriptor.hpp"
 
 namespace ingot {
 
-/// `before` and `after` give the amount for each axis of the input.
+/// What two places of padding before `a b c` hold.
+enum class PadMode {
+  constant,   ///< value value
+  reflect,    ///< c b
+  symmetric,  ///< b a
+  edge,       ///< a a
+  wrap,       ///< b c
+};
+
+/// Input: any type. `before` and `after` give the amount for each axis of the input.
 struct Pad {
   Shape before = {};
   Shape after = {};
   float value = 0;
+  PadMode mode = PadMode::constant;
 
+  static constexpr bool checks_types = true;
   constexpr const char* kind() const { return "pad"; }
   constexpr int arity() const { return 1; }
   constexpr Inferred infer(InputInfos inputs) const {
@@ -20,7 +31,7 @@ struct Pad {
       if (before[axis] < 0 || after[axis] < 0) return "padding cannot be negative; a slice crops";
       shape[axis] = detail::to_extent(std::int64_t{shape[axis]} + before[axis] + after[axis]);
     }
-    return shape;
+    return TensorInfo{inputs[0].type, shape};
   }
   constexpr bool operator==(const Pad&) const = default;
 };

@@ -5,10 +5,11 @@
 
 namespace ingot {
 
-/// One extent may be -1, which takes what the others leave. A reshape never moves data.
+/// Input: any type. One extent may be -1, which takes what the others leave. A reshape never moves data.
 struct Reshape {
   Shape shape = {};
 
+  static constexpr bool checks_types = true;
   constexpr const char* kind() const { return "reshape"; }
   constexpr int arity() const { return 1; }
   constexpr Inferred infer(InputInfos inputs) const {
@@ -24,7 +25,7 @@ struct Reshape {
     if (const char* error = detail::check_extents(result)) return error;
     if (open_axis >= 0) result[open_axis] = static_cast<int>(elements / result.size());
     if (result.size() != elements) return "the new shape must have as many elements as the input";
-    return result;
+    return TensorInfo{inputs[0].type, result};
   }
   constexpr bool operator==(const Reshape&) const = default;
 };

@@ -5,12 +5,13 @@
 
 namespace ingot {
 
-/// Each list has one number for each axis of the input.
+/// Input: any type. Each list has one number for each axis of the input.
 struct Slice {
   Shape begin = {};  ///< The first index taken.
   Shape size = {};   ///< How many are taken, or -1 for all that remain.
   Shape step = {};   ///< The distance between them, which may be negative. Empty means 1 throughout.
 
+  static constexpr bool checks_types = true;
   constexpr const char* kind() const { return "slice"; }
   constexpr int arity() const { return 1; }
   constexpr int step_along(int axis) const { return step.rank == 0 ? 1 : step[axis]; }
@@ -28,7 +29,7 @@ struct Slice {
       if (size[axis] > remaining) return "the slice must lie inside the input";
       shape[axis] = size[axis] == -1 ? remaining : size[axis];
     }
-    return shape;
+    return TensorInfo{inputs[0].type, shape};
   }
 
   /// The flat index in the input of the first element taken.

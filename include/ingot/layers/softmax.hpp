@@ -5,11 +5,12 @@
 
 namespace ingot {
 
-/// Input: any tensor that has the axis.
+/// Input: any f32 tensor that has the axis.
 struct Softmax {
   int axis = -1;
+  bool log = false;  ///< Gives the logarithm of the softmax.
 
-  constexpr const char* kind() const { return "softmax"; }
+  constexpr const char* kind() const { return log ? "log_softmax" : "softmax"; }
   constexpr int arity() const { return 1; }
   constexpr Inferred infer(InputInfos inputs) const {
     if (!inputs[0].shape.has_axis(axis)) return "the axis must be one of the input's";

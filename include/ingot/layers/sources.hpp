@@ -32,18 +32,31 @@ struct Weight {
   constexpr bool operator==(const Weight&) const = default;
 };
 
-/// An f32 constant with one value throughout.
+/// A constant with one value throughout.
 struct Fill {
   Shape shape = {};
-  float value = 0;
+  double value = 0;  ///< Converted to the type as by `Cast`.
+  ElementType type = ElementType::f32;
 
   constexpr const char* kind() const { return "fill"; }
   constexpr int arity() const { return 0; }
-  constexpr Inferred infer(InputInfos /*inputs*/) const { return shape; }
+  constexpr Inferred infer(InputInfos /*inputs*/) const { return TensorInfo{type, shape}; }
   /// 0 and -0 are different constants.
   constexpr bool operator==(const Fill& other) const {
-    return shape == other.shape && std::bit_cast<std::uint32_t>(value) == std::bit_cast<std::uint32_t>(other.value);
+    return shape == other.shape && type == other.type &&
+           std::bit_cast<std::uint64_t>(value) == std::bit_cast<std::uint64_t>(other.value);
   }
+};
+
+/// The constant 0, 1, ..., `count` - 1.
+struct Iota {
+  int count = 1;
+  ElementType type = ElementType::i64;
+
+  constexpr const char* kind() const { return "iota"; }
+  constexpr int arity() const { return 0; }
+  constexpr Inferred infer(InputInfos /*inputs*/) const { return TensorInfo{type, {count}}; }
+  constexpr bool operator==(const Iota&) const = default;
 };
 
 }  // namespace ingot

@@ -5,10 +5,11 @@
 
 namespace ingot {
 
-/// Axis `i` of the output is axis `permutation[i]` of the input.
+/// Input: any type. Axis `i` of the output is axis `permutation[i]` of the input.
 struct Transpose {
   Shape permutation = {};
 
+  static constexpr bool checks_types = true;
   constexpr const char* kind() const { return "transpose"; }
   constexpr int arity() const { return 1; }
 
@@ -26,7 +27,7 @@ struct Transpose {
     if (permutation.rank != shape.rank || seen != (1U << shape.rank) - 1) {
       return "the permutation must name each axis of the input once";
     }
-    return permuted(shape);
+    return TensorInfo{inputs[0].type, permuted(shape)};
   }
   constexpr bool operator==(const Transpose&) const = default;
 };

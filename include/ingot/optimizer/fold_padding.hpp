@@ -27,7 +27,7 @@ constexpr void fold_padding(Editor& editor, NodeId id) {
   while (graph.is<Pad>(graph.input(id, 0))) {
     const NodeId padded = graph.input(id, 0);
     const auto pad = graph.as<Pad>(padded);
-    if (!pads_only_the_image(pad)) return;
+    if (pad.mode != PadMode::constant || !pads_only_the_image(pad)) return;
     if (graph.is<Conv2d>(id)) {
       if (pad.value != 0) return;
       auto conv = graph.as<Conv2d>(id);

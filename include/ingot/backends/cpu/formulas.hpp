@@ -12,7 +12,19 @@ namespace ingot::detail::cpu {
 /// Whether an operation takes so many instructions that it is better looped over a tile than unrolled.
 constexpr bool is_lengthy(Op op) {
   return op == Op::elu || op == Op::sigmoid || op == Op::tanh || op == Op::silu || op == Op::gelu ||
-         op == Op::gelu_tanh || op == Op::softplus || op == Op::exp || op == Op::log || op == Op::pow;
+         op == Op::gelu_tanh || op == Op::softplus || op == Op::exp || op == Op::log || op == Op::pow ||
+         (op >= Op::round && op <= Op::atanh) || (op >= Op::modulo && op <= Op::atan2);
+}
+
+template <class Arch, class Batch>
+Batch by_lane(Batch x, Batch y, float (*function)(float, float)) {
+  using S = Simd<Arch>;
+  float first[S::lanes];
+  float second[S::lanes];
+  S::store(first, x);
+  S::store(second, y);
+  for (int i = 0; i < S::lanes; ++i) first[i] = function(first[i], second[i]);
+  return S::load(first);
 }
 
 template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
@@ -49,14 +61,33 @@ Batch formula(Batch x, [[maybe_unused]] Batch y, [[maybe_unused]] float alpha, [
   if constexpr (O == Op::divide) return x / y;
   if constexpr (O == Op::minimum) return S::minimum(x, y);
   if constexpr (O == Op::maximum) return S::maximum(x, y);
-  if constexpr (O == Op::pow) {  // By lane, since xsimd's loses digits and differs at zero and for negative bases.
-    float bases[S::lanes];
-    float exponents[S::lanes];
-    S::store(bases, x);
-    S::store(exponents, y);
-    for (int i = 0; i < S::lanes; ++i) bases[i] = std::pow(bases[i], exponents[i]);
-    return S::load(bases);
+  // By lane, since xsimd's power loses digits and differs at zero and for negative bases, and the rest are rare.
+  if constexpr (O == Op::pow) return by_lane<Arch>(x, y, [](float a, float b) { return std::pow(a, b); });
+  if constexpr (O == Op::sin) return by_lane<Arch>(x, y, [](float a, float) { return std::sin(a); });
+  if constexpr (O == Op::cos) return by_lane<Arch>(x, y, [](float a, float) { return std::cos(a); });
+  if constexpr (O == Op::tan) return by_lane<Arch>(x, y, [](float a, float) { return std::tan(a); });
+  if constexpr (O == Op::asin) return by_lane<Arch>(x, y, [](float a, float) { return std::asin(a); });
+  if constexpr (O == Op::acos) return by_lane<Arch>(x, y, [](float a, float) { return std::acos(a); });
+  if constexpr (O == Op::atan) return by_lane<Arch>(x, y, [](float a, float) { return std::atan(a); });
+  if constexpr (O == Op::sinh) return by_lane<Arch>(x, y, [](float a, float) { return std::sinh(a); });
+  if constexpr (O == Op::cosh) return by_lane<Arch>(x, y, [](float a, float) { return std::cosh(a); });
+  if constexpr (O == Op::asinh) return by_lane<Arch>(x, y, [](float a, float) { return std::asinh(a); });
+  if constexpr (O == Op::acosh) return by_lane<Arch>(x, y, [](float a, float) { return std::acosh(a); });
+  if constexpr (O == Op::atanh) return by_lane<Arch>(x, y, [](float a, float) { return std::atanh(a); });
+  if constexpr (O == Op::round) return by_lane<Arch>(x, y, [](float a, float) { return std::nearbyint(a); });
+  if constexpr (O == Op::atan2) return by_lane<Arch>(x, y, [](float a, float b) { return std::atan2(a, b); });
+  if constexpr (O == Op::remainder) return by_lane<Arch>(x, y, [](float a, float b) { return std::fmod(a, b); });
+  if constexpr (O == Op::modulo) {
+    return by_lane<Arch>(x, y, [](float a, float b) {
+      const float rest = std::fmod(a, b);
+      return rest != 0 && (a < 0) != (b < 0) ? rest + b : rest;
+    });
   }
+  if constexpr (O == Op::floor) return xsimd::floor(x);
+  if constexpr (O == Op::ceil) return xsimd::ceil(x);
+  if constexpr (O == Op::floor_divide) return xsimd::floor(x / y);
+  if constexpr (O == Op::sign) return xsimd::select(x < zero, -one, xsimd::select(x > zero, one, x));
+  if constexpr (O == Op::erf) return xsimd::erf(x);
   if constexpr (O == Op::prelu) return xsimd::select(x < zero, x * y, x);
   if constexpr (O == Op::squared_difference) return (x - y) * (x - y);
 }

@@ -86,6 +86,8 @@ constexpr const char* refusal(const Graph& graph, NodeId id) {
   if (graph[id].info.type != ElementType::f32 || graph[graph.input(id, 0)].info.type != ElementType::f32) {
     return "it has kernels only for f32";
   }
+  if (graph.is<Pad>(id) && graph.as<Pad>(id).mode != PadMode::constant) return "it pads only with a constant";
+  if (graph.is<Softmax>(id) && graph.as<Softmax>(id).log) return "it has no kernel for this layer";
   if (graph.is<Conv2d>(id) && !graph.has_constant_parameters(id))
     return "a convolution's filter and bias must be constant";
   if (applies_epilogue(graph, id) || graph.is<Softmax>(id) || Movement::takes(graph, id)) return nullptr;

@@ -50,6 +50,8 @@ struct OpenCl {
 
   static constexpr const char* refusal(const Graph& graph, NodeId id) {
     if (detail::opencl::kernel_name(graph, id) == nullptr) return "it has no kernel for this layer";
+    if (graph.is<Pad>(id) && graph.as<Pad>(id).mode != PadMode::constant) return "it pads only with a constant";
+    if (graph.is<Softmax>(id) && graph.as<Softmax>(id).log) return "it has no kernel for this layer";
     for (const NodeId input : graph.inputs_of(id)) {
       if (const char* reason = detail::opencl::refuse_tensor(graph[input].info)) return reason;
     }

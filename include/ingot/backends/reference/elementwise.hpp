@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "ingot/backends/reference/integer_formulas.hpp"
+#include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/elementwise.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
@@ -34,6 +36,22 @@ inline double formula(const Elementwise& layer, double x, double y) {
     case Op::log: return std::log(x);
     case Op::sqrt: return std::sqrt(x);
     case Op::rsqrt: return 1 / std::sqrt(x);
+    case Op::floor: return std::floor(x);
+    case Op::ceil: return std::ceil(x);
+    case Op::round: return std::nearbyint(x);
+    case Op::sign: return x < 0 ? -1 : x > 0 ? 1 : x;
+    case Op::erf: return std::erf(x);
+    case Op::sin: return std::sin(x);
+    case Op::cos: return std::cos(x);
+    case Op::tan: return std::tan(x);
+    case Op::asin: return std::asin(x);
+    case Op::acos: return std::acos(x);
+    case Op::atan: return std::atan(x);
+    case Op::sinh: return std::sinh(x);
+    case Op::cosh: return std::cosh(x);
+    case Op::asinh: return std::asinh(x);
+    case Op::acosh: return std::acosh(x);
+    case Op::atanh: return std::atanh(x);
     case Op::add: return x + y;
     case Op::subtract: return x - y;
     case Op::multiply: return x * y;
@@ -42,20 +60,32 @@ inline double formula(const Elementwise& layer, double x, double y) {
     case Op::maximum: return x > y || std::isnan(x) ? x : y;
     case Op::pow: return std::pow(x, y);
     case Op::prelu: return x < 0 ? x * y : x;
+    case Op::floor_divide: return std::floor(x / y);
+    case Op::modulo: return std::fmod(x, y) != 0 && (x < 0) != (y < 0) ? std::fmod(x, y) + y : std::fmod(x, y);
+    case Op::remainder: return std::fmod(x, y);
+    case Op::atan2: return std::atan2(x, y);
     case Op::squared_difference: break;
   }
   return (x - y) * (x - y);
 }
 
+/// Sets `output[at]` to the operation on `x[i]` and `y[j]`.
+inline void apply(const Elementwise& layer, const TensorRef& x, std::int64_t i, const TensorRef& y, std::int64_t j,
+                  const OutputRef& output, std::int64_t at) {
+  if (layer.op == Op::floor_divide && output.info.type == ElementType::f32) {
+    output.as()[at] = std::floor(x.as()[i] / y.as()[j]);  // The quotient's rounding is part of the definition.
+  } else if (is_real(output.info.type)) {
+    store_real(output, at, formula(layer, load_real(x, i), load_real(y, j)));
+  } else {
+    store_integer(output, at, integer_formula(layer, load_integer(x, i), load_integer(y, j), output.info.type));
+  }
+}
+
 inline void evaluate(const Elementwise& layer, Inputs inputs, const OutputRef& output) {
-  const Shape& shape = output.shape();
-  const TensorRef& first = inputs.front();
-  const TensorRef& second = inputs.back();
-  const Shape first_strides = broadcast_strides(first.shape(), shape);
-  const Shape second_strides = broadcast_strides(second.shape(), shape);
-  for (std::int64_t i = 0, size = shape.size(); i < size; ++i) {
-    output.as()[i] = static_cast<float>(formula(layer, first.as()[offset_at(i, shape, first_strides)],
-                                                second.as()[offset_at(i, shape, second_strides)]));
+  const Broadcasting first(inputs.front().shape(), output.shape());
+  const Broadcasting second(inputs.back().shape(), output.shape());
+  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
+    apply(layer, inputs.front(), first(i), inputs.back(), second(i), output, i);
   }
 }
 

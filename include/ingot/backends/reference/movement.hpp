@@ -1,56 +1,88 @@
-// Reference layers that only move values.
+// Reference layers that only move or make values.
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 
+#include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/layer.hpp"
-#include "ingot/tensor/tensor_ref.hpp"
 
 namespace ingot::detail::reference {
 
 /// Fills the output with the elements that lie at these strides from `first`.
-inline void gather(const float* first, const Shape& strides, const OutputRef& output) {
+inline void copy_strided(const TensorRef& input, int first, const Shape& strides, const OutputRef& output) {
   for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
-    output.as()[i] = first[offset_at(i, output.shape(), strides)];
+    copy_elements(input, first + offset_at(i, output.shape(), strides), output, i);
   }
 }
 
 inline void evaluate(const Transpose& transpose, Inputs inputs, const OutputRef& output) {
-  gather(inputs[0].as(), transpose.permuted(strides_of(inputs[0].shape())), output);
+  copy_strided(inputs[0], 0, transpose.permuted(strides_of(inputs[0].shape())), output);
 }
 
 inline void evaluate(const Slice& slice, Inputs inputs, const OutputRef& output) {
   const Shape& input = inputs[0].shape();
-  gather(inputs[0].as() + slice.offset(input), slice.strides(input, output.shape()), output);
+  copy_strided(inputs[0], slice.offset(input), slice.strides(input, output.shape()), output);
+}
+
+inline void evaluate(const Broadcast& /*broadcast*/, Inputs inputs, const OutputRef& output) {
+  copy_strided(inputs[0], 0, broadcast_strides(inputs[0].shape(), output.shape()), output);
+}
+
+/// The position that a padded position reads, or -1 for the constant.
+inline std::int64_t padded_source(PadMode mode, std::int64_t position, std::int64_t extent) {
+  const auto within = [position](std::int64_t period) { return (position % period + period) % period; };
+  switch (mode) {
+    case PadMode::constant: return position >= 0 && position < extent ? position : -1;
+    case PadMode::reflect:
+      return extent == 1 ? 0 : std::min(within(2 * extent - 2), 2 * extent - 2 - within(2 * extent - 2));
+    case PadMode::symmetric: return std::min(within(2 * extent), 2 * extent - 1 - within(2 * extent));
+    case PadMode::edge: return std::clamp<std::int64_t>(position, 0, extent - 1);
+    case PadMode::wrap: break;
+  }
+  return within(extent);
 }
 
 inline void evaluate(const Pad& pad, Inputs inputs, const OutputRef& output) {
   const Shape& input = inputs[0].shape();
-  const Shape strides = strides_of(output.shape());
-  std::fill_n(output.as(), output.info.size(), pad.value);
-  float* corner = output.as();
-  for (int axis = 0; axis < input.rank; ++axis) corner += pad.before[axis] * strides[axis];
-  for (std::int64_t i = 0, size = input.size(); i < size; ++i) corner[offset_at(i, input, strides)] = inputs[0].as()[i];
+  const Shape& shape = output.shape();
+  const Shape strides = strides_of(input);
+  for (std::int64_t i = 0, size = shape.size(); i < size; ++i) {
+    std::int64_t source = 0;
+    std::int64_t rest = i;
+    for (int axis = shape.rank - 1; axis >= 0 && source >= 0; rest /= shape[axis--]) {
+      const std::int64_t position = padded_source(pad.mode, rest % shape[axis] - pad.before[axis], input[axis]);
+      source = position < 0 ? -1 : source + position * strides[axis];
+    }
+    if (source < 0) {
+      store_real(output, i, pad.value);
+    } else {
+      copy_elements(inputs[0], source, output, i);
+    }
+  }
 }
 
 inline void evaluate(const Concat& concat, Inputs inputs, const OutputRef& output) {
   const int outer = output.shape().around(concat.axis).outer;
-  float* out = output.as();
+  std::int64_t done = 0;
   for (int i = 0; i < outer; ++i) {
     for (const TensorRef& input : inputs) {
       const std::int64_t run = input.shape().size() / outer;
-      out = std::copy_n(input.as() + i * run, run, out);
+      copy_elements(input, i * run, output, done, run);
+      done += run;
     }
   }
 }
 
 inline void evaluate(const Copy& /*copy*/, Inputs inputs, const OutputRef& output) {
-  std::memcpy(output.data, inputs[0].data, output.info.bytes());
+  copy_elements(inputs[0], 0, output, 0, output.shape().size());
 }
 
 inline void evaluate(const Fill& fill, Inputs /*inputs*/, const OutputRef& output) {
-  std::fill_n(output.as(), output.info.size(), fill.value);
+  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) store_real(output, i, fill.value);
+}
+
+inline void evaluate(const Iota& iota, Inputs /*inputs*/, const OutputRef& output) {
+  for (int i = 0; i < iota.count; ++i) store_real(output, i, i);
 }
 
 }  // namespace ingot::detail::reference

@@ -34,7 +34,9 @@ inline void evaluate(const Softmax& softmax, Inputs inputs, const OutputRef& out
     double sum = 0;
     for (int i = 0; i < length; ++i) sum += std::exp(in[i * inner] - largest);
     for (int i = 0; i < length; ++i) {
-      output.as()[start + i * inner] = static_cast<float>(std::exp(in[i * inner] - largest) / sum);
+      const double shifted = in[i * inner] - largest;
+      output.as()[start + i * inner] =
+          static_cast<float>(softmax.log ? shifted - std::log(sum) : std::exp(shifted) / sum);
     }
   }
 }

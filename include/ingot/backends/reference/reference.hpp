@@ -7,9 +7,15 @@
 #include <variant>
 
 #include "ingot/backends/reference/elementwise.hpp"
+#include "ingot/backends/reference/indexing.hpp"
+#include "ingot/backends/reference/logic.hpp"
 #include "ingot/backends/reference/movement.hpp"
 #include "ingot/backends/reference/normalisation.hpp"
 #include "ingot/backends/reference/products.hpp"
+#include "ingot/backends/reference/ranking.hpp"
+#include "ingot/backends/reference/recurrence.hpp"
+#include "ingot/backends/reference/reductions.hpp"
+#include "ingot/backends/reference/resampling.hpp"
 #include "ingot/backends/reference/windows.hpp"
 #include "ingot/graph/backend.hpp"
 

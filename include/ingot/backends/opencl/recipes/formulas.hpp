@@ -37,6 +37,22 @@ inline std::string formula(const Elementwise& layer) {
     case Op::log: return "log(a)";
     case Op::sqrt: return "sqrt(a)";
     case Op::rsqrt: return "rsqrt(a)";
+    case Op::floor: return "floor(a)";
+    case Op::ceil: return "ceil(a)";
+    case Op::round: return "rint(a)";
+    case Op::sign: return "isnan(a) ? a : sign(a)";
+    case Op::erf: return "erf(a)";
+    case Op::sin: return "sin(a)";
+    case Op::cos: return "cos(a)";
+    case Op::tan: return "tan(a)";
+    case Op::asin: return "asin(a)";
+    case Op::acos: return "acos(a)";
+    case Op::atan: return "atan(a)";
+    case Op::sinh: return "sinh(a)";
+    case Op::cosh: return "cosh(a)";
+    case Op::asinh: return "asinh(a)";
+    case Op::acosh: return "acosh(a)";
+    case Op::atanh: return "atanh(a)";
     case Op::add: return "a + b";
     case Op::subtract: return "a - b";
     case Op::multiply: return "a * b";
@@ -45,6 +61,10 @@ inline std::string formula(const Elementwise& layer) {
     case Op::maximum: return "(a > b) | isnan(a) ? a : b";
     case Op::pow: return "pow(a, b)";
     case Op::prelu: return "a < 0.0f ? a * b : a";
+    case Op::floor_divide: return "floor(a / b)";
+    case Op::modulo: return "(fmod(a, b) != 0.0f) & ((a < 0.0f) != (b < 0.0f)) ? fmod(a, b) + b : fmod(a, b)";
+    case Op::remainder: return "fmod(a, b)";
+    case Op::atan2: return "atan2(a, b)";
     case Op::squared_difference: break;
   }
   return "(a - b) * (a - b)";

@@ -1,0 +1,59 @@
+// Sets of axes, and the edits of a shape that layers make along them.
+#pragma once
+
+#include "ingot/tensor/shape.hpp"
+
+namespace ingot {
+
+/// A list of distinct axes, in any order. Negative ones count from the end.
+using Axes = Shape;
+
+/// The axes from `first` up to, but without, `last`.
+constexpr Axes axis_range(int first, int last) {
+  Axes axes;
+  for (int axis = first; axis < last; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+/// Whether `axes` holds an axis of `shape`, which is counted from the front.
+constexpr bool holds_axis(const Axes& axes, const Shape& shape, int axis) {
+  for (const int held : axes) {
+    if (shape.axis(held) == axis) return true;
+  }
+  return false;
+}
+
+/// `shape` with extent 1 along `axes`, or without them.
+constexpr Shape reduced_shape(const Shape& shape, const Axes& axes, bool keep_axes) {
+  Shape result;
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    const bool reduced = holds_axis(axes, shape, axis);
+    if (!reduced || keep_axes) result.push_back(reduced ? 1 : shape[axis]);
+  }
+  return result;
+}
+
+namespace detail {
+
+inline constexpr const char* no_such_axis = "the axis must be one of the input's";
+inline constexpr const char* too_many_axes = "a tensor may have at most 6 axes";
+
+constexpr const char* check_axes(const Axes& axes, const Shape& shape) {
+  for (int i = 0; i < axes.rank; ++i) {
+    if (!shape.has_axis(axes[i]) || holds_axis(axes.first(i), shape, shape.axis(axes[i]))) {
+      return "the axes must be the input's, each named once";
+    }
+  }
+  return nullptr;
+}
+
+/// `shape` with its axes from `first` up to, but without, `last` replaced by `middle`.
+constexpr Shape spliced(const Shape& shape, int first, int last, const Shape& middle = {}) {
+  Shape result = shape.first(first);
+  for (const int extent : middle) result.push_back(extent);
+  for (int axis = last; axis < shape.rank; ++axis) result.push_back(shape[axis]);
+  return result;
+}
+
+}  // namespace detail
+}  // namespace ingot

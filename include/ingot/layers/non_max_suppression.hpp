@@ -1,0 +1,32 @@
+// Greedy choice of boxes that do not overlap much.
+#pragma once
+
+#include <limits>
+
+#include "ingot/layers/descriptor.hpp"
+
+namespace ingot {
+
+/// Inputs, f32: boxes [B, N, 4], each two opposite corners as (y, x, y, x), and scores [B, classes, N].
+///
+/// Gives i64 [B, classes, count]: for each class the indices of the boxes kept, best first, and then -1 for the rest.
+struct NonMaxSuppression {
+  int count = 1;
+  float iou_threshold = 0.5F;  ///< A box goes if its intersection over union with a kept one is above this.
+  float score_threshold = -std::numeric_limits<float>::infinity();  ///< Only scores above this are kept.
+  bool centred = false;                                             ///< A box is its centre and then its two sides.
+
+  constexpr const char* kind() const { return "non_max_suppression"; }
+  constexpr int arity() const { return 2; }
+  constexpr Inferred infer(InputInfos inputs) const {
+    const Shape& scores = inputs[1].shape;
+    if (scores.rank != 3 || inputs[0].shape != Shape{scores[0], scores[2], 4}) {
+      return "the boxes must be [batch, boxes, 4] and the scores [batch, classes, boxes]";
+    }
+    if (!(iou_threshold >= 0 && iou_threshold <= 1)) return "the overlap threshold must be from 0 to 1";
+    return TensorInfo{ElementType::i64, {scores[0], scores[1], count}};
+  }
+  constexpr bool operator==(const NonMaxSuppression&) const = default;
+};
+
+}  // namespace ingot

@@ -1,0 +1,101 @@
+// Resampling of an image.
+#pragma once
+
+#include "ingot/layers/descriptor.hpp"
+#include "ingot/layers/window.hpp"
+
+namespace ingot {
+
+enum class Interpolation { nearest, linear, cubic };
+
+/// Where output position `i` lies in the input. `length` is `input * scale`.
+enum class Coordinates {
+  half_pixel,            ///< (i + 0.5) / scale - 0.5
+  half_pixel_symmetric,  ///< `half_pixel`, centred where `length` is not whole
+  pytorch_half_pixel,    ///< `half_pixel`, but 0 if `length` is 1
+  half_pixel_unshifted,  ///< (i + 0.5) / scale, as in TensorFlow's nearest neighbour
+  align_corners,         ///< i * (input - 1) / (length - 1)
+  asymmetric,            ///< i / scale
+  crop,                  ///< `align_corners` within a box. Outside the input the output is `outside`.
+};
+
+/// Which position is the nearest.
+enum class Nearest { half_down, half_up, floor, ceil };
+
+/// What `Resize` may be told about one axis.
+struct ResizeAxis {
+  float scale = 0;  ///< 0 stands for output / input.
+  float begin = 0;  ///< The box of `Coordinates::crop`, as fractions of the input.
+  float end = 1;
+
+  constexpr bool operator==(const ResizeAxis&) const = default;
+};
+
+/// Input: the f32 image [N, H, W, C]. Taps outside the image take the edge's value.
+struct Resize {
+  Size2d size = {};
+  Interpolation interpolation = Interpolation::linear;
+  Coordinates coordinates = Coordinates::half_pixel;
+  Nearest nearest = Nearest::half_down;
+  ResizeAxis rows = {};
+  ResizeAxis columns = {};
+  float cubic_coefficient = -0.75F;
+  float outside = 0;
+  bool exclude_outside = false;  ///< Taps outside the image count for nothing, and the others for more.
+  bool antialias = false;        ///< When shrinking, a linear or cubic filter widens by 1 / scale.
+
+  constexpr const char* kind() const { return "resize"; }
+  constexpr int arity() const { return 1; }
+
+  /// The output's extent along axis 1 or 2 before it was made whole.
+  constexpr double length(const Shape& image, int axis) const {
+    const double scale = (axis == 1 ? rows : columns).scale;
+    return scale > 0 ? scale * image[axis] : axis == 1 ? size.height : size.width;
+  }
+
+  /// The position in the input, along axis 1 or 2, of output position `i`. It may lie outside the image.
+  constexpr double source(const Shape& image, int axis, int i) const {
+    const double input = image[axis];
+    const double output = length(image, axis);
+    const double centre = (i + 0.5) * input / output;
+    switch (coordinates) {
+      case Coordinates::half_pixel: return centre - 0.5;
+      case Coordinates::half_pixel_symmetric:
+        return input / 2 * (1 - (axis == 1 ? size.height : size.width) / output) + centre - 0.5;
+      case Coordinates::pytorch_half_pixel: return output > 1 ? centre - 0.5 : 0;
+      case Coordinates::half_pixel_unshifted: return centre;
+      case Coordinates::align_corners: return output > 1 ? i * (input - 1) / (output - 1) : 0;
+      case Coordinates::asymmetric: return i * input / output;
+      case Coordinates::crop: break;
+    }
+    const ResizeAxis& box = axis == 1 ? rows : columns;
+    return (box.begin + (double{box.end} - box.begin) * (output > 1 ? i / (output - 1) : 0.5)) * (input - 1);
+  }
+
+  /// The index in the input that `Interpolation::nearest` reads for output position `i`.
+  constexpr int nearest_source(const Shape& image, int axis, int i) const {
+    const double position = std::clamp(source(image, axis, i), 0.0, image[axis] - 1.0);
+    const int below = static_cast<int>(position);
+    const double rest = position - below;
+    const bool up[] = {rest > 0.5, rest >= 0.5, false, rest > 0};
+    return below + (up[static_cast<int>(nearest)] ? 1 : 0);
+  }
+
+  constexpr Inferred infer(InputInfos inputs) const {
+    const Shape& image = inputs[0].shape;
+    if (image.rank != 4) return "the input must have four axes, [batch, height, width, channels]";
+    for (const int axis : {1, 2}) {
+      const ResizeAxis& given = axis == 1 ? rows : columns;
+      if (!(given.scale >= 0 && length(image, axis) >= 0.5 && length(image, axis) <= max_elements)) {
+        return "the size and any scale must leave at least one row and one column";
+      }
+      if (!(given.begin >= -1e3F && given.begin <= 1e3F && given.end >= -1e3F && given.end <= 1e3F)) {
+        return "the box must be given as fractions of the input";
+      }
+    }
+    return Shape{image[0], size.height, size.width, image[3]};
+  }
+  constexpr bool operator==(const Resize&) const = default;
+};
+
+}  // namespace ingot

@@ -1,0 +1,31 @@
+// The places of the largest or smallest values along one axis.
+#pragma once
+
+#include "ingot/layers/axes.hpp"
+#include "ingot/layers/descriptor.hpp"
+
+namespace ingot {
+
+/// Input: any type. Gives `count` i64 indices along `axis`, best first; `GatherElements` gives their values. A NaN
+/// counts as the best.
+struct TopIndices {
+  int count = 1;
+  int axis = -1;
+  bool smallest = false;
+  bool prefer_last = false;  ///< Of equal values the later comes first.
+
+  static constexpr bool checks_types = true;
+  constexpr const char* kind() const { return "top_indices"; }
+  constexpr int arity() const { return 1; }
+  constexpr Inferred infer(InputInfos inputs) const {
+    Shape shape = inputs[0].shape;
+    if (!shape.has_axis(axis)) return detail::no_such_axis;
+    if (count < 1 || count > shape[axis]) return "the count must be from 1 to the extent of the axis";
+    shape[axis] = count;
+    return TensorInfo{ElementType::i64, shape};
+  }
+  constexpr std::int64_t flops(InputInfos inputs, const Shape& /*output*/) const { return inputs[0].shape.size(); }
+  constexpr bool operator==(const TopIndices&) const = default;
+};
+
+}  // namespace ingot

@@ -1,0 +1,71 @@
+// 2-D transposed convolution.
+#pragma once
+
+#include "ingot/layers/descriptor.hpp"
+#include "ingot/layers/window.hpp"
+
+namespace ingot {
+
+/// Inputs, f32: the image [N, H, W, I], the filter [O, KH, KW, I / groups] and, with `bias`, the bias [O].
+///
+/// Input row `i` adds, through tap `k`, to output row `i * stride + k * dilation - padding.top`. So padding crops the
+/// output, and `same` leaves `input * stride` rows.
+struct TransposedConv2d {
+  int filters = 0;
+  Size2d kernel = {};
+  Size2d stride = {};
+  Size2d dilation = {};
+  Padding padding = valid;
+  Size2d output_padding = 0;  ///< Rows and columns added at the end.
+  int groups = 1;
+  bool bias = true;
+
+  constexpr const char* kind() const { return "transposed_conv2d"; }
+  constexpr int arity() const { return 1; }
+
+  /// The window of the convolution that this transposes: its `input` is this layer's output, and its `output` the
+  /// image.
+  constexpr Window window(const Shape& image) const {
+    return {resolved({0, image[1], kernel.height, stride.height, dilation.height, padding.top, padding.bottom},
+                     output_padding.height),
+            resolved({0, image[2], kernel.width, stride.width, dilation.width, padding.left, padding.right},
+                     output_padding.width)};
+  }
+
+  constexpr Parameters parameters(const Shape& image) const {
+    return {bias ? 2 : 1,
+            {{".weight", {filters, kernel.height, kernel.width, image[3] / groups}}, {".bias", {filters}}}};
+  }
+
+  constexpr Inferred infer(InputInfos inputs) const {
+    const Shape& image = inputs[0].shape;
+    if (const char* error = detail::check_window(image, kernel, stride, dilation, same)) return error;
+    if (std::min({padding.top, padding.left, padding.bottom, padding.right, output_padding.height,
+                  output_padding.width}) < 0) {
+      return "padding cannot be negative";
+    }
+    if (filters < 1) return "the number of filters must be at least 1";
+    if (groups < 1 || image[3] % groups != 0) return "the number of groups must divide the input channels";
+    if (filters % groups != 0) return "the number of groups must divide the number of filters";
+    const Window both = window(image);
+    return Shape{image[0], both.rows.input, both.columns.input, filters};
+  }
+
+  constexpr std::int64_t flops(InputInfos inputs, const Shape& /*output*/) const {
+    return 2 * inputs[0].shape.size(0, 3) * inputs[1].shape.size();
+  }
+  constexpr bool operator==(const TransposedConv2d&) const = default;
+
+ private:
+  constexpr WindowAxis resolved(WindowAxis axis, int extra) const {
+    if (padding.keeps_size) {
+      axis.before = std::max(0, axis.span() - axis.stride) / 2;
+      axis.after = axis.span() - axis.stride - axis.before;
+    }
+    const std::int64_t full = (axis.output - std::int64_t{1}) * axis.stride + axis.span() + extra;
+    axis.input = detail::to_extent(full > max_elements ? full : full - axis.before - axis.after);
+    return axis;
+  }
+};
+
+}  // namespace ingot
