@@ -225,7 +225,7 @@ def main() -> None:
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False
     with tempfile.TemporaryDirectory() as root, torch.no_grad():
-        compare(arguments.program, arguments.workloads, arguments.rounds, arguments.profile, Path(root))
+        compare(arguments.program.resolve(), arguments.workloads, arguments.rounds, arguments.profile, Path(root))
 
 
 if __name__ == "__main__":

@@ -8,18 +8,6 @@
 
 namespace ingot::detail::opencl {
 
-/// The channels of the image that a convolution reads.
-constexpr int input_channels(const Problem& p) {
-  return p.operation == Operation::depthwise ? p.columns / p.multiplier : p.batches() * p.channels();
-}
-
-constexpr std::int64_t left_size(const Problem& p) {
-  if (p.operation != Operation::matmul) return std::int64_t{p.images()} * p.y.input * p.x.input * input_channels(p);
-  return offset_at(p.batches() - 1, p.batch, p.left_batch_strides) + std::int64_t{p.rows} * p.depth;
-}
-
-constexpr std::int64_t right_size(const Problem& p) { return std::int64_t{p.right_matrices()} * p.depth * p.columns; }
-
 inline double exact_matmul_output(const Problem& p, std::span<const float> left, std::span<const float> right,
                                   std::int64_t index) {
   const std::int64_t column = index % p.columns;

@@ -17,7 +17,6 @@ struct Configuration {
   int group_k = 1;            ///< Those along the depth. Needs `stages`.
   int stages = 0;             ///< The tiles that are held in local memory; 0 uses registers alone.
   int splits = 1;             ///< The groups that share one sum. More than one needs `stages` and a second launch.
-  int registers = 0;          ///< A cap on a work item's registers, on drivers that take one; 0 sets none.
   bool async_copy = false;    ///< Fills local memory with `cp.async`, on devices that have it.
   bool weight_image = false;  ///< Reads constant weights through an image. Not with `stages`.
   bool winograd = false;      ///< Computes a 3x3 convolution as 36 products between two transforms.
@@ -45,7 +44,6 @@ constexpr void for_each_field(auto&& visit) {
   visit("group_k", &Configuration::group_k);
   visit("stages", &Configuration::stages);
   visit("splits", &Configuration::splits);
-  visit("registers", &Configuration::registers);
   visit("async_copy", &Configuration::async_copy);
   visit("weight_image", &Configuration::weight_image);
   visit("winograd", &Configuration::winograd);

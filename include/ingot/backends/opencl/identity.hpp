@@ -59,7 +59,7 @@ constexpr Identity identify(std::string_view name, std::string_view vendor, bool
     const std::string_view bifrost = find_word(name, {"G31", "G51", "G52", "G71", "G72", "G76"});
     if (!bifrost.empty()) return {Vendor::arm, Family::bifrost, bifrost};
     const std::string_view valhall =
-        find_word(name, {"G57", "G68", "G77", "G78", "G78AE", "G310", "G510", "G610", "G615", "G710", "G715"});
+        find_word(name, {"G57", "G68", "G77", "G78", "G78AE", "G310", "G510", "G610", "G615", "G710", "G715", "LODX"});
     return {Vendor::arm, valhall.empty() ? Family::any : Family::valhall, valhall};
   }
   if (mentions({"Adreno", "QUALCOMM"})) return {Vendor::qualcomm, Family::adreno};

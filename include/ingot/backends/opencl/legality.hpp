@@ -20,6 +20,11 @@ constexpr int steps_of(const Problem& problem, const Configuration& c) {
   return divide_up(problem.depth, c.tile_depth() * c.splits);
 }
 
+constexpr std::int64_t groups_of(const Problem& problem, const Configuration& c) {
+  return std::int64_t{c.splits} * problem.batches() * divide_up(problem.rows, c.tile_rows()) *
+         divide_up(problem.columns, c.tile_columns());
+}
+
 constexpr int packed_depth(const Problem& problem, const Configuration& c) {
   return c.stages > 0 ? steps_of(problem, c) * c.tile_depth() * c.splits : problem.depth;
 }
@@ -33,7 +38,7 @@ constexpr std::int64_t packed_floats(const Problem& problem, const Configuration
 constexpr int local_floats(const Problem& problem, const Configuration& c) {
   if (c.stages == 0) return 0;
   const int right_pitch = c.tile_columns() + (problem.transpose_right && !problem.constant_right ? 4 : 0);
-  const int stage = c.tile_rows() * (c.tile_depth() + c.registers % 10) + c.tile_depth() * right_pitch;
+  const int stage = c.tile_rows() * (c.tile_depth() + 4) + c.tile_depth() * right_pitch;
   const int sums = c.group_k > 1 || problem.columns % 4 != 0 ? c.group_k * c.tile_rows() * c.tile_columns() : 0;
   return std::max(std::min(c.stages, steps_of(problem, c)) * stage, sums);
 }

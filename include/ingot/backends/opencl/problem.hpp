@@ -92,6 +92,24 @@ constexpr Problem matmul_problem(const Shape& left, const Shape& right, bool tra
   return problem;
 }
 
+/// The channels of the image that a convolution reads.
+constexpr int input_channels(const Problem& p) {
+  return p.operation == Operation::depthwise ? p.columns / p.multiplier : p.batches() * p.channels();
+}
+
+constexpr std::int64_t left_size(const Problem& p) {
+  if (p.operation != Operation::matmul) return std::int64_t{p.images()} * p.y.input * p.x.input * input_channels(p);
+  return offset_at(p.batches() - 1, p.batch, p.left_batch_strides) + std::int64_t{p.rows} * p.depth;
+}
+
+constexpr std::int64_t right_size(const Problem& p) { return std::int64_t{p.right_matrices()} * p.depth * p.columns; }
+
+/// How many floats of an operand can be read at once: 4 where they are neighbours and aligned, or else 1.
+constexpr int left_lanes(const Problem& p) { return !p.transpose_left && p.channels() % 4 == 0 ? 4 : 1; }
+constexpr int right_lanes(const Problem& p) {
+  return p.constant_right || (!p.transpose_right && p.columns % 4 == 0) ? 4 : 1;
+}
+
 constexpr bool suits_winograd(const Problem& problem) {
   const auto suits = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1; };
   return problem.operation == Operation::convolution && problem.constant_right && problem.batches() == 1 &&

@@ -27,11 +27,13 @@ inline constexpr Identity on_amd{Vendor::amd};
 inline constexpr TableRow table[] = {
   {.device = on_hopper, .operation = convolution, .measured = true, .candidates = hopper::products},
   {.device = on_hopper, .operation = matmul, .measured = true, .candidates = hopper::products},
-  {.device = on_hopper, .operation = depthwise, .measured = true, .candidates = hopper::depthwise_small},
+  {.device = on_hopper, .operation = depthwise, .measured = true, .candidates = hopper::depthwise},
   {.device = on_hopper, .operation = depthwise, .shape = large, .measured = true, .candidates = hopper::depthwise_large},
 
   {.device = on_cpu, .operation = convolution, .measured = true, .candidates = cpu::products},
   {.device = on_cpu, .operation = matmul, .measured = true, .candidates = cpu::products},
+  {.device = on_cpu, .operation = convolution, .shape = few_rows, .measured = true, .candidates = cpu::few_rows},
+  {.device = on_cpu, .operation = matmul, .shape = few_rows, .measured = true, .candidates = cpu::few_rows},
   {.device = on_cpu, .operation = depthwise, .measured = true, .candidates = cpu::depthwise},
 
   {.device = on_nvidia, .operation = convolution, .candidates = hopper::products},

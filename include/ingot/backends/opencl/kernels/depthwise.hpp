@@ -40,7 +40,7 @@ KERNEL depthwise(OUTPUT(output), INPUT(input), INPUT(filter) OPERAND_PARAMETERS)
   Vector sums[K0 * M0];
 #pragma unroll
   for (int i = 0; i < K0 * M0; ++i) sums[i] = 0.0f;
-#if KERNEL_HEIGHT * KERNEL_WIDTH <= 25
+#if KERNEL_HEIGHT * KERNEL_WIDTH <= 49
 #pragma unroll
 #else
 #pragma unroll 1

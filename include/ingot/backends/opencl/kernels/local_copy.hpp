@@ -9,15 +9,12 @@ inline constexpr std::string_view local_copy_source = R"cl(
 // A copy of one float or of four is started, and later finished. It writes zeros where it is not `valid`.
 // ASYNC_COPY  the hardware does the copy (cp.async, from Ampere on); otherwise it passes through the register `held`
 
-#ifndef CACHING
-#define CACHING "cg"
-#endif
 #if ASYNC_COPY
 INLINE void start_copy(local float* to, global const float* from, int floats, bool valid, float4* held) {
   const uint address = (uint)(size_t)to;
   const int bytes = valid ? 4 * floats : 0;
   if (floats == 4) {
-    __asm__ volatile("cp.async." CACHING ".shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");
+    __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");
   } else {
     __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");
   }

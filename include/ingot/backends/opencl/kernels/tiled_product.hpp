@@ -19,7 +19,7 @@ inline constexpr std::string_view tiled_product_source = R"cl(
 #define EXACT_DEPTH (STEPS * SPLITS * TILE_K == DEPTH)
 
 // A stage holds left [TILE_M, TILE_K], then right [TILE_K, TILE_N]. Padded rows start in different banks.
-#define LEFT_PITCH (TILE_K + LEFT_PAD)
+#define LEFT_PITCH (TILE_K + 4)
 #define RIGHT_PITCH (RIGHT_TRANSPOSED ? TILE_N + 4 : TILE_N)
 #define STAGE_FLOATS (TILE_M * LEFT_PITCH + TILE_K * RIGHT_PITCH)
 
@@ -114,7 +114,7 @@ INLINE void multiply_stage(float4 sums[M0][VECTORS], local const float* left, lo
 }
 
 KERNEL tiled_product(OUTPUT(output), INPUT(left), INPUT(right) OPERAND_PARAMETERS) {
-  local float4 storage[LOCAL_FLOATS / 4];
+  local float4 storage[LOCAL_FLOATS / 4] __attribute__((aligned(128)));
   local float* stages = (local float*)storage;
 
   uint group = get_group_id(0);

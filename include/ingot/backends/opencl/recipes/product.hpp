@@ -32,11 +32,10 @@ inline void define_operands(Specialisation& kernel, const Problem& problem, cons
   kernel.define("LEFT_TRANSPOSED", problem.transpose_left);
   kernel.define("LEFT_ROW_STRIDE", problem.transpose_left ? 1 : row_stride);
   kernel.define("LEFT_DEPTH_STRIDE", problem.transpose_left ? problem.rows : 1);
-  kernel.define("LEFT_LANES", !problem.transpose_left && problem.channels() % 4 == 0 ? 4 : 1);
+  kernel.define("LEFT_LANES", left_lanes(problem));
   kernel.define("RIGHT_BATCH_STRIDES", axis_list(problem.right_batch_strides, 0));
   kernel.define("RIGHT_TRANSPOSED", problem.transpose_right && !problem.constant_right);
-  kernel.define("RIGHT_LANES",
-                problem.constant_right || (!problem.transpose_right && problem.columns % 4 == 0) ? 4 : 1);
+  kernel.define("RIGHT_LANES", right_lanes(problem));
   kernel.define("PACKED", problem.constant_right).define("PACKED_DEPTH", packed_depth(problem, c));
   kernel.define("WINDOWED", problem.windowed());
   if (problem.windowed()) {
@@ -56,15 +55,13 @@ inline Launch product_launch(const Problem& problem, const Configuration& c, con
   kernel.define("M0", c.m0).define("N0", c.n0).define("K0", c.k0);
   kernel.define("GROUP_M", c.group_m).define("GROUP_N", c.group_n);
   kernel.epilogue(chain, output_columns(problem));
-  const std::int64_t work_items = std::int64_t{c.work_group_size()} * c.splits * problem.batches() *
-                                  divide_up(problem.rows, c.tile_rows()) * divide_up(problem.columns, c.tile_columns());
+  const std::int64_t work_items = groups_of(problem, c) * c.work_group_size();
   if (c.stages == 0) {
     kernel.define("IMAGE_WIDTH", c.weight_image ? weight_image_width : 0);
     return kernel.launch("direct_product", {product_operands_source, direct_product_source}, work_items);
   }
   kernel.define("GROUP_K", c.group_k).define("STAGES", c.stages).define("SPLITS", c.splits);
   kernel.define("STEPS", steps_of(problem, c)).define("LOCAL_FLOATS", local_floats(problem, c));
-  kernel.define("LEFT_PAD", c.registers % 10).define("CACHING", c.registers / 10 ? "\"ca\"" : "\"cg\"");
   kernel.define("ASYNC_COPY", c.async_copy && limits.async_copy);
   return kernel.launch("tiled_product", {product_operands_source, local_copy_source, tiled_product_source}, work_items);
 }

@@ -1,0 +1,14 @@
+ingot_add_tests(backends/opencl ingot::opencl)
+# The driver does the work, so optimising the host code would only cost build time.
+set_source_files_properties(kernels_test.cpp runtime_test.cpp selection_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# Oclgrind interprets the kernels and prints each fault that it finds, but leaves the exit status alone.
+find_program(OCLGRIND oclgrind)
+if(OCLGRIND)
+  add_test(NAME backends_opencl_oclgrind
+    COMMAND ${OCLGRIND} --data-races --uniform-writes --check-api --local-mem-size 49152
+      $<TARGET_FILE:test_backends_opencl> [kernels])
+  set_tests_properties(backends_opencl_oclgrind PROPERTIES
+    ENVIRONMENT INGOT_OPENCL_DEVICE=Oclgrind
+    FAIL_REGULAR_EXPRESSION "Kernel: ;OCLGRIND FATAL ERROR;Oclgrind - OpenCL runtime error")
+endif()

@@ -1,0 +1,137 @@
+// Recognising devices, the table's look-up, and the tuning file. None of this needs a device.
+#include "ingot/backends/opencl/selection.hpp"
+
+#include <string>
+
+#include "backends/opencl/device.hpp"
+#include "support/catch.hpp"
+
+using namespace ingot::detail::opencl;
+using testing::ScratchFolder;
+
+namespace {
+
+constexpr Limits phone{.image_width = 8192, .image_height = 8192};
+constexpr Limits h200{.work_group_size = 1024, .local_bytes = 48 * 1024, .compute_units = 132, .async_copy = true};
+
+constexpr Identity gpu(std::string_view name, std::string_view vendor) { return identify(name, vendor, false); }
+
+Problem convolution(int batch, int extent, int inputs, int outputs, int kernel, int groups = 1) {
+  const ingot::Window window = ingot::Conv2d{.kernel = kernel, .padding = ingot::same}.window({1, extent, extent, 1});
+  return convolution_problem(batch, window.rows, window.columns, inputs, outputs, groups);
+}
+
+Choice choose(const Problem& problem, const Identity& device, const Limits& limits, const TuningFile& file = {}) {
+  return choose_configuration(problem, "Some GPU #2", device, limits, file);
+}
+
+const Problem layer = convolution(1, 14, 32, 64, 1);
+const std::string opening = "ingot-opencl-tuning 1\n[Some GPU #2]\n";
+const std::string entry = "convolution f32 batches=1 rows=196 columns=64 depth=32 : ";
+
+}  // namespace
+
+static_assert(gpu("NVIDIA H200", "NVIDIA Corporation") == Identity{Vendor::nvidia, Family::hopper, "H200"});
+static_assert(gpu("NVIDIA H100 80GB HBM3", "NVIDIA Corporation") == Identity{Vendor::nvidia, Family::hopper, "H100"});
+static_assert(gpu("NVIDIA GH200 480GB", "NVIDIA Corporation").model == "GH200");
+static_assert(gpu("Tesla T4", "NVIDIA Corporation") == Identity{Vendor::nvidia});
+static_assert(gpu("Mali-G71", "ARM") == Identity{Vendor::arm, Family::bifrost, "G71"});
+static_assert(gpu("Mali-G52 r1p0", "ARM") == Identity{Vendor::arm, Family::bifrost, "G52"});
+static_assert(gpu("Mali-G710 r0p0", "ARM") == Identity{Vendor::arm, Family::valhall, "G710"});
+static_assert(gpu("Mali-G715-Immortalis MC11 r1p2", "ARM").family == Family::valhall);
+static_assert(gpu("Mali-LODX r0p0", "ARM").family == Family::valhall);
+static_assert(gpu("Mali-T860", "ARM") == Identity{Vendor::arm});
+static_assert(gpu("QUALCOMM Adreno(TM)", "QUALCOMM") == Identity{Vendor::qualcomm, Family::adreno});
+static_assert(gpu("Intel(R) Iris(R) Xe Graphics", "Intel(R) Corporation") == Identity{Vendor::intel});
+static_assert(gpu("gfx1030", "Advanced Micro Devices, Inc.") == Identity{Vendor::amd});
+static_assert(gpu("Apple M1", "Apple") == Identity{});
+static_assert(identify("pthread-haswell-AMD EPYC", "AuthenticAMD", true) == Identity{.family = Family::cpu});
+
+TEST_CASE("only Hopper and CPU rows claim to be measured, and all are well formed") {
+  for (const TableRow& row : table) {
+    CHECK(row.measured == (row.device.family == Family::hopper || row.device.family == Family::cpu));
+    REQUIRE(!row.candidates.empty());
+    for (const Configuration& candidate : row.candidates) CHECK(malformation(row.operation, candidate).empty());
+  }
+}
+
+TEST_CASE("the look-up goes from the user's file to model, family, vendor and default") {
+  const ScratchFolder folder;
+  const TuningFile file(folder.write("tuning", opening + entry + "m0=7"), false);
+  const Identity g71 = gpu("Mali-G71", "ARM");
+  CHECK(choose(layer, g71, phone, file).origin == Origin::tuning_file);
+  CHECK(choose(layer, g71, phone, file).configuration.m0 == 7);
+  CHECK(choose(convolution(2, 14, 32, 64, 1), g71, phone, file).origin == Origin::model);
+  CHECK(choose_configuration(layer, "Another GPU", g71, phone, file).origin == Origin::model);
+  CHECK(choose(layer, gpu("Mali-G76", "ARM"), phone).origin == Origin::family);
+  CHECK(choose(layer, gpu("Tesla T4", "NVIDIA Corporation"), h200).origin == Origin::vendor);
+  CHECK(choose(convolution(1, 14, 32, 32, 3, 32), g71, phone).origin == Origin::vendor);
+  CHECK(choose(layer, {}, phone).origin == Origin::fallback);
+}
+
+TEST_CASE("a row follows the shape's class and the device's limits") {
+  const Identity g76 = gpu("Mali-G76", "ARM");
+  CHECK(choose(layer, g76, phone).configuration.weight_image);
+  CHECK(!choose(layer, g76, {}).configuration.weight_image);
+  CHECK(!choose(layer, gpu("Mali-G71", "ARM"), phone).configuration.weight_image);
+  CHECK(choose(layer, g76, phone).configuration.m0 == 2);
+  CHECK(choose(convolution(1, 14, 32, 16, 1), g76, phone).configuration.m0 == 1);
+  CHECK(choose(convolution(1, 7, 32, 64, 1), gpu("Mali-G78", "ARM"), phone).configuration.k0 == 16);
+  CHECK(choose(layer, g76, {.work_group_size = 2}).configuration.work_group_size() == 1);
+}
+
+TEST_CASE("on Hopper the cost model fits the tile to the amount of work") {
+  const auto on_hopper = [](const Problem& problem) {
+    return choose(problem, gpu("NVIDIA H200", "NVIDIA Corporation"), h200).configuration;
+  };
+  CHECK(on_hopper(convolution(32, 28, 128, 128, 3)).winograd);
+  CHECK(!on_hopper(convolution(1, 20, 16, 16, 3)).winograd);
+  const Configuration large = on_hopper(matmul_problem({3000, 3000}, {3000, 3000}, false, false, false));
+  CHECK(large.m0 * large.n0 >= 48);
+  CHECK(large.splits == 1);
+  const Configuration deep = on_hopper(convolution(1, 5, 3000, 200, 1));
+  CHECK(deep.group_k * deep.splits >= 8);
+}
+
+TEST_CASE("a tuning file reads the same as an editor may save it") {
+  const ScratchFolder folder;
+  const std::string text =
+      "\xEF\xBB\xBF# mine\r\n\r\ningot-opencl-tuning  1 \r\n [ Some  GPU #2 ] # at home\r\n"
+      "\tconvolution f32  batches=1 rows=196\tcolumns=64 depth=32:m0=3  weight_image=1 # good";
+  const TuningFile file(folder.write("tuning", text), false);
+  CHECK(choose(layer, {}, phone, file).configuration == Configuration{.m0 = 3, .weight_image = true});
+}
+
+TEST_CASE("saving a tuning file keeps comments and other devices") {
+  const ScratchFolder folder;
+  const auto path = folder.write("tuning", opening + entry + "m0=3 # by hand\n# the end\n");
+  TuningFile file(path, false);
+  const Configuration tiled{.m0 = 5, .group_k = 2, .stages = 3, .splits = 2, .async_copy = true};
+  file.set("Other", layer, tiled);
+  file.set("Some GPU #2", layer, {.m0 = 6});
+  file.save();
+  CHECK(read_whole_file(path) == opening + entry +
+                                     "m0=6 n0=4 k0=4 group_m=8 group_n=8 # by hand\n# the end\n\n[Other]\n" + entry +
+                                     "m0=5 n0=4 k0=4 group_m=8 group_n=8 group_k=2 stages=3 splits=2 async_copy=1\n");
+  CHECK(TuningFile(path, false).find("Other", layer)->configuration == tiled);
+  CHECK_THROWS_WITH(TuningFile(path / "below a file", true).save(), contains("could not write the tuning file"));
+}
+
+TEST_CASE("a bad tuning file is refused with its line and the cause") {
+  const ScratchFolder folder;
+  const auto load = [&](const std::string& text) { choose(layer, {}, phone, {folder.write("tuning", text), false}); };
+  CHECK_THROWS_WITH(load("ingot-opencl-tuning 2\n"), contains("tuning:1: a tuning file of this version starts with"));
+  CHECK_THROWS_WITH(load({"\xFF\xFEi\0n\0", 6}), contains("save it as UTF-8"));
+  CHECK_THROWS_WITH(load("ingot-opencl-tuning 1\n" + entry),
+                    contains(":2: an entry must follow a line with its device"));
+  CHECK_THROWS_WITH(load(opening + "[GPU"), contains(":3: a device's name must end with ']'"));
+  CHECK_THROWS_WITH(load(opening + "m0=1"), contains("expected \"layer : configuration\""));
+  CHECK_THROWS_WITH(load(opening + "pool f32 : m0=1"), contains("must start with convolution"));
+  CHECK_THROWS_WITH(load(opening + entry + "m0=two"), contains("\"m0=two\" is not name=integer"));
+  CHECK_THROWS_WITH(load(opening + entry + "m0"), contains("\"m0\" is not name=integer"));
+  CHECK_THROWS_WITH(load(opening + entry + "m1=2"), contains("\"m1\" is not a field"));
+  CHECK_THROWS_WITH(load(opening + entry + "m0=0"), contains("m0 must be from 1 to 16"));
+  CHECK_THROWS_WITH(load(opening + entry + "winograd=2"), contains("winograd must be 0 or 1"));
+  CHECK_THROWS_WITH(load(opening + entry + "group_m=64"), contains(":3: the work group is too large for the device"));
+  CHECK_THROWS_WITH(TuningFile(folder / "missing", false), contains("could not read the tuning file"));
+}
