@@ -1,6 +1,7 @@
 // The typed builder's activations and unary maths.
 #pragma once
 
+#include "ingot/graph/composites/activation.hpp"
 #include "ingot/graph/tensor.hpp"
 
 namespace ingot {
@@ -72,6 +73,35 @@ constexpr auto elu(AnyTensor auto x) {
 template <auto Slope = 1.0F / 6, auto Offset = 0.5F>
 constexpr auto hard_sigmoid(AnyTensor auto x) {
   return add_layer<Elementwise{Op::hard_sigmoid, float(Slope), float(Offset)}>(*x.graph, {}, x);
+}
+
+/// The self-normalising ELU, with its standard constants.
+constexpr auto selu(AnyTensor auto x) {
+  return add_layer<Activation{Curve::selu, 1.6732632F, 1.050701F}>(*x.graph, {}, x);
+}
+
+/// `x < 0 ? Alpha * (exp(x / Alpha) - 1) : x`.
+template <auto Alpha = 1.0F>
+constexpr auto celu(AnyTensor auto x) {
+  return add_layer<Activation{Curve::celu, float(Alpha)}>(*x.graph, {}, x);
+}
+
+/// `x / (1 + abs(x))`.
+constexpr auto softsign(AnyTensor auto x) { return add_layer<Activation{Curve::softsign}>(*x.graph, {}, x); }
+
+/// `x * tanh(softplus(x))`.
+constexpr auto mish(AnyTensor auto x) { return add_layer<Activation{Curve::mish}>(*x.graph, {}, x); }
+
+/// `x > Threshold ? x : 0`.
+template <auto Threshold = 1.0F>
+constexpr auto thresholded_relu(AnyTensor auto x) {
+  return add_layer<Activation{Curve::thresholded_relu, float(Threshold)}>(*x.graph, {}, x);
+}
+
+/// 0 within `Threshold` of zero, and elsewhere `x` moved towards zero by `Bias`.
+template <auto Threshold = 0.5F, auto Bias = 0.0F>
+constexpr auto shrink(AnyTensor auto x) {
+  return add_layer<Activation{Curve::shrink, float(Threshold), float(Bias)}>(*x.graph, {}, x);
 }
 
 }  // namespace ingot

@@ -74,4 +74,28 @@ constexpr auto squared_difference(X x, Y y) {
   return add_layer<Elementwise{Op::squared_difference}>(detail::graph_of(x, y), {}, x, y);
 }
 
+/// The quotient, rounded down.
+template <class X, detail::PairsWith<X> Y>
+constexpr auto floor_divide(X x, Y y) {
+  return add_layer<Elementwise{Op::floor_divide}>(detail::graph_of(x, y), {}, x, y);
+}
+
+/// What division leaves, with the sign of `y`.
+template <class X, detail::PairsWith<X> Y>
+constexpr auto modulo(X x, Y y) {
+  return add_layer<Elementwise{Op::modulo}>(detail::graph_of(x, y), {}, x, y);
+}
+
+/// What division leaves, with the sign of `x`.
+template <class X, detail::PairsWith<X> Y>
+constexpr auto remainder(X x, Y y) {
+  return add_layer<Elementwise{Op::remainder}>(detail::graph_of(x, y), {}, x, y);
+}
+
+/// The angle whose tangent is `x / y`, in the quadrant that their signs give.
+template <class X, detail::PairsWith<X> Y>
+constexpr auto atan2(X x, Y y) {
+  return add_layer<Elementwise{Op::atan2}>(detail::graph_of(x, y), {}, x, y);
+}
+
 }  // namespace ingot

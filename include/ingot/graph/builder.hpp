@@ -7,6 +7,14 @@
 
 #include "ingot/graph/activations.hpp"
 #include "ingot/graph/arithmetic.hpp"
+#include "ingot/graph/composites/einsum.hpp"
+#include "ingot/graph/detection.hpp"
+#include "ingot/graph/indexing.hpp"
+#include "ingot/graph/logic.hpp"
+#include "ingot/graph/maths.hpp"
+#include "ingot/graph/sequences.hpp"
+#include "ingot/graph/spatial.hpp"
+#include "ingot/graph/statistics.hpp"
 #include "ingot/graph/tensor.hpp"
 
 namespace ingot {
@@ -71,16 +79,35 @@ constexpr auto dense(AnyTensor auto x, const Name& name) {
   return add_layer<L>(*x.graph, name, x);
 }
 
+/// A fully connected layer with the weight, and any bias, given as tensors.
+template <Dense L>
+constexpr auto dense(AnyTensor auto x, AnyTensor auto weight, AnyTensor auto... bias) {
+  return add_layer<L>(*x.graph, {}, x, weight, bias...);
+}
+
 /// Batch norm with the weights `name +` ".weight", ".bias", ".running_mean" and ".running_var".
 template <BatchNorm L = BatchNorm{}>
 constexpr auto batch_norm(AnyTensor auto x, const Name& name) {
   return add_layer<L>(*x.graph, name, x);
 }
 
+/// Batch norm with its statistics given as tensors.
+template <BatchNorm L = BatchNorm{}>
+constexpr auto batch_norm(AnyTensor auto x, AnyTensor auto scale, AnyTensor auto shift, AnyTensor auto mean,
+                          AnyTensor auto variance) {
+  return add_layer<L>(*x.graph, {}, x, scale, shift, mean, variance);
+}
+
 /// The matrix product over the last two axes.
 template <MatMul L = MatMul{}>
 constexpr auto matmul(AnyTensor auto a, AnyTensor auto b) {
   return add_layer<L>(*a.graph, {}, a, b);
+}
+
+/// Einstein summation: `einsum<"bij,bjk->bik">(a, b)`.
+template <Text Equation>
+constexpr auto einsum(AnyTensor auto first, AnyTensor auto... rest) {
+  return add_layer<Einsum::of(Equation.view())>(*first.graph, {}, first, rest...);
 }
 
 /// The largest value in each window.
@@ -115,7 +142,7 @@ constexpr auto softmax(AnyTensor auto x) {
   return add_layer<Softmax{Axis}>(*x.graph, {}, x);
 }
 
-/// `x` inside a border of one value.
+/// `x` inside a border.
 template <Pad L>
 constexpr auto pad(AnyTensor auto x) {
   return add_layer<L>(*x.graph, {}, x);

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <variant>
 
+#include "ingot/layers/composite.hpp"
 #include "ingot/layers/layer.hpp"
 #include "ingot/tensor/list.hpp"
 #include "ingot/tensor/name.hpp"
@@ -106,6 +107,24 @@ struct Graph {
     return add(layer, std::span(from.begin(), from.size()), label);
   }
 
+  /// Adds the layers that a composite stands for, all under its label. Returns the node with its result.
+  template <Composite C>
+  constexpr NodeId add(const C& composite, std::span<const NodeId> from, const Name& label = {}) {
+    const List<TensorInfo> infos = infos_of(from);
+    if (const char* error = detail::check_composite(composite, infos)) reject(composite.kind(), error, infos, label);
+    List<NodeId> stable;  // `from` may lie in the pool of edges, which is about to grow.
+    stable.append(from.data(), infos.size());
+    const NodeId first = size();
+    const NodeId result = composite.expand({this, stable}).id;
+    const Range shared = intern(label);
+    for (NodeId id = first; id < size(); ++id) nodes[id].name = shared;
+    return result;
+  }
+  template <Composite C>
+  constexpr NodeId add(const C& composite, std::initializer_list<NodeId> from, const Name& label = {}) {
+    return add(composite, std::span(from.begin(), from.size()), label);
+  }
+
   /// Adds a layer together with its weights, which are named after it: `label + ".weight"` and so on.
   template <HasParameters L>
   constexpr NodeId add_with_weights(const L& layer, NodeId from, const Name& label) {
@@ -113,6 +132,21 @@ struct Graph {
     const Inferred result = detail::infer_before_parameters(layer, infos);
     if (result.error != nullptr) reject(layer.kind(), result.error, infos, label);
     return append_with_weights(layer, layer.parameters(infos[0].shape), result.info, from, label);
+  }
+
+  template <HasParameters C>
+    requires Composite<C>
+  constexpr NodeId add_with_weights(const C& composite, NodeId from, const Name& label) {
+    const List<TensorInfo> infos = infos_of({&from, 1});
+    if (const char* error = detail::check_before_parameters(composite, infos)) {
+      reject(composite.kind(), error, infos, label);
+    }
+    const Parameters parameters = composite.parameters(infos[0].shape);
+    List<NodeId> all{from};
+    for (const Parameter& parameter : std::span(parameters.items, parameters.count)) {
+      all.push_back(add(Weight{{ElementType::f32, parameter.shape}}, {}, label + parameter.suffix));
+    }
+    return add(composite, all, label);
   }
 
   /// Adds an input of the graph.

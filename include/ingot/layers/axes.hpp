@@ -55,5 +55,16 @@ constexpr Shape spliced(const Shape& shape, int first, int last, const Shape& mi
   return result;
 }
 
+/// For an axis that is counted in the shape that has it.
+constexpr const char* check_new_axis(int axis, const Shape& shape) {
+  if (shape.rank == max_rank) return too_many_axes;
+  return axis < -shape.rank - 1 || axis > shape.rank ? "the new axis must be one of the output's" : nullptr;
+}
+
+constexpr Shape with_new_axis(const Shape& shape, int axis) {
+  const int at = axis < 0 ? axis + shape.rank + 1 : axis;
+  return spliced(shape, at, at, {1});
+}
+
 }  // namespace detail
 }  // namespace ingot

@@ -98,14 +98,28 @@ constexpr int to_extent(std::int64_t extent) {
   return static_cast<int>(extent < 0 ? 0 : extent > max_elements ? max_elements + 1 : extent);
 }
 
+/// The checks on the number and types of inputs that a layer's own rely on.
+template <class L>
+constexpr const char* check_inputs(const L& layer, InputInfos inputs) {
+  const int count = static_cast<int>(inputs.size());
+  if (layer.arity() == any_arity ? count == 0 : count != layer.arity()) return "the number of inputs is wrong";
+  return requires { L::checks_types; } ? nullptr : check_f32(inputs);
+}
+
+constexpr const char* check_parameters(const Parameters& parameters, InputInfos inputs) {
+  if (static_cast<int>(inputs.size()) != 1 + parameters.count) return "the number of inputs is wrong";
+  for (int i = 0; i < parameters.count; ++i) {
+    if (inputs[1 + i].shape != parameters.items[i].shape) {
+      return "the weights must have the shapes that the attributes and the first input imply";
+    }
+  }
+  return check_f32(inputs);
+}
+
 /// Checks a layer against its inputs, less any parameters.
 template <Descriptor L>
 constexpr Inferred infer_before_parameters(const L& layer, InputInfos inputs) {
-  const int count = static_cast<int>(inputs.size());
-  if (layer.arity() == any_arity ? count == 0 : count != layer.arity()) return "the number of inputs is wrong";
-  if constexpr (!requires { L::checks_types; }) {
-    if (const char* error = check_f32(inputs)) return error;
-  }
+  if (const char* error = check_inputs(layer, inputs)) return error;
   const Inferred result = layer.infer(inputs);
   if (result.error != nullptr) return result;
   if (const char* error = check_extents(result.info.shape)) return error;
@@ -121,14 +135,7 @@ constexpr Inferred infer_checked(const L& layer, InputInfos inputs) {
   if constexpr (HasParameters<L>) {
     const Inferred result = infer_before_parameters(layer, inputs.first(inputs.empty() ? 0 : 1));
     if (result.error != nullptr) return result;
-    const Parameters parameters = layer.parameters(inputs[0].shape);
-    if (static_cast<int>(inputs.size()) != 1 + parameters.count) return "the number of inputs is wrong";
-    if (const char* error = check_f32(inputs)) return error;
-    for (int i = 0; i < parameters.count; ++i) {
-      if (inputs[1 + i].shape != parameters.items[i].shape) {
-        return "the weights must have the shapes that the attributes and the first input imply";
-      }
-    }
+    if (const char* error = check_parameters(layer.parameters(inputs[0].shape), inputs)) return error;
     return result;
   } else {
     return infer_before_parameters(layer, inputs);

@@ -1,0 +1,55 @@
+// The one axis of a 1-D window, or the depth axis of a 3-D one, in the terms of a 2-D window.
+#pragma once
+
+#include "ingot/graph/value.hpp"
+
+namespace ingot {
+
+/// The padding along one axis: `same`, `valid`, `{both}` or `{before, after}`.
+struct Padding1d {
+  int before = 0;
+  int after = 0;
+  bool keeps_size = false;
+
+  constexpr Padding1d() = default;
+  constexpr Padding1d(int both) : before(both), after(both) {}
+  constexpr Padding1d(int first, int last) : before(first), after(last) {}
+  /// Takes the padding of the rows.
+  constexpr Padding1d(const Padding& padding)
+      : before(padding.top), after(padding.bottom), keeps_size(padding.keeps_size) {}
+
+  constexpr Padding as_rows() const { return keeps_size ? same : Padding{before, 0, after, 0}; }
+  constexpr Padding as_columns() const { return keeps_size ? same : Padding{0, before, 0, after}; }
+};
+
+/// A window along the depth of a volume [N, D, H, W, C].
+struct DepthWindow {
+  int kernel = 1;
+  int stride = 1;
+  int dilation = 1;
+  Padding1d padding = {};
+  int output_padding = 0;  ///< Only for a transposed convolution.
+};
+
+namespace detail {
+
+inline constexpr const char* not_a_sequence = "the input must have three axes, [batch, length, channels]";
+inline constexpr const char* not_a_volume = "the input must have five axes, [batch, depth, height, width, channels]";
+
+/// [N, L, C] as [N, 1, L, C], and back.
+constexpr Shape as_row(const Shape& sequence) { return spliced(sequence, 1, 1, {1}); }
+constexpr Value as_row(Value sequence) { return sequence.reshaped(as_row(sequence.shape())); }
+constexpr Value from_row(Value image) { return image.reshaped(spliced(image.shape(), 1, 2)); }
+
+/// [N, D, H, W, C] as [N * D, H, W, C].
+constexpr Shape as_planes(const Shape& volume) { return spliced(volume, 0, 2, {volume[0] * volume[1]}); }
+
+/// Why a layer does not take an f32 image of this shape, or null.
+template <Descriptor L>
+constexpr const char* check_on(const L& layer, const Shape& image) {
+  const TensorInfo info[] = {{ElementType::f32, image}};
+  return infer_before_parameters(layer, info).error;
+}
+
+}  // namespace detail
+}  // namespace ingot

@@ -1,0 +1,87 @@
+// 1-D, 3-D and Lp pooling, as 2-D pools.
+#pragma once
+
+#include "ingot/graph/composites/extra_axis.hpp"
+
+namespace ingot {
+
+/// Input: the f32 sequence [N, L, C]. See `Pool2d`.
+struct Pool1d {
+  int kernel = 1;
+  int stride = kernel;
+  int dilation = 1;
+  Padding1d padding = {};
+  bool ceil_mode = false;
+  bool count_padding = false;
+  Pooling pooling = Pooling::max;
+
+  constexpr const char* kind() const { return "pool1d"; }
+  constexpr int arity() const { return 1; }
+  constexpr Pool2d planar() const {
+    return {{1, kernel}, {1, stride}, {1, dilation}, padding.as_columns(), ceil_mode, count_padding, pooling};
+  }
+  constexpr const char* check(InputInfos inputs) const {
+    const Shape& sequence = inputs[0].shape;
+    return sequence.rank != 3 ? detail::not_a_sequence : detail::check_on(planar(), detail::as_row(sequence));
+  }
+  constexpr Value expand(Values inputs) const { return detail::from_row(detail::as_row(inputs[0]).then(planar())); }
+};
+
+/// Input: the f32 volume [N, D, H, W, C]. Pools each plane, and then along the depth in the same manner.
+struct Pool3d {
+  Pool2d planar = {};
+  DepthWindow depth = {};
+
+  constexpr const char* kind() const { return "pool3d"; }
+  constexpr int arity() const { return 1; }
+  constexpr Pool2d along_depth() const {
+    return {{depth.kernel, 1}, {depth.stride, 1},    {depth.dilation, 1}, depth.padding.as_rows(),
+            planar.ceil_mode,  planar.count_padding, planar.pooling};
+  }
+  constexpr const char* check(InputInfos inputs) const {
+    const Shape& volume = inputs[0].shape;
+    if (volume.rank != 5) return detail::not_a_volume;
+    if (const char* error = detail::check_on(along_depth(), {1, volume[1], 1, 1})) return error;
+    return detail::check_on(planar, detail::as_planes(volume));
+  }
+  constexpr Value expand(Values inputs) const {
+    const Shape volume = inputs[0].shape();
+    const Value planes = inputs[0].reshaped(detail::as_planes(volume)).then(planar);
+    return planes.reshaped({volume[0], volume[1], 1, -1})
+        .then(along_depth())
+        .reshaped(detail::spliced(planes.shape(), 0, 1, {volume[0], -1}));
+  }
+};
+
+/// Input: the f32 image [N, H, W, C]. The `power`-th root of the sum of `abs(x)` to that power over each window.
+struct LpPool2d {
+  Pool2d window = {};
+  int power = 2;
+  bool mean = false;  ///< Takes the window's average in place of its sum, as TFLite's L2 pool does.
+
+  constexpr const char* kind() const { return "lp_pool"; }
+  constexpr int arity() const { return 1; }
+  constexpr const char* check(InputInfos inputs) const {
+    return power < 1 ? "the power must be at least 1" : detail::check_on(window, inputs[0].shape);
+  }
+  constexpr Value expand(Values inputs) const {
+    Value x = inputs[0];
+    Pool2d pool = window.as(Pooling::average);
+    if (!mean) {  // With any overhang made padding, every window has the same divisor.
+      const auto [rows, columns] = pool.window(x.shape());
+      const auto after = [](const WindowAxis& axis) {
+        return std::max(axis.after, axis.position(axis.output - 1, axis.kernel - 1) + 1 - axis.input);
+      };
+      pool.padding = {rows.before, columns.before, after(rows), after(columns)};
+      pool.ceil_mode = false;
+      pool.count_padding = true;
+    }
+    x = power == 2 ? x * x : x.map(Op::abs);
+    if (power > 2) x = x.then(Elementwise{Op::pow}, x.scalar(power));
+    x = x.then(pool);
+    if (!mean) x = x * x.scalar(pool.kernel.height * pool.kernel.width);
+    return power == 1 ? x : power == 2 ? x.map(Op::sqrt) : x.then(Elementwise{Op::pow}, x.scalar(1.0 / power));
+  }
+};
+
+}  // namespace ingot
