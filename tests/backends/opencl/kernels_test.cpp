@@ -1,5 +1,6 @@
 // Every kernel against the reference. Each case builds programs, which is what takes the time, so a run draws few;
 // INGOT_OPENCL_TEST_ROUNDS=N draws N times as many. The tests tagged [kernels] also run under Oclgrind.
+#include <array>
 #include <cstdlib>
 #include <limits>
 #include <set>
@@ -200,4 +201,94 @@ TEST_CASE("max pooling keeps a NaN, and softmax takes minus infinity", "[kernels
   given.inputs[0][5] = not_a_number;
   given.inputs[0][2] = -infinity;
   check_on_device(given);
+}
+
+TEST_CASE("reductions, normalisation and log-softmax work along any axes", "[kernels]") {
+  for (std::uint32_t seed = 0; seed < draws(9); ++seed) {
+    CAPTURE(seed);
+    CaseBuilder builder(seed);
+    const Shape shape{builder.between(1, 3), builder.among({1, 5, 67}), builder.between(1, 4),
+                      builder.among({1, 3, 40})};
+    const Axes axes = builder.among<Axes>({{-1}, {1}, {1, 2}, {3, 1}, {0, 1, 2, 3}, {0, 2}});
+    const unsigned kind = seed % 9;
+    const NodeId x = kind == 4 ? builder.input(shape, 0.95F, 1.05F) : builder.input(shape);
+    const Layer layer = kind < 5   ? Layer(Reduce{static_cast<Reduction>(kind), axes, builder.one_in(2)})
+                        : kind < 8 ? Layer(Normalise{static_cast<Statistic>(kind - 5), axes})
+                                   : Layer(Softmax{axes[0], true});
+    check_on_device(builder.finish({add_step(builder, builder.add(layer, {x}))}));
+  }
+}
+
+TEST_CASE("a long line with a large mean is normalised accurately", "[kernels]") {
+  CaseBuilder builder(6);
+  check_on_device(builder.finish({builder.add(Normalise{}, {builder.input({2, 5003}, 9999, 10001)})}));
+}
+
+TEST_CASE("resize takes each interpolation and kind of coordinates", "[kernels]") {
+  for (std::uint32_t seed = 0; seed < draws(7); ++seed) {
+    CAPTURE(seed);
+    CaseBuilder builder(seed);
+    const Resize resize{.size = {builder.between(1, 13), builder.between(1, 13)},
+                        .interpolation = static_cast<Interpolation>(seed % 3),
+                        .coordinates = static_cast<Coordinates>(seed % 7),
+                        .nearest = static_cast<Nearest>(builder.between(0, 3)),
+                        .rows = {0, -0.2F, 0.9F},
+                        .outside = 3,
+                        .exclude_outside = builder.one_in(2),
+                        .antialias = builder.one_in(2)};
+    const NodeId x = builder.input({2, builder.between(2, 11), builder.between(2, 11), builder.among({3, 6, 8})});
+    check_on_device(builder.finish({add_step(builder, builder.add(resize, {x}))}));
+  }
+}
+
+TEST_CASE("a transposed convolution takes any window and groups", "[kernels]") {
+  for (std::uint32_t seed = 0; seed < draws(3); ++seed) {
+    CAPTURE(seed);
+    CaseBuilder builder(seed);
+    const int groups = std::array{1, 2, 6}[seed % 3];
+    const TransposedConv2d conv{.filters = groups * builder.among({1, 3, 4}),
+                                .kernel = {builder.between(1, 5), builder.between(2, 4)},
+                                .stride = {builder.between(1, 3), 2},
+                                .dilation = {builder.among({1, 1, 2}), builder.among({1, 1, 3})},
+                                .padding = builder.among({same, valid, Padding{0, 2, 1, 1}}),
+                                .output_padding = {builder.between(0, 1), builder.between(0, 1)},
+                                .groups = groups};
+    const NodeId x = builder.input({2, 5, 7, 6});
+    const NodeId filter = builder.constant({conv.filters, conv.kernel.height, conv.kernel.width, 6 / groups});
+    const NodeId y = builder.add(conv, {x, filter, builder.constant({conv.filters})});
+    check_on_device(builder.finish({add_step(builder, y)}));
+  }
+}
+
+TEST_CASE("padding repeats the input in each mode, however far it reaches", "[kernels]") {
+  for (const PadMode mode : {PadMode::reflect, PadMode::symmetric, PadMode::edge, PadMode::wrap}) {
+    CaseBuilder builder(7);
+    const int last = mode == PadMode::edge ? 0 : 4;
+    const NodeId x = builder.input({1, 3, 8});
+    const NodeId padded = builder.add(Pad{{1, 7, last}, {2, 1, last}, 0, mode}, {x});
+    check_on_device(builder.finish({padded}));
+  }
+}
+
+TEST_CASE("gather takes constant indices, and refuses one out of range", "[kernels]") {
+  const auto gather = [](const Gather& layer, const std::vector<std::int64_t>& indices) {
+    CaseBuilder builder(8);
+    const NodeId picks = builder.graph().add(Weight{{ElementType::i64, {2, 2}}}, {}, "indices");
+    Case given = builder.finish({builder.add(layer, {builder.input({2, 5, 8}), picks})});
+    given.weights.set("indices", {2, 2}, indices);
+    return given;
+  };
+  check_on_device(gather({1}, {4, -5, 2, 2}));
+  check_on_device(gather({2, 1}, {7, 0, -2, 3}));
+  const Case bad = gather({1}, {0, 5, 0, 0});
+  CHECK_THROWS_WITH(Net::prepare(bad.graph, bad.weights, device_options()), contains("index 5 on an axis of extent 5"));
+}
+
+TEST_CASE("masks are made, used and broadcast on the device", "[kernels]") {
+  CaseBuilder builder(9);
+  const NodeId x = builder.input({3, 1, 12});
+  const NodeId mask = builder.add(Compare{Relation::greater}, {x, builder.constant({12})});
+  const NodeId chosen = builder.add(Select{}, {mask, builder.input({5, 1}), x});
+  const NodeId ones = builder.add(Broadcast{{3, 2, 12}}, {builder.add(Cast{ElementType::f32}, {mask})});
+  check_on_device(builder.finish({add_step(builder, chosen), ones}));
 }

@@ -20,6 +20,7 @@ namespace backend = ingot::detail::opencl;
 namespace {
 
 using Net = DynamicNetwork<OpenCl<>>;
+using Floats = std::vector<float>;
 
 constexpr void residual_block(Builder& graph) {
   auto x = input<float, Shape{1, 5, 7, 8}>(graph, "image");
@@ -36,13 +37,13 @@ constexpr void interrupted_chain(Builder& graph) {
   output(relu(sigmoid(tanh(relu(dense<{.units = 4}>(x, "dense"))))));
 }
 
-cl::Buffer to_device(const Values& values) {
+cl::Buffer to_device(const Floats& values) {
   return {device_options().context, CL_MEM_COPY_HOST_PTR, values.size() * sizeof(float),
           const_cast<float*>(values.data())};
 }
 
-Values from_device(const cl::CommandQueue& queue, const cl::Buffer& buffer) {
-  Values values(buffer.getInfo<CL_MEM_SIZE>() / sizeof(float));
+Floats from_device(const cl::CommandQueue& queue, const cl::Buffer& buffer) {
+  Floats values(buffer.getInfo<CL_MEM_SIZE>() / sizeof(float));
   REQUIRE(cl::copy(queue, buffer, values.begin(), values.end()) == CL_SUCCESS);
   return values;
 }
@@ -56,7 +57,7 @@ void check_resident(const Case& given) {
   std::vector<cl::Buffer> outputs;
   for (int i = 0; i < net.input_count(); ++i) device.bind_input(i, inputs.emplace_back(to_device(given.inputs[i])));
   for (int i = 0; i < net.output_count(); ++i) {
-    device.bind_output(i, outputs.emplace_back(to_device(Values(expected[i].size(), -7))));
+    device.bind_output(i, outputs.emplace_back(to_device(Floats(expected[i].size(), -7))));
   }
   net.run();
   Outputs actual;
@@ -143,7 +144,7 @@ TEST_CASE("a run on the user's queue and buffers returns before the device start
                        opencl::Options{.queue = queue, .cache_directory = "", .tuning_file = ""}));
   auto& device = net.device<OpenCl<>>();
   CHECK(device.queue()() == queue());
-  const cl::Buffer output = to_device(Values(given.inputs[0].size()));
+  const cl::Buffer output = to_device(Floats(given.inputs[0].size()));
   device.bind_input("image", to_device(given.inputs[0]));
   device.bind_output("features", output);
 
@@ -178,9 +179,9 @@ TEST_CASE("a buffer or queue that cannot work is refused") {
   const Case given = negation();
   Net net(Net::prepare(given.graph, {}, device_options()));
   auto& device = net.device<OpenCl<>>();
-  const cl::Buffer buffer = to_device(Values(4));
+  const cl::Buffer buffer = to_device(Floats(4));
   const cl::Context other(device.device());
-  CHECK_THROWS_WITH(device.bind_input(0, to_device(Values(3))), contains("needs 16 bytes, but the buffer has 12"));
+  CHECK_THROWS_WITH(device.bind_input(0, to_device(Floats(3))), contains("needs 16 bytes, but the buffer has 12"));
   CHECK_THROWS_WITH(device.bind_input(1, buffer), contains("there is no input 1"));
   CHECK_THROWS_WITH(device.bind_output("scores", buffer), contains("there is no output named 'scores'"));
   CHECK_THROWS_WITH(device.bind_input(0, {other, CL_MEM_READ_WRITE, 16}), contains("another OpenCL context"));

@@ -102,6 +102,8 @@ class DeviceMemory {
     if (index < 0 || index >= ports.size())
       fail("there is no " + port + "; the graph has " + std::to_string(ports.size()));
     const TensorInfo& info = graph_[ports[index].node].info;
+    if (info.type != ElementType::f32)
+      fail(port + " is " + to_name(info).str() + ", but only f32 can be a device buffer");
     if (const std::size_t bytes = buffer.getInfo<CL_MEM_SIZE>(); bytes < info.bytes()) {
       fail(port + " is " + to_name(info).str() + " and needs " + std::to_string(info.bytes()) +
            " bytes, but the buffer has " + std::to_string(bytes));

@@ -3,14 +3,22 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 
-#include "ingot/backends/opencl/recipes/untuned.hpp"
+#include "ingot/backends/opencl/recipes/elementwise.hpp"
+#include "ingot/backends/opencl/recipes/lines.hpp"
+#include "ingot/backends/opencl/recipes/movement.hpp"
+#include "ingot/backends/opencl/recipes/pool.hpp"
+#include "ingot/backends/opencl/recipes/resize.hpp"
+#include "ingot/backends/opencl/recipes/transposed_convolution.hpp"
 #include "ingot/graph/graph.hpp"
+#include "ingot/graph/kernel.hpp"
 
 namespace ingot::detail::opencl {
 
 /// Nothing for a layer with no tunable kernel.
 constexpr std::optional<Problem> problem_of(const Graph& graph, NodeId id) {
+  if (graph.is<TransposedConv2d>(id)) return phase_problem(graph.as<TransposedConv2d>(id), graph.input_shape(id, 0));
   if (!graph.is<Conv2d>(id) && !graph.is<Dense>(id) && !graph.is<MatMul>(id)) return std::nullopt;
   const Shape& left = graph.input_shape(id, 0);
   const Shape& right = graph.input_shape(id, 1);
@@ -26,17 +34,39 @@ constexpr std::optional<Problem> problem_of(const Graph& graph, NodeId id) {
   return matmul_problem(left, right, matmul.transpose_a, matmul.transpose_b, constant);
 }
 
+constexpr bool has_bias(const Layer& layer) {
+  return std::visit(
+      [](const auto& descriptor) {
+        if constexpr (requires { descriptor.bias; }) {
+          return descriptor.bias;
+        } else {
+          return false;
+        }
+      },
+      layer);
+}
+
 /// The elementwise part of the head, such as its bias, and then the node's epilogue.
 inline Chain chain_of(const Graph& graph, NodeId id) {
   Chain chain{graph.shape(id)};
   const auto apply = [&](const std::string& expression, int input, bool reversed = false) {
-    chain.steps.push_back({expression, input, input >= 0 ? graph.input_shape(id, input) : Shape{}, reversed});
+    const TensorInfo operand = input >= 0 ? graph[graph.input(id, input)].info : TensorInfo{};
+    chain.steps.push_back({expression, input, operand.shape, reversed, operand.type == ElementType::boolean});
   };
-  if ((graph.is<Conv2d>(id) && graph.as<Conv2d>(id).bias) || (graph.is<Dense>(id) && graph.as<Dense>(id).bias)) {
+  if (has_bias(graph[id].layer)) {
     apply("a + b", 2);
   } else if (graph.is<Elementwise>(id)) {
     apply("b", 0);
     apply(formula(graph.as<Elementwise>(id)), is_binary(graph.as<Elementwise>(id).op) ? 1 : -1);
+  } else if (graph.is<Broadcast>(id) || graph.is<Cast>(id)) {
+    apply("b", 0);
+  } else if (graph.is<Compare>(id)) {
+    apply("b", 0);
+    apply(formula(graph.as<Compare>(id)), 1);
+  } else if (graph.is<Select>(id)) {
+    apply("kept = b", 0);
+    apply("b", 1);
+    apply("kept != 0.0f ? a : b", 2);
   } else if (graph.is<BatchNorm>(id)) {
     const auto norm = graph.as<BatchNorm>(id);
     Shape along_axis = Shape::filled(chain.output.rank, 1);
@@ -51,27 +81,33 @@ inline Chain chain_of(const Graph& graph, NodeId id) {
   return chain;
 }
 
-/// The recipe of a node that has no `problem_of`.
-inline Recipe untuned_recipe(const Graph& graph, NodeId id, const Limits& limits) {
+/// The recipe of a node that has a `problem_of`.
+inline Recipe tuned_recipe(const Graph& graph, NodeId id, Constants constants, const Configuration& configuration,
+                           const Limits& limits) {
+  const float* right = constants[1].ref().as();
+  if (graph.is<TransposedConv2d>(id)) {
+    return transposed_convolution_recipe(graph.as<TransposedConv2d>(id), graph.input_shape(id, 0), configuration,
+                                         limits, chain_of(graph, id), right);
+  }
+  return product_recipe(*problem_of(graph, id), configuration, limits, chain_of(graph, id), right);
+}
+
+/// The recipe of any other node that the back end takes.
+inline Recipe untuned_recipe(const Graph& graph, NodeId id, Constants constants, const Limits& limits) {
   const Chain chain = chain_of(graph, id);
   const Shape& input = graph.input_shape(id, 0);
-  if (graph.is<Pool2d>(id)) return pool_recipe(graph.as<Pool2d>(id), input, chain, limits);
-  if (graph.is<Softmax>(id)) return softmax_recipe(graph.as<Softmax>(id), chain, limits);
+  if (graph.is<Gather>(id)) return gather_recipe(graph.as<Gather>(id), input, constants[1], chain, limits);
   if (graph.is<Concat>(id)) {
     return concat_recipe(graph.as<Concat>(id), graph.infos_of(graph.inputs_of(id)), chain.output, limits);
   }
-  if (graph.is<Transpose>(id)) {
-    return rearrange_recipe({graph.as<Transpose>(id).permuted(strides_of(input))}, chain, limits);
-  }
-  if (graph.is<Slice>(id)) {
-    const auto slice = graph.as<Slice>(id);
-    return rearrange_recipe({slice.strides(input, chain.output), slice.offset(input)}, chain, limits);
-  }
-  if (graph.is<Pad>(id)) {
-    const auto pad = graph.as<Pad>(id);
-    return rearrange_recipe({strides_of(input), 0, pad.before, input, pad.value}, chain, limits);
-  }
-  return elementwise_recipe(chain, limits);
+  const auto recipe = [&](const auto& layer) {
+    if constexpr (requires { recipe_of(layer, input, chain, limits); }) {
+      return recipe_of(layer, input, chain, limits);
+    } else {
+      return elementwise_recipe(chain, limits, graph[id].info.type == ElementType::boolean);
+    }
+  };
+  return std::visit(recipe, graph[id].layer);
 }
 
 }  // namespace ingot::detail::opencl

@@ -13,7 +13,6 @@
 #include "ingot/backends/opencl/instance.hpp"
 #include "ingot/backends/opencl/lowering.hpp"
 #include "ingot/backends/opencl/open.hpp"
-#include "ingot/backends/opencl/recipes/product.hpp"
 #include "ingot/backends/opencl/selection.hpp"
 #include "ingot/graph/device.hpp"
 
@@ -39,10 +38,9 @@ class Program final : public DeviceProgram {
     Recipe recipe;
     if (const std::optional<Problem> problem = problem_of(graph, id)) {
       node.choice = choose(*problem);
-      recipe = product_recipe(*problem, node.choice->configuration, target.limits, chain_of(graph, id),
-                              constants[1].ref().as());
+      recipe = tuned_recipe(graph, id, constants, node.choice->configuration, target.limits);
     } else {
-      recipe = untuned_recipe(graph, id, target.limits);
+      recipe = untuned_recipe(graph, id, constants, target.limits);
     }
     node.weights = target.upload_weights(recipe);
     loaded_.scratch_floats = std::max(loaded_.scratch_floats, recipe.scratch_floats);

@@ -49,6 +49,13 @@ INLINE Vector load_vector(global const float* first, int count) {
 #endif
 }
 
+INLINE Vector load_bools(global const uchar* first, int count) {
+  float lanes[LANES];
+#pragma unroll
+  for (int i = 0; i < LANES; ++i) lanes[i] = first[min(i, count - 1)];
+  return PACK(lanes);
+}
+
 INLINE void store_vector(global float* first, int count, Vector value) {
 #if RAGGED
   float lanes[LANES];

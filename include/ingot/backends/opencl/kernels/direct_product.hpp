@@ -13,16 +13,18 @@ inline constexpr std::string_view direct_product_source = R"cl(
 // IMAGE_WIDTH       if not zero, the packed right matrix is read from an image with rows of this many texels
 
 #if IMAGE_WIDTH
-#define RIGHT_PARAMETER read_only image2d_t right
-#define RIGHT_ARGUMENT right
+#define RIGHT_TYPE read_only image2d_t
+#define RIGHT_PARAMETER RIGHT_TYPE right
+#define RIGHT_DATA right
 constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
 #else
+#define RIGHT_TYPE global const float*
 #define RIGHT_PARAMETER INPUT(right)
-#define RIGHT_ARGUMENT right_buffer, right_offset
+#define RIGHT_DATA DATA(right)
 #endif
 
 // Reads depth `k` of the columns that start `first` floats into the right operand.
-INLINE Vector load_right(RIGHT_PARAMETER, int first, int k, int count) {
+INLINE Vector load_right(RIGHT_TYPE right, int first, int k, int count) {
 #if IMAGE_WIDTH
   float lanes[N0];
 #pragma unroll
@@ -32,11 +34,11 @@ INLINE Vector load_right(RIGHT_PARAMETER, int first, int k, int count) {
   }
   return PACK(lanes);
 #elif PACKED
-  return *(global const Vector*)(DATA(right) + first + k * TILE_N);
+  return *(global const Vector*)(right + first + k * TILE_N);
 #elif RIGHT_TRANSPOSED
-  return gather_vector(DATA(right) + first + k, DEPTH, RAGGED ? count : LANES);
+  return gather_vector(right + first + k, DEPTH, RAGGED ? count : LANES);
 #else
-  return load_vector(DATA(right) + first + k * COLUMNS, count);
+  return load_vector(right + first + k * COLUMNS, count);
 #endif
 }
 
@@ -57,14 +59,14 @@ INLINE void load_left(float* values, global const float* first, int count) {
 
 // Adds the products of `count` channels. Rows in the padding read the start of the tensor and discard it.
 INLINE void accumulate(Vector* sums, global const float* left, const int* offsets, const bool* inside, int channel,
-                       int count, RIGHT_PARAMETER, int first, int columns_left) {
+                       int count, RIGHT_TYPE right, int first, int columns_left) {
   float values[M0][K0];
 #pragma unroll
   for (int m = 0; m < M0; ++m) load_left(values[m], left + offsets[m] + channel * LEFT_DEPTH_STRIDE, count);
 #pragma unroll
   for (int k = 0; k < K0; ++k) {
     if (k < count) {
-      const Vector weights = load_right(RIGHT_ARGUMENT, first, channel + k, columns_left);
+      const Vector weights = load_right(right, first, channel + k, columns_left);
 #pragma unroll
       for (int m = 0; m < M0; ++m) sums[m] += (inside[m] ? values[m][k] : 0.0f) * weights;
     }
@@ -103,10 +105,10 @@ KERNEL direct_product(OUTPUT(output), INPUT(left), RIGHT_PARAMETER OPERAND_PARAM
     const int tap_first = first + tap * CHANNELS * depth_stride;
 #pragma unroll 1
     for (int channel = 0; channel + K0 <= CHANNELS; channel += K0) {
-      accumulate(sums, DATA(left), offsets, inside, channel, K0, RIGHT_ARGUMENT, tap_first, COLUMNS - column);
+      accumulate(sums, DATA(left), offsets, inside, channel, K0, RIGHT_DATA, tap_first, COLUMNS - column);
     }
 #if CHANNELS % K0 != 0
-    accumulate(sums, DATA(left), offsets, inside, CHANNELS / K0 * K0, CHANNELS % K0, RIGHT_ARGUMENT, tap_first,
+    accumulate(sums, DATA(left), offsets, inside, CHANNELS / K0 * K0, CHANNELS % K0, RIGHT_DATA, tap_first,
                COLUMNS - column);
 #endif
   }

@@ -11,7 +11,15 @@ KERNEL elementwise(OUTPUT(output) OPERAND_PARAMETERS) {
   uint row = get_global_id(0);
   const int column = take(&row, COLUMNS / LANES) * LANES;
   if (row >= ROWS) return;
-  store_vector(DATA(output) + (row * COLUMNS + column), LANES, epilogue(0.0f, row, column, LANES OPERAND_ARGUMENTS));
+  const Vector value = epilogue(0.0f, row, column, LANES OPERAND_ARGUMENTS);
+#if GIVES_BOOL
+  float lanes[LANES];
+  UNPACK(value, lanes);
+#pragma unroll
+  for (int i = 0; i < LANES; ++i) ((global uchar*)DATA(output))[row * COLUMNS + column + i] = lanes[i] != 0.0f;
+#else
+  store_vector(DATA(output) + (row * COLUMNS + column), LANES, value);
+#endif
 }
 )cl";
 

@@ -1,4 +1,4 @@
-// The kernels that move values: one for pad, slice and transpose, and one for the parts of a concat.
+// The kernels that move values: one for pad, slice and transpose, one for gather, and one for the parts of a concat.
 #pragma once
 
 #include <string_view>
@@ -7,8 +7,21 @@ namespace ingot::detail::opencl {
 
 inline constexpr std::string_view rearrange_source = R"cl(
 // Along each axis of the output, the positions from BEFORE on, as many as INSIDE, read the input STRIDES apart. The
-// others hold FILL. The lists start with the innermost axis.
+// others are PADDING. The lists start with the innermost axis.
 // ALIGNED  the lanes of a vector are one aligned vector of the input
+enum { NONE, CONSTANT, REFLECT, SYMMETRIC, EDGE, WRAP };
+
+INLINE int8 wrap(int8 position, int8 period) { return (position % period + period) % period; }
+
+// The position in the input that a position in the padding repeats.
+INLINE int8 fold(int8 position) {
+  if (PADDING == EDGE) return clamp(position, (int8)0, INSIDE - 1);
+  if (PADDING == WRAP) return wrap(position, INSIDE);
+  const int8 period = PADDING == SYMMETRIC ? INSIDE + INSIDE : max(INSIDE - 1 + (INSIDE - 1), (int8)1);
+  const int8 forward = wrap(position, period);
+  return min(forward, period - forward - (PADDING == SYMMETRIC ? 1 : 0));
+}
+
 KERNEL rearrange(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   uint index = get_global_id(0);
   const int column = take(&index, COLUMNS / LANES) * LANES;
@@ -22,15 +35,31 @@ KERNEL rearrange(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   position.s4 = take(&index, EXTENTS.s4);
   position.s5 = index;
   position -= BEFORE;
+  if (PADDING > CONSTANT) position = fold(position);
 
   Vector value = FILL;
-  if (!PADDED || all((position >= 0) & (position < INSIDE))) {
+  if (PADDING != CONSTANT || all((position >= 0) & (position < INSIDE))) {
     const int8 offsets = position * STRIDES;
     global const float* first =
         DATA(input) + (START + offsets.s0 + offsets.s1 + offsets.s2 + offsets.s3 + offsets.s4 + offsets.s5);
     value = ALIGNED ? load_vector(first, LANES) : gather_vector(first, STRIDES.s0, LANES);
   }
   store_vector(DATA(output) + (row * COLUMNS + column), LANES, epilogue(value, row, column, LANES OPERAND_ARGUMENTS));
+}
+)cl";
+
+inline constexpr std::string_view gather_source = R"cl(
+// From [OUTER, EXTENT, INNER] to [OUTER, PICKS, INNER], by the indices [BATCHES, PICKS].
+KERNEL gather(OUTPUT(output), INPUT(input), INPUT(indices) OPERAND_PARAMETERS) {
+  uint outer = get_global_id(0);
+  const uint element = outer * LANES;
+  const int inner = take(&outer, INNER / LANES) * LANES;
+  const int pick = take(&outer, PICKS);
+  if (outer >= OUTER) return;
+  const int index = ((global const int*)DATA(indices))[outer / (OUTER / BATCHES) * PICKS + pick];
+  const Vector value = load_vector(DATA(input) + ((outer * EXTENT + index) * INNER + inner), LANES);
+  store_vector(DATA(output) + element, LANES,
+               epilogue(value, element / COLUMNS, element % COLUMNS, LANES OPERAND_ARGUMENTS));
 }
 )cl";
 

@@ -9,10 +9,11 @@
 namespace ingot::detail::opencl {
 
 struct ChainStep {
-  std::string formula;    // An expression over the vectors `a` and, with an operand, `b`.
+  std::string formula;    // An expression over the vectors `a` and, with an operand, `b`. It may set `kept`.
   int input = -1;         // The input of the node that is the operand, if there is one.
   Shape shape = {};       // The operand's shape, which broadcasts to the output's.
   bool reversed = false;  // The operand is `a` and the running value is `b`.
+  bool is_bool = false;   // The operand's bytes are read as 0 or 1.
 };
 
 struct Chain {
@@ -54,12 +55,13 @@ constexpr int first_column_axis(const Shape& shape, int columns) {
 }
 
 /// Reads the vector at `row` and `column` of the output from a tensor that, along a row, is dense or repeats.
-inline std::string load_expression(const std::string& name, const Shape& shape, const Shape& output, int columns) {
+inline std::string load_expression(const std::string& name, const ChainStep& step, const Shape& output, int columns) {
   const int axis = first_column_axis(output, columns);
-  const std::string row = "DATA(" + name + ") + " +
-                          offset_expression("row", output.first(axis), broadcast_strides(shape, output).first(axis));
-  const bool repeats = shape.with_rank(output.rank).size(axis, output.rank) == 1;
-  return repeats ? "(Vector)*(" + row + ")" : "load_vector(" + row + " + column, count)";
+  const std::string row =
+      (step.is_bool ? "(global const uchar*)DATA(" : "DATA(") + name + ") + " +
+      offset_expression("row", output.first(axis), broadcast_strides(step.shape, output).first(axis));
+  if (step.shape.with_rank(output.rank).size(axis, output.rank) == 1) return "(Vector)(float)*(" + row + ")";
+  return (step.is_bool ? "load_bools(" : "load_vector(") + row + " + column, count)";
 }
 
 /// Defines `epilogue`, and the lists by which a kernel takes its operands and hands them on.
@@ -74,13 +76,13 @@ inline std::string epilogue_source(const Chain& chain, int columns) {
       const std::string name = "operand" + std::to_string(operands++);
       parameters.append(", global const float* ").append(name).append("_buffer, uint ").append(name).append("_offset");
       arguments.append(", ").append(name).append("_buffer, ").append(name).append("_offset");
-      body += (step.reversed ? "  a = " : "  b = ") + load_expression(name, step.shape, chain.output, columns) + ";\n";
+      body += (step.reversed ? "  a = " : "  b = ") + load_expression(name, step, chain.output, columns) + ";\n";
     }
     body += "  value = " + step.formula + ";\n";
   }
   return "#define OPERAND_PARAMETERS " + parameters + "\n#define OPERAND_ARGUMENTS " + arguments +
          "\nINLINE Vector epilogue(Vector value, int row, int column, int count OPERAND_PARAMETERS) {\n"
-         "  Vector a, b;\n" +
+         "  Vector a, b, kept;\n" +
          body + "  return value;\n}\n";
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "ingot/layers/elementwise.hpp"
+#include "ingot/layers/logic.hpp"
 
 namespace ingot::detail::opencl {
 
@@ -68,6 +69,11 @@ inline std::string formula(const Elementwise& layer) {
     case Op::squared_difference: break;
   }
   return "(a - b) * (a - b)";
+}
+
+inline std::string formula(const Compare& layer) {
+  constexpr const char* operators[] = {"==", "!=", "<", "<=", ">", ">="};
+  return std::string("a ") + operators[static_cast<int>(layer.relation)] + " b ? (Vector)1.0f : (Vector)0.0f";
 }
 
 }  // namespace ingot::detail::opencl

@@ -39,6 +39,9 @@ struct Launch {
   std::vector<Argument> arguments;
 };
 
+/// Kernels read a table of integers from the weights' bits.
+inline float integer_as_weight(int value) { return std::bit_cast<float>(value); }
+
 struct Recipe {
   std::vector<Launch> launches = {};
   std::vector<float> weights = {};
@@ -55,6 +58,15 @@ constexpr int plain_group_size(const Limits& limits) {
 constexpr int lanes_dividing(std::int64_t columns, int most = 4) {
   while (columns % most != 0) most /= 2;
   return most;
+}
+
+constexpr int last_extent(const Shape& shape) { return shape.rank > 0 ? shape[-1] : 1; }
+
+/// How many work items share out each of `sums` reductions of `length`: enough to fill the device, within `most`.
+constexpr int slices_for(std::int64_t sums, int length, int most, const Limits& limits) {
+  const std::int64_t wanted = divide_up(std::int64_t{512} * limits.compute_units, sums);
+  const auto slices = std::clamp<std::int64_t>(std::min<std::int64_t>(wanted, length / 4), 1, most);
+  return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(slices)));
 }
 
 }  // namespace ingot::detail::opencl

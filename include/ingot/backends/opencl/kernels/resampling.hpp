@@ -1,0 +1,55 @@
+// The kernels that change an image's resolution: resize, and the second half of a transposed convolution.
+#pragma once
+
+#include <string_view>
+
+namespace ingot::detail::opencl {
+
+inline constexpr std::string_view resize_source = R"cl(
+// The table has, for each output row and then for each output column, TAPS_Y or TAPS_X pairs of a position and its
+// weight. A negative first position stands for a point outside the image, where the output is OUTSIDE.
+KERNEL resize(OUTPUT(output), INPUT(input), INPUT(table) OPERAND_PARAMETERS) {
+  uint index = get_global_id(0);
+  const int channel = take(&index, CHANNELS / LANES) * LANES;
+  const int pixel = index;
+  global const int2* taps = (global const int2*)DATA(table);
+  global const int2* columns = taps + OUTPUT_HEIGHT * TAPS_Y + take(&index, OUTPUT_WIDTH) * TAPS_X;
+  global const int2* rows = taps + take(&index, OUTPUT_HEIGHT) * TAPS_Y;
+  if (index >= IMAGES) return;
+  global const float* image = DATA(input) + index * (HEIGHT * WIDTH * CHANNELS) + channel;
+
+  Vector value = OUTSIDE;
+  if (rows[0].x >= 0 && columns[0].x >= 0) {
+    value = 0.0f;
+    for (int i = 0; i < TAPS_Y; ++i) {
+      for (int j = 0; j < TAPS_X; ++j) {
+        const float weight = as_float(rows[i].y) * as_float(columns[j].y);
+        const Vector tap = load_vector(image + (rows[i].x * WIDTH + columns[j].x) * CHANNELS, LANES);
+        if (weight != 0.0f) value += weight * tap;
+      }
+    }
+  }
+  value = epilogue(value, pixel, channel, LANES OPERAND_ARGUMENTS);
+  store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES, value);
+}
+)cl";
+
+inline constexpr std::string_view interleave_source = R"cl(
+// Spreads [IMAGES, HEIGHT, WIDTH, groups, STRIDE_Y, STRIDE_X, GROUP_CHANNELS] into an image, and crops its padding.
+KERNEL interleave(OUTPUT(output), INPUT(phases) OPERAND_PARAMETERS) {
+  uint index = get_global_id(0);
+  const uint channel = take(&index, CHANNELS / LANES) * LANES;
+  const int pixel = index;
+  const uint x = take(&index, OUTPUT_WIDTH) + PAD_LEFT;
+  const uint y = take(&index, OUTPUT_HEIGHT) + PAD_TOP;
+  if (index >= IMAGES) return;
+  const uint cell = (index * HEIGHT + y / STRIDE_Y) * WIDTH + x / STRIDE_X;
+  const uint group = cell * (CHANNELS / GROUP_CHANNELS) + channel / GROUP_CHANNELS;
+  const uint phase = (group * STRIDE_Y + y % STRIDE_Y) * STRIDE_X + x % STRIDE_X;
+  const Vector value = load_vector(DATA(phases) + (phase * GROUP_CHANNELS + channel % GROUP_CHANNELS), LANES);
+  store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES,
+               epilogue(value, pixel, channel, LANES OPERAND_ARGUMENTS));
+}
+)cl";
+
+}  // namespace ingot::detail::opencl

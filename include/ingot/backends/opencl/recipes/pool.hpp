@@ -1,0 +1,26 @@
+// The launch of a pooling layer.
+#pragma once
+
+#include <cstdint>
+
+#include "ingot/backends/opencl/kernels/pool.hpp"
+#include "ingot/backends/opencl/recipes/specialisation.hpp"
+#include "ingot/layers/pool2d.hpp"
+
+namespace ingot::detail::opencl {
+
+inline Recipe recipe_of(const Pool2d& pool, const Shape& image, const Chain& chain, const Limits& limits) {
+  const auto [y, x] = pool.window(image);
+  const int lanes = lanes_dividing(image[3]);
+  const int items = plain_group_size(limits);
+  const std::int64_t windows = chain.output.size() / lanes;
+  const int taps = y.kernel * x.kernel;
+  const int slices = taps < 25 ? 1 : slices_for(windows, taps, items, limits);
+  Specialisation kernel(items, lanes, image[3], {Argument::output(), Argument::input(0)});
+  kernel.window(y, x).define("IMAGES", image[0]).define("CHANNELS", image[3]).define("SLICES", slices);
+  kernel.define("AVERAGE", pool.pooling == Pooling::average).define("COUNT_PADDING", pool.count_padding);
+  kernel.define("PADDED_HEIGHT", y.before + y.input + y.after).define("PADDED_WIDTH", x.before + x.input + x.after);
+  return {{kernel.epilogue(chain, image[3]).launch("pool", {pool_source}, windows * slices)}};
+}
+
+}  // namespace ingot::detail::opencl
