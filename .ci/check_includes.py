@@ -20,7 +20,7 @@ BUILDS_ON = {
     "formats": ["graph", "backends/reference"],
 }
 CORE_HEADERS = ["ingot/ingot.hpp", "ingot/formats/npy.hpp"]
-COMPONENT_DEPENDENCIES = ("nlohmann/", "CL/")
+COMPONENT_DEPENDENCIES = ("nlohmann/", "protozero/", "flatbuffers/", "CL/")
 
 
 def includes_of(header: str) -> list[str]:

@@ -9,8 +9,18 @@ endif()
 
 set(ingot_components formats opencl)
 
+# protozero has no CMake package, and that of FlatBuffers links a library which its verifier does not need.
+find_path(INGOT_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+find_path(INGOT_FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h)
+foreach(ingot_library protozero flatbuffers)
+  string(TOUPPER INGOT_${ingot_library}_INCLUDE_DIR ingot_variable)
+  if(${ingot_variable} AND NOT TARGET ingot::${ingot_library})
+    add_library(ingot::${ingot_library} INTERFACE IMPORTED)
+    target_include_directories(ingot::${ingot_library} INTERFACE ${${ingot_variable}})
+  endif()
+endforeach()
 find_package(nlohmann_json QUIET)
-set(ingot_formats_dependencies nlohmann_json::nlohmann_json)
+set(ingot_formats_dependencies nlohmann_json::nlohmann_json ingot::protozero ingot::flatbuffers)
 
 find_package(OpenCL QUIET)
 find_package(OpenCLHeaders QUIET)

@@ -24,8 +24,8 @@ install_packages() {
 
 # install_build_packages [PACKAGE...]: what every build needs, and these too.
 install_build_packages() {
-  install_packages g++ cmake ninja-build ccache libeigen3-dev libxsimd-dev nlohmann-json3-dev \
-    ocl-icd-opencl-dev opencl-clhpp-headers "$@"
+  install_packages g++ cmake ninja-build ccache libeigen3-dev libxsimd-dev nlohmann-json3-dev libprotozero-dev \
+    libflatbuffers-dev libcli11-dev ocl-icd-opencl-dev opencl-clhpp-headers "$@"
 }
 
 # install_python_packages NAME ARGUMENT...: gives pip the arguments in the virtual environment build/python/NAME.

@@ -1,5 +1,8 @@
 find_package(Catch2 REQUIRED)
 
+cmake_path(SET shared_data NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
+set(INGOT_SHARED_DATA ${shared_data} CACHE PATH "The folder that holds models/, cases/ and refuse/; without it their tests skip")
+
 # Catch2's runner is slow to optimise and gains nothing by it.
 add_library(ingot_test_main STATIC main.cpp)
 target_compile_features(ingot_test_main PUBLIC cxx_std_20)
@@ -34,7 +37,8 @@ foreach(folder tensor layers graph optimizer backends/reference network examples
   ingot_add_tests(${folder})
 endforeach()
 ingot_add_tests(formats ingot::formats)
-target_compile_definitions(test_formats PRIVATE INGOT_FORMATS_DATA="${CMAKE_CURRENT_SOURCE_DIR}/formats/data")
+target_compile_definitions(test_formats PRIVATE
+  INGOT_FORMATS_DATA="${CMAKE_CURRENT_SOURCE_DIR}/formats/data" INGOT_SHARED_DATA="${INGOT_SHARED_DATA}")
 
 foreach(folder backends/opencl tuning misuse package)
   add_subdirectory(${folder})
