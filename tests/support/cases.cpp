@@ -33,6 +33,9 @@ NodeId CaseBuilder::add_product(const Layer& layer, const Parameters& parameters
 }
 
 NodeId CaseBuilder::add(const Conv2d& conv, NodeId x) { return add_product(conv, conv.parameters(shape(x)), x); }
+NodeId CaseBuilder::add(const TransposedConv2d& conv, NodeId x) {
+  return add_product(conv, conv.parameters(shape(x)), x);
+}
 NodeId CaseBuilder::add(const Dense& dense, NodeId x) { return add_product(dense, dense.parameters(shape(x)), x); }
 
 NodeId CaseBuilder::add(const BatchNorm& norm, NodeId x) {

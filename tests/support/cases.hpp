@@ -60,6 +60,7 @@ class CaseBuilder : public Random {
 
   /// Adds a layer with weights scaled so that its output is about as large as its input.
   ingot::NodeId add(const ingot::Conv2d& conv, ingot::NodeId x);
+  ingot::NodeId add(const ingot::TransposedConv2d& conv, ingot::NodeId x);
   ingot::NodeId add(const ingot::Dense& dense, ingot::NodeId x);
   ingot::NodeId add(const ingot::BatchNorm& norm, ingot::NodeId x);
   ingot::NodeId add(const ingot::Layer& layer, std::initializer_list<ingot::NodeId> from) {

@@ -43,7 +43,7 @@ class Grower {
 
   NodeId add_layer(NodeId x) {
     const Shape shape = builder_.shape(x);
-    switch (builder_.between(0, 19)) {
+    switch (builder_.between(0, 25)) {
       case 0: return add_conv(builder_, x);
       case 1: return add_depthwise(builder_, x);
       case 2: return add_pool(builder_, x);
@@ -62,6 +62,12 @@ class Grower {
       case 14: return add_duplicate(x);
       case 15: return add_split_and_join(x);
       case 16: return builder_.add(Elementwise{Op::add}, {x, add_step(builder_, builder_.constant({shape[3]}))});
+      case 17: return builder_.one_in(2) ? add_transposed_conv(builder_, x) : add_resize(builder_, x);
+      case 18: return add_normalise(builder_, x);
+      case 19: return add_mean(x);
+      case 20:
+      case 21:
+      case 22: return add_channels_first(x);
       default: return add_step(builder_, x);
     }
   }
@@ -84,8 +90,27 @@ class Grower {
     return builder_.add(back, {moved});
   }
 
+  NodeId add_mean(NodeId x) {
+    const Reduce mean{Reduction::mean, builder_.among({Axes{1, 2}, Axes{-1, -2}, Axes{1}, Axes{0, 2}}),
+                      builder_.one_in(2)};
+    const NodeId reduced = builder_.add(mean, {x});
+    return builder_.add(Reshape{builder_.shape(reduced).with_rank(4)}, {reduced});
+  }
+
+  /// A few layers between the transposes that an importer would put round them.
+  NodeId add_channels_first(NodeId x) {
+    const auto to_first = [&](NodeId id) { return builder_.add(Transpose{{0, 3, 1, 2}}, {id}); };
+    NodeId y = builder_.add(Elementwise{builder_.among({Op::add, Op::maximum})}, {to_first(x), to_first(twin(x))});
+    for (int layers = builder_.between(0, 2); layers > 0 && builder_.shape(y).size() < 3000; --layers) {
+      y = builder_.one_in(4) ? builder_.add(Softmax{builder_.between(0, 3)}, {y}) : add_layer(y);
+    }
+    return builder_.add(Transpose{{0, 2, 3, 1}}, {y});
+  }
+
   NodeId add_reshapes(NodeId x) {
-    NodeId flat = builder_.add(Reshape{{-1}}, {x});
+    const Shape shape = builder_.shape(x);
+    NodeId flat =
+        builder_.add(Reshape{builder_.among({Shape{-1}, Shape{shape[0], shape[1], -1}, Shape{-1, 1, shape[3]}})}, {x});
     if (builder_.one_in(2)) flat = add_step(builder_, flat);
     return builder_.add(Reshape{random_transpose(builder_, 4).permuted(builder_.shape(x))}, {flat});
   }

@@ -130,7 +130,8 @@ Case elementwise(std::uint32_t seed) {
   const float low = layer.op == Op::acosh ? 1 : positive ? 0.1F : -high;
   const NodeId x = builder.input(is_binary(layer.op) ? broadcastable(builder, shape) : shape, low, high);
   if (!is_binary(layer.op)) return builder.finish({builder.add(layer, {x})});
-  const NodeId y = builder.operand(broadcastable(builder, shape), layer.op == Op::divide || layer.op == Op::floor_divide ? 0.5F : -2, 2);
+  const NodeId y = builder.operand(broadcastable(builder, shape),
+                                   layer.op == Op::divide || layer.op == Op::floor_divide ? 0.5F : -2, 2);
   return builder.finish({builder.add(layer, {x, y})});
 }
 
@@ -151,7 +152,8 @@ NodeId add_batch_norm(CaseBuilder& builder, NodeId x) { return builder.add(Batch
 
 NodeId add_softmax(CaseBuilder& builder, NodeId x) {
   const NodeId scale = builder.add(Fill{{}, builder.among({1.F, 10.F, 200.F})}, {});
-  return builder.add(Softmax{any_axis(builder, x)}, {builder.add(Elementwise{Op::multiply}, {x, scale})});
+  return builder.add(Softmax{any_axis(builder, x), builder.one_in(3)},
+                     {builder.add(Elementwise{Op::multiply}, {x, scale})});
 }
 
 NodeId add_transpose(CaseBuilder& builder, NodeId x) {
@@ -170,7 +172,43 @@ NodeId add_concat(CaseBuilder& builder, NodeId x) {
   return builder.graph().add(Concat{axis}, parts);
 }
 
+NodeId add_broadcast(CaseBuilder& builder, NodeId x) {
+  const Shape shape = builder.shape(x);
+  return builder.add(Broadcast{shape}, {builder.input(broadcastable(builder, shape))});
+}
+
+template <NodeId (*Add)(CaseBuilder&, NodeId)>
+Case on_any_shape_with_steps(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  return finish_with_steps(builder, Add(builder, builder.input(any_shape(builder, 1))));
+}
+
+Case recurrence(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const Recurrence layer{.cell = builder.among({Cell::rnn, Cell::gru_reset_after, Cell::lstm}),
+                         .reverse = builder.one_in(2)};
+  const int units = channels(builder);
+  const int batch = builder.between(1, 3);
+  std::vector<NodeId> from{builder.input({builder.between(1, 5), batch, layer.gates() * units}),
+                           builder.constant({layer.gates() * units, units}, -0.2F, 0.2F),
+                           builder.operand({layer.states(), batch, units})};
+  if (layer.has_extra()) from.push_back(builder.constant({units}));
+  return builder.finish({builder.graph().add(layer, from)});
+}
+
+/// Some neighbouring axes.
+Axes run_of_axes(Random& random, int rank) {
+  const int first = random.between(0, rank - 1);
+  return axis_range(first, random.one_in(2) ? rank : random.between(first + 1, rank));
+}
+
 constexpr LayerFamily families[] = {
+    {"transposed conv2d", on_image<add_transposed_conv>},
+    {"resize", on_image<add_resize>},
+    {"reduce", on_any_shape<add_reduce>},
+    {"normalise", on_any_shape_with_steps<add_normalise>},
+    {"broadcast", on_any_shape<add_broadcast>},
+    {"recurrence", recurrence},
     {"conv2d", on_image<add_conv>},
     {"conv2d 3x3", conv_3x3},
     {"depthwise", on_image<add_depthwise>},
@@ -252,6 +290,47 @@ NodeId add_slice(CaseBuilder& builder, NodeId x) {
     slice.size.push_back(slice.step[-1] == 1 && !whole ? builder.between(1, size - slice.begin[-1]) : -1);
   }
   return builder.add(slice, {x});
+}
+
+NodeId add_transposed_conv(CaseBuilder& builder, NodeId x) {
+  const TensorInfo input = builder.graph()[x].info;
+  int groups = builder.one_in(3) ? builder.between(1, 8) : 1;
+  while (input.shape[3] % groups != 0) --groups;
+  const auto pair = [&](int low, int high) { return Size2d{builder.between(low, high), builder.between(low, high)}; };
+  for (;;) {
+    const Padding uneven{builder.between(0, 4), builder.between(0, 4), builder.between(0, 4), builder.between(0, 4)};
+    const TransposedConv2d layer{groups * builder.among({1, 3, 8}),
+                                 pair(1, 4),
+                                 pair(1, 3),
+                                 builder.one_in(4) ? pair(1, 3) : 1,
+                                 builder.among({same, valid, uneven}),
+                                 builder.one_in(3) ? pair(0, 2) : 0,
+                                 groups,
+                                 builder.one_in(2)};
+    if (detail::infer_before_parameters(layer, {&input, 1}).error == nullptr) return builder.add(layer, x);
+  }
+}
+
+NodeId add_resize(CaseBuilder& builder, NodeId x) {
+  return builder.add(Resize{{extent(builder), extent(builder)},
+                            builder.among({Interpolation::nearest, Interpolation::linear}),
+                            builder.among({Coordinates::half_pixel, Coordinates::pytorch_half_pixel,
+                                           Coordinates::align_corners, Coordinates::asymmetric}),
+                            builder.among({Nearest::half_down, Nearest::half_up, Nearest::floor, Nearest::ceil})},
+                     {x});
+}
+
+NodeId add_reduce(CaseBuilder& builder, NodeId x) {
+  const Reduction reduction =
+      builder.among({Reduction::sum, Reduction::mean, Reduction::max, Reduction::min, Reduction::product});
+  return builder.add(Reduce{reduction, run_of_axes(builder, builder.shape(x).rank), builder.one_in(2)}, {x});
+}
+
+NodeId add_normalise(CaseBuilder& builder, NodeId x) {
+  const int rank = builder.shape(x).rank;
+  const Axes axes = rank == 4 && builder.one_in(2) ? Axes{1, 3} : run_of_axes(builder, rank);
+  return builder.add(Normalise{builder.among({Statistic::mean_variance, Statistic::rms, Statistic::l2}), axes, 0.1F},
+                     {x});
 }
 
 Transpose random_transpose(Random& random, int rank) {

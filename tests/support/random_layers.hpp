@@ -19,6 +19,10 @@ std::span<const LayerFamily> layer_families();
 /// Each of these adds one random layer that fits `x`, and keeps values near 1.
 ingot::NodeId add_conv(CaseBuilder& builder, ingot::NodeId x);
 ingot::NodeId add_depthwise(CaseBuilder& builder, ingot::NodeId x);
+ingot::NodeId add_transposed_conv(CaseBuilder& builder, ingot::NodeId x);
+ingot::NodeId add_resize(CaseBuilder& builder, ingot::NodeId x);
+ingot::NodeId add_reduce(CaseBuilder& builder, ingot::NodeId x);
+ingot::NodeId add_normalise(CaseBuilder& builder, ingot::NodeId x);
 ingot::NodeId add_pool(CaseBuilder& builder, ingot::NodeId x);
 ingot::NodeId add_step(CaseBuilder& builder, ingot::NodeId x);
 ingot::NodeId add_pad(CaseBuilder& builder, ingot::NodeId x);

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "ingot/network/dynamic_network.hpp"
+#include "support/run_tensors.hpp"
 
 namespace testing {
 
@@ -51,6 +52,10 @@ Outputs run_reference(const Case& given) {
   for (int i = 0; i < network.output_count(); ++i)
     outputs.emplace_back(network.output(i).begin(), network.output(i).end());
   return outputs;
+}
+
+Tensors run_reference(const Model& model, const Tensors& inputs) {
+  return run_tensors<DynamicNetwork<Reference>>(model, inputs, {.optimize = false});
 }
 
 std::string table_of(const Plan& plan) { return (std::ostringstream() << plan).str(); }

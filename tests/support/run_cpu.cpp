@@ -2,6 +2,7 @@
 #include "ingot/backends/cpu/cpu.hpp"
 #include "ingot/network/dynamic_network.hpp"
 #include "support/run.hpp"
+#include "support/run_tensors.hpp"
 
 namespace testing {
 
@@ -10,6 +11,8 @@ using Net = ingot::DynamicNetwork<ingot::Cpu<>>;
 Outputs run_cpu(const Case& given, const ingot::PlanOptions& options, ingot::ExecutorRef executor) {
   return run_dynamic<Net>(given, executor, options);
 }
+
+Tensors run_cpu(const ingot::Model& model, const Tensors& inputs) { return run_tensors<Net>(model, inputs); }
 
 ingot::Plan cpu_plan(const ingot::Graph& graph) { return Net::make_plan(graph); }
 

@@ -1,6 +1,8 @@
 // A plan as a Graphviz drawing.
 #pragma once
 
+#include <locale>
+#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -30,26 +32,32 @@ inline std::string dot_escaped(std::string_view text) {
 /// The plan in the DOT language, without its constants. Each back end has a colour, and views are dashed.
 inline std::string to_graphviz(const Plan& plan) {
   const Graph& graph = plan.graph;
-  std::string dot = "digraph plan {\n  node [shape=box, colorscheme=pastel19];\n";
-  const auto node = [](NodeId id) { return "n" + std::to_string(id); };
+  std::ostringstream dot;
+  dot.imbue(std::locale::classic());
+  dot << "digraph plan {\n  node [shape=box, colorscheme=pastel19];\n";
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].constant) continue;
-    std::string label = graph.name(id).empty() ? "" : std::string(graph.name(id)) + "\n";
-    label += plan.operations(id).str() + "\n" + to_name(graph[id].info).str() + "\n" + detail::kernel_text(plan, id);
-    const std::string style =
-        plan.placements[id].runs ? "filled, fillcolor=" + std::to_string(graph[id].backend % 8 + 2) : "dashed";
-    dot += "  " + node(id) + " [label=\"" + detail::dot_escaped(label) + "\", style=" + style + "];\n";
+    dot << "  n" << id << " [label=\"";
+    if (!graph.name(id).empty()) dot << detail::dot_escaped(graph.name(id)) << "\\n";
+    dot << detail::dot_escaped(plan.operations(id).view()) << "\\n"
+        << to_name(graph[id].info).view() << "\\n"
+        << detail::dot_escaped(detail::kernel_text(plan, id)) << "\", style=";
+    if (plan.placements[id].runs) {
+      dot << "filled, fillcolor=" << graph[id].backend % 8 + 2 << "];\n";
+    } else {
+      dot << "dashed];\n";
+    }
     for (const NodeId input : graph.inputs_of(id)) {
-      if (!graph[input].constant) dot += "  " + node(input) + " -> " + node(id) + ";\n";
+      if (!graph[input].constant) dot << "  n" << input << " -> n" << id << ";\n";
     }
   }
   for (int i = 0; i < graph.outputs.size(); ++i) {
-    const std::string number = std::to_string(i);
-    dot += "  out" + number + " [shape=oval, label=\"output " + number + " " +
-           detail::dot_escaped(graph.text(graph.outputs[i].name)) + "\"];\n  " + node(graph.outputs[i].node) +
-           " -> out" + number + ";\n";
+    const Port& output = graph.outputs[i];
+    dot << "  out" << i << " [shape=oval, label=\"output " << i << " " << detail::dot_escaped(graph.text(output.name))
+        << "\"];\n  n" << output.node << " -> out" << i << ";\n";
   }
-  return dot + "}\n";
+  dot << "}\n";
+  return dot.str();
 }
 
 }  // namespace ingot

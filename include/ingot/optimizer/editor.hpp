@@ -61,6 +61,26 @@ class Editor {
     return graph.append(layer, info, inputs.begin(), static_cast<int>(inputs.size()));
   }
 
+  /// Adds a node, and works out its type and shape.
+  constexpr NodeId derive(const Layer& layer, const List<NodeId>& inputs) {
+    uses.push_back(1);
+    changed_ = true;
+    return graph.add(layer, std::span(inputs.begin(), inputs.end()));
+  }
+
+  /// A node with the elements of `id` in this shape.
+  constexpr NodeId reshaped(NodeId id, Shape shape) {
+    while (graph.shape(id) != shape && graph.is<Reshape>(id)) id = graph.input(id, 0);
+    return graph.shape(id) == shape ? id : add(Reshape{shape}, {graph[id].info.type, shape}, {id});
+  }
+
+  /// Whether any live node is an `L`.
+  template <Descriptor L>
+  constexpr bool has() const {
+    constexpr std::size_t index = Layer(L{}).index();
+    return kinds_[index];
+  }
+
   /// Brings `order` and `uses` up to date after edits.
   constexpr void refresh() {
     if (!changed_) return;
@@ -133,11 +153,14 @@ class Editor {
       }
     }
     for (const Port& input : graph.inputs) --count[input.node];
+    for (bool& present : kinds_) present = false;
+    for (const NodeId* id = sorted.begin(); id != next; ++id) kinds_[nodes[*id].layer.index()] = true;
     sorted.truncate(static_cast<int>(next - sorted.begin()));
     order = std::move(sorted);
   }
 
   List<NodeId> replacement_;
+  bool kinds_[std::variant_size_v<Layer>] = {};
   bool changed_ = false;
 };
 

@@ -1,20 +1,10 @@
-// transpose → transpose  ⇒  one transpose;  a transpose that moves no data  ⇒  reshape
+// transpose → transpose  ⇒  one transpose, or none;  a transpose that moves no data  ⇒  reshape
 #pragma once
 
+#include "ingot/optimizer/axis_order.hpp"
 #include "ingot/optimizer/editor.hpp"
 
 namespace ingot::detail {
-
-/// Whether the axes longer than 1 keep their order.
-constexpr bool keeps_element_order(const Transpose& transpose, const Shape& input) {
-  int previous = -1;
-  for (const int axis : transpose.permutation) {
-    if (input[axis] == 1) continue;
-    if (axis < previous) return false;
-    previous = axis;
-  }
-  return true;
-}
 
 constexpr void merge_transposes(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
@@ -22,11 +12,18 @@ constexpr void merge_transposes(Editor& editor, NodeId id) {
   auto transpose = graph.as<Transpose>(id);
   NodeId source = graph.input(id, 0);
   if (graph.is<Transpose>(source)) {
-    transpose.permutation = transpose.permuted(graph.as<Transpose>(source).permutation);
+    transpose = composed(graph.as<Transpose>(source), transpose);
     source = graph.input(source, 0);
     editor.redefine(id, transpose, {source});
   }
-  if (keeps_element_order(transpose, graph.shape(source))) editor.redefine(id, Reshape{graph.shape(id)}, {source});
+  if (transpose.permutation == axis_range(0, transpose.permutation.rank)) editor.replace(id, source);
+}
+
+constexpr void transpose_as_reshape(Editor& editor, NodeId id) {
+  const Graph& graph = editor.graph;
+  if (graph.is<Transpose>(id) && keeps_element_order(graph.as<Transpose>(id), graph.input_shape(id, 0))) {
+    editor.redefine(id, Reshape{graph.shape(id)}, {graph.input(id, 0)});
+  }
 }
 
 }  // namespace ingot::detail

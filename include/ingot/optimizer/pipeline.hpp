@@ -9,11 +9,15 @@
 #include "ingot/optimizer/fold_padding.hpp"
 #include "ingot/optimizer/fold_transpose_into_matmul.hpp"
 #include "ingot/optimizer/insert_copies.hpp"
+#include "ingot/optimizer/lower_transposed_conv.hpp"
 #include "ingot/optimizer/memory_plan.hpp"
 #include "ingot/optimizer/merge_duplicates.hpp"
 #include "ingot/optimizer/merge_reshapes.hpp"
 #include "ingot/optimizer/merge_transposes.hpp"
 #include "ingot/optimizer/partition.hpp"
+#include "ingot/optimizer/reduce_as_pool.hpp"
+#include "ingot/optimizer/sink_reshapes.hpp"
+#include "ingot/optimizer/sink_transposes.hpp"
 
 namespace ingot {
 
@@ -24,23 +28,37 @@ struct PlanOptions {
 
 namespace detail {
 
-/// The rules that look at one node and what leads to it. They share one walk, as each walk costs compile time.
-constexpr void simplify(Editor& editor, NodeId id) {
-  if (editor.graph[id].inputs.count == 0) return;
-  merge_transposes(editor, id);
-  merge_reshapes(editor, id);
-  fold_transpose_into_matmul(editor, id);
-  fold_padding(editor, id);
+/// The rewrites that hold for every back end. A pass is skipped where its layer is absent, as each walk costs compile
+/// time.
+constexpr void rewrite(Editor& editor) {
+  if (editor.has<TransposedConv2d>()) editor.apply(lower_transposed_conv);
+  if (editor.has<Transpose>()) {
+    editor.apply([](Editor& edit, NodeId id) {
+      sink_transposes(edit, id);
+      merge_transposes(edit, id);
+    });
+    editor.apply([](Editor& edit, NodeId id) {
+      transpose_as_reshape(edit, id);
+      fold_transpose_into_matmul(edit, id);
+    });
+  }
+  if (editor.has<Reduce>()) editor.apply(reduce_as_pool);
+  if (editor.has<Pad>()) editor.apply(fold_padding);
+  if (editor.has<Reshape>()) {
+    editor.apply([](Editor& edit, NodeId id) {
+      if (edit.graph[id].inputs.count == 0) return;
+      sink_reshapes(edit, id);
+      merge_reshapes(edit, id);
+    });
+  }
+  merge_duplicates(editor);
+  if (editor.has<BatchNorm>()) editor.apply(fold_batch_norm);
 }
 
 constexpr Plan make_plan(Graph graph, Backends backends, const PlanOptions& options = {}) {
   if (graph.outputs.empty()) fail("the graph has no output; mark one with output()");
   Editor editor(std::move(graph));
-  if (options.optimize) {
-    editor.apply(simplify);
-    merge_duplicates(editor);
-    editor.apply(fold_batch_norm);
-  }
+  if (options.optimize) rewrite(editor);
   separate_outputs(editor);
   assign_backends(editor, backends);
   if (options.optimize) substitute_subgraphs(editor, backends);

@@ -66,7 +66,7 @@ class List {
  private:
   constexpr List(T* data, int size, int capacity) : data_(data), size_(size), capacity_(capacity) {}
 
-  constexpr void swap(List& other) {
+  constexpr void swap(List& other) noexcept {
     T* const data = data_;
     const int size = size_;
     const int capacity = capacity_;

@@ -59,7 +59,7 @@ template <class Arch, class Problem>
   unsigned packed_inputs = 0;
   if constexpr (requires { problem.packed_size(); }) {
     packed_inputs = problem.packed_inputs();
-    if (packed_inputs != 0) {
+    if (problem.packed_size() > 0) {
       state->packed = Buffer(problem.packed_size() * sizeof(float));
       problem.template pack<Arch>(constants, state->packed.template as<float>());
     }

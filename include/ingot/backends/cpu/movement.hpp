@@ -16,7 +16,7 @@ namespace ingot::detail::cpu {
 struct Movement {
   static constexpr bool takes(const Graph& graph, NodeId id) {
     return graph.is<Transpose>(id) || graph.is<Slice>(id) || graph.is<Pad>(id) || graph.is<Concat>(id) ||
-           graph.is<Copy>(id);
+           graph.is<Broadcast>(id) || graph.is<Copy>(id);
   }
 
   constexpr KernelInfo info() const { return {"copy"}; }
@@ -51,7 +51,7 @@ struct Movement {
         start += graph.shape(part)[axis];
       }
     } else {
-      boxes.by_input.emplace_back(output, dense, 0, dense, 0);
+      boxes.by_input.emplace_back(output, broadcast_strides(input, output), 0, dense, 0);
     }
     for (const BoxCopy& box : boxes.by_input) boxes.units += box.units();
     return boxes;

@@ -9,7 +9,11 @@
 #include "ingot/backends/cpu/elementwise.hpp"
 #include "ingot/backends/cpu/matmul.hpp"
 #include "ingot/backends/cpu/movement.hpp"
+#include "ingot/backends/cpu/normalise.hpp"
 #include "ingot/backends/cpu/pool.hpp"
+#include "ingot/backends/cpu/recurrence.hpp"
+#include "ingot/backends/cpu/reduce.hpp"
+#include "ingot/backends/cpu/resize.hpp"
 #include "ingot/backends/cpu/softmax.hpp"
 #include "ingot/backends/cpu/winograd_conv.hpp"
 
@@ -29,7 +33,7 @@ namespace detail::cpu {
 /// A problem has `info()`, and, but for `Movement`, `units()`, `cycles()` and `run`, which does a range of the units.
 /// One that packs weights also has `packed_size()`, `packed_inputs()` and `pack`.
 using Problem = std::variant<DirectConv, WinogradConv, DepthwiseConv, ElementwiseChain, BatchedProduct, Pool,
-                             SoftmaxLines, Movement>;
+                             SoftmaxLines, NormaliseLines, ReduceLines, ResizeRows, RecurrentSteps, Movement>;
 
 /// An estimate of a convolution's time. In a network of any size its weights come from main memory on each run.
 constexpr std::int64_t cycles_with_weights(const auto& conv) {
@@ -70,12 +74,17 @@ constexpr Problem problem_of(Machine machine, CpuOptions options, const Graph& g
   if (graph.is<Dense>(id) || graph.is<MatMul>(id)) return BatchedProduct::of(machine, graph, id);
   if (graph.is<Pool2d>(id)) return Pool::of(machine, graph, id);
   if (graph.is<Softmax>(id)) return SoftmaxLines::of(machine, graph, id);
+  if (graph.is<Normalise>(id)) return NormaliseLines::of(machine, graph, id);
+  if (graph.is<Reduce>(id)) return ReduceLines::of(machine, graph, id);
+  if (graph.is<Resize>(id)) return ResizeRows::of(machine, graph, id);
+  if (graph.is<Recurrence>(id)) return RecurrentSteps::of(machine, graph, id);
   return Movement{};
 }
 
 constexpr bool applies_epilogue(const Graph& graph, NodeId id) {
   return graph.is<Conv2d>(id) || graph.is<Elementwise>(id) || graph.is<Dense>(id) || graph.is<MatMul>(id) ||
-         graph.is<Pool2d>(id);
+         graph.is<Pool2d>(id) || graph.is<Resize>(id) ||
+         (graph.is<Normalise>(id) && NormaliseLines::takes_epilogue(graph, id));
 }
 
 constexpr bool reads_operand(const Graph& graph, NodeId head, const Shape& operand) {
@@ -83,16 +92,25 @@ constexpr bool reads_operand(const Graph& graph, NodeId head, const Shape& opera
 }
 
 constexpr const char* refusal(const Graph& graph, NodeId id) {
+  const auto unless = [](bool taken, const char* reason) { return taken ? nullptr : reason; };
   if (graph[id].info.type != ElementType::f32 || graph[graph.input(id, 0)].info.type != ElementType::f32) {
     return "it has kernels only for f32";
   }
-  if (graph.is<Pad>(id) && graph.as<Pad>(id).mode != PadMode::constant) return "it pads only with a constant";
-  if (graph.is<Softmax>(id) && graph.as<Softmax>(id).log) return "it has no kernel for this layer";
-  if (graph.is<Conv2d>(id) && !graph.has_constant_parameters(id))
-    return "a convolution's filter and bias must be constant";
-  if (applies_epilogue(graph, id) || graph.is<Softmax>(id) || Movement::takes(graph, id)) return nullptr;
-  if (graph.is<BatchNorm>(id)) return "a batch norm needs constant statistics and the optimizer";
-  return "it has no kernel for this layer";
+  if (graph.is<Conv2d>(id)) return unless(graph.has_constant_parameters(id), "the filter and bias must be constant");
+  if (graph.is<Pad>(id)) return unless(graph.as<Pad>(id).mode == PadMode::constant, "it pads only with a constant");
+  if (graph.is<Normalise>(id)) return unless(NormaliseLines::takes(graph, id), "the axes have too many gaps");
+  if (graph.is<Reduce>(id)) return unless(ReduceLines::takes(graph, id), "the axes must be neighbours");
+  if (graph.is<Resize>(id)) {
+    return unless(ResizeRows::takes(graph.as<Resize>(id)), "it has no cubic, antialiased or cropping kernel");
+  }
+  if (graph.is<Recurrence>(id)) {
+    return unless(RecurrentSteps::takes(graph, id),
+                  "it takes only PyTorch's cells, with constant weights and no lengths");
+  }
+  if (graph.is<BatchNorm>(id) || graph.is<TransposedConv2d>(id))
+    return "this layer needs constant weights and the optimizer";
+  return unless(applies_epilogue(graph, id) || graph.is<Softmax>(id) || Movement::takes(graph, id),
+                "it has no kernel for this layer");
 }
 
 }  // namespace detail::cpu

@@ -128,6 +128,12 @@ struct Simd {
   /// The smaller, or NaN where either is.
   static Batch minimum(Batch a, Batch b) { return xsimd::select(xsimd::isnan(b), b, at_most(a, b)); }
 
+  /// 0, 1, 2 and so on.
+  static Batch lane_numbers() {
+    static constexpr float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return load(numbers);
+  }
+
   /// Folds the lanes into one value, in pairs.
   static float reduce(Batch value, auto combine) {
     float values[lanes];

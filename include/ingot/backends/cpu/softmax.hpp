@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <limits>
 
@@ -15,9 +16,10 @@ namespace ingot::detail::cpu {
 struct SoftmaxLines {
   AroundAxis shape = {};
   int lanes = 1;
+  bool log = false;
 
   static constexpr SoftmaxLines of(Machine machine, const Graph& graph, NodeId id) {
-    return {graph.shape(id).around(graph.as<Softmax>(id).axis), machine.lanes};
+    return {graph.shape(id).around(graph.as<Softmax>(id).axis), machine.lanes, graph.as<Softmax>(id).log};
   }
 
   constexpr int units() const { return shape.outer * divide_up(shape.inner, lanes); }
@@ -27,7 +29,7 @@ struct SoftmaxLines {
   constexpr KernelInfo info() const { return {.name = "softmax", .overwritable = 1}; }
 
   template <class Arch>
-  [[gnu::noinline, gnu::flatten]] static void along(const float* in, float* out, int length) {
+  [[gnu::noinline, gnu::flatten]] static void along(const float* in, float* out, int length, bool log) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
     const int whole = length / S::lanes * S::lanes;
@@ -42,16 +44,24 @@ struct SoftmaxLines {
     Batch sum = last;
     for (int i = 0; i < whole; i += S::lanes) {
       const Batch power = xsimd::exp(S::load(in + i) - shift);
-      S::store(out + i, power);
+      if (!log) S::store(out + i, power);
       sum += power;
     }
-    const Batch scale(1 / S::reduce(sum, std::plus<>()));
+    const float total = S::reduce(sum, std::plus<>());
+    if (log) {
+      const Batch offset(std::log(total));
+      for (int i = 0; i < length; i += S::lanes)
+        S::store(out + i, S::load(in + i, length - i) - shift - offset, length - i);
+      return;
+    }
+    const Batch scale(1 / total);
     for (int i = 0; i < whole; i += S::lanes) S::store(out + i, S::load(out + i) * scale);
     S::store(out + whole, last * scale, length - whole);
   }
 
   template <class Arch>
-  [[gnu::noinline, gnu::flatten]] static void across(const float* in, float* out, int length, int stride, int count) {
+  [[gnu::noinline, gnu::flatten]] static void across(const float* in, float* out, int length, int stride, int count,
+                                                     bool log) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
     const int end = length * stride;
@@ -60,8 +70,13 @@ struct SoftmaxLines {
     Batch sum(0.F);
     for (int i = 0; i < end; i += stride) {
       const Batch power = xsimd::exp(S::load(in + i, count) - largest);
-      S::store(out + i, power, count);
+      if (!log) S::store(out + i, power, count);
       sum += power;
+    }
+    if (log) {
+      const Batch offset = xsimd::log(sum);
+      for (int i = 0; i < end; i += stride) S::store(out + i, S::load(in + i, count) - largest - offset, count);
+      return;
     }
     const Batch scale = Batch(1.F) / sum;
     for (int i = 0; i < end; i += stride) S::store(out + i, S::load(out + i, count) * scale, count);
@@ -75,9 +90,10 @@ struct SoftmaxLines {
       const int column = unit % vectors * softmax->lanes;
       const int start = unit / vectors * length * inner + column;
       if (inner == 1) {
-        along<Arch>(call.inputs[0].as() + start, call.output.as() + start, length);
+        along<Arch>(call.inputs[0].as() + start, call.output.as() + start, length, softmax->log);
       } else {
-        across<Arch>(call.inputs[0].as() + start, call.output.as() + start, length, inner, inner - column);
+        across<Arch>(call.inputs[0].as() + start, call.output.as() + start, length, inner, inner - column,
+                     softmax->log);
       }
     }
   }

@@ -1,0 +1,95 @@
+// Nearest and bilinear resizing, vectorised across channels.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <new>
+
+#include "ingot/backends/cpu/finish.hpp"
+
+namespace ingot::detail::cpu {
+
+/// A unit of work is one row of the output. What is packed is a table of where each row, and then each column, reads.
+struct ResizeRows {
+  struct Source {
+    int first = 0;  ///< Offsets in the image.
+    int second = 0;
+    float weight = 0;  ///< Of the second.
+  };
+
+  Resize layer = {};
+  Shape image = {};
+  int lanes = 1;
+  Epilogue epilogue = {};
+
+  static constexpr bool takes(const Resize& layer) {
+    return layer.coordinates != Coordinates::crop &&
+           (layer.interpolation == Interpolation::nearest ||
+            (layer.interpolation == Interpolation::linear && !layer.antialias));
+  }
+
+  static constexpr ResizeRows of(Machine machine, const Graph& graph, NodeId id) {
+    return {graph.as<Resize>(id), graph.input_shape(id, 0), machine.lanes, epilogue_of(graph, id)};
+  }
+
+  constexpr int units() const { return image[0] * layer.size.height; }
+  constexpr std::int64_t cycles() const {
+    return std::int64_t{units()} * layer.size.width * divide_up(image[3], lanes) * 4;
+  }
+  constexpr KernelInfo info() const { return {.name = "resize", .overwritable = operand_mask(epilogue)}; }
+  constexpr std::size_t packed_size() const {
+    return sizeof(Source) / sizeof(float) * (layer.size.height + layer.size.width);
+  }
+  constexpr unsigned packed_inputs() const { return 0; }
+
+  Source source(int axis, int i) const {
+    const auto stride = static_cast<int>(image.size(axis + 1, 4));
+    if (layer.interpolation == Interpolation::nearest) return {layer.nearest_source(image, axis, i) * stride};
+    const double position = std::clamp(layer.source(image, axis, i), 0.0, image[axis] - 1.0);
+    const int below = static_cast<int>(position);
+    return {below * stride, (position > below ? below + 1 : below) * stride, static_cast<float>(position - below)};
+  }
+
+  template <class Arch>
+  void pack(Constants /*constants*/, float* to) const {
+    auto* next = reinterpret_cast<Source*>(to);
+    for (int y = 0; y < layer.size.height; ++y) new (next++) Source(source(1, y));
+    for (int x = 0; x < layer.size.width; ++x) new (next++) Source(source(2, x));
+  }
+
+  template <class Arch, class P>
+  [[gnu::flatten]] static void run(P resize, const float* packed, const KernelCall& call, int begin, int end,
+                                   float* /*scratch*/) {
+    using S = Simd<Arch>;
+    using Batch = typename S::Batch;
+    const auto* sources = reinterpret_cast<const Source*>(packed);
+    const Target target = target_of(resize->epilogue, call);
+    const int height = resize->layer.size.height;
+    const int width = resize->layer.size.width;
+    const int channels = resize->image[3];
+    const bool is_linear = resize->layer.interpolation == Interpolation::linear;
+    const auto mix = [](Batch a, Batch b, float weight) { return S::multiply_add(b, Batch(weight), a * (1 - weight)); };
+    for (int unit = begin; unit < end; ++unit) {
+      const float* image = call.inputs[0].as() + unit / height * resize->image.size(1, 4);
+      const Source row = sources[unit % height];
+      for (int x = 0; x < width; ++x) {
+        const Source column = sources[height + x];
+        for (int channel = 0; channel < channels; channel += S::lanes) {
+          const int count = part_inside(channels, channel, S::lanes);
+          const auto at = [&](int y_offset, int x_offset) {
+            return S::load(image + y_offset + x_offset + channel, count);
+          };
+          const auto along = [&](int y_offset) {
+            return mix(at(y_offset, column.first), at(y_offset, column.second), column.weight);
+          };
+          Accumulators<Arch, 1, 1> value;
+          value.at[0][0] =
+              is_linear ? mix(along(row.first), along(row.second), row.weight) : at(row.first, column.first);
+          value.finish(part<&ResizeRows::epilogue>(resize), target, {unit * width + x, channel, 1, count});
+        }
+      }
+    }
+  }
+};
+
+}  // namespace ingot::detail::cpu

@@ -1,0 +1,98 @@
+// transposed conv  ⇒  conv with one set of filters for each phase of the stride → interleave the phases → crop
+#pragma once
+
+#include <algorithm>
+
+#include "ingot/optimizer/editor.hpp"
+
+namespace ingot::detail {
+
+/// One axis of the convolution that gives all phases. Output `q * stride + phase`, before cropping, is the sum over `t`
+/// of input `q - t` times tap `t * stride + phase`.
+struct Phases {
+  int stride = 1;
+  int taps = 1;
+  int first = 0;  ///< The first and last `q` that the cropped output needs.
+  int last = 0;
+  int before = 0;
+  int after = 0;
+
+  constexpr explicit Phases(const WindowAxis& axis)
+      : stride(axis.stride),
+        taps(divide_up(axis.span(), axis.stride)),
+        first(std::min(axis.before / stride, taps - 1)),
+        last(std::max((axis.before + axis.input - 1) / stride, axis.output - 1)),
+        before(taps - 1 - first),
+        after(last - (axis.output - 1)) {}
+
+  constexpr int count() const { return last - first + 1; }
+};
+
+/// A filter with its dilation written out as zeros, and filled up to whole strides.
+constexpr NodeId spread_filter(Editor& editor, NodeId filter, const Window& window, const Phases& rows,
+                               const Phases& columns) {
+  const int outputs = editor.graph.shape(filter)[0];
+  const int inputs = editor.graph.shape(filter)[3];
+  const int height = window.rows.kernel;
+  const int width = window.columns.kernel;
+  const int down = window.rows.dilation;
+  const int across = window.columns.dilation;
+  filter = editor.reshaped(filter, {outputs, height, 1, width, 1, inputs});
+  filter = editor.derive(Pad{Shape::filled(6, 0), {0, 0, down - 1, 0, across - 1, 0}}, {filter});
+  filter = editor.reshaped(filter, {outputs, height * down, width * across, inputs});
+  filter = editor.derive(Pad{Shape::filled(4, 0), {0, rows.stride, columns.stride, 0}}, {filter});
+  return editor.derive(
+      Slice{Shape::filled(4, 0), {outputs, rows.taps * rows.stride, columns.taps * columns.stride, inputs}}, {filter});
+}
+
+constexpr void lower_transposed_conv(Editor& editor, NodeId id) {
+  const Graph& graph = editor.graph;
+  if (!graph.is<TransposedConv2d>(id) || graph[id].constant || !graph.has_constant_parameters(id)) return;
+  const auto layer = graph.as<TransposedConv2d>(id);
+  const Shape image = graph.input_shape(id, 0);
+  const Window window = layer.window(image);
+  const Phases rows(window.rows);
+  const Phases columns(window.columns);
+  const int depth = image[3] / layer.groups;
+  const int phases = rows.stride * columns.stride;
+  // Phases that come first interleave in whole pixels, but the filters of a group must stay together.
+  const bool phases_first = layer.groups == 1;
+
+  NodeId filter = spread_filter(editor, graph.input(id, 1), window, rows, columns);
+  filter = editor.reshaped(filter, {layer.filters, rows.taps, rows.stride, columns.taps, columns.stride, depth});
+  filter = editor.derive(
+      Slice{{0, rows.taps - 1, 0, columns.taps - 1, 0, 0}, Shape::filled(6, -1), {1, -1, 1, -1, 1, 1}}, {filter});
+  filter = editor.derive(Transpose{phases_first ? Shape{2, 4, 0, 1, 3, 5} : Shape{0, 2, 4, 1, 3, 5}}, {filter});
+  List<NodeId> inputs{graph.input(id, 0),
+                      editor.reshaped(filter, {phases * layer.filters, rows.taps, columns.taps, depth})};
+  if (layer.bias) {
+    const NodeId bias =
+        editor.reshaped(graph.input(id, 2), phases_first ? Shape{1, layer.filters} : Shape{layer.filters, 1});
+    const NodeId repeated = editor.derive(Broadcast{phases_first ? Shape{phases, 1} : Shape{phases}}, {bias});
+    inputs.push_back(editor.reshaped(repeated, {phases * layer.filters}));
+  }
+
+  NodeId x = editor.derive(Conv2d{.filters = phases * layer.filters,
+                                  .kernel = {rows.taps, columns.taps},
+                                  .padding = {rows.before, columns.before, rows.after, columns.after},
+                                  .groups = layer.groups,
+                                  .bias = layer.bias},
+                           inputs);
+  editor.graph.nodes[x].name = graph[id].name;
+  const int lines = image[0] * rows.count();
+  if (phases_first) {
+    x = editor.derive(Transpose{{0, 2, 1, 3, 4}},
+                      {editor.reshaped(x, {lines, columns.count(), rows.stride, columns.stride, layer.filters})});
+  } else {
+    x = editor.derive(Transpose{{0, 3, 1, 4, 2}},
+                      {editor.reshaped(x, {lines, columns.count(), layer.filters, rows.stride, columns.stride})});
+  }
+  const Shape uncropped{image[0], rows.count() * rows.stride, columns.count() * columns.stride, layer.filters};
+  if (uncropped == graph.shape(id)) return editor.redefine(id, Reshape{uncropped}, {x});
+  const Shape corner{0, window.rows.before - rows.first * rows.stride,
+                     window.columns.before - columns.first * columns.stride, 0};
+  x = editor.reshaped(x, uncropped);
+  editor.redefine(id, Slice{corner, graph.shape(id)}, {x});
+}
+
+}  // namespace ingot::detail

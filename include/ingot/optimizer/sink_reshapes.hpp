@@ -1,0 +1,41 @@
+// f → reshape → elementwise  ⇒  f → elementwise → reshape, so that the elementwise step can fuse into f
+#pragma once
+
+#include <optional>
+
+#include "ingot/optimizer/editor.hpp"
+
+namespace ingot::detail {
+
+/// The shape in which an operand that broadcasts over `after` does the same over `before`, if there is one.
+constexpr std::optional<Shape> operand_shape_before(const Shape& operand, const Shape& after, const Shape& before) {
+  if (operand.size() == after.size()) return before;
+  if (operand.size() == 1) return Shape{};
+  if (before.rank > 0 && operand.size() == operand[-1] && operand[-1] == before[-1]) return Shape{before[-1]};
+  return std::nullopt;
+}
+
+constexpr void sink_reshapes(Editor& editor, NodeId id) {
+  const Graph& graph = editor.graph;
+  if (!graph.is<Elementwise>(id)) return;
+  const int count = graph[id].inputs.count;
+  for (int side = 0; side < count; ++side) {
+    const NodeId view = graph.input(id, side);
+    if (!graph.is<Reshape>(view) || graph[view].constant || graph.shape(view).size() != graph.shape(id).size())
+      continue;
+    const NodeId source = graph.input(view, 0);
+    if (editor.uses[view] != 1 || editor.uses[source] != 1 || graph.is<Input>(source)) continue;
+    List<NodeId> inputs(count, source);
+    if (count == 2) {
+      const NodeId other = graph.input(id, 1 - side);
+      const auto shape = operand_shape_before(graph.shape(other), graph.shape(id), graph.shape(source));
+      if (!shape) continue;
+      inputs[1 - side] = editor.reshaped(other, *shape);
+    }
+    const NodeId moved = editor.derive(graph.as<Elementwise>(id), inputs);
+    editor.graph.nodes[moved].name = graph[id].name;
+    return editor.redefine(id, Reshape{graph.shape(id)}, {moved});
+  }
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,117 @@
+// transpose → f  ⇒  f → transpose, so that the transposes which importers put round each convolution meet and cancel
+#pragma once
+
+#include <optional>
+
+#include "ingot/optimizer/axis_order.hpp"
+#include "ingot/optimizer/editor.hpp"
+
+namespace ingot::detail {
+
+/// The layer that does to a transpose's input what this node does to its output, if it would be no slower.
+constexpr std::optional<Layer> layer_before(const Graph& graph, NodeId id, const Transpose& transpose) {
+  const Transpose back = inverse(transpose);
+  const Shape& order = transpose.permutation;
+  const auto moved = [&order](Axes axes) {
+    for (int i = 0; i < axes.rank; ++i) axes[i] = order[axes[i]];
+    return axes;
+  };
+  if (graph.is<Elementwise>(id) || graph.is<Cast>(id) || graph.is<Compare>(id) || graph.is<Select>(id))
+    return graph[id].layer;
+  if (graph.is<Concat>(id)) return Concat{order[graph.as<Concat>(id).axis]};
+  if (graph.is<Pad>(id)) {
+    auto pad = graph.as<Pad>(id);
+    pad.before = back.permuted(pad.before);
+    pad.after = back.permuted(pad.after);
+    return pad;
+  }
+  if (graph.is<Slice>(id)) {
+    const auto [begin, size, step] = graph.as<Slice>(id);
+    return Slice{back.permuted(begin), back.permuted(size), step.rank == 0 ? step : back.permuted(step)};
+  }
+  if (graph.is<BatchNorm>(id)) return BatchNorm{graph.as<BatchNorm>(id).epsilon, order[graph.as<BatchNorm>(id).axis]};
+  if (graph.is<Reduce>(id)) {
+    const auto reduce = graph.as<Reduce>(id);
+    const Axes axes = moved(reduce.axes);
+    if (are_neighbours(axes)) return Reduce{reduce.reduction, axes, true};
+  }
+  if (graph.is<Softmax>(id)) {
+    auto softmax = graph.as<Softmax>(id);
+    const bool along_last = order.axis(softmax.axis) == order.rank - 1;
+    softmax.axis = order[softmax.axis];
+    if (!along_last) return softmax;
+  }
+  if (graph.is<Normalise>(id)) {
+    auto normalise = graph.as<Normalise>(id);
+    const bool along_last = normalise.axes.rank == 1 && order.axis(normalise.axes[0]) == order.rank - 1;
+    normalise.axes = moved(normalise.axes);
+    if (!along_last && order[0] == 0) return normalise;
+  }
+  return std::nullopt;
+}
+
+/// Whether an operand can be had in the order before `transpose` without moving data at run time.
+constexpr bool is_free_before(const Graph& graph, NodeId operand, const Transpose& transpose) {
+  if (graph[operand].constant) return true;
+  const Shape shape = graph.shape(operand).with_rank(transpose.permutation.rank);
+  if (!graph.is<Transpose>(operand) || shape != graph.shape(operand))
+    return keeps_element_order(inverse(transpose), shape);
+  return keeps_element_order(composed(graph.as<Transpose>(operand), inverse(transpose)), graph.input_shape(operand, 0));
+}
+
+constexpr NodeId operand_before(Editor& editor, NodeId operand, const Transpose& transpose) {
+  const Graph& graph = editor.graph;
+  const Shape shape = graph.shape(operand).with_rank(transpose.permutation.rank);
+  const Shape wanted = inverse(transpose).permuted(shape);
+  if (graph.shape(operand).rank == 0) return operand;
+  if (graph[operand].constant) return editor.derive(inverse(transpose), {editor.reshaped(operand, shape)});
+  const bool undoes = graph.is<Transpose>(operand) && shape == graph.shape(operand);
+  return editor.reshaped(undoes ? graph.input(operand, 0) : operand, wanted);
+}
+
+constexpr void sink_below_reshape(Editor& editor, NodeId id, NodeId transposed) {
+  const Graph& graph = editor.graph;
+  const NodeId source = graph.input(transposed, 0);
+  const auto transpose = graph.as<Transpose>(transposed);
+  const Shape target = graph.shape(id);
+  if (keeps_element_order(transpose, graph.shape(source))) return;
+  if (const auto later = transpose_after_reshape(transpose, graph.shape(source), target)) {
+    editor.redefine(id, *later, {editor.reshaped(source, inverse(*later).permuted(target))});
+  }
+}
+
+constexpr void sink_transposes(Editor& editor, NodeId id) {
+  const Graph& graph = editor.graph;
+  if (graph[id].constant) return;
+  // A batch norm's other inputs are by channel, whatever the order.
+  const int operands = graph.is<BatchNorm>(id) ? 1 : graph[id].inputs.count;
+  NodeId transposed = -1;
+  for (int i = 0; i < operands; ++i) {
+    const NodeId input = graph.input(id, i);
+    if (graph[input].constant || !graph.is<Transpose>(input)) continue;
+    if (transposed < 0 || graph.shape(input).size() > graph.shape(transposed).size()) transposed = input;
+  }
+  if (transposed < 0) return;
+  if (graph.is<Reshape>(id)) return sink_below_reshape(editor, id, transposed);
+
+  const auto transpose = graph.as<Transpose>(transposed);
+  if (graph.shape(id).rank > transpose.permutation.rank) return;
+  const std::optional<Layer> layer = layer_before(graph, id, transpose);
+  if (!layer) return;
+  for (int i = 0; i < operands; ++i) {
+    if (!is_free_before(graph, graph.input(id, i), transpose)) return;
+  }
+  List<NodeId> inputs;
+  for (int i = 0; i < graph[id].inputs.count; ++i) {
+    inputs.push_back(i < operands ? operand_before(editor, graph.input(id, i), transpose) : graph.input(id, i));
+  }
+  const NodeId moved = editor.derive(*layer, inputs);
+  editor.graph.nodes[moved].name = graph[id].name;
+  if (graph.shape(id).rank == transpose.permutation.rank) {
+    editor.redefine(id, transpose, {moved});
+  } else {  // A reduction that drops its axes.
+    editor.redefine(id, Reshape{graph.shape(id)}, {editor.derive(transpose, {moved})});
+  }
+}
+
+}  // namespace ingot::detail
