@@ -5,6 +5,7 @@ find_dependency(xsimd)
 find_dependency(Threads)
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-dependencies.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/ingot-add-model.cmake")
 
 foreach(ingot_component IN LISTS ingot_components ingot_FIND_COMPONENTS)
   set(ingot_${ingot_component}_FOUND TRUE)

@@ -9,5 +9,6 @@ write_basic_package_version_file(ingot-config-version.cmake COMPATIBILITY SameMi
 install(DIRECTORY include/ingot TYPE INCLUDE)
 install(TARGETS ingot ${component_targets} EXPORT ingot-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT ingot-targets NAMESPACE ingot:: DESTINATION ${package_directory})
-install(FILES cmake/ingot-config.cmake cmake/ingot-dependencies.cmake ${PROJECT_BINARY_DIR}/ingot-config-version.cmake
-  DESTINATION ${package_directory})
+install(FILES cmake/ingot-add-model.cmake cmake/ingot-config.cmake cmake/ingot-dependencies.cmake
+  ${PROJECT_BINARY_DIR}/ingot-config-version.cmake DESTINATION ${package_directory})
+install(DIRECTORY cmake/generator DESTINATION ${package_directory})

@@ -14,7 +14,7 @@ cp -r "$root/tests/package/consumer" consumer
 without_components=(-DCMAKE_DISABLE_FIND_PACKAGE_{nlohmann_json,OpenCL,OpenCLHeaders,OpenCLHeadersCpp}"=ON")
 
 install_and_move() {
-  cmake -S source -B source/build -G Ninja "${without_components[@]}"
+  cmake -S source -B source/build -G Ninja -DINGOT_BUILD_CLI=OFF "${without_components[@]}"
   cmake --install source/build --prefix "$work/installed"
   mv installed "moved package"
   rm -r source

@@ -1,0 +1,41 @@
+// `ingot compile` and nothing else, so that ingot_add_model can build it quickly for the build machine.
+#include <exception>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "ingot/formats/cpp/compile.hpp"
+
+int main(int count, char** values) try {
+  const std::vector<std::string> arguments(values + 1, values + count);
+  bool understood = arguments.size() >= 2 && arguments.size() % 2 == 0 && arguments[0] == "compile";
+  ingot::detail::cpp::CompileRequest request;
+  for (std::size_t i = 2; understood && i < arguments.size(); i += 2) {
+    const std::string& option = arguments[i];
+    const std::string& value = arguments[i + 1];
+    if (option == "--name") {
+      request.options.name = value;
+    } else if (option == "--output-dir") {
+      request.folder = value;
+    } else if (option == "--shape") {
+      request.shapes.push_back(value);
+    } else if (option == "--weights") {
+      request.options.embed_weights = value == "embed";
+    } else if (option == "--depfile") {
+      request.depfile = value;
+    } else {
+      understood = false;
+    }
+  }
+  if (!understood) {
+    std::cerr << "Usage: ingot_generator compile MODEL --name NAME --output-dir DIR [--shape NAME=1x3x224x224]...\n"
+                 "                       [--weights embed|file] [--depfile FILE]\n";
+    return 2;
+  }
+  request.model = arguments[1];
+  ingot::detail::cpp::compile(request);
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "ingot: " << error.what() << "\n";
+  return 1;
+}

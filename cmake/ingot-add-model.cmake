@@ -1,0 +1,116 @@
+# ingot_add_model: turns a model file into a header. The source tree and the installed package both read this.
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.25)
+
+# The functions may be called from folders in which the imported targets are not visible, so what they need of those
+# is noted here. When cross-compiling, the headers that are not found for the target may still be the host's own.
+set(ingot_generator_headers "")
+set(ingot_generator_lacks "")
+foreach(ingot_dependency Eigen3::Eigen ingot::protozero ingot::flatbuffers)
+  if(TARGET ${ingot_dependency})
+    get_target_property(ingot_folders ${ingot_dependency} INTERFACE_INCLUDE_DIRECTORIES)
+    list(APPEND ingot_generator_headers ${ingot_folders})
+  elseif(NOT CMAKE_CROSSCOMPILING)
+    list(APPEND ingot_generator_lacks ${ingot_dependency})
+  endif()
+endforeach()
+set_property(GLOBAL PROPERTY ingot_generator_headers ${ingot_generator_headers})
+set_property(GLOBAL PROPERTY ingot_generator_lacks ${ingot_generator_lacks})
+
+# Sets `program` to the generator, and `program_target` to the target that builds it, if any.
+# The generator runs on the build machine, so it takes none of the project's flags and has a command of its own.
+function(ingot_detail_find_generator)
+  if(INGOT_GENERATOR)
+    set(program ${INGOT_GENERATOR})
+    set(program_target "")
+    return(PROPAGATE program program_target)
+  endif()
+  set(program ${CMAKE_BINARY_DIR}/ingot_models/ingot_generator)
+  set(program_target ingot_generator)
+  if(TARGET ingot_generator)
+    return(PROPAGATE program program_target)
+  endif()
+
+  get_property(lacks GLOBAL PROPERTY ingot_generator_lacks)
+  if(lacks)
+    list(JOIN lacks " and " lacks)
+    string(REPLACE "ingot::" "" lacks "${lacks}")
+    message(FATAL_ERROR "ingot_add_model needs the headers of ${lacks} "
+      "(on Debian, libprotozero-dev and libflatbuffers-dev), or INGOT_GENERATOR set to the program ingot.")
+  endif()
+  if(CMAKE_CROSSCOMPILING)
+    find_program(INGOT_HOST_CXX_COMPILER NAMES c++ g++ clang++ REQUIRED NO_CMAKE_FIND_ROOT_PATH
+      DOC "The compiler that builds Ingot's generator for the build machine")
+    set(compiler ${INGOT_HOST_CXX_COMPILER})
+  else()
+    separate_arguments(compiler_arguments NATIVE_COMMAND "${CMAKE_CXX_COMPILER_ARG1}")
+    set(compiler ${CMAKE_CXX_COMPILER_LAUNCHER} ${CMAKE_CXX_COMPILER} ${compiler_arguments})
+  endif()
+  get_target_property(own_headers ingot::ingot INTERFACE_INCLUDE_DIRECTORIES)
+  get_property(headers GLOBAL PROPERTY ingot_generator_headers)
+  set(source ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/generator/main.cpp)
+  file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/ingot_models)
+  # With -idirafter, a folder in the target's system root cannot stand in for the host's C library.
+  add_custom_command(OUTPUT ${program}
+    COMMAND ${compiler} -std=c++20 "-I$<JOIN:${own_headers},;-I>" "-idirafter$<JOIN:${headers},;-idirafter>"
+      ${source} -o ${program} -MD -MF ${program}.d
+    DEPENDS ${source}
+    DEPFILE ${program}.d
+    COMMENT "Building Ingot's generator"
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(ingot_generator DEPENDS ${program})
+  return(PROPAGATE program program_target)
+endfunction()
+
+# ingot_add_model(<target> MODEL <file> NAME <name> [SHAPE <input>=1x3x224x224...] [WEIGHTS embed|file])
+#
+# Lets the target include <name>.hpp, which offers <name>::graph and <name>::weights(), and links ingot::ingot.
+function(ingot_add_model target)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "MODEL;NAME;WEIGHTS" "SHAPE;ARCH")
+  if(NOT TARGET ${target})
+    message(FATAL_ERROR "ingot_add_model: there is no target named '${target}'.")
+  elseif(DEFINED given_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "ingot_add_model: '${given_UNPARSED_ARGUMENTS}' is none of MODEL, NAME, SHAPE and WEIGHTS.")
+  elseif(DEFINED given_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "ingot_add_model: ${given_KEYWORDS_MISSING_VALUES} needs a value.")
+  elseif(NOT DEFINED given_MODEL OR NOT DEFINED given_NAME)
+    message(FATAL_ERROR "ingot_add_model needs MODEL <file> and NAME <name>.")
+  elseif(NOT given_NAME MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
+    message(FATAL_ERROR "ingot_add_model: NAME '${given_NAME}' must be a letter followed by letters, digits and underscores.")
+  elseif(DEFINED given_WEIGHTS AND NOT given_WEIGHTS MATCHES "^(embed|file)$")
+    message(FATAL_ERROR "ingot_add_model: WEIGHTS must be embed or file, not '${given_WEIGHTS}'.")
+  elseif(DEFINED given_ARCH)
+    message(FATAL_ERROR "ingot_add_model: ARCH is not implemented. Give the target a flag such as -march=native.")
+  elseif(TARGET ${target}_ingot_model_${given_NAME})
+    message(FATAL_ERROR "ingot_add_model: '${target}' already has a model named '${given_NAME}'.")
+  endif()
+
+  cmake_path(ABSOLUTE_PATH given_MODEL NORMALIZE)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/ingot_models/${target})
+  set(stem ${folder}/${given_NAME})
+  set(options "")
+  foreach(shape IN LISTS given_SHAPE)
+    list(APPEND options --shape "${shape}")
+  endforeach()
+  if(DEFINED given_WEIGHTS)
+    list(APPEND options --weights ${given_WEIGHTS})
+  endif()
+
+  ingot_detail_find_generator()
+  add_custom_command(OUTPUT ${stem}.hpp ${stem}.safetensors
+    COMMAND ${program} compile ${given_MODEL} --name ${given_NAME} --output-dir ${folder} --depfile ${stem}.d ${options}
+    DEPENDS ${given_MODEL} ${program} ${program_target}
+    DEPFILE ${stem}.d
+    COMMENT "Generating ${given_NAME}.hpp"
+    VERBATIM)
+  add_custom_target(${target}_ingot_model_${given_NAME} DEPENDS ${stem}.hpp)
+  add_dependencies(${target} ${target}_ingot_model_${given_NAME})
+
+  # Properties, as target_link_libraries would force its keyword or its plain form on the user's own calls.
+  foreach(scope "" INTERFACE_)
+    set_property(TARGET ${target} APPEND PROPERTY ${scope}INCLUDE_DIRECTORIES $<BUILD_INTERFACE:${folder}>)
+    set_property(TARGET ${target} APPEND PROPERTY ${scope}LINK_LIBRARIES ingot::ingot)
+  endforeach()
+endfunction()
+
+cmake_policy(POP)

@@ -1,0 +1,15 @@
+find_package(CLI11 QUIET)
+foreach(dependency CLI11::CLI11 ${ingot_formats_dependencies} ${ingot_opencl_dependencies})
+  if(NOT TARGET ${dependency})
+    message(STATUS "The program ingot is not built, because ${dependency} was not found")
+    return()
+  endif()
+endforeach()
+
+# The linker keeps the first copy of an inline function, so the sources that are optimised most come first.
+add_executable(ingot_cli cpu.cpp commands.cpp opencl.cpp formats.cpp main.cpp)
+set_source_files_properties(opencl.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(formats.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_definitions(ingot_cli PRIVATE NDEBUG INGOT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ingot_cli PRIVATE ingot_development ingot::formats ingot::opencl CLI11::CLI11)
+set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,27 @@
+// The back ends as values, so that a command line can order them and each is compiled in a source of its own.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cli/commands.hpp"
+#include "ingot/graph/backend.hpp"
+
+namespace cli {
+
+struct Backend {
+  ingot::BackendTable table = {};
+  ingot::PrepareKernel prepare = nullptr;  ///< For a back end on the host.
+  std::unique_ptr<ingot::DeviceProgram> (*load)(const ingot::Plan& plan, int index, const Options& options) = nullptr;
+};
+
+Backend cpu_backend();
+std::string cpu_instruction_set();
+
+Backend opencl_backend();
+std::string opencl_device_name(ingot::DeviceInstance& device);
+/// Leaves in device memory, from now on, each input and output that no layer on the host touches.
+void make_opencl_resident(ingot::DeviceInstance& device, const ingot::Plan& plan, ingot::Inputs inputs);
+void tune_opencl(const ingot::Plan& plan, const Options& options);
+
+}  // namespace cli

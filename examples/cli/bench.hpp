@@ -1,0 +1,132 @@
+// Times a network, and reports the result as text, JSON or a Chrome trace.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <iomanip>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "cli/job.hpp"
+
+namespace cli {
+
+struct Timing {
+  int runs = 0;
+  double min_us = 0;
+  double median_us = 0;
+  double p90_us = 0;
+};
+
+/// Times `runs` runs, or for 0 a second's worth and at least five, after a warm-up.
+inline Timing time_runs(Session& session, int runs) {
+  using Clock = std::chrono::steady_clock;
+  using namespace std::chrono_literals;
+  const Clock::time_point warm = Clock::now() + (runs > 0 ? 0ms : 100ms);
+  do session.run_or_throw();
+  while (Clock::now() < warm);
+
+  std::vector<double> times;
+  const Clock::time_point end = Clock::now() + 1s;
+  while (runs > 0 ? std::ssize(times) < runs : times.size() < 5 || Clock::now() < end) {
+    const Clock::time_point start = Clock::now();
+    session.run_or_throw();
+    times.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
+  }
+  std::ranges::sort(times);
+  return {static_cast<int>(times.size()), times.front(), times[times.size() / 2], times[times.size() * 9 / 10]};
+}
+
+struct Measurements {
+  std::string device = {};
+  Timing timing = {};
+  std::optional<Timing> resident = {};
+  ingot::Profile profile = {};
+};
+
+inline Measurements measure(Session& session, const Job& job, const Options& options) {
+  session.set_inputs(job.inputs);
+  Measurements result{.device = cpu_instruction_set(), .timing = time_runs(session, options.runs)};
+  if (options.profile || !options.trace_file.empty())
+    result.profile = session.profile(std::min(result.timing.runs, 101));
+  if (ingot::DeviceInstance* device = session.device()) {
+    std::vector<ingot::TensorRef> inputs;
+    inputs.reserve(job.inputs.size());
+    for (const ingot::TensorData& input : job.inputs) inputs.push_back(input.ref());
+    make_opencl_resident(*device, session.plan(), inputs);
+    result.device = opencl_device_name(*device);
+    result.resident = time_runs(session, options.runs);
+  }
+  return result;
+}
+
+inline void print_text(std::ostream& out, const Measurements& result, const Options& options) {
+  if (options.profile) out << result.profile << "\n";
+  const auto print = [&out](const Timing& timing) {
+    out << std::fixed << std::setprecision(1) << "median " << timing.median_us << " us (min " << timing.min_us
+        << ", 90th percentile " << timing.p90_us << ", " << timing.runs << " runs)\n";
+  };
+  out << joined(options.backends) << " on " << result.device << ", " << options.threads
+      << (options.threads == 1 ? " thread: " : " threads: ");
+  print(result.timing);
+  if (result.resident) {
+    out << "with inputs and outputs left on the device: ";
+    print(*result.resident);
+  }
+}
+
+/// A model's names need not be UTF-8, which JSON must be.
+inline std::string to_text(const nlohmann::json& json) {
+  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+inline nlohmann::json to_json(const ingot::StepProfile& step) {
+  return {{"name", step.name},
+          {"operations", step.operations},
+          {"result", step.result},
+          {"kernel", step.kernel},
+          {"us", step.seconds * 1e6},
+          {"gflops", step.seconds > 0 ? static_cast<double>(step.flops) / step.seconds * 1e-9 : 0}};
+}
+
+inline std::string json_report(const Measurements& result, const Options& options) {
+  nlohmann::json json{{"version", 1},
+                      {"model", options.model},
+                      {"backend", joined(options.backends)},
+                      {"device", result.device},
+                      {"threads", options.threads},
+                      {"runs", result.timing.runs},
+                      {"min_us", result.timing.min_us},
+                      {"median_us", result.timing.median_us},
+                      {"p90_us", result.timing.p90_us}};
+  if (result.resident) json["resident_median_us"] = result.resident->median_us;
+  if (options.profile) {
+    nlohmann::json& steps = json["profile"] = nlohmann::json::array();
+    for (const ingot::StepProfile& step : result.profile.steps) steps.push_back(to_json(step));
+  }
+  return to_text(json);
+}
+
+/// The steps end to end, each with its median time.
+inline std::string chrome_trace(const ingot::Profile& profile) {
+  nlohmann::json events = nlohmann::json::array();
+  double start = 0;
+  for (const ingot::StepProfile& step : profile.steps) {
+    events.push_back({{"name", step.operations + " " + step.name},
+                      {"cat", step.kernel},
+                      {"ph", "X"},
+                      {"pid", 1},
+                      {"tid", 1},
+                      {"ts", start},
+                      {"dur", step.seconds * 1e6},
+                      {"args", to_json(step)}});
+    start += step.seconds * 1e6;
+  }
+  return to_text({{"traceEvents", events}});
+}
+
+}  // namespace cli

@@ -1,0 +1,112 @@
+// The commands that plan or run a model. The optimizer and the reference back end are compiled here.
+#include "cli/commands.hpp"
+
+#include <cerrno>
+#include <fstream>
+#include <iostream>
+#include <map>
+#include <system_error>
+
+#include "cli/bench.hpp"
+#include "cli/compare.hpp"
+#include "cli/job.hpp"
+#include "ingot/formats/output_folder.hpp"
+#include "ingot/graph/graphviz.hpp"
+
+namespace cli {
+namespace {
+
+void save_text(const std::string& path, const std::string& text) {
+  std::ofstream file(path, std::ios::binary);
+  file << text;
+  file.close();
+  if (!file) throw ingot::Error("cannot save '" + path + "': " + std::generic_category().message(errno));
+}
+
+void save_outputs(const Session& session, const std::string& path) {
+  ingot::detail::OutputFolder folder(path);
+  const ingot::Graph& graph = session.plan().graph;
+  const auto file = [](int index) { return "output_" + std::to_string(index) + ".npy"; };
+  for (int i = 0; i < graph.outputs.size(); ++i) ingot::save_npy(folder.draft(file(i)), session.output(i));
+  folder.commit();
+  for (int i = 0; i < graph.outputs.size(); ++i)
+    std::cout << file(i) << ": " << describe(graph, graph.outputs[i]) << "\n";
+}
+
+void print_summary(const ingot::Model& model) {
+  const ingot::Graph& graph = model.graph;
+  for (int i = 0; i < graph.inputs.size(); ++i)
+    std::cout << "input " << i << ": " << describe(graph, graph.inputs[i]) << "\n";
+  for (int i = 0; i < graph.outputs.size(); ++i)
+    std::cout << "output " << i << ": " << describe(graph, graph.outputs[i]) << "\n";
+
+  std::map<std::string, int> kinds;
+  std::int64_t flops = 0;
+  for (ingot::NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].constant || graph.is<ingot::Input>(id)) continue;
+    ++kinds[kind_of(graph[id].layer)];
+    flops += flops_of(graph[id].layer, graph.infos_of(graph.inputs_of(id)), graph.shape(id));
+  }
+  std::cout << "layers:";
+  for (const auto& [kind, count] : kinds)
+    std::cout << (kind == kinds.begin()->first ? " " : ", ") << count << " " << kind;
+  std::size_t bytes = 0;
+  for (const auto& [name, weight] : model.weights) bytes += weight.bytes().size();
+  std::cout << "\nweights: " << model.weights.size() << " tensors, " << bytes << " bytes\n"
+            << "work: " << static_cast<double>(flops) * 1e-6 << " MFLOP\n";
+}
+
+void print_backend_shares(const ingot::Plan& plan) {
+  for (const ingot::PlannedBackend& backend : plan.backends) {
+    std::cout << "steps on " << backend.name << ": " << plan.steps_on(backend.name) << "\n";
+  }
+  std::map<std::string, int> refusals;
+  for (const ingot::Node& node : plan.graph.nodes) {
+    if (node.refusal != nullptr) ++refusals[std::string(kind_of(node.layer)) + ": " + node.refusal];
+  }
+  for (const auto& [reason, count] : refusals) {
+    std::cout << "unsupported on " << plan.backends[0].name << ": " << count << " " << reason << "\n";
+  }
+}
+
+}  // namespace
+
+void run(const Options& options) {
+  const Job job = job_from_files(options);
+  ingot::ThreadPool pool(options.threads);
+  Session session(make_plan(job.model.graph, options.backends), job.model.weights, options, pool);
+  session.set_inputs(job.inputs);
+  session.run_or_throw();
+  if (!options.compare_with.empty()) Comparison(job, options, pool).check(session);
+  if (!options.output_folder.empty()) save_outputs(session, options.output_folder);
+}
+
+void bench(const Options& options) {
+  const Job job = options.inputs.empty() ? job_with_random_inputs(options) : job_from_files(options);
+  ingot::ThreadPool pool(options.threads);
+  Session session(make_plan(job.model.graph, options.backends), job.model.weights, options, pool);
+  const Measurements result = measure(session, job, options);
+  if (!options.trace_file.empty()) save_text(options.trace_file, chrome_trace(result.profile));
+  if (options.json) {
+    std::cout << json_report(result, options);
+  } else {
+    print_text(std::cout, result, options);
+  }
+}
+
+void inspect(const Options& options) {
+  const ingot::Model model = read_model(options);
+  const ingot::Plan plan = make_plan(model.graph, options.backends);
+  if (!options.dot_file.empty()) save_text(options.dot_file, ingot::to_graphviz(plan));
+  print_summary(model);
+  std::cout << "\n" << plan;
+  print_backend_shares(plan);
+}
+
+void tune(const Options& options) {
+  BackendNames backends = options.backends;
+  backends.insert(backends.begin(), "opencl");
+  tune_opencl(make_plan(read_model(options).graph, backends), options);
+}
+
+}  // namespace cli

@@ -1,0 +1,43 @@
+// The program's options and commands. A command throws on failure.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cli {
+
+struct Options {
+  std::string model;
+  std::vector<std::string> shapes;
+  std::vector<std::string> inputs;
+  std::string output_folder;
+
+  std::vector<std::string> backends{"cpu"};
+  std::string device;
+  int threads = 1;
+
+  std::vector<std::string> compare_with;
+  double tolerance = 1e-4;
+
+  int runs = 0;  ///< Zero runs for about a second.
+  bool profile = false;
+  bool json = false;
+  std::string trace_file;
+
+  std::string dot_file;
+
+  std::string name;
+  std::string weights = "embed";
+
+  std::string effort = "normal";
+};
+
+void run(const Options& options);
+void bench(const Options& options);
+void inspect(const Options& options);
+void compile(const Options& options);
+void tune(const Options& options);
+void list_devices();
+void print_support();
+
+}  // namespace cli

@@ -1,0 +1,66 @@
+// A model together with inputs that fit it.
+#pragma once
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "cli/formats.hpp"
+#include "cli/session.hpp"
+#include "ingot/formats/npy.hpp"
+
+namespace cli {
+
+struct Job {
+  ingot::Model model = {};
+  Tensors inputs = {};
+};
+
+/// Such as "'image' f32[1, 3, 224, 224]".
+inline std::string describe(const ingot::Graph& graph, const ingot::Port& port) {
+  return "'" + std::string(graph.text(port.name)) + "' " + to_name(graph[port.node].info).str();
+}
+
+inline void require_fit(const Job& job, const std::vector<std::string>& files) {
+  const ingot::Graph& graph = job.model.graph;
+  if (std::ssize(files) != graph.inputs.size()) {
+    std::string message = "the model takes " + std::to_string(graph.inputs.size()) + " --input, not " +
+                          std::to_string(files.size()) + (graph.inputs.empty() ? "" : ":");
+    for (const ingot::Port& port : graph.inputs) message += "\n  " + describe(graph, port);
+    throw ingot::Error(message);
+  }
+  for (int i = 0; i < graph.inputs.size(); ++i) {
+    const ingot::TensorInfo& wanted = graph[graph.inputs[i].node].info;
+    if (job.inputs[i].info() == wanted) continue;
+    throw ingot::Error("input '" + std::string(graph.text(graph.inputs[i].name)) + "' must be " +
+                       to_name(wanted).str() + ", but '" + files[i] + "' holds " + to_name(job.inputs[i].info()).str());
+  }
+}
+
+inline Job job_from_files(const Options& options) {
+  Job job;
+  std::vector<ingot::Shape> shapes;
+  shapes.reserve(options.inputs.size());
+  for (const std::string& file : options.inputs)
+    shapes.push_back(job.inputs.emplace_back(ingot::load_npy(file)).shape());
+  job.model = read_model(options, shapes);
+  require_fit(job, options.inputs);
+  return job;
+}
+
+/// Reals lie in [0, 1). Integers may be indices, and so are 0, except for bytes.
+inline Job job_with_random_inputs(const Options& options) {
+  Job job{read_model(options)};
+  std::mt19937 random(1);
+  for (const ingot::Port& port : job.model.graph.inputs) {
+    const ingot::TensorInfo& info = job.model.graph[port.node].info;
+    const ingot::OutputRef input = job.inputs.emplace_back(info).output_ref();
+    const double end = ingot::is_real(info.type) ? 1 : size_of(info.type) == 1 ? 128 : 0;
+    for (std::int64_t i = 0; i < info.shape.size(); ++i) {
+      ingot::detail::reference::store_real(input, i, end * std::generate_canonical<double, 32>(random));
+    }
+  }
+  return job;
+}
+
+}  // namespace cli

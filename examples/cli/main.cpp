@@ -1,0 +1,154 @@
+// The program ingot: its command line and exit status.
+#include <CLI/CLI.hpp>
+#include <exception>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "cli/commands.hpp"
+#include "ingot/formats/cpp/identifiers.hpp"
+#include "ingot/formats/import/named_shape.hpp"
+
+namespace {
+
+enum ExitStatus { success = 0, failure = 1, bad_usage = 2 };
+
+/// A validator that objects with the message of the `Error` that `check` throws.
+template <class Check>
+CLI::Validator passes(Check check) {
+  const auto objection = [check](const std::string& text) -> std::string {
+    try {
+      check(text);
+      return "";
+    } catch (const ingot::Error& error) {
+      return error.what();
+    }
+  };
+  return {objection, ""};
+}
+
+/// An option of which one value is implemented.
+void add_fixed_choice(CLI::App& command, const std::string& name, const std::string& only, const std::string& help) {
+  const auto check = [only](const std::string& value) {
+    if (value != only) throw ingot::Error("'" + value + "' is not implemented; the only choice is " + only);
+  };
+  command.add_option(name, help)->type_name(only)->check(passes(check));
+}
+
+CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                      const std::string& type, const std::string& help) {
+  return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+CLI::Option* add_backends(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                          const std::string& help) {
+  return add_list(command, name, values, "LIST", help)
+      ->delimiter(',')
+      ->check(CLI::IsMember({"reference", "cpu", "opencl"}));
+}
+
+/// A command that reads a model, with the options that all such commands take.
+CLI::App& add_model_command(CLI::App& app, cli::Options& options, const std::string& name,
+                            void (*action)(const cli::Options&), const std::string& help) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.callback([&options, action] { action(options); });
+  command.add_option("MODEL", options.model, "An ONNX or TFLite file")->required()->type_name("");
+  add_list(command, "--shape", options.shapes, "NAME=1x3x224x224",
+           "The shape of an input that the model leaves open; a batch defaults to 1")
+      ->check(passes(ingot::detail::parse_named_shape));
+  add_backends(command, "--backend", options.backends,
+               "Back ends in order of preference, such as opencl,cpu (default cpu); reference takes what is left");
+  command.add_option("--device", options.device,
+                     "The OpenCL device: its number in `ingot devices`, or part of its name");
+  command.add_option("--threads", options.threads, "Threads of the cpu back end (default 1)")
+      ->check(CLI::Range(1, 1024));
+  add_fixed_choice(command, "--precision", "f32", "The precision of real arithmetic");
+  add_fixed_choice(command, "--rounding", "exact", "The rounding of integer results");
+  return command;
+}
+
+void add_run(CLI::App& app, cli::Options& options) {
+  const auto action = [](const cli::Options& given) {
+    if (given.output_folder.empty() && given.compare_with.empty()) throw CLI::RequiredError("--output-dir");
+    cli::run(given);
+  };
+  CLI::App& run = add_model_command(app, options, "run", action, "Run a model on .npy files");
+  add_list(run, "--input", options.inputs, "FILE.npy", "Give it once for each input, in the model's order");
+  run.add_option("--output-dir", options.output_folder, "Gets output_0.npy, output_1.npy, ...")->type_name("DIR");
+  CLI::Option* compare = add_backends(run, "--compare", options.compare_with,
+                                      "Compare each layer with these back ends, and fail at the first that differs");
+  run.add_option("--tolerance", options.tolerance, "The relative L2 error that --compare allows (default 1e-4)")
+      ->check(CLI::Range(0.0, 1.0))
+      ->needs(compare);
+}
+
+void add_bench(CLI::App& app, cli::Options& options) {
+  CLI::App& bench = add_model_command(app, options, "bench", cli::bench, "Time a model");
+  add_list(bench, "--input", options.inputs, "FILE.npy", "Give it once for each input (default seeded random data)");
+  bench.add_option("--runs", options.runs, "Timed runs (default a second's worth)")->check(CLI::Range(1, 10'000'000));
+  bench.add_flag("--profile", options.profile, "Give the time, GFLOP/s and kernel of each step");
+  bench.add_option("--trace", options.trace_file, "Write the profile as a Chrome trace")->type_name("FILE.json");
+  bench.add_flag("--json", options.json,
+                 "Print JSON: median_us, and on OpenCL resident_median_us, with no host copies");
+}
+
+void add_inspect(CLI::App& app, cli::Options& options) {
+  add_model_command(app, options, "inspect", cli::inspect,
+                    "Show a model's layers, fusions, back ends and memory, or what is unsupported")
+      .add_option("--dot", options.dot_file, "Write the plan as a Graphviz drawing")
+      ->type_name("FILE");
+}
+
+void add_compile(CLI::App& app, cli::Options& options) {
+  CLI::App& compile = add_model_command(app, options, "compile", cli::compile,
+                                        "Write a model as C++, as ingot_add_model does; it suits every back end");
+  compile.add_option("--name", options.name, "The namespace, and the name of the files")
+      ->required()
+      ->type_name("NAME")
+      ->check(passes(ingot::detail::cpp::require_namespace_name));
+  compile.add_option("--output-dir", options.output_folder, "Gets NAME.hpp and NAME.safetensors")
+      ->required()
+      ->type_name("DIR");
+  compile
+      .add_option("--weights", options.weights, "Link the weights into the program (default), or load them at run time")
+      ->check(CLI::IsMember({"embed", "file"}));
+}
+
+void add_tune(CLI::App& app, cli::Options& options) {
+  add_model_command(app, options, "tune", cli::tune,
+                    "Find a model's fastest OpenCL kernels, and keep them for later runs")
+      .add_option("--effort", options.effort, "How many configurations to try on each layer (default normal)")
+      ->check(CLI::IsMember({"quick", "normal", "exhaustive"}));
+}
+
+}  // namespace
+
+int main(int count, char** values) {
+  cli::Options options;
+  CLI::App app("Runs, times, inspects and compiles ONNX and TFLite models.", "ingot");
+  app.set_version_flag("--version", "ingot " INGOT_VERSION);
+  app.footer(
+      "`ingot COMMAND --help` gives a command's options.\n"
+      "Exit status: 0 on success, 1 for a bad model, input or device, 2 for bad usage.");
+  app.require_subcommand(0, 1);
+  for (const auto add : {add_run, add_bench, add_inspect, add_compile, add_tune}) add(app, options);
+  app.add_subcommand("devices", "List the CPU's instruction set and the OpenCL devices")->callback(cli::list_devices);
+  app.add_subcommand("support", "Print the supported layers and operators as Markdown")->callback(cli::print_support);
+
+  try {
+    app.parse(count, values);
+    if (app.get_subcommands().empty()) {
+      std::cerr << app.help();
+      return bad_usage;
+    }
+    if (!std::cout.flush()) throw ingot::Error("cannot write to the standard output");
+    return success;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? success : bad_usage;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "ingot: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "ingot: " << error.what() << "\n";
+  }
+  return failure;
+}

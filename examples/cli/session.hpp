@@ -1,0 +1,98 @@
+// A network on back ends that are chosen at run time.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/backends.hpp"
+#include "ingot/backends/cpu/thread_pool.hpp"
+#include "ingot/backends/reference/reference.hpp"
+#include "ingot/network/instance.hpp"
+#include "ingot/optimizer/pipeline.hpp"
+
+namespace cli {
+
+using BackendNames = std::vector<std::string>;
+using Tensors = std::vector<ingot::TensorData>;
+
+/// The named back ends, each once, up to the reference, which takes every layer.
+inline std::vector<Backend> backends_named(const BackendNames& names) {
+  std::vector<Backend> backends;
+  for (auto name = names.begin(); name != names.end() && *name != "reference"; ++name) {
+    if (std::find(names.begin(), name, *name) != name) continue;
+    backends.push_back(*name == "cpu" ? cpu_backend() : opencl_backend());
+  }
+  backends.push_back({.table = ingot::backend_table<ingot::Reference>, .prepare = &ingot::Reference::prepare});
+  return backends;
+}
+
+inline std::string joined(const BackendNames& names) {
+  std::string text;
+  for (const std::string& name : names) text += (text.empty() ? "" : ",") + name;
+  return text;
+}
+
+inline ingot::Plan make_plan(ingot::Graph graph, const BackendNames& names, const ingot::PlanOptions& options = {}) {
+  std::vector<ingot::BackendTable> tables;
+  for (const Backend& backend : backends_named(names)) tables.push_back(backend.table);
+  return ingot::detail::make_plan(std::move(graph), tables, options);
+}
+
+/// What `DynamicNetwork` is for a list of types.
+class Session : public ingot::detail::Instance {
+ public:
+  Session(ingot::Plan plan, const ingot::Weights& weights, const Options& options, ingot::ThreadPool& pool)
+      : Instance(load(std::move(plan), weights, options), {.executor = pool}) {}
+
+  const ingot::Plan& plan() const { return loaded_plan(); }
+
+  /// The OpenCL back end's state, or null if it was not asked for.
+  ingot::DeviceInstance* device() {
+    for (int i = 0; i < plan().backends.size(); ++i) {
+      if (plan().backends[i].on_device) return &device_at(i);
+    }
+    return nullptr;
+  }
+
+  /// Copies in one tensor of the right type and shape for each input.
+  void set_inputs(const Tensors& inputs) {
+    for (int i = 0; i < plan().graph.inputs.size(); ++i) {
+      std::ranges::copy(inputs[i].bytes(), static_cast<std::byte*>(port(ingot::Storage::input, i)));
+    }
+  }
+
+  void run_or_throw() {
+    if (run() == ingot::Status::ok) return;
+    throw ingot::Error(
+        "the model cannot run on these inputs: a layer met an invalid value, such as an index out of range");
+  }
+
+  ingot::TensorRef output(int index) const {
+    return {info_of(ingot::Storage::output, index), port(ingot::Storage::output, index)};
+  }
+
+ private:
+  static std::shared_ptr<const ingot::detail::Program> load(ingot::Plan plan, const ingot::Weights& weights,
+                                                            const Options& options) {
+    auto program = std::make_shared<ingot::detail::Program>();
+    program->plan = std::make_shared<const ingot::Plan>(std::move(plan));
+    BackendNames names;
+    for (const ingot::PlannedBackend& backend : program->plan->backends) names.emplace_back(backend.name);
+    const std::vector<Backend> backends = backends_named(names);
+    for (int i = 0; i < std::ssize(backends); ++i) {
+      ingot::detail::LoadedBackend& loaded = program->backends.emplace_back();
+      if (backends[i].load != nullptr) loaded.device = backends[i].load(*program->plan, i, options);
+    }
+    std::vector<ingot::PrepareKernel> by_node;
+    for (const ingot::Node& node : program->plan->graph.nodes) {
+      by_node.push_back(node.backend >= 0 ? backends[node.backend].prepare : backends.back().prepare);
+    }
+    program->load(weights, by_node);
+    return program;
+  }
+};
+
+}  // namespace cli

@@ -1,0 +1,35 @@
+// Reads a shape as it is written on a command line or in CMake: NAME=1x3x224x224.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "ingot/tensor/error.hpp"
+#include "ingot/tensor/tensor_info.hpp"
+
+namespace ingot::detail {
+
+/// The name may hold any character. "NAME=" is a scalar.
+inline std::pair<std::string, Shape> parse_named_shape(std::string_view text) {
+  const auto reject = [text](const std::string& cause) { fail("'" + std::string(text) + "' " + cause); };
+  const std::size_t equals = text.rfind('=');
+  if (equals == std::string_view::npos) reject("must be an input's name and its shape, such as image=1x3x224x224");
+  const std::string_view extents = text.substr(equals + 1);
+  Shape shape;
+  for (std::size_t begin = 0; !extents.empty() && begin <= extents.size();) {
+    const std::size_t end = std::min(extents.find('x', begin), extents.size());
+    int extent = 0;
+    const char* const stop = std::from_chars(extents.data() + begin, extents.data() + end, extent).ptr;
+    if (stop != extents.data() + end || extent < 1) reject("must end in extents from 1 up, such as =1x3x224x224");
+    if (shape.rank == max_rank) reject("has more than " + std::to_string(max_rank) + " axes");
+    shape.push_back(extent);
+    begin = end + 1;
+  }
+  if (!within_limits(shape)) reject("has more than " + std::to_string(max_elements) + " elements");
+  return {std::string(text.substr(0, equals)), shape};
+}
+
+}  // namespace ingot::detail
