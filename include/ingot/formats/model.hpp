@@ -1,6 +1,7 @@
 // A model read from a file, and the options for reading one.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <string>
@@ -15,6 +16,8 @@ namespace ingot {
 struct Model {
   Graph graph = {};
   Weights weights = {};
+  /// The files of external data that were read beside the model's own.
+  std::vector<std::filesystem::path> data_files = {};
 };
 
 /// What a file may leave open. An extent that the file fixes cannot be changed.

@@ -1,6 +1,7 @@
 // A model under construction: a graph, its named constants, and the values of constant nodes on demand.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <map>
@@ -24,24 +25,26 @@ class ModelBuilder {
   Shape shape(NodeId id) const { return graph_[id].info.shape; }
   ElementType type(NodeId id) const { return graph_[id].info.type; }
   bool is_constant(NodeId id) const { return graph_[id].constant; }
-  /// Only a `constant` can be empty, and no layer can read it.
+  /// An empty tensor is always a `constant`, and no layer of the finished graph reads it.
   bool is_empty(NodeId id) const { return graph_[id].info.size() == 0; }
 
   /// Names the nodes that are added from now on.
   void set_label(std::string label) { label_ = std::move(label); }
   const std::string& label() const { return label_; }
 
-  /// Adds a layer, and throws `Error` if it does not fit its inputs.
-  NodeId add(const Layer& layer, std::span<const NodeId> inputs) {
-    const List<TensorInfo> infos = graph_.infos_of(inputs);
-    for (const TensorInfo& input : infos) {
-      if (input.size() == 0) fail(explain(kind_of(layer), "a tensor cannot be empty", infos).str());
+  /// Adds a layer or a composite, and throws `Error` if it does not fit its inputs.
+  template <class L>
+  NodeId add(const L& layer, std::span<const NodeId> inputs) {
+    if constexpr (Composite<L>) {
+      const List<TensorInfo> infos = graph_.infos_of(inputs);
+      const char* const error = has_empty(infos) ? not_empty : check_composite(layer, infos);
+      if (error != nullptr) fail(explain(layer.kind(), error, infos).str());
+      return graph_.add(layer, inputs, label_);
+    } else {
+      return add_layer(layer, inputs);
     }
-    const Inferred result = infer(layer, infos);
-    if (result.error != nullptr) fail(explain(kind_of(layer), result.error, infos).str());
-    return graph_.append(layer, result.info, inputs.data(), static_cast<int>(inputs.size()), graph_.intern(label_));
   }
-  NodeId add(const Layer& layer, std::initializer_list<NodeId> inputs) {
+  NodeId add(const auto& layer, std::initializer_list<NodeId> inputs) {
     return add(layer, std::span(inputs.begin(), inputs.size()));
   }
 
@@ -115,6 +118,31 @@ class ModelBuilder {
   }
 
  private:
+  static constexpr const char* not_empty = "a tensor cannot be empty";
+
+  static bool has_empty(InputInfos infos) {
+    return std::ranges::any_of(infos, [](const TensorInfo& input) { return input.size() == 0; });
+  }
+
+  NodeId add_layer(const Layer& layer, std::span<const NodeId> inputs) {
+    const List<TensorInfo> infos = graph_.infos_of(inputs);
+    const Inferred result = has_empty(infos) ? infer_on_empty(layer, infos) : infer(layer, infos);
+    if (result.error != nullptr) fail(explain(kind_of(layer), result.error, infos).str());
+    if (result.info.size() == 0) return constant(TensorData(result.info));
+    return graph_.append(layer, result.info, inputs.data(), static_cast<int>(inputs.size()), graph_.intern(label_));
+  }
+
+  /// Shape arithmetic passes empty lists through the simplest layers.
+  static Inferred infer_on_empty(const Layer& layer, InputInfos infos) {
+    const auto as = [&]<class L>(const L* simple, const Inferred& otherwise) {
+      return simple != nullptr && simple->arity() == std::ssize(infos) ? simple->infer(infos) : otherwise;
+    };
+    Inferred result = as(std::get_if<Elementwise>(&layer), not_empty);
+    result = as(std::get_if<Cast>(&layer), as(std::get_if<Compare>(&layer), result));
+    result = as(std::get_if<Select>(&layer), as(std::get_if<Gather>(&layer), result));
+    return result.error == nullptr && result.info.size() > 0 ? not_empty : result;
+  }
+
   std::string unused_name(const std::string& name) {
     std::string unique = name;
     while (unique.empty() || weights_.contains(unique)) unique = name + "." + std::to_string(++name_uses_[name]);

@@ -1,0 +1,202 @@
+// The table of the ONNX operators that the reader imports, and the reasons for some that it does not.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+
+#include "ingot/formats/onnx/operators/elementwise.hpp"
+#include "ingot/formats/onnx/operators/indexing.hpp"
+#include "ingot/formats/onnx/operators/movement.hpp"
+#include "ingot/formats/onnx/operators/normalisation.hpp"
+#include "ingot/formats/onnx/operators/products.hpp"
+#include "ingot/formats/onnx/operators/recurrent.hpp"
+#include "ingot/formats/onnx/operators/reductions.hpp"
+#include "ingot/formats/onnx/operators/resize.hpp"
+#include "ingot/formats/onnx/operators/sources.hpp"
+#include "ingot/formats/onnx/operators/windows.hpp"
+
+namespace ingot {
+
+struct OnnxOperator {
+  std::string_view name;
+  /// Adds a node's layers, and returns its first output. Null for `If`, which the walk over the graph follows itself.
+  NodeId (*add)(detail::onnx::Call& call);
+  /// The kinds of the main layers that it becomes, with spaces between. Empty if it is folded away.
+  std::string_view layers;
+};
+
+namespace detail::onnx {
+
+inline constexpr OnnxOperator operators[] = {
+    {"Abs", unary<Op::abs>, "abs"},
+    {"Acos", unary<Op::acos>, "acos"},
+    {"Acosh", unary<Op::acosh>, "acosh"},
+    {"Add", binary<Op::add>, "add"},
+    {"And", bitwise<BitOp::bit_and>, "bit_and"},
+    {"ArgMax", arg_reduce<false>, "arg_max"},
+    {"ArgMin", arg_reduce<true>, "arg_min"},
+    {"Asin", unary<Op::asin>, "asin"},
+    {"Asinh", unary<Op::asinh>, "asinh"},
+    {"Atan", unary<Op::atan>, "atan"},
+    {"Atanh", unary<Op::atanh>, "atanh"},
+    {"AveragePool", pool<Pooling::average>, "pool1d average_pool pool3d"},
+    {"BatchNormalization", batch_normalization, "batch_norm"},
+    {"BitShift", bit_shift, "shift_left shift_right"},
+    {"BitwiseAnd", bitwise<BitOp::bit_and>, "bit_and"},
+    {"BitwiseNot", bitwise<BitOp::bit_not>, "bit_not"},
+    {"BitwiseOr", bitwise<BitOp::bit_or>, "bit_or"},
+    {"BitwiseXor", bitwise<BitOp::bit_xor>, "bit_xor"},
+    {"Cast", cast_to, "cast"},
+    {"CastLike", cast_like, "cast"},
+    {"Ceil", unary<Op::ceil>, "ceil"},
+    {"Celu", curve<Curve::celu>, "activation"},
+    {"Clip", clip, "clamp"},
+    {"Compress", compress, "gather"},
+    {"Concat", concat, "concat"},
+    {"Constant", constant, "weight"},
+    {"ConstantOfShape", constant_of_shape, "fill"},
+    {"Conv", conv, "conv1d conv2d conv3d"},
+    {"ConvTranspose", conv_transpose, "transposed_conv1d transposed_conv2d transposed_conv3d"},
+    {"Cos", unary<Op::cos>, "cos"},
+    {"Cosh", unary<Op::cosh>, "cosh"},
+    {"CumSum", cumulative_sum, "cumulative_sum"},
+    {"DepthToSpace", rearrange_blocks<DepthToSpace>, "depth_to_space"},
+    {"DequantizeLinear", dequantize_linear, ""},
+    {"Div", binary<Op::divide>, "divide"},
+    {"Dropout", dropout, ""},
+    {"Einsum", einsum, "einsum"},
+    {"Elu", elu, "elu"},
+    {"Equal", compare<Relation::equal>, "equal"},
+    {"Erf", unary<Op::erf>, "erf"},
+    {"Exp", unary<Op::exp>, "exp"},
+    {"Expand", expand, "broadcast"},
+    {"EyeLike", eye_like, ""},
+    {"Flatten", flatten, "reshape"},
+    {"Floor", unary<Op::floor>, "floor"},
+    {"GRU", recurrent<Cell::gru>, "gru"},
+    {"Gather", gather, "gather"},
+    {"GatherElements", gather_elements, "gather_elements"},
+    {"GatherND", gather_nd, "gather_nd"},
+    {"Gelu", gelu, "gelu gelu_tanh"},
+    {"Gemm", gemm, "dense matmul"},
+    {"GlobalAveragePool", reduce_space<Reduction::mean>, "average_pool"},
+    {"GlobalLpPool", global_lp_pool, "reduce"},
+    {"GlobalMaxPool", reduce_space<Reduction::max>, "max_pool"},
+    {"Greater", compare<Relation::greater>, "greater"},
+    {"GreaterOrEqual", compare<Relation::greater_equal>, "greater_equal"},
+    {"GroupNormalization", group_normalization, "group_norm"},
+    {"HardSigmoid", hard_sigmoid, "hard_sigmoid"},
+    {"HardSwish", unary<Op::hard_swish>, "hard_swish"},
+    {"Hardmax", hardmax, "top_indices equal"},
+    {"Identity", identity, ""},
+    {"If", nullptr, ""},
+    {"InstanceNormalization", instance_normalization, "instance_norm"},
+    {"IsInf", is_inf, "equal"},
+    {"IsNaN", is_nan, "not_equal"},
+    {"LRN", local_response_normalization, "local_response_norm"},
+    {"LSTM", recurrent<Cell::lstm>, "lstm"},
+    {"LayerNormalization", layer_normalization<Statistic::mean_variance>, "layer_norm normalise"},
+    {"LeakyRelu", leaky_relu, "leaky_relu"},
+    {"Less", compare<Relation::less>, "less"},
+    {"LessOrEqual", compare<Relation::less_equal>, "less_equal"},
+    {"Log", unary<Op::log>, "log"},
+    {"LogSoftmax", softmax<true>, "log_softmax"},
+    {"LpNormalization", lp_normalization, "normalise"},
+    {"LpPool", lp_pool, "lp_pool"},
+    {"MatMul", matmul, "matmul"},
+    {"Max", variadic<Op::maximum>, "maximum"},
+    {"MaxPool", pool<Pooling::max>, "pool1d max_pool pool3d"},
+    {"Mean", mean, "add multiply"},
+    {"MeanVarianceNormalization", mean_variance_normalization, "reduce_mean divide"},
+    {"Min", variadic<Op::minimum>, "minimum"},
+    {"Mish", curve<Curve::mish>, "activation"},
+    {"Mod", modulo, "modulo remainder"},
+    {"Mul", binary<Op::multiply>, "multiply"},
+    {"Neg", unary<Op::negate>, "negate"},
+    {"NegativeLogLikelihoodLoss", negative_log_likelihood, "gather_elements reduce_sum"},
+    {"Not", bitwise<BitOp::bit_not>, "bit_not"},
+    {"OneHot", one_hot, "one_hot"},
+    {"Or", bitwise<BitOp::bit_or>, "bit_or"},
+    {"PRelu", prelu, "prelu"},
+    {"Pad", pad, "pad"},
+    {"Pow", power, "pow"},
+    {"RMSNormalization", layer_normalization<Statistic::rms>, "rms_norm normalise"},
+    {"RNN", recurrent<Cell::rnn>, "rnn"},
+    {"Range", range, "iota"},
+    {"Reciprocal", reciprocal, "divide"},
+    {"ReduceL1", compound_reduce<Compound::l1>, "reduce"},
+    {"ReduceL2", compound_reduce<Compound::l2>, "reduce"},
+    {"ReduceLogSum", compound_reduce<Compound::log_sum>, "reduce"},
+    {"ReduceLogSumExp", compound_reduce<Compound::log_sum_exp>, "reduce"},
+    {"ReduceMax", reduce<Reduction::max>, "reduce_max"},
+    {"ReduceMean", reduce<Reduction::mean>, "reduce_mean"},
+    {"ReduceMin", reduce<Reduction::min>, "reduce_min"},
+    {"ReduceProd", reduce<Reduction::product>, "reduce_product"},
+    {"ReduceSum", reduce<Reduction::sum>, "reduce_sum"},
+    {"ReduceSumSquare", compound_reduce<Compound::sum_of_squares>, "reduce"},
+    {"Relu", unary<Op::relu>, "relu"},
+    {"Reshape", reshape, "reshape"},
+    {"Resize", resize, "resize"},
+    {"ReverseSequence", reverse_sequence, "gather_elements"},
+    {"Round", unary<Op::round>, "round"},
+    {"Scatter", scatter_elements, "scatter_elements"},
+    {"ScatterElements", scatter_elements, "scatter_elements"},
+    {"ScatterND", scatter_nd, "scatter_nd"},
+    {"Selu", selu, "activation"},
+    {"Shape", shape_of, ""},
+    {"Shrink", shrink, "activation"},
+    {"Sigmoid", unary<Op::sigmoid>, "sigmoid"},
+    {"Sign", unary<Op::sign>, "sign"},
+    {"Sin", unary<Op::sin>, "sin"},
+    {"Sinh", unary<Op::sinh>, "sinh"},
+    {"Size", element_count, ""},
+    {"Slice", slice, "slice"},
+    {"Softmax", softmax<false>, "softmax"},
+    {"SoftmaxCrossEntropyLoss", softmax_cross_entropy, "log_softmax gather_elements reduce_sum"},
+    {"Softplus", unary<Op::softplus>, "softplus"},
+    {"Softsign", curve<Curve::softsign>, "activation"},
+    {"SpaceToDepth", rearrange_blocks<SpaceToDepth>, "space_to_depth"},
+    {"Split", split, "slice"},
+    {"Sqrt", unary<Op::sqrt>, "sqrt"},
+    {"Squeeze", squeeze, "reshape"},
+    {"Sub", binary<Op::subtract>, "subtract"},
+    {"Sum", variadic<Op::add>, "add"},
+    {"Swish", swish, "silu"},
+    {"Tan", unary<Op::tan>, "tan"},
+    {"Tanh", unary<Op::tanh>, "tanh"},
+    {"ThresholdedRelu", curve<Curve::thresholded_relu>, "activation"},
+    {"Tile", tile, "tile"},
+    {"TopK", top_k, "top_indices"},
+    {"Transpose", transpose, "transpose"},
+    {"Trilu", trilu, "triangle"},
+    {"Unsqueeze", unsqueeze, "reshape"},
+    {"Upsample", upsample, "resize"},
+    {"Where", where, "select"},
+    {"Xor", bitwise<BitOp::bit_xor>, "bit_xor"},
+};
+
+inline const OnnxOperator* find_operator(std::string_view name) {
+  const auto* found = std::ranges::find(operators, name, &OnnxOperator::name);
+  return found == std::end(operators) ? nullptr : found;
+}
+
+/// Why a standard operator is not in the table, where there is more to say than that it is not.
+inline const char* refusal_of(std::string_view name) {
+  const auto has = [&](std::string_view word) { return name.find(word) != std::string_view::npos; };
+  if (has("Quantize") || has("QLinear") || has("Integer")) return "quantised operators are not supported";
+  if (has("Random") || name == "Bernoulli" || name == "Multinomial") return "random operators are not supported";
+  if (has("Sequence") || has("Optional")) return "sequences and optionals are not supported";
+  if (name == "Loop" || name == "Scan") return "loops are not supported";
+  if (name == "NonZero" || name == "Unique" || name == "NonMaxSuppression") {
+    return "the shape of its output depends on the data, and a graph's shapes are fixed";
+  }
+  return "";
+}
+
+}  // namespace detail::onnx
+
+/// The standard ONNX operators that can be imported, by name.
+inline std::span<const OnnxOperator> onnx_operators() { return detail::onnx::operators; }
+
+}  // namespace ingot

@@ -1,0 +1,187 @@
+// ONNX's activations, arithmetic, comparisons, logic and casts.
+#pragma once
+
+#include <limits>
+
+#include "ingot/formats/onnx/operators/common.hpp"
+
+namespace ingot::detail::onnx {
+
+template <Op Operation>
+NodeId unary(Call& call) {
+  return apply(call.model, Operation, call.input(0));
+}
+
+template <Op Operation>
+NodeId binary(Call& call) {
+  return apply(call.model, Operation, call.input(0), call.input(1));
+}
+
+template <Op Operation>
+NodeId variadic(Call& call) {
+  NodeId result = call.input(0);
+  for (int i = 1; i < call.input_count(); ++i) result = apply(call.model, Operation, result, call.input(i));
+  return result;
+}
+
+inline NodeId mean(Call& call) { return scaled(call.model, variadic<Op::add>(call), 1.0 / call.input_count()); }
+
+inline NodeId reciprocal(Call& call) {
+  return apply(call.model, Op::divide, number(call.model, 1, call.input(0)), call.input(0));
+}
+
+inline NodeId modulo(Call& call) {
+  return apply(call.model, call.flag("fmod") ? Op::remainder : Op::modulo, call.input(0), call.input(1));
+}
+
+/// The exponent may be of another type than the base.
+inline NodeId power(Call& call) {
+  ModelBuilder& model = call.model;
+  const NodeId base = call.input(0);
+  const NodeId exponent = call.input(1);
+  const bool is_scalar = model.info(exponent).size() == 1 && model.shape(exponent).rank <= model.shape(base).rank;
+  if (is_scalar && model.is_constant(exponent) && model.reals(exponent).front() == 2) {
+    return apply(model, Op::multiply, base, base);
+  }
+  const ElementType type = model.type(base) == ElementType::f32 ? ElementType::f32 : ElementType::f64;
+  return cast(model, apply(model, Op::pow, cast(model, base, type), cast(model, exponent, type)), model.type(base));
+}
+
+inline NodeId clip(Call& call) {
+  ModelBuilder& model = call.model;
+  NodeId x = call.input(0);
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const auto is_known = [&](int index) { return !call.has(index) || model.is_constant(call.input(index)); };
+  if (call.opset < 11 || (model.type(x) == ElementType::f32 && is_known(1) && is_known(2))) {
+    const auto bound = [&](int index, const char* name, float fallback) {
+      return call.opset < 11 ? call.real(name, fallback) : call.has(index) ? call.real_at(index, name) : fallback;
+    };
+    const float high = bound(2, "max", infinity);
+    return model.add(Elementwise{Op::clamp, std::min(bound(1, "min", -infinity), high), high}, {x});
+  }
+  if (call.has(1)) x = apply(model, Op::maximum, x, model.reshape(call.input(1), {}));
+  return call.has(2) ? apply(model, Op::minimum, x, model.reshape(call.input(2), {})) : x;
+}
+
+inline NodeId leaky_relu(Call& call) {
+  return call.model.add(Elementwise{Op::leaky_relu, call.real("alpha", 0.01F)}, {call.input(0)});
+}
+
+inline NodeId elu(Call& call) { return call.model.add(Elementwise{Op::elu, call.real("alpha", 1)}, {call.input(0)}); }
+
+inline NodeId hard_sigmoid(Call& call) {
+  return call.model.add(Elementwise{Op::hard_sigmoid, call.real("alpha", 0.2F), call.real("beta", 0.5F)},
+                        {call.input(0)});
+}
+
+inline NodeId gelu(Call& call) {
+  return apply(call.model, call.choice<Op>("approximate", {{"none", Op::gelu}, {"tanh", Op::gelu_tanh}}),
+               call.input(0));
+}
+
+inline NodeId swish(Call& call) {
+  const NodeId gate = apply(call.model, Op::sigmoid, scaled(call.model, call.input(0), call.real("alpha", 1)));
+  return apply(call.model, Op::multiply, call.input(0), gate);
+}
+
+/// Before opset 7 a list of slopes went by channel, and not by the last axis.
+inline NodeId prelu(Call& call) {
+  const int rank = call.shape(0).rank;
+  const bool by_channel = call.opset < 7 && call.shape(1).rank == 1 && rank > 1;
+  return apply(call.model, Op::prelu, call.input(0),
+               by_channel ? along_axis(call.model, call.input(1), 1, rank) : call.input(1));
+}
+
+inline NodeId selu(Call& call) {
+  return call.model.add(Activation{Curve::selu, call.real("alpha", 1.6732632F), call.real("gamma", 1.050701F)},
+                        {call.input(0)});
+}
+
+inline NodeId shrink(Call& call) {
+  return call.model.add(Activation{Curve::shrink, call.real("lambd", 0.5F), call.real("bias", 0)}, {call.input(0)});
+}
+
+template <Curve Kind>
+NodeId curve(Call& call) {
+  const bool has_alpha = Kind == Curve::celu || Kind == Curve::thresholded_relu;
+  return call.model.add(Activation{Kind, has_alpha ? call.real("alpha", 1) : 1}, {call.input(0)});
+}
+
+template <Relation Wanted>
+NodeId compare(Call& call) {
+  return call.model.add(Compare{Wanted}, {call.input(0), call.input(1)});
+}
+
+template <BitOp Operation>
+NodeId bitwise(Call& call) {
+  if (Operation == BitOp::bit_not) return call.model.add(Bitwise{Operation}, {call.input(0)});
+  return call.model.add(Bitwise{Operation}, {call.input(0), call.input(1)});
+}
+
+inline NodeId bit_shift(Call& call) {
+  const auto op = call.choice<BitOp>("direction", {{"LEFT", BitOp::shift_left}, {"RIGHT", BitOp::shift_right}});
+  return call.model.add(Bitwise{op}, {call.input(0), call.input(1)});
+}
+
+inline NodeId where(Call& call) { return call.model.add(Select{}, {call.input(0), call.input(1), call.input(2)}); }
+
+inline NodeId is_nan(Call& call) {
+  return call.model.add(Compare{Relation::not_equal}, {call.input(0), call.input(0)});
+}
+
+inline NodeId is_inf(Call& call) {
+  ModelBuilder& model = call.model;
+  const NodeId x = call.input(0);
+  const bool positive = call.flag("detect_positive", true);
+  const bool negative = call.flag("detect_negative", true);
+  if (!positive && !negative) return model.add(Fill{model.shape(x), 0, ElementType::boolean}, {});
+  const NodeId tested = !negative ? x : apply(model, positive ? Op::abs : Op::negate, x);
+  return model.add(Compare{Relation::equal}, {tested, number(model, std::numeric_limits<double>::infinity(), x)});
+}
+
+inline NodeId cast_to(Call& call) {
+  call.without_effect({"saturate", "round_mode"});  // Both are about 8-bit floats.
+  return cast(call.model, call.input(0), computed_as(element_type_from(call.integer("to"))));
+}
+
+inline NodeId cast_like(Call& call) {
+  call.without_effect({"saturate", "round_mode"});
+  return cast(call.model, call.input(0), call.model.type(call.input(1)));
+}
+
+inline NodeId identity(Call& call) { return call.input(0); }
+
+inline NodeId dropout(Call& call) {
+  call.without_effect({"ratio", "seed"});
+  call.optional_input(1);
+  const bool trains = call.opset < 7 ? !call.flag("is_test") : call.has(2) && call.integer_at(2, "training_mode") != 0;
+  if (trains && !(call.has(1) && call.real_at(1, "ratio") == 0)) fail("training is not supported");
+  // What the mask holds outside training was settled in opset 12.
+  if (call.opset >= 12) call.set_output(1, call.model.add(Fill{call.shape(0), 1, ElementType::boolean}, {}));
+  return call.input(0);
+}
+
+/// Constant weights only: `(x - zero_point) * scale`, for the tensor, along an axis, or by blocks along it.
+inline NodeId dequantize_linear(Call& call) {
+  ModelBuilder& model = call.model;
+  if (!model.is_constant(call.input(0))) fail("quantised activations are not supported");
+  call.without_effect({"output_dtype"});  // Reals of every width are computed in f32.
+  const Shape shape = call.shape(0);
+  const std::int64_t axis = call.integer("axis", 1);
+  const int block = to_int(call.integer("block_size", 0));
+  const auto spread = [&](NodeId parameter) {
+    parameter = cast(model, parameter, ElementType::f32);
+    if (model.info(parameter).size() == 1) return model.reshape(parameter, {});
+    const int at = checked_axis(axis, shape.rank);
+    if (block <= 0) return along_axis(model, parameter, at, shape.rank);
+    const NodeId positions = model.add(Iota{shape[at], ElementType::i64}, {});
+    return model.add(Gather{at}, {parameter, apply(model, Op::divide, positions, number(model, block, positions))});
+  };
+  NodeId x = cast(model, call.input(0), ElementType::f32);
+  if (call.has(2)) x = apply(model, Op::subtract, x, spread(call.input(2)));
+  x = apply(model, Op::multiply, x, spread(call.input(1)));
+  if (model.shape(x) != shape) fail("the scale and the zero point do not fit the input");
+  return x;
+}
+
+}  // namespace ingot::detail::onnx

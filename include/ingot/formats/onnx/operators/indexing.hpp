@@ -1,0 +1,108 @@
+// ONNX's operators that read, write or mask by index.
+#pragma once
+
+#include <algorithm>
+
+#include "ingot/formats/onnx/operators/common.hpp"
+
+namespace ingot::detail::onnx {
+
+/// One index that is known at import makes it a slice.
+inline NodeId gather(Call& call) {
+  ModelBuilder& model = call.model;
+  const Shape shape = call.shape(0);
+  const int axis = call.axis(shape.rank, 0);
+  const NodeId indices = call.input(1);
+  if (!model.is_constant(indices) || model.info(indices).size() != 1) {
+    return model.add(Gather{axis}, {call.input(0), indices});
+  }
+  const std::int64_t index = call.integer_at(1, "indices");
+  if (index < -shape[axis] || index >= shape[axis]) {
+    fail("index " + std::to_string(index) + " is out of range for " + to_name(shape).str());
+  }
+  const NodeId taken = part(model, call.input(0), axis, to_int(index < 0 ? index + shape[axis] : index), 1);
+  return model.reshape(taken, spliced(shape, axis, axis + 1, model.shape(indices)));
+}
+
+inline NodeId gather_elements(Call& call) {
+  return call.model.add(GatherElements{call.axis(call.shape(0).rank, 0)}, {call.input(0), call.input(1)});
+}
+
+inline NodeId gather_nd(Call& call) {
+  return call.model.add(GatherNd{to_int(call.integer("batch_dims", 0))}, {call.input(0), call.input(1)});
+}
+
+inline Combine combine_of(Call& call) {
+  using enum Combine;
+  return call.choice<Combine>("reduction",
+                              {{"none", replace}, {"add", add}, {"mul", multiply}, {"min", min}, {"max", max}});
+}
+
+inline NodeId scatter_elements(Call& call) {
+  return call.model.add(ScatterElements{call.axis(call.shape(0).rank, 0), combine_of(call)},
+                        {call.input(0), call.input(1), call.input(2)});
+}
+
+inline NodeId scatter_nd(Call& call) {
+  return call.model.add(ScatterNd{combine_of(call)}, {call.input(0), call.input(1), call.input(2)});
+}
+
+inline NodeId one_hot(Call& call) {
+  ModelBuilder& model = call.model;
+  const Integers depth = model.integers(cast(model, call.input(1), ElementType::i64), "its input 'depth'");
+  if (depth.size() != 1) fail("the depth must be one value");
+  const NodeId values = model.reshape(call.input(2), {2});
+  const auto value = [&](int index) { return model.reshape(part(model, values, 0, index, 1), {}); };
+  return model.add(OneHot{to_int(depth[0]), call.axis(call.shape(0).rank + 1, -1), true},
+                   {cast(model, call.input(0), ElementType::i64), value(1), value(0)});
+}
+
+/// The diagonal may be known only at run time.
+inline NodeId trilu(Call& call) {
+  ModelBuilder& model = call.model;
+  const NodeId x = call.input(0);
+  const Shape shape = model.shape(x);
+  const Relation relation = call.flag("upper", true) ? Relation::greater_equal : Relation::less_equal;
+  if (shape.rank < 2) fail("the input must have at least two axes");
+  const NodeId diagonals =
+      apply(model, Op::subtract, positions_along(model, shape[-1], 1, 2), positions_along(model, shape[-2], 0, 2));
+  const NodeId limit = call.has(1) ? model.reshape(call.input(1), {}) : number(model, 0, diagonals);
+  return model.add(Select{}, {model.add(Compare{relation}, {diagonals, limit}), x, number(model, 0, x)});
+}
+
+inline NodeId reverse_sequence(Call& call) {
+  ModelBuilder& model = call.model;
+  const Shape shape = call.shape(0);
+  const int time = checked_axis(call.integer("time_axis", 0), shape.rank);
+  const int batch = checked_axis(call.integer("batch_axis", 1), shape.rank);
+  if (time == batch) fail("the time axis and the batch axis must differ");
+  const NodeId steps = positions_along(model, shape[time], time, shape.rank);
+  const NodeId lengths = along_axis(model, call.input(1), batch, shape.rank);
+  const NodeId mirrored = apply(model, Op::subtract, lengths, apply(model, Op::add, steps, number(model, 1, steps)));
+  const NodeId sources = model.add(Select{}, {model.add(Compare{Relation::less}, {steps, lengths}), mirrored, steps});
+  return model.add(GatherElements{time}, {call.input(0), broadcast_to(model, sources, shape)});
+}
+
+inline NodeId top_k(Call& call) {
+  call.without_effect({"sorted"});  // A sorted answer is right either way.
+  const int axis = call.axis(call.shape(0).rank, -1);
+  const int count = to_int(call.opset < 10 ? call.integer("k") : call.integer_at(1, "K"));
+  const NodeId indices = call.model.add(TopIndices{count, axis, !call.flag("largest", true)}, {call.input(0)});
+  call.set_output(1, indices);
+  return call.model.add(GatherElements{axis}, {call.input(0), indices});
+}
+
+/// The condition decides the output's shape, and so must be known at import.
+inline NodeId compress(Call& call) {
+  ModelBuilder& model = call.model;
+  const NodeId x = call.has("axis") ? call.input(0) : model.reshape(call.input(0), {-1});
+  const int axis = call.axis(model.shape(x).rank, 0);
+  const Integers condition = call.integers_at(1, "condition");
+  Integers kept;
+  for (std::int64_t i = 0; i < std::ssize(condition); ++i) {
+    if (condition[i] != 0) kept.push_back(i);
+  }
+  return kept.empty() ? part(model, x, axis, 0, 0) : model.add(Gather{axis}, {x, integer_list(model, kept)});
+}
+
+}  // namespace ingot::detail::onnx

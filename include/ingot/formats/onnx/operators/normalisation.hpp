@@ -1,0 +1,117 @@
+// ONNX's normalisations and softmaxes.
+#pragma once
+
+#include <limits>
+
+#include "ingot/formats/onnx/operators/common.hpp"
+#include "ingot/formats/onnx/operators/movement.hpp"
+
+namespace ingot::detail::onnx {
+
+inline NodeId batch_normalization(Call& call) {
+  ModelBuilder& model = call.model;
+  call.without_effect({"momentum"});
+  call.require_default("spatial", 1);
+  // Before opset 14 a node trains if it gives the statistics too.
+  if (call.flag("training_mode") || call.wants(1) || (call.opset < 7 && !call.flag("is_test"))) {
+    fail("training is not supported");
+  }
+  const NodeId x = channels_last(model, call.input(0));
+  return channels_first(model, model.add(BatchNorm{call.real("epsilon", 1e-5F)},
+                                         {x, call.input(1), call.input(2), call.input(3), call.input(4)}));
+}
+
+inline NodeId instance_normalization(Call& call) {
+  const NodeId x = channels_last(call.model, call.input(0));
+  return channels_first(
+      call.model, call.model.add(GroupNorm{.epsilon = call.real("epsilon", 1e-5F)}, {x, call.input(1), call.input(2)}));
+}
+
+/// The scale and the shift go by group before opset 21, and by channel from then on.
+inline NodeId group_normalization(Call& call) {
+  ModelBuilder& model = call.model;
+  call.without_effect({"stash_type"});  // The statistics are never taken in less than f32.
+  const NodeId x = channels_last(model, call.input(0));
+  const int channels = model.shape(x)[-1];
+  const GroupNorm layer{to_int(call.integer("num_groups")), call.real("epsilon", 1e-5F)};
+  if (layer.groups < 1 || channels % layer.groups != 0) fail("the number of groups must divide the channels");
+  const auto by_channel = [&](int index) {
+    if (call.opset >= 21) return call.input(index);
+    const NodeId by_group = model.reshape(call.input(index), {layer.groups, 1});
+    return model.reshape(broadcast_to(model, by_group, {layer.groups, channels / layer.groups}), {channels});
+  };
+  return channels_first(model, model.add(layer, {x, by_channel(1), by_channel(2)}));
+}
+
+/// The scale and the shift may broadcast.
+template <Statistic Kind>
+NodeId layer_normalization(Call& call) {
+  ModelBuilder& model = call.model;
+  call.without_effect({"stash_type"});
+  const NodeId x = call.input(0);
+  const int rank = model.shape(x).rank;
+  const Normalise layer{Kind, axis_range(call.axis(rank, -1), rank), call.real("epsilon", 1e-5F)};
+  if (Kind == Statistic::mean_variance && call.output_count() > 1) {
+    const Reduce average{Reduction::mean, layer.axes, true};
+    const NodeId mean = model.add(average, {x});
+    const NodeId variance = model.add(average, {apply(model, Op::squared_difference, x, mean)});
+    call.set_output(1, mean);
+    call.set_output(2, apply(model, Op::rsqrt, apply(model, Op::add, variance, model.scalar(layer.epsilon))));
+  }
+  const NodeId y = apply(model, Op::multiply, model.add(layer, {x}), call.input(1));
+  return call.has(2) ? apply(model, Op::add, y, call.input(2)) : y;
+}
+
+inline NodeId mean_variance_normalization(Call& call) {
+  ModelBuilder& model = call.model;
+  const NodeId x = call.input(0);
+  const int rank = model.shape(x).rank;
+  const Axes named = axes_of(axis_mask(call.integers("axes", {0, 2, 3}), rank));
+  const Reduce average{Reduction::mean, named.rank == 0 ? axis_range(0, rank) : named, true};
+  const NodeId centred = apply(model, Op::subtract, x, model.add(average, {x}));
+  const NodeId deviation = apply(model, Op::sqrt, model.add(average, {apply(model, Op::multiply, centred, centred)}));
+  return apply(model, Op::divide, centred, apply(model, Op::add, deviation, model.scalar(call.real("epsilon", 1e-9F))));
+}
+
+/// A vector of zeros stays so.
+inline NodeId lp_normalization(Call& call) {
+  ModelBuilder& model = call.model;
+  const NodeId x = call.input(0);
+  const Axes axes{call.axis(model.shape(x).rank, -1)};
+  constexpr float least = std::numeric_limits<float>::min();
+  if (call.integer("p", 2) != 1) {
+    call.require_default("p", 2);
+    return model.add(Normalise{Statistic::l2, axes, least}, {x});
+  }
+  const NodeId norm = model.add(Reduce{Reduction::sum, axes, true}, {apply(model, Op::abs, x)});
+  return apply(model, Op::divide, x, apply(model, Op::maximum, norm, model.scalar(least)));
+}
+
+inline NodeId local_response_normalization(Call& call) {
+  const LocalResponseNorm layer{to_int(call.integer("size")), call.real("alpha", 1e-4F), call.real("beta", 0.75F),
+                                call.real("bias", 1)};
+  return channels_first(call.model, call.model.add(layer, {channels_last(call.model, call.input(0))}));
+}
+
+/// Calls `add(x, axis)`. Before opset 13 all axes from the named one on count as one.
+inline NodeId along_softmax_axis(Call& call, const auto& add) {
+  const Shape shape = call.shape(0);
+  const int axis = call.axis(shape.rank, call.opset < 13 ? 1 : -1);
+  if (call.opset >= 13 || shape.size(axis + 1, shape.rank) == 1) return add(call.input(0), axis);
+  return call.model.reshape(add(call.model.reshape(call.input(0), flattened(shape, axis)), 1), shape);
+}
+
+template <bool Log>
+NodeId softmax(Call& call) {
+  return along_softmax_axis(call, [&](NodeId x, int axis) { return call.model.add(Softmax{axis, Log}, {x}); });
+}
+
+inline NodeId hardmax(Call& call) {
+  ModelBuilder& model = call.model;
+  return along_softmax_axis(call, [&](NodeId x, int axis) {
+    const NodeId positions = positions_along(model, model.shape(x)[axis], axis, model.shape(x).rank);
+    return cast(model, model.add(Compare{}, {model.add(TopIndices{1, axis}, {x}), positions}), model.type(x));
+  });
+}
+
+}  // namespace ingot::detail::onnx

@@ -1,0 +1,157 @@
+// ONNX's RNN, GRU and LSTM.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ingot/formats/onnx/operators/common.hpp"
+
+namespace ingot::detail::onnx {
+
+/// The activations that a node names, each with its share of the lists of alphas and betas.
+inline std::vector<Elementwise> named_activations(Call& call) {
+  std::vector<float> alphas = call.reals("activation_alpha");
+  std::vector<float> betas = call.reals("activation_beta");
+  const auto next = [](std::vector<float>& values, float fallback) {
+    if (values.empty()) return fallback;
+    const float value = values.front();
+    values.erase(values.begin());
+    return value;
+  };
+  const auto activation = [&](std::string_view name) -> Elementwise {
+    if (name == "Sigmoid") return {Op::sigmoid};
+    if (name == "Tanh") return {Op::tanh};
+    if (name == "Relu") return {Op::relu};
+    if (name == "Softplus") return {Op::softplus};
+    if (name == "LeakyRelu") return {Op::leaky_relu, next(alphas, 0.01F)};
+    if (name == "Elu") return {Op::elu, next(alphas, 1)};
+    if (name == "HardSigmoid") return {Op::hard_sigmoid, next(alphas, 0.2F), next(betas, 0.5F)};
+    fail("the activation '" + std::string(name) + "' is not implemented");
+  };
+  std::vector<Elementwise> activations;
+  for (const std::string_view name : call.texts("activations")) activations.push_back(activation(name));
+  return activations;
+}
+
+class RecurrentNode {
+ public:
+  RecurrentNode(Call& call, Cell cell) : call_(call), model_(call.model), batch_first_(call.flag("layout")) {
+    if (call.shape(0).rank != 3 || call.shape(2).rank != 3) fail("the input and the weights must have three axes");
+    x_ = steps_first(call.input(0));
+    units_ = call.shape(2)[2];
+    call.require_default("hidden_size", units_);
+    if (cell == Cell::lstm) call.require_default("input_forget", 0);
+    if (cell == Cell::lstm && call.has(7)) cell = Cell::peephole_lstm;
+    if (cell == Cell::gru && call.flag("linear_before_reset")) cell = Cell::gru_reset_after;
+    layer_ = {.cell = cell, .has_lengths = call.has(4), .gate_limit = call.real("clip", 0)};
+  }
+
+  NodeId add() {
+    using Directions = std::vector<bool>;  // Whether each runs in reverse.
+    const auto directions = call_.choice<Directions>(
+        "direction", {{"forward", Directions{false}}, {"reverse", Directions{true}}, {"bidirectional", {false, true}}});
+    const std::vector<Elementwise> activations = named_activations(call_);
+    std::array<std::vector<NodeId>, 3> outputs;
+    for (int direction = 0; direction < std::ssize(directions); ++direction) {
+      layer_.reverse = directions[direction];
+      if (!activations.empty()) choose_activations(activations, direction);
+      const NodeId planes = run(direction);  // [states, T, B, H]
+      const Shape shape = model_.shape(planes);
+      outputs[0].push_back(model_.reshape(masked(part(model_, planes, 0, 0, 1)), {shape[1], 1, shape[2], units_}));
+      const NodeId last = part(model_, planes, 1, layer_.reverse ? 0 : shape[1] - 1, 1);
+      for (int state = 0; state < layer_.states(); ++state) {
+        outputs[1 + state].push_back(model_.reshape(part(model_, last, 0, state, 1), {1, shape[2], units_}));
+      }
+    }
+    for (int state = 1; state <= layer_.states(); ++state)
+      call_.set_output(state, steps_first(joined(outputs[state], 0)));
+    const NodeId sequence = joined(outputs[0], 1);
+    return batch_first_ ? model_.transpose(sequence, {2, 0, 1, 3}) : sequence;
+  }
+
+ private:
+  /// It is its own inverse.
+  NodeId steps_first(NodeId x) { return batch_first_ ? model_.transpose(x, {1, 0, 2}) : x; }
+  NodeId joined(const std::vector<NodeId>& parts, int axis) {
+    return parts.size() == 1 ? parts.front() : model_.add(Concat{axis}, parts);
+  }
+
+  void choose_activations(const std::vector<Elementwise>& activations, int direction) {
+    const int count = layer_.is_lstm() ? 3 : layer_.cell == Cell::rnn ? 1 : 2;
+    if (std::ssize(activations) < (direction + 1) * count) fail("too few activations are named");
+    const Elementwise* own = &activations[direction * count];
+    if (count == 3 && own[1] != own[2])
+      fail("different activations for the cell's input and output are not implemented");
+    layer_.gate = own[0];
+    layer_.activation = own[count - 1];
+  }
+
+  /// One direction's share of an input, without the axis of the directions.
+  NodeId share(int index, int direction) {
+    const Shape shape = call_.shape(index);
+    if (shape.rank < 2) fail("input " + std::to_string(index) + " has too few axes");
+    return model_.reshape(part(model_, call_.input(index), 0, direction, 1), spliced(shape, 0, 1));
+  }
+
+  NodeId gates(NodeId x, std::initializer_list<int> order) {
+    std::vector<NodeId> parts;
+    for (const int gate : order) parts.push_back(part(model_, x, 0, gate * units_, units_));
+    return joined(parts, 0);
+  }
+  /// ONNX keeps an LSTM's gates in the order input, output, forget, cell.
+  NodeId reordered(NodeId x) { return layer_.is_lstm() ? gates(x, {0, 2, 3, 1}) : x; }
+
+  NodeId first_state(int direction) {
+    std::vector<NodeId> states;
+    states.reserve(layer_.states());
+    for (int index = 5; index < 5 + layer_.states(); ++index) {
+      states.push_back(call_.has(index) ? part(model_, steps_first(call_.input(index)), 0, direction, 1)
+                                        : model_.add(Fill{{1, model_.shape(x_)[1], units_}}, {}));
+    }
+    return joined(states, 0);
+  }
+
+  NodeId run(int direction) {
+    const int width = to_extent(std::int64_t{layer_.gates()} * units_);
+    const NodeId biases = call_.has(3) ? share(3, direction) : model_.add(Fill{{to_extent(2LL * width)}}, {});
+    NodeId recurrent_bias = part(model_, biases, 0, width, width);
+    NodeId extra = absent;
+    if (layer_.cell == Cell::gru_reset_after) {
+      extra = gates(recurrent_bias, {2});
+      recurrent_bias = joined({gates(recurrent_bias, {0, 1}), model_.add(Fill{{units_}}, {})}, 0);
+    } else if (layer_.cell == Cell::peephole_lstm) {
+      extra = model_.reshape(gates(share(7, direction), {0, 2, 1}), {3, units_});
+    }
+    const NodeId bias = reordered(apply(model_, Op::add, part(model_, biases, 0, 0, width), recurrent_bias));
+    std::vector<NodeId> inputs{x_, reordered(share(1, direction)), bias, reordered(share(2, direction)),
+                               first_state(direction)};
+    if (extra != absent) inputs.push_back(extra);
+    if (layer_.has_lengths) inputs.push_back(call_.input(4));
+    return model_.add(Recurrent{layer_}, inputs);
+  }
+
+  /// The outputs [1, T, B, H] with zeros past the end of each sequence.
+  NodeId masked(NodeId y) {
+    if (!layer_.has_lengths) return y;
+    const NodeId steps = positions_along(model_, model_.shape(y)[1], 1, 4);
+    const NodeId lengths = along_axis(model_, cast(model_, call_.input(4), ElementType::i64), 2, 4);
+    return model_.add(Select{}, {model_.add(Compare{Relation::less}, {steps, lengths}), y, model_.scalar(0)});
+  }
+
+  Call& call_;
+  ModelBuilder& model_;
+  bool batch_first_;
+  NodeId x_ = absent;
+  int units_ = 0;
+  Recurrence layer_;
+};
+
+template <Cell Kind>
+NodeId recurrent(Call& call) {
+  return RecurrentNode(call, Kind).add();
+}
+
+}  // namespace ingot::detail::onnx

@@ -1,0 +1,169 @@
+// ONNX's resampling.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "ingot/formats/onnx/operators/common.hpp"
+
+namespace ingot::detail::onnx {
+
+/// What a node asks for along one axis.
+struct ResizedAxis {
+  int size = 1;
+  ResizeAxis given = {};
+};
+using ResizedAxes = std::array<ResizedAxis, max_rank>;
+
+/// An input that is left out and one that is empty mean the same.
+inline bool has_values(Call& call, int index) { return call.has(index) && !call.model.is_empty(call.input(index)); }
+
+inline int whole_size(double length) {
+  if (!(length >= 1 && length <= max_elements)) fail("each axis must keep from 1 to 2^30 positions");
+  return static_cast<int>(length);
+}
+
+inline void read_sizes(Call& call, const Axes& axes, ResizedAxes& resized) {
+  enum class Policy { stretch, not_larger, not_smaller };
+  const auto policy = call.choice<Policy>(
+      "keep_aspect_ratio_policy",
+      {{"stretch", Policy::stretch}, {"not_larger", Policy::not_larger}, {"not_smaller", Policy::not_smaller}});
+  const Shape shape = call.shape(0);
+  const Shape sizes = shape_from(call.integers_at(3, "sizes"));
+  if (sizes.rank != axes.rank) fail("there must be one size for each axis");
+  std::vector<double> ratios;
+  for (int i = 0; i < axes.rank; ++i) {
+    resized[axes[i]].size = sizes[i];
+    ratios.push_back(static_cast<double>(sizes[i]) / shape[axes[i]]);
+  }
+  if (policy == Policy::stretch) return;
+  const double scale = policy == Policy::not_larger ? std::ranges::min(ratios) : std::ranges::max(ratios);
+  for (const int axis : axes) {
+    resized[axis].size = whole_size(std::round(scale * shape[axis]));
+    resized[axis].given.scale = static_cast<float>(scale);
+  }
+}
+
+inline void read_scales(const std::vector<float>& scales, const Shape& shape, const Axes& axes, ResizedAxes& resized) {
+  if (std::ssize(scales) != axes.rank) fail("there must be one scale for each axis");
+  for (int i = 0; i < axes.rank; ++i) {
+    // The product is taken in f32, where 10 * 0.7 is 7.
+    resized[axes[i]].size = whole_size(scales[i] * static_cast<float>(shape[axes[i]]));
+    resized[axes[i]].given.scale = scales[i];
+  }
+}
+
+/// Resamples along `rows` and the axis after it, or along `rows` alone.
+inline NodeId resize_axes(ModelBuilder& model, NodeId x, Resize layer, const ResizedAxes& resized, int rows,
+                          bool both) {
+  Shape shape = model.shape(x);
+  const int end = rows + (both ? 2 : 1);
+  const Shape image{static_cast<int>(shape.size(0, rows)), shape[rows], both ? shape[rows + 1] : 1,
+                    static_cast<int>(shape.size(end, shape.rank))};
+  const ResizedAxis columns = both ? resized[rows + 1] : ResizedAxis{};
+  layer.size = {resized[rows].size, columns.size};
+  layer.rows = resized[rows].given;
+  layer.columns = columns.given;
+  for (int axis = rows; axis < end; ++axis) shape[axis] = resized[axis].size;
+  return model.reshape(model.add(layer, {model.reshape(x, image)}), shape);
+}
+
+inline NodeId add_resize(ModelBuilder& model, NodeId x, const Resize& layer, ResizedAxes resized) {
+  const ElementType type = model.type(x);
+  if (type != ElementType::f32 && (layer.interpolation != Interpolation::nearest || size_of(type) > 2)) {
+    fail(std::string("this resize of ") + name_of(type) + " is not implemented");
+  }
+  x = cast(model, x, ElementType::f32);
+  const auto changes = [&](int axis) {
+    const auto& [size, given] = resized[axis];
+    return size != model.shape(x)[axis] || (given.scale != 0 && given.scale != 1) || given.begin != 0 || given.end != 1;
+  };
+  const int rank = model.shape(x).rank;
+  const bool is_channels_first = rank > 2 && !changes(1) && changes(rank - 1);
+  if (is_channels_first) {
+    x = channels_last(model, x);
+    std::rotate(resized.begin() + 1, resized.begin() + 2, resized.begin() + rank);
+  }
+  for (int axis = 0; axis < rank; ++axis) {
+    if (!changes(axis)) continue;
+    const bool both = axis + 1 < rank && changes(axis + 1);
+    x = resize_axes(model, x, layer, resized, axis, both);
+    if (both) ++axis;
+  }
+  return cast(model, is_channels_first ? channels_first(model, x) : x, type);
+}
+
+inline Interpolation interpolation_of(Call& call) {
+  using enum Interpolation;
+  return call.choice<Interpolation>("mode", {{"nearest", nearest}, {"linear", linear}, {"cubic", cubic}});
+}
+
+/// `Upsample`, and `Resize` in opset 10.
+inline NodeId upsample(Call& call) {
+  const Shape shape = call.shape(0);
+  const std::vector<float> scales = call.opset < 9 ? call.reals("scales") : call.reals_at(1, "scales");
+  ResizedAxes resized;
+  read_scales(scales, shape, axis_range(0, shape.rank), resized);
+  Resize layer{.interpolation = interpolation_of(call), .coordinates = Coordinates::asymmetric};
+  const bool shrinks = std::ranges::any_of(scales, [](float scale) { return scale < 1; });
+  const bool grows = std::ranges::any_of(scales, [](float scale) { return scale > 1; });
+  if (shrinks && grows && layer.interpolation == Interpolation::nearest) {
+    fail("shrinking one axis while growing another is not implemented before opset 11");
+  }
+  layer.nearest = shrinks ? Nearest::ceil : Nearest::floor;
+  return add_resize(call.model, call.input(0), layer, resized);
+}
+
+inline Resize resize_layer(Call& call) {
+  using enum Coordinates;
+  return {.interpolation = interpolation_of(call),
+          .coordinates = call.choice<Coordinates>("coordinate_transformation_mode",
+                                                  {{"half_pixel", half_pixel},
+                                                   {"half_pixel_symmetric", half_pixel_symmetric},
+                                                   {"pytorch_half_pixel", pytorch_half_pixel},
+                                                   {"tf_half_pixel_for_nn", half_pixel_unshifted},
+                                                   {"align_corners", align_corners},
+                                                   {"asymmetric", asymmetric},
+                                                   {"tf_crop_and_resize", crop}}),
+          .nearest = call.choice<Nearest>("nearest_mode", {{"round_prefer_floor", Nearest::half_down},
+                                                           {"round_prefer_ceil", Nearest::half_up},
+                                                           {"floor", Nearest::floor},
+                                                           {"ceil", Nearest::ceil}}),
+          .cubic_coefficient = call.real("cubic_coeff_a", -0.75F),
+          .outside = call.real("extrapolation_value", 0),
+          .exclude_outside = call.flag("exclude_outside"),
+          .antialias = call.flag("antialias")};
+}
+
+inline NodeId resize(Call& call) {
+  if (call.opset < 11) return upsample(call);
+  const Shape shape = call.shape(0);
+  const Resize layer = resize_layer(call);
+  Axes axes;
+  for (const std::int64_t axis : call.integers("axes")) axes.push_back(checked_axis(axis, shape.rank));
+  if (axes.rank == 0) axes = axis_range(0, shape.rank);
+
+  ResizedAxes resized;
+  for (int axis = 0; axis < shape.rank; ++axis) resized[axis].size = shape[axis];
+  const bool has_scales = has_values(call, 2);
+  if (has_scales == has_values(call, 3)) fail("either scales or sizes must be given");
+  if (has_scales) {
+    call.without_effect({"keep_aspect_ratio_policy"});
+    read_scales(call.reals_at(2, "scales"), shape, axes, resized);
+  } else {
+    read_sizes(call, axes, resized);
+  }
+  if (has_values(call, 1) && layer.coordinates == Coordinates::crop) {
+    const std::vector<float> box = call.reals_at(1, "roi");
+    if (std::ssize(box) != 2 * axes.rank) fail("roi must have a start and an end for each axis");
+    for (int i = 0; i < axes.rank; ++i) {
+      resized[axes[i]].given.begin = box[i];
+      resized[axes[i]].given.end = box[axes.rank + i];
+    }
+  }
+  return add_resize(call.model, call.input(0), layer, resized);
+}
+
+}  // namespace ingot::detail::onnx

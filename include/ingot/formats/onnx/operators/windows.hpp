@@ -1,0 +1,199 @@
+// ONNX's convolutions and pools, over one, two or three axes.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "ingot/formats/onnx/operators/common.hpp"
+
+namespace ingot::detail::onnx {
+
+enum class AutoPad { none, valid, same_upper, same_lower };
+
+/// The window that a node's attributes describe.
+class Windows {
+ public:
+  /// `kernel` is the filter's, or empty for a pool.
+  Windows(Call& call, Integers kernel, bool transposed = false) : input_(call.shape(0)), count_(input_.rank - 2) {
+    if (count_ < 1 || count_ > 3) fail("the input must have from three to five axes; got " + to_name(input_).str());
+    const Integers stated = call.integers("kernel_shape", kernel);
+    if (!kernel.empty() && stated != kernel) fail("kernel_shape differs from the filter's shape");
+    const Integers strides = call.integers("strides", Integers(count_, 1));
+    const Integers dilations = call.integers("dilations", Integers(count_, 1));
+    const Integers pads = call.integers("pads", Integers(2 * count_, 0));
+    const Integers extra = transposed ? call.integers("output_padding", Integers(count_, 0)) : Integers(count_, 0);
+    const Integers wanted = transposed ? call.integers("output_shape") : Integers{};
+    if (std::ssize(stated) != count_ || strides.size() != stated.size() || dilations.size() != stated.size() ||
+        extra.size() != stated.size() || pads.size() != 2 * stated.size() ||
+        (!wanted.empty() && wanted.size() < stated.size())) {
+      fail("the attributes must have one value, and pads two, for each of " + std::to_string(count_) + " axes");
+    }
+    using enum AutoPad;
+    mode_ = call.choice<AutoPad>(
+        "auto_pad",
+        {{"NOTSET", none}, {"", none}, {"VALID", valid}, {"SAME_UPPER", same_upper}, {"SAME_LOWER", same_lower}});
+    if (mode_ != none && std::ranges::count(pads, 0) != std::ssize(pads)) fail("auto_pad and pads exclude each other");
+
+    for (int i = 0; i < count_; ++i) {
+      DepthWindow& axis = axes_[3 - count_ + i];
+      axis = {to_int(stated[i]),
+              to_int(strides[i]),
+              to_int(dilations[i]),
+              {to_int(pads[i]), to_int(pads[count_ + i])},
+              to_int(extra[i])};
+      if (std::min({axis.kernel, axis.stride, axis.dilation}) < 1)
+        fail("the kernel, stride and dilation must be at least 1");
+      if (!wanted.empty()) {
+        pad_to_give(axis, input_[2 + i], to_int(wanted[wanted.size() - count_ + i]));
+      } else if (mode_ >= same_upper) {
+        pad_to_keep_size(axis, input_[2 + i], transposed);
+      }
+    }
+  }
+
+  int count() const { return count_; }
+  const DepthWindow& depth() const { return axes_[0]; }
+  /// The one axis of a 1-D window.
+  const DepthWindow& last() const { return axes_[2]; }
+  Size2d kernel() const { return {axes_[1].kernel, last().kernel}; }
+  Size2d stride() const { return {axes_[1].stride, last().stride}; }
+  Size2d dilation() const { return {axes_[1].dilation, last().dilation}; }
+  Size2d output_padding() const { return {axes_[1].output_padding, last().output_padding}; }
+  Padding padding() const {
+    return {axes_[1].padding.before, last().padding.before, axes_[1].padding.after, last().padding.after};
+  }
+
+ private:
+  static std::int64_t span(const DepthWindow& axis) { return (axis.kernel - std::int64_t{1}) * axis.dilation + 1; }
+
+  /// An odd position goes at the end only for SAME_UPPER.
+  void share_out(DepthWindow& axis, std::int64_t total) const {
+    const int less = to_int(total / 2);
+    const int more = to_int(total - total / 2);
+    axis.padding = mode_ == AutoPad::same_upper ? Padding1d{less, more} : Padding1d{more, less};
+  }
+
+  void pad_to_keep_size(DepthWindow& axis, std::int64_t input, bool transposed) const {
+    const std::int64_t total = transposed ? span(axis) + axis.output_padding - axis.stride
+                                          : (divide_up(input, axis.stride) - 1) * axis.stride + span(axis) - input;
+    if (transposed && total < 0) fail("auto_pad with a stride longer than the kernel is not implemented");
+    share_out(axis, std::max<std::int64_t>(total, 0));
+  }
+
+  /// For a transposed convolution.
+  void pad_to_give(DepthWindow& axis, std::int64_t input, int output) const {
+    const std::int64_t total = (input - 1) * axis.stride + span(axis) + axis.output_padding - output;
+    share_out(axis, std::max<std::int64_t>(total, 0));
+    if (total < 0) axis.output_padding = to_int(axis.output_padding - total);
+  }
+
+  Shape input_;
+  int count_;
+  AutoPad mode_ = AutoPad::none;
+  std::array<DepthWindow, 3> axes_ = {};  ///< Depth, rows and columns.
+};
+
+/// The extents of the filter in input 1 that follow its two axes of channels.
+inline Integers filter_kernel(Call& call) {
+  const Shape filter = call.shape(1);
+  if (filter.rank < 3 || filter.rank != call.shape(0).rank) {
+    fail("the input " + to_name(call.shape(0)).str() + " and the filter " + to_name(filter).str() +
+         " must both have three, four or five axes");
+  }
+  return {filter.begin() + 2, filter.end()};
+}
+
+inline void require_channels(Call& call, std::int64_t expected) {
+  if (call.shape(0)[1] == expected) return;
+  fail("the input " + to_name(call.shape(0)).str() + " has " + std::to_string(call.shape(0)[1]) +
+       " channels, but the filter " + to_name(call.shape(1)).str() + " takes " + std::to_string(expected));
+}
+
+inline std::vector<NodeId> convolution_inputs(Call& call, NodeId filter) {
+  std::vector<NodeId> inputs{channels_last(call.model, call.input(0)), filter};
+  if (call.has(2)) inputs.push_back(call.input(2));
+  return inputs;
+}
+
+inline NodeId conv(Call& call) {
+  ModelBuilder& model = call.model;
+  const Windows window(call, filter_kernel(call));
+  const int groups = to_int(call.integer("group", 1));
+  require_channels(call, std::int64_t{call.shape(1)[1]} * groups);
+  const std::vector<NodeId> inputs = convolution_inputs(call, channels_last(model, call.input(1)));
+  const Conv2d planar{call.shape(1)[0], window.kernel(), window.stride(), window.dilation(),
+                      window.padding(), groups,          call.has(2)};
+  const DepthWindow& row = window.last();
+  const Conv1d linear{planar.filters, row.kernel, row.stride, row.dilation, row.padding, groups, planar.bias};
+  return channels_first(model, window.count() == 1   ? model.add(linear, inputs)
+                               : window.count() == 2 ? model.add(planar, inputs)
+                                                     : model.add(Conv3d{planar, window.depth()}, inputs));
+}
+
+inline NodeId conv_transpose(Call& call) {
+  ModelBuilder& model = call.model;
+  const Windows window(call, filter_kernel(call), true);
+  const Shape stored = call.shape(1);  // [I, O / groups, kernel...]
+  const int groups = to_int(call.integer("group", 1));
+  require_channels(call, stored[0]);
+  if (groups < 1 || stored[0] % groups != 0) fail("the number of groups must divide the input channels");
+  const int filters = stored[1] * groups;
+  Shape wanted = spliced(stored, 0, 2, {filters});
+  wanted.push_back(stored[0] / groups);
+  const NodeId by_group = model.reshape(call.input(1), {groups, stored[0] / groups, -1});
+  const std::vector<NodeId> inputs =
+      convolution_inputs(call, model.reshape(model.transpose(by_group, {0, 2, 1}), wanted));
+  const TransposedConv2d planar{filters,          window.kernel(),         window.stride(), window.dilation(),
+                                window.padding(), window.output_padding(), groups,          call.has(2)};
+  const DepthWindow& row = window.last();
+  const TransposedConv1d linear{filters,     row.kernel,         row.stride, row.dilation,
+                                row.padding, row.output_padding, groups,     planar.bias};
+  return channels_first(model, window.count() == 1   ? model.add(linear, inputs)
+                               : window.count() == 2 ? model.add(planar, inputs)
+                                                     : model.add(TransposedConv3d{planar, window.depth()}, inputs));
+}
+
+inline Pool2d planar_pool(Call& call, const Windows& window) {
+  return {window.kernel(), window.stride(), window.dilation(), window.padding(), call.flag("ceil_mode")};
+}
+
+template <Pooling Kind>
+NodeId pool(Call& call) {
+  ModelBuilder& model = call.model;
+  const Windows window(call, {});
+  Pool2d planar = planar_pool(call, window).as(Kind);
+  planar.count_padding = Kind == Pooling::average && call.flag("count_include_pad");
+  if (Kind == Pooling::max) call.without_effect({"storage_order"});  // It is about the indices, which are not given.
+  const DepthWindow& row = window.last();
+  const Pool1d linear{row.kernel, row.stride, row.dilation, row.padding, planar.ceil_mode, planar.count_padding, Kind};
+
+  const ElementType type = model.type(call.input(0));
+  const bool is_narrow = Kind == Pooling::max && size_of(type) == 1;  // f32 holds such values exactly.
+  const NodeId x = channels_last(model, cast(model, call.input(0), is_narrow ? ElementType::f32 : type));
+  const NodeId y = window.count() == 1   ? model.add(linear, {x})
+                   : window.count() == 2 ? model.add(planar, {x})
+                                         : model.add(Pool3d{planar, window.depth()}, {x});
+  return cast(model, channels_first(model, y), type);
+}
+
+inline NodeId lp_pool(Call& call) {
+  ModelBuilder& model = call.model;
+  const Windows window(call, {});
+  if (window.count() == 3) fail("pooling over three axes is not implemented");
+  const LpPool2d layer{planar_pool(call, window), to_int(call.integer("p", 2))};
+  const NodeId x = channels_last(model, call.input(0));
+  if (window.count() == 2) return channels_first(model, model.add(layer, {x}));
+  const NodeId y = model.add(layer, {model.reshape(x, as_row(model.shape(x)))});
+  return channels_first(model, model.reshape(y, spliced(model.shape(y), 1, 2)));
+}
+
+inline NodeId global_lp_pool(Call& call) {
+  const bool is_l1 = call.integer("p", 2) == 1;
+  if (!is_l1) call.require_default("p", 2);
+  return call.model.add(CompoundReduce{is_l1 ? Compound::l1 : Compound::l2, axis_range(2, call.shape(0).rank), true},
+                        {call.input(0)});
+}
+
+}  // namespace ingot::detail::onnx

@@ -1,0 +1,114 @@
+// Reads an ONNX model.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <protozero/exception.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ingot/formats/onnx/walker.hpp"
+
+namespace ingot {
+
+/// The newest opset whose operators the reader knows.
+inline constexpr int newest_onnx_opset = 29;
+
+namespace detail::onnx {
+
+/// Why a graph cannot have this input or output, or nothing.
+inline std::string port_refusal(const PortMessage& port) {
+  if (!port.is_tensor) return "sequences, maps, optionals and sparse tensors are not supported";
+  return find_element_type(port.type_code) ? "" : type_refusal(port.type_code);
+}
+
+inline NodeId add_input(ModelBuilder& model, const PortMessage& port, const Shape& shape,
+                        const ImportOptions& options) {
+  const TensorInfo info{element_type_from(port.type_code), shape};
+  model.set_label(port.name);
+  const auto constant = options.constants.find(port.name);
+  if (constant == options.constants.end()) return cast(model, model.add_input(port.name, info), computed_as(info.type));
+  if (constant->second.info() != info) {
+    fail("input '" + port.name + "' must be " + to_name(info).str() + ", not " +
+         to_name(constant->second.info()).str());
+  }
+  return model.constant(port.name, constant->second);
+}
+
+inline void add_inputs(ModelBuilder& model, Unsupported& unsupported, const GraphMessage& graph, Scope& scope,
+                       const ImportOptions& options) {
+  std::vector<PortMessage> ports;
+  for (const PortMessage& port : graph.inputs) {
+    // Older files list their initializers as inputs too. They stay constants, which the options may replace.
+    if (scope.find(port.name) != nullptr && !options.constants.contains(port.name)) continue;
+    if (const std::string refusal = port_refusal(port); refusal.empty()) {
+      ports.push_back(port);
+    } else {
+      unsupported.add("input", port.name, refusal);
+      scope.bind(port.name, {lost});
+    }
+  }
+  const std::vector<Shape> shapes = resolve_input_shapes({ports.begin(), ports.end()}, options);
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    scope.bind(ports[i].name, {add_input(model, ports[i], shapes[i], options)});
+  }
+}
+
+inline Model import_model(const ModelMessage& message, const ImportOptions& options,
+                          const std::filesystem::path& file) {
+  if (!message.graph) fail("it has no graph; the file is truncated, or is not an ONNX model");
+  if (message.opset > newest_onnx_opset) {
+    fail("it uses opset " + std::to_string(message.opset) + ", and the newest known is " +
+         std::to_string(newest_onnx_opset));
+  }
+  const GraphMessage& graph = *message.graph;
+  if (graph.outputs.empty()) fail("its graph has no output");
+  ModelBuilder model;
+  Unsupported unsupported;
+  Files files{file};
+  Walker walker(model, unsupported, message.functions, files);
+  Scope scope{.opset = message.opset};
+  walker.add_initializers(graph, scope);
+  add_inputs(model, unsupported, graph, scope, options);
+  walker.add_nodes(graph.nodes, scope);
+
+  std::vector<NodeId> outputs;
+  for (const PortMessage& port : graph.outputs) {
+    outputs.push_back(walker.look_up(port.name, scope, "an output"));
+    if (outputs.back() == absent) fail("an output has no name");
+    const std::string refusal = port_refusal(port);
+    const bool is_untyped = port.is_tensor && port.type_code == 0;
+    if (outputs.back() != lost && !refusal.empty() && !is_untyped) unsupported.add("output", port.name, refusal);
+  }
+  unsupported.fail_if_any();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const PortMessage& port = graph.outputs[i];
+    const ElementType computed = model.type(outputs[i]);
+    const ElementType declared = find_element_type(port.type_code).value_or(computed);
+    if (computed_as(declared) != computed) {
+      fail("output '" + port.name + "' is declared as " + name_of(declared) + ", but computed as " + name_of(computed));
+    }
+    model.set_label(port.name);
+    model.add_output(port.name, cast(model, outputs[i], declared));
+  }
+  Model finished = model.finish();
+  finished.data_files.assign(files.data.begin(), files.data.end());
+  return finished;
+}
+
+}  // namespace detail::onnx
+
+/// Reads an ONNX model from memory, or throws `Error`. External data is looked for beside `file`.
+inline Model read_onnx(std::string_view bytes, const ImportOptions& options = {},
+                       const std::filesystem::path& file = {}) {
+  try {
+    return detail::onnx::import_model(detail::onnx::parse_model(bytes), options, file);
+  } catch (const protozero::end_of_buffer_exception&) {
+    detail::fail("the file is truncated or damaged: a part of the ONNX model runs past its end");
+  } catch (const protozero::exception&) {
+    detail::fail("the file is damaged: it is not a well-formed ONNX model");
+  }
+}
+
+}  // namespace ingot

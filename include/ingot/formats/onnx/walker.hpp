@@ -1,0 +1,205 @@
+// Walks the nodes of ONNX graphs, branches and functions, and notes all that cannot be imported.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ingot/formats/import/unsupported.hpp"
+#include "ingot/formats/onnx/operators.hpp"
+
+namespace ingot::detail::onnx {
+
+/// A value that could not be imported, for a reason that has been noted. Its readers are only looked up by name.
+inline constexpr NodeId lost = -2;
+
+/// What a name stands for.
+struct Binding {
+  NodeId id = lost;
+  /// For an output that its operator does not give: the operator and the node to blame if it is ever read.
+  std::string operation = {};
+  std::string node = {};
+};
+
+/// The names of one graph, branch or call of a function.
+struct Scope {
+  std::int64_t opset = 0;
+  std::string prefix = {};                ///< The names of the calls that lead here.
+  std::vector<Attribute> arguments = {};  ///< The attributes of the function's caller.
+  const Scope* outer = nullptr;           ///< A branch sees the names round it.
+  int depth = 0;
+  std::map<std::string, Binding, std::less<>> values = {};
+
+  void bind(std::string_view name, Binding binding) {
+    if (!name.empty()) values.insert_or_assign(std::string(name), std::move(binding));
+  }
+  const Binding* find(std::string_view name) const {
+    const auto found = values.find(name);
+    return found != values.end() ? &found->second : outer != nullptr ? outer->find(name) : nullptr;
+  }
+};
+
+class Walker {
+ public:
+  Walker(ModelBuilder& model, Unsupported& unsupported, const std::vector<FunctionMessage>& functions, Files& files)
+      : model_(model), unsupported_(unsupported), functions_(functions), files_(files) {}
+
+  void add_initializers(const GraphMessage& graph, Scope& scope) {
+    for (const std::string_view bytes : graph.initializers) {
+      const TensorMessage tensor = parse_tensor(bytes);
+      if (!find_element_type(tensor.type_code)) {
+        unsupported_.add("initializer", tensor.name, type_refusal(tensor.type_code));
+        scope.bind(tensor.name, {lost});
+        continue;
+      }
+      try {
+        scope.bind(tensor.name, {model_.constant(tensor.name, read_tensor(tensor, files_))});
+      } catch (const Error& error) {
+        fail("initializer '" + tensor.name + "': " + error.what());
+      }
+    }
+  }
+
+  void add_nodes(const std::vector<NodeMessage>& nodes, Scope& scope) {
+    if (scope.depth > max_depth) fail("its functions or branches are nested too deeply, or a function calls itself");
+    for (const NodeMessage& node : nodes) {
+      if (++visited_ > max_nodes)
+        fail("it has over " + std::to_string(max_nodes) + " nodes once functions are expanded");
+      const std::string name = scope.prefix + std::string(node.name);
+      const std::vector<NodeId> outputs = add_node(node, name, scope);
+      for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+        const NodeId id = i < outputs.size() ? outputs[i] : lost;
+        scope.bind(node.outputs[i], id == absent ? Binding{lost, node.operation.str(), name} : Binding{id});
+      }
+    }
+  }
+
+  /// The value of a name, which `reader` reads.
+  NodeId look_up(std::string_view name, const Scope& scope, const std::string& reader) {
+    if (name.empty()) return absent;
+    const Binding* binding = scope.find(name);
+    if (binding == nullptr) fail(reader + " reads '" + std::string(name) + "', which nothing before it gives");
+    if (!binding->operation.empty()) {
+      unsupported_.add(binding->operation, binding->node, "its output '" + std::string(name) + "' is not implemented");
+    }
+    return binding->id;
+  }
+
+ private:
+  static constexpr int max_depth = 64;
+  static constexpr int max_nodes = 500'000;
+
+  /// The node's outputs, or none if they are lost.
+  std::vector<NodeId> add_node(const NodeMessage& node, const std::string& name, const Scope& scope) {
+    std::vector<NodeId> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const std::string_view input : node.inputs) inputs.push_back(look_up(input, scope, "node '" + name + "'"));
+    const auto function = std::ranges::find(functions_, node.operation, &FunctionMessage::operation);
+    if (function != functions_.end()) return call_function(*function, node, name, inputs, scope);
+
+    const bool is_standard = node.operation.domain.empty();
+    const OnnxOperator* known = is_standard ? find_operator(node.operation.name) : nullptr;
+    if (known == nullptr) {
+      unsupported_.add(node.operation.str(), name, is_standard ? refusal_of(node.operation.name) : "");
+      survey_bodies(node, scope);
+      return {};
+    }
+    if (std::ranges::count(inputs, lost) > 0) {
+      survey_bodies(node, scope);
+      return {};
+    }
+
+    Call call(model_, scope.opset, std::move(inputs), attributes_of(node, scope), node.outputs, files_);
+    model_.set_label(name);
+    const bool is_if = known->add == nullptr;
+    GraphMessage branch;
+    try {
+      if (scope.opset < 1) fail("the model does not say which opset it uses; the file may be truncated");
+      if (is_if) {
+        branch = call.graph(call.integer_at(0, "cond") != 0 ? "then_branch" : "else_branch");
+        if (branch.outputs.size() != node.outputs.size()) fail("its branch has another number of outputs");
+        call.without_effect({"then_branch", "else_branch"});
+      } else {
+        call.set_output(0, known->add(call));
+      }
+      call.without_effect({"consumed_inputs"});  // A hint on memory in the first opsets.
+      call.require_all_read();
+    } catch (const Error& error) {
+      unsupported_.add(node.operation.str(), name, error.what());
+      survey_bodies(node, scope);
+      return {};
+    }
+    return is_if ? add_branch(branch, scope) : call.outputs();
+  }
+
+  /// The node's attributes, with references to a caller's filled in.
+  static std::vector<Attribute> attributes_of(const NodeMessage& node, const Scope& scope) {
+    std::vector<Attribute> attributes;
+    for (const Attribute& attribute : node.attributes) {
+      if (attribute.reference.empty()) {
+        attributes.push_back(attribute);
+      } else if (const auto argument = std::ranges::find(scope.arguments, attribute.reference, &Attribute::name);
+                 argument != scope.arguments.end()) {
+        attributes.emplace_back(*argument).name = attribute.name;
+      }
+    }
+    return attributes;
+  }
+
+  std::vector<NodeId> call_function(const FunctionMessage& function, const NodeMessage& node, const std::string& name,
+                                    const std::vector<NodeId>& inputs, const Scope& caller) {
+    if (inputs.size() > function.inputs.size() || node.outputs.size() > function.outputs.size()) {
+      fail("node '" + name + "' has more inputs or outputs than the function " + function.operation.str());
+    }
+    Scope scope{.opset = function.opset > 0 ? function.opset : caller.opset,
+                .prefix = name + "/",
+                .arguments = attributes_of(node, caller),
+                .depth = caller.depth + 1};
+    scope.arguments.insert(scope.arguments.end(), function.defaults.begin(), function.defaults.end());
+    for (std::size_t i = 0; i < function.inputs.size(); ++i) {
+      scope.bind(function.inputs[i], {i < inputs.size() ? inputs[i] : absent});
+    }
+    add_nodes(function.nodes, scope);
+    std::vector<NodeId> outputs;
+    outputs.reserve(node.outputs.size());
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      outputs.push_back(node.outputs[i].empty() ? lost : look_up(function.outputs[i], scope, "node '" + name + "'"));
+    }
+    return outputs;
+  }
+
+  std::vector<NodeId> add_branch(const GraphMessage& branch, const Scope& outer) {
+    Scope scope{outer.opset, outer.prefix, outer.arguments, &outer, outer.depth + 1};
+    add_initializers(branch, scope);
+    add_nodes(branch.nodes, scope);
+    std::vector<NodeId> outputs;
+    outputs.reserve(branch.outputs.size());
+    for (const PortMessage& port : branch.outputs) outputs.push_back(look_up(port.name, scope, "a branch's output"));
+    return outputs;
+  }
+
+  /// Walks the graphs inside a node that was not imported, only to list their unsupported operators too.
+  void survey_bodies(const NodeMessage& node, const Scope& outer) {
+    for (const Attribute& attribute : node.attributes) {
+      if (attribute.type != AttributeType::graph || attribute.texts.empty()) continue;
+      const GraphMessage body = parse_graph(attribute.texts.back());
+      Scope scope{outer.opset, outer.prefix, outer.arguments, nullptr, outer.depth + 1};
+      for (const NodeMessage& inner : body.nodes) {
+        for (const std::string_view input : inner.inputs) scope.bind(input, {lost});
+      }
+      add_nodes(body.nodes, scope);
+    }
+  }
+
+  ModelBuilder& model_;
+  Unsupported& unsupported_;
+  const std::vector<FunctionMessage>& functions_;
+  Files& files_;
+  int visited_ = 0;
+};
+
+}  // namespace ingot::detail::onnx

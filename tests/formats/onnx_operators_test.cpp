@@ -1,0 +1,226 @@
+// What ONNX's operators compute where engines have gone wrong, and where ONNX's own tests do not look.
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "onnx_check.hpp"
+
+using namespace onnx_writer;
+
+namespace {
+
+Floats ramp(int count, float first = 1) {
+  Floats values(count);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
+/// One row of `width` values, padded along it, as "padded".
+OnnxGraph padded_row(int width, int before, int after, const std::string& mode = "constant") {
+  return OnnxGraph()
+      .input("x", {1, 1, 1, width})
+      .list("pads", {0, 0, 0, before, 0, 0, 0, after})
+      .add("Pad", {"x", "pads"}, "padded", {text("mode", mode)})
+      .output("y");
+}
+
+Message row_kernel(int width) { return integers("kernel_shape", {1, width}); }
+
+}  // namespace
+
+TEST_CASE("an ONNX Pad before a pool is data, and not the pool's padding", "[onnx]") {
+  check_outputs(padded_row(3, 1, 1).add("MaxPool", {"padded"}, "y", {row_kernel(2)}), {{-3, -2, -1}},
+                {{{1, 1, 1, 4}, {0, -2, -1, 0}}});
+  check_outputs(padded_row(2, 1, 1).add("AveragePool", {"padded"}, "y", {row_kernel(2)}), {{2, 4}},
+                {{{1, 1, 1, 3}, {1, 3, 2}}});
+  check_outputs(
+      padded_row(2, 1, 1).add("AveragePool", {"padded"}, "y", {row_kernel(3), integers("pads", {0, 1, 0, 1})}),
+      {{6, 12}}, {{{1, 1, 1, 4}, {3, 6, 6, 6}}});
+}
+
+TEST_CASE("an ONNX Pad that crops or reflects is not a convolution's padding", "[onnx]") {
+  const auto summed = [](OnnxGraph graph) {
+    return graph.weight("w", {1, 1, 1, 2}, {1, 1}).add("Conv", {"padded", "w"}, "y");
+  };
+  check_outputs(summed(padded_row(4, -1, 1)), {ramp(4)}, {{{1, 1, 1, 3}, {5, 7, 4}}});
+  check_outputs(summed(padded_row(3, 1, 1, "reflect")), {ramp(3)}, {{{1, 1, 1, 4}, {3, 3, 5, 5}}});
+}
+
+TEST_CASE("ONNX's average pool counts padding on both sides, and drops a window past the data", "[onnx]") {
+  const auto pooled = [](int width, const std::vector<Message>& attributes) {
+    return OnnxGraph().input("x", {1, 1, 1, width}).add("AveragePool", {"x"}, "y", attributes).output("y");
+  };
+  check_outputs(pooled(3, {row_kernel(4), text("auto_pad", "SAME_LOWER"), integer("count_include_pad", 1)}),
+                {{4, 8, 16}}, {{{1, 1, 1, 3}, {3, 7, 7}}});
+  check_outputs(
+      pooled(3, {row_kernel(2), integers("strides", {1, 2}), integers("pads", {0, 1, 0, 1}), integer("ceil_mode", 1)}),
+      {{2, 4, 8}}, {{{1, 1, 1, 2}, {2, 6}}});
+}
+
+TEST_CASE("an ONNX convolution dilates once, depthwise too", "[onnx]") {
+  check_outputs(OnnxGraph()
+                    .input("x", {1, 1, 1, 7})
+                    .weight("w", {1, 1, 1, 3}, {100, 10, 1})
+                    .add("Conv", {"x", "w"}, "y", {integers("dilations", {1, 2})})
+                    .output("y"),
+                {ramp(7)}, {{{1, 1, 1, 3}, {135, 246, 357}}});
+  check_outputs(OnnxGraph()
+                    .input("x", {1, 2, 1, 3})
+                    .weight("w", {2, 1, 1, 3}, {100, 10, 1, 1, 10, 100})
+                    .add("Conv", {"x", "w"}, "y",
+                         {integers("dilations", {1, 2}), integers("pads", {0, 2, 0, 2}), integer("group", 2)})
+                    .output("y"),
+                {ramp(6)}, {{{1, 2, 1, 3}, {13, 20, 130, 640, 50, 64}}});
+}
+
+TEST_CASE("what follows an ONNX convolution keeps its order, and leaves its result for other readers", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {1, 1, 1, 2}).input("r", {1, 1, 1, 2}).weight("w", {1, 1, 1, 1}, {2}).weight("v", {1, 1, 1, 1}, {3});
+  graph.add("Conv", {"x", "w"}, "c").add("Add", {"c", "r"}, "sum").add("Relu", {"sum"}, "a").add("Neg", {"c"}, "n");
+  graph.add("Conv", {"x", "v"}, "d").add("Relu", {"d"}, "e").add("Add", {"e", "r"}, "b");
+  check_outputs(graph.output("a").output("b").output("n"), {{-1, 1}, {3, -5}},
+                {{{1, 1, 1, 2}, {1, 0}}, {{1, 1, 1, 2}, {3, -2}}, {{1, 1, 1, 2}, {2, -2}}});
+}
+
+TEST_CASE("only a constant by channel is an ONNX convolution's bias", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {2, 2, 1, 1}).weight("w", {2, 2, 1, 1}, {1, 0, 0, 1}).weight("b", {2}, {10, 20});
+  graph.weight("scale", {2}, {1, 2}).weight("zeros", {2}, {0, 0}).weight("ones", {2}, {1, 1});
+  graph.weight("by_batch", {2, 1, 1, 1}, {100, 200}).add("Conv", {"x", "w", "b"}, "c");
+  graph.add("BatchNormalization", {"c", "scale", "zeros", "zeros", "ones"}, "n", {real("epsilon", 0)});
+  check_outputs(graph.add("Add", {"n", "by_batch"}, "y").output("y"), {ramp(4)},
+                {{{2, 2, 1, 1}, {111, 144, 213, 248}}});
+
+  check_outputs(OnnxGraph()
+                    .input("x", {1, 4, 1, 2})
+                    .weight("w", {2, 2, 1, 1}, {1, 1, 1, -1})
+                    .weight("full", {1, 2, 1, 2}, {10, 20, 30, 40})
+                    .add("Conv", {"x", "w"}, "c", {integer("group", 2)})
+                    .add("Add", {"c", "full"}, "y")
+                    .output("y"),
+                {ramp(8)}, {{{1, 2, 1, 2}, {14, 26, 28, 38}}});
+}
+
+TEST_CASE("ONNX's Gemm heeds both flags on square operands, constant or not", "[onnx]") {
+  const Floats products[] = {{19, 22, 43, 50}, {17, 23, 39, 53}, {26, 30, 38, 44}, {23, 31, 34, 46}};
+  for (int flags = 0; flags < 4; ++flags) {
+    const std::vector<Message> attributes{integer("transA", flags / 2), integer("transB", flags % 2)};
+    OnnxGraph graph;
+    graph.input("a", {2, 2}).input("b", {2, 2}).weight("w", {2, 2}, ramp(4, 5)).weight("c", {2}, {0, 0});
+    graph.add("Gemm", {"a", "b"}, "y", attributes).add("Gemm", {"a", "w", "c"}, "z", attributes);
+    check_outputs(graph.output("y").output("z"), {ramp(4), ramp(4, 5)},
+                  {{{2, 2}, products[flags]}, {{2, 2}, products[flags]}});
+  }
+}
+
+TEST_CASE("ONNX's MatMul broadcasts its first operand, and takes vectors", "[onnx]") {
+  const auto product = [](const Integers& a, const Integers& b) {
+    return OnnxGraph().input("a", a).input("b", b).add("MatMul", {"a", "b"}, "y").output("y");
+  };
+  check_outputs(product({1, 1, 2}, {3, 2, 1}), {{10, 1}, ramp(6)}, {{{3, 1, 1}, {12, 34, 56}}});
+  check_outputs(product({2}, {3, 2, 1}), {{10, 1}, ramp(6)}, {{{3, 1}, {12, 34, 56}}});
+  check_outputs(product({2}, {2}), {{10, 1}, ramp(2)}, {{{}, {12}}});
+}
+
+TEST_CASE("an ONNX Reshape's source is neither overwritten nor freed early", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {2, 2}).list("flat", {4}).add("Neg", {"x"}, "s").add("Reshape", {"s", "flat"}, "view");
+  graph.add("Relu", {"view"}, "r")
+      .add("Transpose", {"x"}, "t")
+      .add("Abs", {"t"}, "u")
+      .add("Reshape", {"u", "flat"}, "v");
+  graph.add("Sum", {"r", "v", "view"}, "y").add("Add", {"s", "s"}, "z");
+  check_outputs(graph.output("y").output("z"), {{1, -2, 3, -4}}, {{{4}, {0, 7, -1, 12}}, {{2, 2}, {-2, 4, -6, 8}}});
+}
+
+TEST_CASE("the parts of an ONNX Concat interleave, and stay readable", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {4}).list("square", {2, 2}).add("Neg", {"x"}, "a").add("Abs", {"x"}, "b");
+  graph.add("Reshape", {"a", "square"}, "p").add("Reshape", {"b", "square"}, "q");
+  graph.add("Concat", {"p", "q"}, "y", {integer("axis", -1)}).add("Add", {"q", "q"}, "z");
+  check_outputs(graph.output("y").output("z"), {ramp(4)},
+                {{{2, 4}, {-1, -2, 1, 2, -3, -4, 3, 4}}, {{2, 2}, {2, 4, 6, 8}}});
+}
+
+TEST_CASE("ONNX's defaults follow the opset", "[onnx]") {
+  const OnnxGraph softmax = OnnxGraph().input("x", {1, 2, 2}).add("Softmax", {"x"}, "y").output("y");
+  check_outputs(softmax, {Floats(4, 1)}, {{{1, 2, 2}, Floats(4, 0.25F)}}, 11);
+  check_outputs(softmax, {Floats(4, 1)}, {{{1, 2, 2}, Floats(4, 0.5F)}}, 13);
+
+  const OnnxGraph resize = OnnxGraph().input("x", {1, 1, 2}).weight("scales", {3}, {1, 1, 2}).output("y");
+  check_outputs(OnnxGraph(resize).add("Resize", {"x", "scales"}, "y", {text("mode", "linear")}), {{0, 4}},
+                {{{1, 1, 4}, {0, 2, 4, 4}}}, 10);
+  check_outputs(OnnxGraph(resize).add("Resize", {"x", "", "scales"}, "y", {text("mode", "linear")}), {{0, 4}},
+                {{{1, 1, 4}, {0, 1, 3, 4}}}, 13);
+}
+
+TEST_CASE("an ONNX Slice runs backwards to the very start", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {5}).list("start", {-1}).list("end", {std::numeric_limits<std::int64_t>::min()}).list("step", {-2});
+  check_outputs(graph.add("Slice", {"x", "start", "end", "", "step"}, "y").output("y"), {ramp(5)}, {{{3}, {5, 3, 1}}});
+}
+
+TEST_CASE("ONNX's DequantizeLinear widens constant weights by axis and by block", "[onnx]") {
+  OnnxGraph graph;
+  graph.initializer(tensor("q", int8, {2, 2}).integers(5, {-128, 1, 2, 127})).weight("scale", {2}, {0.5F, 2});
+  graph.initializer(tensor("zero", int8, {2}).integers(5, {1, -1})).weight("blocks", {2, 1}, {1, 2});
+  graph.add("DequantizeLinear", {"q", "scale", "zero"}, "y", {integer("axis", 0)});
+  graph.add("DequantizeLinear", {"q", "blocks"}, "z", {integer("block_size", 2)});
+  check_outputs(graph.output("y").output("z"), {}, {{{2, 2}, {-64.5F, 0, 6, 256}}, {{2, 2}, {-128, 1, 4, 254}}}, 21);
+}
+
+TEST_CASE("activations that exporters write out become one layer", "[onnx]") {
+  const auto check = [](OnnxGraph graph, const std::string& layers, auto formula) {
+    const Floats x{-4, -0.5F, 1, 2.5F};
+    Floats y(x.size());
+    std::ranges::transform(x, y.begin(), formula);
+    const ingot::Model model = compiled::read_onnx(graph.output("y").model());
+    CHECK(layers_of(model) == layers);
+    check_outputs(model, {x}, {{{4}, y}});
+  };
+  OnnxGraph start;
+  start.input("x", {4}).weight("half", {}, {0.5F}).weight("one", {}, {1}).weight("three", {}, {3});
+  start.weight("six", {1}, {6}).weight("zero", {}, {0}).weight("root", {}, {std::sqrt(2.0F)});
+  start.weight("cubic", {}, {0.044715F}).weight("slope", {}, {0.7978846F});
+
+  check(OnnxGraph(start).add("Sigmoid", {"x"}, "s").add("Mul", {"s", "x"}, "y"), "silu",
+        [](float x) { return x / (1 + std::exp(-x)); });
+  check(OnnxGraph(start)
+            .add("Add", {"x", "three"}, "a")
+            .add("Clip", {"a", "zero", "six"}, "c")
+            .add("Mul", {"x", "c"}, "m")
+            .add("Div", {"m", "six"}, "y"),
+        "hard_swish", [](float x) { return x * std::clamp(x + 3, 0.0F, 6.0F) / 6; });
+  check(OnnxGraph(start)
+            .add("Pow", {"x", "three"}, "p")
+            .add("Mul", {"cubic", "p"}, "c")
+            .add("Add", {"x", "c"}, "s")
+            .add("Mul", {"s", "slope"}, "u")
+            .add("Tanh", {"u"}, "t")
+            .add("Add", {"one", "t"}, "g")
+            .add("Mul", {"x", "half"}, "h")
+            .add("Mul", {"h", "g"}, "y"),
+        "gelu_tanh", [](float x) { return x / 2 * (1 + std::tanh(0.7978846F * (x + 0.044715F * x * x * x))); });
+
+  const auto gelu = [&](const std::string& divisor) {
+    OnnxGraph graph = start;
+    graph.add("Div", {"x", divisor}, "d").add("Erf", {"d"}, "e").add("Add", {"e", "one"}, "g");
+    return graph.add("Mul", {"x", "g"}, "m").add("Mul", {"m", "half"}, "y");
+  };
+  check(gelu("root"), "gelu", [](float x) { return x / 2 * (1 + std::erf(x / std::sqrt(2.0F))); });
+  check(gelu("three"), "divide erf add multiply multiply", [](float x) { return x / 2 * (1 + std::erf(x / 3)); });
+}
+
+TEST_CASE("a layer norm that is written out becomes one layer, if both means go along the same axes", "[onnx]") {
+  const auto written_out = [](int first_axis) {
+    OnnxGraph graph;
+    graph.input("x", {2, 2}).weight("two", {}, {2}).weight("epsilon", {}, {3});
+    graph.add("ReduceMean", {"x"}, "mean", {integers("axes", {first_axis})}).add("Sub", {"x", "mean"}, "d");
+    graph.add("Pow", {"d", "two"}, "p").add("ReduceMean", {"p"}, "v", {integers("axes", {-1})});
+    graph.add("Add", {"v", "epsilon"}, "e").add("Sqrt", {"e"}, "s").add("Div", {"d", "s"}, "y");
+    return compiled::read_onnx(graph.output("y").model(11));
+  };
+  CHECK(layers_of(written_out(1)) == "normalise");
+  check_outputs(written_out(1), {{0, 2, 2, 4}}, {{{2, 2}, {-0.5F, 0.5F, -0.5F, 0.5F}}});
+  check_outputs(written_out(0), {{0, 2, 2, 4}}, {{{2, 2}, {-0.5F, -0.5F, 0.5F, 0.5F}}});
+}

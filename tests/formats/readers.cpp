@@ -1,0 +1,15 @@
+#include "readers.hpp"
+
+#include "ingot/formats/load_model.hpp"
+
+namespace compiled {
+
+ingot::Model load_model(const std::filesystem::path& path, const ingot::ImportOptions& options) {
+  return ingot::load_model(path, options);
+}
+
+ingot::Model read_onnx(std::string_view bytes, const ingot::ImportOptions& options) {
+  return ingot::read_onnx(bytes, options);
+}
+
+}  // namespace compiled
