@@ -1,0 +1,147 @@
+// One operator while it is imported: its inputs as nodes, and its options.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ingot/formats/import/patterns.hpp"
+#include "ingot/formats/tflite/tensors.hpp"
+#include "ingot/graph/composites.hpp"
+
+namespace ingot::detail::tflite {
+
+using Nodes = std::vector<NodeId>;
+
+/// Stands for an input that is left out.
+inline constexpr NodeId absent = -1;
+
+/// Options go by their field numbers. One that is set and never read gets the operator refused.
+class Call {
+ public:
+  /// Imports a subgraph on the given inputs, and gives its outputs.
+  using Inliner = std::function<Nodes(int subgraph, const Nodes& inputs)>;
+
+  Call(ModelBuilder& builder, const StoredSubgraph& subgraph, const StoredOperator& stored, Nodes inputs,
+       Inliner inliner)
+      : model(builder),
+        inline_subgraph(std::move(inliner)),
+        subgraph_(subgraph),
+        stored_(stored),
+        inputs_(std::move(inputs)) {}
+
+  ModelBuilder& model;
+  Inliner inline_subgraph;
+
+  const Nodes& inputs() const { return inputs_; }
+  bool has_input(int index) const { return index < std::ssize(inputs_) && inputs_[index] != absent; }
+  NodeId input(int index = 0) const {
+    if (!has_input(index)) fail("input " + std::to_string(index) + " is missing");
+    return inputs_[index];
+  }
+  Shape shape(int index = 0) const { return model.shape(input(index)); }
+  /// The shape of an input that must have the given rank.
+  Shape shape(int index, int rank) const {
+    if (shape(index).rank == rank) return shape(index);
+    fail("input " + std::to_string(index) + " must have " + std::to_string(rank) + " axes, but is " +
+         to_name(shape(index)).str());
+  }
+  bool reads_quantised(int index) const {
+    return has_input(index) && is_quantised(subgraph_.tensors[stored_.inputs[index]]);
+  }
+
+  int output_count() const { return static_cast<int>(stored_.outputs.size()); }
+  const StoredTensor& output() const { return subgraph_.tensors[stored_.outputs.front()]; }
+
+  /// The values of an input that must be known at import.
+  std::vector<std::int64_t> integers(int index) {
+    return model.integers(input(index), "input " + std::to_string(index));
+  }
+  Shape list(int index) { return to_shape(integers(index)); }
+  int integer(int index) {
+    const Shape one = list(index);
+    if (one.rank != 1) fail("input " + std::to_string(index) + " must be one number");
+    return one[0];
+  }
+  float real(int index) {
+    const std::vector<float> one = model.reals(input(index), "input " + std::to_string(index));
+    if (one.size() != 1) fail("input " + std::to_string(index) + " must be one number");
+    return one[0];
+  }
+
+  template <class T = std::int32_t>
+  T option(int field, T unset = {}) {
+    ignore({field});
+    return stored_.options.number<T>(field, unset);
+  }
+  /// An option that is an enumeration.
+  int choice(int field) { return option<std::uint8_t>(field); }
+  bool flag(int field, bool unset = false) { return option<std::uint8_t>(field, unset ? 1 : 0) != 0; }
+  Shape list_option(int field) {
+    ignore({field});
+    return to_shape(stored_.options.numbers(field));
+  }
+  std::string_view custom_options() const { return stored_.custom_options; }
+
+  /// For options that repeat what the tensors say, or that concern only integer arithmetic.
+  void ignore(std::initializer_list<int> fields) {
+    for (const int field : fields) read_ |= 1U << field;
+  }
+  void require_all_options_read() const {
+    for (int field = 0; field < std::numeric_limits<unsigned>::digits; ++field) {
+      if (stored_.options.has(field) && (read_ >> field & 1U) == 0) {
+        fail("its option number " + std::to_string(field) + " is not implemented");
+      }
+    }
+  }
+
+  NodeId add(const auto& layer, std::initializer_list<NodeId> from) { return model.add(layer, from); }
+  NodeId binary(Op op, NodeId x, NodeId y) { return add_binary(model, op, x, y); }
+  NodeId filled(const Shape& wanted, double value, NodeId like) {
+    return add(Fill{wanted, value, model.type(like)}, {});
+  }
+  NodeId part(NodeId x, int axis, int begin, int size) {
+    return add(slice_along(model.shape(x), checked_axis(model.shape(x), axis), begin, size), {x});
+  }
+  NodeId constant(const Shape& wanted, const std::vector<std::int64_t>& values) {
+    return model.constant(TensorData(wanted, values));
+  }
+
+  /// The activation that an option names, which must not be "none".
+  Elementwise activation(int field) {
+    switch (choice(field)) {
+      case 1: return {Op::relu};
+      case 2: return {Op::clamp, -1, 1};
+      case 3: return {Op::clamp, 0, 6};
+      case 4: return {Op::tanh};
+      default: fail("activation " + std::to_string(choice(field)) + " is not implemented");
+    }
+  }
+  NodeId activated(NodeId x, int field) { return choice(field) == 0 ? x : add(activation(field), {x}); }
+
+  /// An axis counted from the front.
+  static int checked_axis(const Shape& of, int axis) {
+    if (!of.has_axis(axis)) fail("there is no axis " + std::to_string(axis) + " in " + to_name(of).str());
+    return of.axis(axis);
+  }
+
+ private:
+  const StoredSubgraph& subgraph_;
+  const StoredOperator& stored_;
+  Nodes inputs_;
+  unsigned read_ = 0;
+};
+
+/// How one kind of operator is imported.
+struct Operator {
+  std::string_view name;
+  Nodes (*import)(Call& call) = nullptr;
+  int options_type = 0;  ///< Which table of options it reads, or 0 if none.
+};
+
+}  // namespace ingot::detail::tflite

@@ -1,0 +1,179 @@
+// The parts of a TFLite file that the reader needs, with every index in them checked.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ingot/formats/tflite/table.hpp"
+
+namespace ingot::detail::tflite {
+
+struct Quantisation {
+  std::vector<float> scales = {};
+  std::vector<std::int64_t> zero_points = {};
+  int axis = 0;
+};
+
+struct StoredTensor {
+  std::string name = {};
+  int type = 0;
+  std::vector<std::int32_t> extents = {};
+  std::vector<std::int32_t> signature = {};  ///< The extents, with -1 for those that may change. It may be empty.
+  std::string_view data = {};
+  Quantisation quantisation = {};
+  bool is_variable = false;
+  const char* unreadable = nullptr;  ///< How it is stored, if that is a way which the reader does not know.
+};
+
+struct StoredOperator {
+  int code = 0;
+  std::string_view custom_name = {};
+  std::vector<std::int32_t> inputs = {};  ///< -1 stands for one that is left out.
+  std::vector<std::int32_t> outputs = {};
+  int options_type = 0;  ///< Those of the format's second union of options count from `second_options`.
+  Table options = {};
+  std::string_view custom_options = {};
+};
+
+inline constexpr int second_options = 256;
+
+struct StoredSubgraph {
+  std::vector<StoredTensor> tensors = {};
+  std::vector<StoredOperator> operators = {};
+  std::vector<std::int32_t> inputs = {};
+  std::vector<std::int32_t> outputs = {};
+};
+
+inline void require_index(std::int64_t index, std::size_t count, const std::string& user, const std::string& what) {
+  if (index >= 0 && std::cmp_less(index, count)) return;
+  fail(user + " refers to " + what + " " + std::to_string(index) + ", which is out of range: there are " +
+       std::to_string(count));
+}
+
+/// It points into the bytes that it is given, which must be aligned to 4.
+class File {
+ public:
+  explicit File(std::string_view bytes)
+      : bytes_(bytes),
+        // Buffers and metadata may follow the flatbuffer, which itself is under 2 GB.
+        verifier_(start(), std::min<std::size_t>(bytes.size(), std::numeric_limits<std::int32_t>::max() - 1)) {
+    if (bytes.size() < 8 || bytes.substr(4, 4) != "TFL3") fail("it is not a TFLite file");
+    const Table model(verifier_, start());
+    if (const auto version = model.number<std::uint32_t>(0); version != 3) {
+      fail("its schema has version " + std::to_string(version) + ", and only version 3 is known");
+    }
+    codes_ = model.tables(1);
+    for (const Table& buffer : model.tables(4)) buffers_.push_back(inside_or_after(buffer, 0, 1));
+    for (const Table& subgraph : model.tables(2)) subgraphs_.push_back(read_subgraph(subgraph));
+    if (subgraphs_.empty()) fail("it has no graph");
+    choose_signature(model.tables(7));
+  }
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+
+  const StoredSubgraph& subgraph(int index) const {
+    require_index(index, subgraphs_.size(), "it", "subgraph");
+    return subgraphs_[index];
+  }
+  int main_subgraph() const { return main_; }
+
+  /// The signature's name for a tensor of the main subgraph, or else its own.
+  std::string input_name(int tensor) const { return name_in(0, tensor); }
+  std::string output_name(int tensor) const { return name_in(1, tensor); }
+
+ private:
+  const std::uint8_t* start() const { return reinterpret_cast<const std::uint8_t*>(bytes_.data()); }
+
+  /// Bytes that are either a field, or lie after the flatbuffer at an offset, which a size follows.
+  std::string_view inside_or_after(const Table& table, int field, int offset_field) const {
+    const auto offset = table.number<std::uint64_t>(offset_field);
+    const auto size = table.number<std::uint64_t>(offset_field + 1);
+    if (offset <= 1) return table.bytes(field);
+    require_intact(offset <= bytes_.size() && size <= bytes_.size() - offset);
+    return bytes_.substr(offset, size);
+  }
+
+  StoredTensor read_tensor(const Table& table) const {
+    const Table quantisation = table.table(4);
+    StoredTensor tensor{.name = std::string(table.bytes(3)),
+                        .type = table.number<std::uint8_t>(1),
+                        .extents = table.numbers(0),
+                        .signature = table.numbers(7),
+                        .quantisation = {quantisation.numbers<float>(2), quantisation.numbers<std::int64_t>(3),
+                                         quantisation.number<std::int32_t>(6)},
+                        .is_variable = table.number<std::uint8_t>(5) != 0};
+    if (const auto buffer = table.number<std::uint32_t>(2); buffer != 0) {
+      require_index(buffer, buffers_.size(), "tensor '" + tensor.name + "'", "buffer");
+      tensor.data = buffers_[buffer];
+    }
+    if (quantisation.number<std::uint8_t>(4) != 0) tensor.unreadable = "with blockwise or custom quantisation";
+    if (table.has(6)) tensor.unreadable = "as a sparse tensor";
+    if (table.number<std::uint32_t>(10) != 0) tensor.unreadable = "in another file";
+    return tensor;
+  }
+
+  StoredOperator read_operator(const Table& table, std::size_t tensors, const std::string& name) const {
+    const auto index = table.number<std::uint32_t>(0);
+    require_index(index, codes_.size(), name, "operator code");
+    const Table& code = codes_[index];
+    const int second_type = table.number<std::uint8_t>(11);
+    // Older files have the code in a byte, and newer ones in both fields as far as it fits.
+    StoredOperator stored{
+        .code = std::max<int>(code.number<std::uint8_t>(0), code.number<std::int32_t>(3)),
+        .custom_name = code.bytes(1),
+        .inputs = table.numbers(1),
+        .outputs = table.numbers(2),
+        .options_type = second_type != 0 ? second_options + second_type : table.number<std::uint8_t>(3),
+        .options = table.table(second_type != 0 ? 12 : 4),
+        .custom_options = inside_or_after(table, 5, 9)};
+    for (const int input : stored.inputs) {
+      if (input != -1) require_index(input, tensors, name, "tensor index");
+    }
+    for (const int output : stored.outputs) require_index(output, tensors, name, "tensor index");
+    return stored;
+  }
+
+  StoredSubgraph read_subgraph(const Table& table) const {
+    StoredSubgraph subgraph{.inputs = table.numbers(1), .outputs = table.numbers(2)};
+    for (const Table& tensor : table.tables(0)) subgraph.tensors.push_back(read_tensor(tensor));
+    const std::size_t count = subgraph.tensors.size();
+    for (const Table& stored : table.tables(3)) {
+      subgraph.operators.push_back(
+          read_operator(stored, count, "operator " + std::to_string(subgraph.operators.size())));
+    }
+    for (const int input : subgraph.inputs) require_index(input, count, "an input", "tensor index");
+    for (const int output : subgraph.outputs) require_index(output, count, "an output", "tensor index");
+    return subgraph;
+  }
+
+  /// Takes the one named "serving_default", or else the first.
+  void choose_signature(const std::vector<Table>& signatures) {
+    if (signatures.empty()) return;
+    const auto usual = std::ranges::find(signatures, "serving_default", [](const Table& one) { return one.bytes(2); });
+    signature_ = usual != signatures.end() ? *usual : signatures.front();
+    main_ = signature_.number<std::int32_t>(4);
+    require_index(main_, subgraphs_.size(), "the signature", "subgraph");
+  }
+
+  std::string name_in(int field, int tensor) const {
+    for (const Table& entry : signature_.tables(field)) {
+      if (entry.number<std::int32_t>(1) == tensor) return std::string(entry.bytes(0));
+    }
+    return subgraphs_[main_].tensors[tensor].name;
+  }
+
+  std::string_view bytes_;
+  flatbuffers::Verifier verifier_;
+  std::vector<Table> codes_;
+  std::vector<std::string_view> buffers_;
+  std::vector<StoredSubgraph> subgraphs_;
+  Table signature_;
+  int main_ = 0;
+};
+
+}  // namespace ingot::detail::tflite

@@ -1,0 +1,171 @@
+// TFLite's elementwise operators, reductions and normalisations.
+#pragma once
+
+#include <vector>
+
+#include "ingot/formats/tflite/call.hpp"
+
+namespace ingot::detail::tflite {
+
+/// For operators that are one layer on all of their inputs.
+template <auto L>
+Nodes plain(Call& call) {
+  return {call.model.add(L, call.inputs())};
+}
+
+template <Op O>
+Nodes binary(Call& call) {
+  return {call.binary(O, call.input(0), call.input(1))};
+}
+
+template <Op O>
+Nodes activated_binary(Call& call) {
+  call.ignore({1});  // A scale for int16.
+  return {call.activated(call.binary(O, call.input(0), call.input(1)), 0)};
+}
+
+inline Nodes add_n(Call& call) {
+  NodeId sum = call.input();
+  for (int i = 1; i < std::ssize(call.inputs()); ++i) sum = call.binary(Op::add, sum, call.input(i));
+  return {sum};
+}
+
+inline Nodes square(Call& call) { return {call.binary(Op::multiply, call.input(), call.input())}; }
+inline Nodes leaky_relu(Call& call) {
+  return {call.add(Elementwise{Op::leaky_relu, call.option<float>(0)}, {call.input()})};
+}
+inline Nodes gelu(Call& call) {
+  return {call.add(Elementwise{call.flag(0) ? Op::gelu_tanh : Op::gelu}, {call.input()})};
+}
+inline Nodes identity(Call& call) { return {call.input()}; }
+
+inline Nodes quantise(Call& call) {
+  return {from_stored(call.model, call.output(), to_stored(call.model, call.output(), call.input()))};
+}
+
+inline Nodes convert(Call& call) {
+  call.ignore({0, 1});
+  if (call.reads_quantised(0)) fail("a cast of a quantised tensor is not implemented");
+  return quantise(call);
+}
+
+/// The first version of select may have one condition for each row.
+inline Nodes select_rows(Call& call) {
+  Shape shape = call.shape(0);
+  while (shape.rank < call.shape(1).rank) shape.push_back(1);
+  return {call.add(Select{}, {call.model.reshape(call.input(0), shape), call.input(1), call.input(2)})};
+}
+
+template <Reduction R>
+Nodes reduce(Call& call) {
+  const Shape shape = call.shape();
+  Axes axes;
+  for (const int named : call.list(1)) {
+    const int axis = Call::checked_axis(shape, named);
+    if (!holds_axis(axes, shape, axis)) axes.push_back(axis);
+  }
+  return {call.add(Reduce{R, axes, call.flag(0)}, {call.input()})};
+}
+
+template <bool Smallest>
+Nodes arg_reduce(Call& call) {
+  call.ignore({0});
+  return {call.add(ArgReduce{call.integer(1), Smallest}, {call.input()})};
+}
+
+inline Nodes top_k(Call& call) {
+  const NodeId indices = call.add(TopIndices{call.integer(1)}, {call.input()});
+  return {call.add(GatherElements{-1}, {call.input(), indices}), indices};
+}
+
+inline Nodes cumulative_sum(Call& call) {
+  return {call.add(CumulativeSum{call.integer(1), call.flag(0), call.flag(1)}, {call.input()})};
+}
+
+inline Nodes softmax(Call& call) {
+  const auto beta = call.option<float>(0);
+  return {call.add(Softmax{},
+                   {beta == 1 ? call.input() : call.binary(Op::multiply, call.input(), call.model.scalar(beta))})};
+}
+
+inline Nodes l2_norm(Call& call) {
+  return {call.activated(call.add(Normalise{Statistic::l2, {-1}, 1e-6F}, {call.input()}), 0)};
+}
+
+inline Nodes local_response_norm(Call& call) {
+  const int size = to_extent(2 * std::int64_t{call.option(0)} + 1);
+  const float alpha = call.option<float>(2) * static_cast<float>(size);  // TFLite scales the sum, not the mean.
+  return {call.add(LocalResponseNorm{size, alpha, call.option<float>(3), call.option<float>(1)}, {call.input()})};
+}
+
+inline constexpr Operator arithmetic_operators[] = {
+    {"ABS", plain<Elementwise{Op::abs}>},
+    {"ADD", activated_binary<Op::add>, 11},
+    {"ADD_N", add_n},
+    {"ARG_MAX", arg_reduce<false>, 40},
+    {"ARG_MIN", arg_reduce<true>, 57},
+    {"ATAN2", binary<Op::atan2>},
+    {"BITWISE_XOR", plain<Bitwise{BitOp::bit_xor}>},
+    {"CAST", convert, 37},
+    {"CEIL", plain<Elementwise{Op::ceil}>},
+    {"COS", plain<Elementwise{Op::cos}>},
+    {"CUMSUM", cumulative_sum, 102},
+    {"DEQUANTIZE", identity},
+    {"DIV", activated_binary<Op::divide>, 29},
+    {"ELU", plain<Elementwise{Op::elu, 1}>},
+    {"EQUAL", plain<Compare{Relation::equal}>},
+    {"EXP", plain<Elementwise{Op::exp}>},
+    {"FLOOR", plain<Elementwise{Op::floor}>},
+    {"FLOOR_DIV", binary<Op::floor_divide>},
+    {"FLOOR_MOD", binary<Op::modulo>},
+    {"GELU", gelu, 116},
+    {"GREATER", plain<Compare{Relation::greater}>},
+    {"GREATER_EQUAL", plain<Compare{Relation::greater_equal}>},
+    {"HARD_SWISH", plain<Elementwise{Op::hard_swish}>},
+    {"L2_NORMALIZATION", l2_norm, 12},
+    {"LEAKY_RELU", leaky_relu, 75},
+    {"LESS", plain<Compare{Relation::less}>},
+    {"LESS_EQUAL", plain<Compare{Relation::less_equal}>},
+    {"LOCAL_RESPONSE_NORMALIZATION", local_response_norm, 13},
+    {"LOG", plain<Elementwise{Op::log}>},
+    {"LOGICAL_AND", plain<Bitwise{BitOp::bit_and}>},
+    {"LOGICAL_NOT", plain<Bitwise{BitOp::bit_not}>},
+    {"LOGICAL_OR", plain<Bitwise{BitOp::bit_or}>},
+    {"LOGISTIC", plain<Elementwise{Op::sigmoid}>},
+    {"LOG_SOFTMAX", plain<Softmax{-1, true}>},
+    {"MAXIMUM", binary<Op::maximum>},
+    {"MEAN", reduce<Reduction::mean>, 27},
+    {"MINIMUM", binary<Op::minimum>},
+    {"MUL", activated_binary<Op::multiply>, 21},
+    {"NEG", plain<Elementwise{Op::negate}>},
+    {"NOT_EQUAL", plain<Compare{Relation::not_equal}>},
+    {"POW", binary<Op::pow>},
+    {"PRELU", binary<Op::prelu>},
+    {"QUANTIZE", quantise},
+    {"REDUCE_ALL", reduce<Reduction::min>, 27},
+    {"REDUCE_ANY", reduce<Reduction::max>, 27},
+    {"REDUCE_MAX", reduce<Reduction::max>, 27},
+    {"REDUCE_MIN", reduce<Reduction::min>, 27},
+    {"REDUCE_PROD", reduce<Reduction::product>, 27},
+    {"RELU", plain<Elementwise{Op::relu}>},
+    {"RELU6", plain<Elementwise{Op::clamp, 0, 6}>},
+    {"RELU_0_TO_1", plain<Elementwise{Op::clamp, 0, 1}>},
+    {"RELU_N1_TO_1", plain<Elementwise{Op::clamp, -1, 1}>},
+    {"RIGHT_SHIFT", plain<Bitwise{BitOp::shift_right}>},
+    {"ROUND", plain<Elementwise{Op::round}>},
+    {"RSQRT", plain<Elementwise{Op::rsqrt}>},
+    {"SELECT", select_rows},
+    {"SELECT_V2", plain<Select{}>},
+    {"SIGN", plain<Elementwise{Op::sign}>},
+    {"SIN", plain<Elementwise{Op::sin}>},
+    {"SOFTMAX", softmax, 9},
+    {"SQRT", plain<Elementwise{Op::sqrt}>},
+    {"SQUARE", square},
+    {"SQUARED_DIFFERENCE", binary<Op::squared_difference>},
+    {"SUB", activated_binary<Op::subtract>, 28},
+    {"SUM", reduce<Reduction::sum>, 27},
+    {"TANH", plain<Elementwise{Op::tanh}>},
+    {"TOPK_V2", top_k},
+};
+
+}  // namespace ingot::detail::tflite

@@ -1,0 +1,156 @@
+// TFLite's operators that pad, rearrange, gather and scatter.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ingot/formats/tflite/call.hpp"
+
+namespace ingot::detail::tflite {
+
+/// An input [axes, 2] of amounts before and after.
+inline Pad amounts(Call& call, int index) {
+  const std::vector<std::int64_t> pairs = call.integers(index);
+  Pad pad;
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    if (pairs[i] < 0) fail("padding cannot be negative");
+    (i % 2 == 0 ? pad.before : pad.after).push_back(to_extent(pairs[i]));
+  }
+  return pad;
+}
+
+inline Nodes pad(Call& call) {
+  Pad layer = amounts(call, 1);
+  if (!call.has_input(2)) return {call.add(layer, {call.input()})};
+  const NodeId value = call.input(2);
+  if (call.model.is_constant(value) && is_real(call.model.type(value))) {
+    layer.value = call.real(2);
+    return {call.add(layer, {call.input()})};
+  }
+  const NodeId inside = call.add(layer, {call.add(Fill{call.shape(), 1, ElementType::boolean}, {})});
+  return {call.add(Select{}, {inside, call.add(layer, {call.input()}), call.model.reshape(value, {})})};
+}
+
+inline Nodes mirror_pad(Call& call) {
+  Pad layer = amounts(call, 1);
+  if (call.choice(0) > 1) fail("mode " + std::to_string(call.choice(0)) + " is not implemented");
+  layer.mode = call.choice(0) == 0 ? PadMode::reflect : PadMode::symmetric;
+  return {call.add(layer, {call.input()})};
+}
+
+inline Nodes transpose(Call& call) {
+  Axes order = call.list(1);
+  for (int i = 0; i < order.rank; ++i) order[i] = Call::checked_axis(call.shape(), order[i]);
+  return {call.model.transpose(call.input(), order)};
+}
+
+inline Nodes tile(Call& call) { return {call.add(Tile{call.list(1)}, {call.input()})}; }
+inline Nodes reverse(Call& call) { return {call.add(Reverse{call.list(1)}, {call.input()})}; }
+
+template <class L>
+Nodes depth_blocks(Call& call) {
+  return {call.add(L{call.option(0)}, {call.input()})};
+}
+
+/// A sequence [N, L, C] is taken as an image of one column.
+template <class L>
+Nodes batch_blocks(Call& call) {
+  const Shape shape = call.shape();
+  const Shape block = call.list(1);
+  const Pad pad = amounts(call, 2);
+  if (shape.rank < 3 || shape.rank > 4 || block.rank != shape.rank - 2 || pad.after.rank != block.rank) {
+    fail("the block and the padding must be for the one or two axes between batch and channels");
+  }
+  const Padding padding{pad.before[0], pad.before[1], pad.after[0], pad.after[1]};
+  if (shape.rank == 4) return {call.add(L{{block[0], block[1]}, padding}, {call.input()})};
+  const NodeId image = call.add(L{{block[0], 1}, padding}, {call.model.reshape(call.input(), with_new_axis(shape, 2))});
+  return {call.model.reshape(image, spliced(call.model.shape(image), 2, 3))};
+}
+
+inline Nodes gather(Call& call) {
+  const int axis = call.option(0);
+  const int batch_axes = call.option(1) < 0 ? call.option(1) + call.shape(1).rank : call.option(1);
+  if (batch_axes != 0 || call.shape(1).rank != 0 || !call.model.is_constant(call.input(1)) || call.integer(1) < 0) {
+    return {call.add(Gather{axis, batch_axes}, {call.input(0), call.input(1)})};
+  }
+  const NodeId one = call.part(call.input(), axis, call.integer(1), 1);
+  return {call.model.reshape(one, reduced_shape(call.shape(), {axis}, false))};
+}
+
+inline Nodes gather_nd(Call& call) { return {call.add(GatherNd{}, {call.input(0), call.input(1)})}; }
+inline Nodes embedding_lookup(Call& call) { return {call.add(Gather{}, {call.input(1), call.input(0)})}; }
+
+inline Nodes scatter_nd(Call& call) {
+  const Combine combine = call.model.type(call.input(1)) == ElementType::boolean ? Combine::replace : Combine::add;
+  return {call.add(ScatterNd{combine}, {call.filled(call.list(2), 0, call.input(1)), call.input(0), call.input(1)})};
+}
+
+inline Nodes sparse_to_dense(Call& call) {
+  call.ignore({0});  // Whether to check that the indices are sorted.
+  const Shape shape = call.list(1);
+  const NodeId indices = call.model.reshape(call.input(0), {-1, shape.rank});
+  const NodeId values = call.add(Broadcast{call.model.shape(indices).first(1)}, {call.input(2)});
+  return {call.add(ScatterNd{}, {call.add(Broadcast{shape}, {call.input(3)}), indices, values})};
+}
+
+inline Nodes one_hot(Call& call) {
+  return {call.add(OneHot{call.integer(1), call.option(0)},
+                   {call.input(0), call.model.reshape(call.input(2), {}), call.model.reshape(call.input(3), {})})};
+}
+
+/// Matrices like `others`, with `diagonal` [..., N] on their main diagonals.
+inline NodeId with_diagonal(Call& call, NodeId diagonal, NodeId others) {
+  const Shape matrix = call.model.shape(others);
+  const Shape line = call.model.shape(diagonal);
+  if (matrix.rank < 2 || line.rank < 1) fail("it needs matrices and their diagonals");
+  const NodeId rows = call.model.reshape(call.add(Iota{matrix[-2]}, {}), {-1, 1});
+  const NodeId on_diagonal = call.add(Compare{}, {rows, call.add(Iota{matrix[-1]}, {})});
+  const NodeId spread = call.model.reshape(diagonal, with_new_axis(line, matrix[-2] <= matrix[-1] ? -1 : -2));
+  return call.add(Select{}, {on_diagonal, spread, others});
+}
+
+inline Nodes matrix_diag(Call& call) {
+  const int side = call.shape().with_rank(1)[-1];
+  return {with_diagonal(call, call.input(), call.filled({side, side}, 0, call.input()))};
+}
+
+inline Nodes matrix_set_diag(Call& call) { return {with_diagonal(call, call.input(1), call.input(0))}; }
+
+inline Nodes reverse_sequence(Call& call) {
+  const Shape shape = call.shape();
+  const auto along = [&](NodeId list, int field) {
+    Shape lined_up = Shape::filled(shape.rank, 1);
+    lined_up[Call::checked_axis(shape, call.option(field))] = -1;
+    return call.model.reshape(list, lined_up);
+  };
+  const NodeId lengths = along(cast(call.model, call.input(1), ElementType::i64), 1);
+  const NodeId steps = along(call.add(Iota{shape[Call::checked_axis(shape, call.option(0))]}, {}), 0);
+  const NodeId last = call.binary(Op::subtract, lengths, call.filled({}, 1, lengths));
+  const NodeId sources = call.add(
+      Select{}, {call.add(Compare{Relation::less}, {steps, lengths}), call.binary(Op::subtract, last, steps), steps});
+  return {call.add(GatherElements{call.option(0)}, {call.input(), call.add(Broadcast{shape}, {sources})})};
+}
+
+inline constexpr Operator movement_operators[] = {
+    {"BATCH_TO_SPACE_ND", batch_blocks<BatchToSpace>},
+    {"DEPTH_TO_SPACE", depth_blocks<DepthToSpace>, 94},
+    {"EMBEDDING_LOOKUP", embedding_lookup},
+    {"GATHER", gather, 23},
+    {"GATHER_ND", gather_nd},
+    {"MATRIX_DIAG", matrix_diag},
+    {"MATRIX_SET_DIAG", matrix_set_diag},
+    {"MIRROR_PAD", mirror_pad, 77},
+    {"ONE_HOT", one_hot, 61},
+    {"PAD", pad},
+    {"PADV2", pad},
+    {"REVERSE_SEQUENCE", reverse_sequence, 87},
+    {"REVERSE_V2", reverse},
+    {"SCATTER_ND", scatter_nd},
+    {"SPACE_TO_BATCH_ND", batch_blocks<SpaceToBatch>},
+    {"SPACE_TO_DEPTH", depth_blocks<SpaceToDepth>, 19},
+    {"SPARSE_TO_DENSE", sparse_to_dense, 50},
+    {"TILE", tile},
+    {"TRANSPOSE", transpose},
+};
+
+}  // namespace ingot::detail::tflite

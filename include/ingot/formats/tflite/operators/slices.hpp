@@ -1,0 +1,198 @@
+// TFLite's operators that cut tensors apart and join them.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+#include "ingot/formats/tflite/call.hpp"
+
+namespace ingot::detail::tflite {
+
+/// A slice whose sizes are all given. An empty one is a constant, which only a concatenation can read.
+inline NodeId take(Call& call, NodeId x, const Slice& slice) {
+  if (std::ranges::count(slice.size, 0) > 0) return call.model.constant(TensorData({call.model.type(x), slice.size}));
+  const bool is_whole = slice.size == call.model.shape(x) && slice.begin == Shape::filled(slice.size.rank, 0);
+  return is_whole && std::ranges::count(slice.step, 1) == slice.step.rank ? x : call.add(slice, {x});
+}
+
+inline NodeId join(Call& call, int axis, const Nodes& parts) {
+  Nodes kept;
+  for (const NodeId part : parts) {
+    if (part == absent || !call.model.is_empty(part)) kept.push_back(part);
+  }
+  if (kept.empty()) return call.input();
+  return kept.size() == 1 && kept[0] != absent ? kept[0] : call.model.add(Concat{axis}, kept);
+}
+
+inline Nodes concatenation(Call& call) { return {call.activated(join(call, call.option(0), call.inputs()), 1)}; }
+
+inline Nodes pack(Call& call) {
+  call.ignore({0});  // The number of inputs.
+  return {call.model.add(Stack{call.option(1)}, call.inputs())};
+}
+
+inline Nodes unpack(Call& call) {
+  call.ignore({0});  // The number of outputs.
+  const int axis = Call::checked_axis(call.shape(), call.option(1));
+  if (call.shape()[axis] != call.output_count()) fail("it needs one output for each position along the axis");
+  Nodes parts;
+  for (int i = 0; i < call.output_count(); ++i) {
+    parts.push_back(
+        call.model.reshape(call.part(call.input(), axis, i, 1), reduced_shape(call.shape(), {axis}, false)));
+  }
+  return parts;
+}
+
+/// One size may be -1.
+inline Nodes split_into(Call& call, NodeId x, int named_axis, const std::vector<std::int64_t>& sizes) {
+  call.ignore({0});  // The number of outputs.
+  const Shape shape = call.model.shape(x);
+  const int axis = Call::checked_axis(shape, named_axis);
+  std::int64_t rest = shape[axis];
+  for (const std::int64_t size : sizes) rest -= to_extent(size);
+  if (rest < 0 || std::ranges::count(sizes, -1) > 1 || (rest > 0 && std::ranges::count(sizes, -1) == 0)) {
+    fail("the parts must add up to the extent of the axis");
+  }
+  Nodes parts;
+  for (int begin = 0; const std::int64_t given : sizes) {
+    const int size = to_extent(given == -1 ? rest : given);
+    parts.push_back(take(call, x, slice_along(shape, axis, begin, size)));
+    begin += size;
+  }
+  return parts;
+}
+
+inline Nodes split(Call& call) {
+  const int size = call.shape(1)[Call::checked_axis(call.shape(1), call.integer(0))] / call.output_count();
+  return split_into(call, call.input(1), call.integer(0), std::vector<std::int64_t>(call.output_count(), size));
+}
+
+inline Nodes split_sizes(Call& call) { return split_into(call, call.input(), call.integer(2), call.integers(1)); }
+
+inline Nodes slice(Call& call) {
+  const Shape shape = call.shape();
+  Slice box{call.list(1), call.list(2)};
+  if (box.begin.rank != shape.rank || box.size.rank != shape.rank) fail("begin and size need one number for each axis");
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    if (box.size[axis] == -1) box.size[axis] = to_extent(std::int64_t{shape[axis]} - box.begin[axis]);
+  }
+  return {take(call, call.input(), box)};
+}
+
+/// Python's slicing. Bit `i` of each mask is about the `i`-th index.
+class StridedSlice {
+ public:
+  explicit StridedSlice(Call& call)
+      : call_(call),
+        input_(call.shape()),
+        begins_(call.integers(1)),
+        ends_(call.integers(2)),
+        steps_(call.integers(3)) {
+    if (ends_.size() != begins_.size() || steps_.size() != begins_.size() || begins_.size() > 2 * max_rank) {
+      fail("begin, end and strides must be equally long, and no longer than the axes need");
+    }
+  }
+
+  NodeId add() {
+    const int count = static_cast<int>(begins_.size());
+    for (int i = 0; i < count; ++i) {
+      if (has(ellipsis, i)) {
+        int later = 0;
+        for (int j = i + 1; j < count; ++j) later += has(new_axis, j) ? 0 : 1;
+        keep_until(input_.rank - later);
+      } else if (has(new_axis, i)) {
+        output_.push_back(1);
+      } else {
+        cut(i);
+      }
+    }
+    keep_until(input_.rank);
+    call_.ignore({open_begin, open_end, ellipsis, new_axis, shrink, end_is_size});
+    return call_.model.reshape(take(call_, call_.input(), slice_), output_);
+  }
+
+ private:
+  enum Field { open_begin, open_end, ellipsis, new_axis, shrink, end_is_size };
+
+  bool has(Field mask, int index) { return (call_.option<std::uint32_t>(mask) >> index & 1U) != 0; }
+
+  void append(std::int64_t begin, std::int64_t size, std::int64_t step) {
+    slice_.begin.push_back(static_cast<int>(begin));
+    slice_.size.push_back(static_cast<int>(size));
+    slice_.step.push_back(size > 1 ? static_cast<int>(step) : 1);
+  }
+
+  void keep_until(int axis) {
+    while (slice_.size.rank < axis) {
+      output_.push_back(input_[slice_.size.rank]);
+      append(0, output_[-1], 1);
+    }
+  }
+
+  void cut(int i) {
+    if (slice_.size.rank == input_.rank) fail("there are more indices than axes");
+    const std::int64_t extent = input_[slice_.size.rank];
+    const std::int64_t step = std::clamp(steps_[i], -max_elements, max_elements);
+    if (step == 0) fail("a stride cannot be 0");
+    const std::int64_t low = step > 0 ? 0 : -1;
+    const std::int64_t high = low + extent;
+    const auto place = [&](std::int64_t index) { return std::clamp(index < 0 ? index + extent : index, low, high); };
+    const std::int64_t begin = has(open_begin, i) ? (step > 0 ? low : high) : place(begins_[i]);
+    if (has(shrink, i)) return append(begin, 1, 1);
+    const std::int64_t given = call_.flag(end_is_size)
+                                   ? std::clamp(begin + std::clamp(ends_[i], -max_elements, max_elements), low, high)
+                                   : place(ends_[i]);
+    const std::int64_t end = has(open_end, i) ? (step > 0 ? high : low) : given;
+    output_.push_back(to_extent((end - begin + step - (step > 0 ? 1 : -1)) / step));
+    append(begin, output_[-1], step);
+  }
+
+  Call& call_;
+  Shape input_;
+  std::vector<std::int64_t> begins_;
+  std::vector<std::int64_t> ends_;
+  std::vector<std::int64_t> steps_;
+  Slice slice_;
+  Shape output_;
+};
+
+inline Nodes strided_slice(Call& call) { return {StridedSlice(call).add()}; }
+
+/// The tensor with the update in place of a box, joined from the update and the parts round it.
+inline Nodes update_slice(Call& call) {
+  const Shape shape = call.shape();
+  Slice box{call.list(2), call.shape(1, shape.rank)};
+  if (box.begin.rank != shape.rank) fail("the start needs one index for each axis");
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    if (box.size[axis] > shape[axis]) fail("the update cannot be larger than the tensor");
+    box.begin[axis] = std::clamp(box.begin[axis], 0, shape[axis] - box.size[axis]);
+  }
+  NodeId result = call.input(1);
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    const auto beside = [&](int begin, int size) {
+      box.begin[axis] = begin;
+      box.size[axis] = size;
+      return take(call, call.input(), box);
+    };
+    const int end = box.begin[axis] + box.size[axis];
+    result = join(call, axis, {beside(0, box.begin[axis]), result, beside(end, shape[axis] - end)});
+    box.begin[axis] = 0;
+    box.size[axis] = shape[axis];
+  }
+  return {result};
+}
+
+inline constexpr Operator slice_operators[] = {
+    {"CONCATENATION", concatenation, 10},
+    {"DYNAMIC_UPDATE_SLICE", update_slice},
+    {"PACK", pack, 59},
+    {"SLICE", slice},
+    {"SPLIT", split, 35},
+    {"SPLIT_V", split_sizes, 79},
+    {"STRIDED_SLICE", strided_slice, 32},
+    {"UNPACK", unpack, 64},
+};
+
+}  // namespace ingot::detail::tflite

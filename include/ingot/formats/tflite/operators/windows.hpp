@@ -1,0 +1,200 @@
+// TFLite's convolutions, pools, resizes and matrix products.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "ingot/formats/tflite/call.hpp"
+
+namespace ingot::detail::tflite {
+
+inline Padding padding_option(Call& call) {
+  if (call.choice(0) > 1) fail("padding " + std::to_string(call.choice(0)) + " is not implemented");
+  return call.choice(0) == 0 ? same : valid;
+}
+
+/// Options give the width first.
+inline Size2d size_option(Call& call, int width_field, int unset = 0) {
+  return {call.option(width_field + 1, unset), call.option(width_field, unset)};
+}
+
+/// Adds a layer on x, a weight and, if the operator has it, a bias.
+inline NodeId add_product(Call& call, const auto& layer, NodeId x, NodeId weight, int bias) {
+  return call.has_input(bias) ? call.add(layer, {x, weight, call.input(bias)}) : call.add(layer, {x, weight});
+}
+
+/// `filter` is [O, KH, KW, I / groups].
+inline Nodes convolve(Call& call, NodeId filter, int activation_field) {
+  const Shape shape = call.model.shape(filter);
+  const Conv2d conv{.filters = shape[0],
+                    .kernel = {shape[1], shape[2]},
+                    .stride = size_option(call, 1),
+                    .dilation = size_option(call, activation_field + 1, 1),
+                    .padding = padding_option(call),
+                    .groups = call.shape(0, 4)[3] / std::max(shape[3], 1),
+                    .bias = call.has_input(2)};
+  return {call.activated(add_product(call, conv, call.input(), filter, 2), activation_field)};
+}
+
+inline Nodes conv2d(Call& call) {
+  call.ignore({6});  // The type of an integer bias.
+  call.shape(1, 4);
+  return convolve(call, call.input(1), 3);
+}
+
+inline Nodes depthwise_conv2d(Call& call) {
+  call.ignore({3});  // The multiplier follows from the shapes.
+  if (call.shape(1, 4)[0] != 1) fail("the filter must be [1, height, width, channels]");
+  return convolve(call, call.model.transpose(call.input(1), {3, 1, 2, 0}), 4);
+}
+
+/// Padding is that of the convolution from the output to the input. What that would not read is added at the end.
+inline DepthWindow transposed_axis(int input, int output, int kernel, int stride, int dilation, bool is_same) {
+  if (std::min({kernel, stride, dilation}) < 1) fail("the kernel, stride and dilation must be at least 1");
+  const std::int64_t span = (kernel - std::int64_t{1}) * dilation + 1;
+  const std::int64_t full = (input - std::int64_t{1}) * stride + span;
+  const std::int64_t forward = (divide_up<std::int64_t>(output, stride) - 1) * stride + span;
+  const int before = is_same ? to_extent((forward - output) / 2) : 0;
+  return {kernel, stride, dilation, {before, to_extent(full - before - output)}, to_extent(output + before - full)};
+}
+
+inline TransposedConv2d transposed_conv(const DepthWindow& rows, const DepthWindow& columns, int filters, bool bias) {
+  return {.filters = filters,
+          .kernel = {rows.kernel, columns.kernel},
+          .stride = {rows.stride, columns.stride},
+          .dilation = {rows.dilation, columns.dilation},
+          .padding = {rows.padding.before, columns.padding.before, rows.padding.after, columns.padding.after},
+          .output_padding = {rows.output_padding, columns.output_padding},
+          .bias = bias};
+}
+
+inline Nodes transposed_conv2d(Call& call) {
+  call.ignore({4});  // The type of an integer bias.
+  const Shape output = call.list(0);
+  const Shape filter = call.shape(1, 4);
+  const Shape image = call.shape(2, 4);
+  if (output.rank != 4) fail("the output's shape must have four axes");
+  const auto axis = [&](int at, int stride) {
+    return transposed_axis(image[at], output[at], filter[at], stride, 1, padding_option(call) == same);
+  };
+  const auto conv = transposed_conv(axis(1, call.option(2)), axis(2, call.option(1)), filter[0], call.has_input(3));
+  return {call.activated(add_product(call, conv, call.input(2), call.input(1), 3), 3)};
+}
+
+/// MediaPipe's operator. Its options are three integers: the padding (1 same, 2 valid), then the strides, width first.
+inline Nodes transposed_conv2d_bias(Call& call) {
+  std::int32_t options[4] = {};  // Later files add an activation.
+  const std::string_view stored = call.custom_options();
+  if (stored.size() < 3 * sizeof(std::int32_t)) fail("its options are too short");
+  std::memcpy(options, stored.data(), std::min(stored.size(), sizeof options));
+  if ((options[0] != 1 && options[0] != 2) || options[3] != 0) fail("its padding or activation is not implemented");
+  const Shape filter = call.shape(1, 4);
+  TransposedConv2d conv{.filters = filter[0],
+                        .kernel = {filter[1], filter[2]},
+                        .stride = {options[2], options[1]},
+                        .bias = call.has_input(2)};
+  if (options[0] == 1) {
+    const Shape image = call.shape(0, 4);
+    const auto total = [&](int axis, int stride) {
+      return std::max(0, filter[axis] - (image[axis] - 1) % std::max(stride, 1) - 1);
+    };
+    const int rows = total(1, conv.stride.height);
+    const int columns = total(2, conv.stride.width);
+    conv.padding = {rows / 2, columns / 2, rows - rows / 2, columns - columns / 2};
+  }
+  return {add_product(call, conv, call.input(), call.input(1), 2)};
+}
+
+inline Nodes conv3d(Call& call) {
+  const Shape filter = call.shape(1, 5);  // [KD, KH, KW, I, O]
+  const Conv3d conv{{.filters = filter[4],
+                     .kernel = {filter[1], filter[2]},
+                     .stride = size_option(call, 2),
+                     .dilation = size_option(call, 6, 1),
+                     .padding = padding_option(call),
+                     .bias = call.has_input(2)},
+                    {filter[0], call.option(1), call.option(5, 1), padding_option(call)}};
+  const NodeId weight = call.model.transpose(call.input(1), {4, 0, 1, 2, 3});
+  return {call.activated(add_product(call, conv, call.input(), weight, 2), 4)};
+}
+
+inline Nodes transposed_conv3d(Call& call) {
+  const Shape output = call.list(0);
+  const Shape filter = call.shape(1, 5);  // [KD, KH, KW, O, I]
+  const Shape volume = call.shape(2, 5);
+  if (output.rank != 5) fail("the output's shape must have five axes");
+  const auto axis = [&](int at, int field) {
+    return transposed_axis(volume[at], output[at], filter[at - 1], call.option(field), call.option(field + 4, 1),
+                           padding_option(call) == same);
+  };
+  const TransposedConv3d conv{transposed_conv(axis(2, 3), axis(3, 2), filter[3], call.has_input(3)), axis(1, 1)};
+  const NodeId weight = call.model.transpose(call.input(1), {3, 0, 1, 2, 4});
+  return {call.activated(add_product(call, conv, call.input(2), weight, 3), 4)};
+}
+
+inline Pool2d pool_options(Call& call) {
+  return {.kernel = size_option(call, 3), .stride = size_option(call, 1), .padding = padding_option(call)};
+}
+
+template <Pooling P>
+Nodes pool(Call& call) {
+  return {call.activated(call.add(pool_options(call).as(P), {call.input()}), 5)};
+}
+
+inline Nodes l2_pool(Call& call) {
+  return {call.activated(call.add(LpPool2d{pool_options(call), 2, true}, {call.input()}), 5)};
+}
+
+template <Interpolation I>
+Nodes resize(Call& call) {
+  constexpr bool is_nearest = I == Interpolation::nearest;
+  const Shape size = call.list(1);
+  const bool align_corners = call.flag(is_nearest ? 0 : 2);
+  const bool half_pixel = call.flag(is_nearest ? 1 : 3);
+  if (size.rank != 2) fail("the size must be a height and a width");
+  if (align_corners && half_pixel) fail("align_corners and half_pixel_centers cannot both be set");
+  const Coordinates centred = is_nearest ? Coordinates::half_pixel_unshifted : Coordinates::half_pixel;
+  Resize layer{{size[0], size[1]},
+               I,
+               align_corners ? Coordinates::align_corners
+               : half_pixel  ? centred
+                             : Coordinates::asymmetric};
+  if (is_nearest) layer.nearest = align_corners ? Nearest::half_up : Nearest::floor;
+  return {call.add(layer, {call.input()})};
+}
+
+inline Nodes fully_connected(Call& call) {
+  call.ignore({3, 4});  // How activations and the bias would be quantised.
+  if (call.choice(1) != 0) fail("shuffled weights are not implemented");
+  const Shape weight = call.shape(1, 2);
+  const NodeId x = call.flag(2) || call.shape() == Shape{call.shape()[0], weight[1]}
+                       ? call.input()
+                       : call.model.reshape(call.input(), {-1, weight[1]});
+  if (!call.has_input(2)) return {call.activated(call.add(Dense{weight[0], false}, {x, call.input(1)}), 0)};
+  return {call.activated(call.add(Dense{weight[0]}, {x, call.input(1), call.model.reshape(call.input(2), {weight[0]})}),
+                         0)};
+}
+
+inline Nodes batch_matmul(Call& call) {
+  call.ignore({2});  // How activations would be quantised.
+  return {call.add(MatMul{call.flag(0), call.flag(1)}, {call.input(0), call.input(1)})};
+}
+
+inline constexpr Operator window_operators[] = {
+    {"AVERAGE_POOL_2D", pool<Pooling::average>, 5},
+    {"BATCH_MATMUL", batch_matmul, 101},
+    {"CONV_2D", conv2d, 1},
+    {"CONV_3D", conv3d, 106},
+    {"CONV_3D_TRANSPOSE", transposed_conv3d, 106},
+    {"Convolution2DTransposeBias", transposed_conv2d_bias},
+    {"DEPTHWISE_CONV_2D", depthwise_conv2d, 2},
+    {"FULLY_CONNECTED", fully_connected, 8},
+    {"L2_POOL_2D", l2_pool, 5},
+    {"MAX_POOL_2D", pool<Pooling::max>, 5},
+    {"RESIZE_BILINEAR", resize<Interpolation::linear>, 15},
+    {"RESIZE_NEAREST_NEIGHBOR", resize<Interpolation::nearest>, 74},
+    {"TRANSPOSE_CONV", transposed_conv2d, 49},
+};
+
+}  // namespace ingot::detail::tflite

@@ -1,0 +1,106 @@
+// Reads a TFLite model.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ingot/formats/import/input_shapes.hpp"
+#include "ingot/formats/input_file.hpp"
+#include "ingot/formats/tflite/walker.hpp"
+
+namespace ingot {
+namespace detail::tflite {
+
+/// Quantised tensors may be weights, cross the model's edges, and be moved, but no operator may compute one.
+inline void require_float_arithmetic(const StoredSubgraph& subgraph) {
+  for (const StoredOperator& stored : subgraph.operators) {
+    const std::string name = operator_name(stored);
+    if (name == "QUANTIZE" || name == "GATHER" || name == "RESHAPE") continue;
+    for (const int output : stored.outputs) {
+      const StoredTensor& tensor = subgraph.tensors[output];
+      if (!is_quantised(tensor)) continue;
+      fail("it is fully quantised (" + name + " '" + tensor.name + "' computes in " + name_of(type_of(tensor)) +
+           "), and only float activations are supported; convert it with float or dynamic-range weights");
+    }
+  }
+}
+
+inline Nodes add_inputs(const File& file, ModelBuilder& model, const ImportOptions& options) {
+  const StoredSubgraph& subgraph = file.subgraph(file.main_subgraph());
+  std::vector<DeclaredInput> declared;
+  for (const int index : subgraph.inputs) {
+    const StoredTensor& tensor = subgraph.tensors[index];
+    declared.push_back({file.input_name(index)});
+    for (const int extent : tensor.signature.empty() ? tensor.extents : tensor.signature) {
+      declared.back().extents.push_back({extent});
+    }
+  }
+  const std::vector<Shape> shapes = resolve_input_shapes(declared, options);
+  Nodes inputs;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const StoredTensor& tensor = subgraph.tensors[subgraph.inputs[i]];
+    const std::string& name = declared[i].name;
+    const TensorInfo info{type_of(tensor), shapes[i]};
+    const auto given = options.constants.find(name);
+    const bool is_given = given != options.constants.end();
+    if (is_given && given->second.info() != info) {
+      fail("input '" + name + "' must be " + to_name(info).str() + ", not " + to_name(given->second.info()).str());
+    }
+    model.set_label(name);
+    inputs.push_back(
+        from_stored(model, tensor, is_given ? model.constant(name, given->second) : model.add_input(name, info)));
+  }
+  return inputs;
+}
+
+}  // namespace detail::tflite
+
+/// Reads a TFLite model from memory. Throws an `Error` that names the cause.
+///
+/// Of several signatures it takes "serving_default", or else the first. Inputs and outputs have the signature's names,
+/// and the order in which the graph lists them.
+inline Model read_tflite(std::string_view bytes, const ImportOptions& options = {}) {
+  namespace tflite = detail::tflite;
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(std::uint32_t) == 0;
+  const std::string copy(is_aligned ? std::string_view() : bytes);
+  const tflite::File file(is_aligned ? bytes : copy);
+  const tflite::StoredSubgraph& subgraph = file.subgraph(file.main_subgraph());
+  tflite::require_float_arithmetic(subgraph);
+  detail::ModelBuilder model;
+  const tflite::Nodes outputs = tflite::Walker(file, model).import_main(tflite::add_inputs(file, model, options));
+  if (outputs.empty()) detail::fail("it has no output");
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const int index = subgraph.outputs[i];
+    model.set_label(file.output_name(index));
+    model.add_output(model.label(), tflite::to_stored(model, subgraph.tensors[index], outputs[i]));
+  }
+  return model.finish();
+}
+
+/// Reads a TFLite file. Throws an `Error` that names the file and the cause.
+inline Model load_tflite(const std::filesystem::path& path, const ImportOptions& options = {}) {
+  detail::InputFile file(path);
+  const std::string bytes = file.read_text(file.remaining(), "the model");
+  if (bytes.size() < 8 || bytes.compare(4, 4, "TFL3") != 0) file.reject_as_not("TFLite");
+  try {
+    return read_tflite(bytes, options);
+  } catch (const Error& error) {
+    file.reject(error.what());
+  }
+}
+
+/// The names of the operators that the reader knows, sorted.
+inline std::vector<std::string_view> tflite_operators() {
+  std::vector<std::string_view> names;
+  for (const auto table : detail::tflite::operator_tables) {
+    for (const detail::tflite::Operator& known : table) names.push_back(known.name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace ingot

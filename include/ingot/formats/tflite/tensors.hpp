@@ -1,0 +1,130 @@
+// Stored tensors as nodes. Inside the graph all reals are f32, and a quantised tensor is the reals that it stands for.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ingot/formats/import/model_builder.hpp"
+#include "ingot/formats/tflite/file.hpp"
+
+namespace ingot::detail::tflite {
+
+static_assert(std::endian::native == std::endian::little, "weights are copied as the file stores them");
+
+inline constexpr int int4_type = 17;
+
+/// 4-bit integers are widened.
+inline std::optional<ElementType> known_type(const StoredTensor& tensor) {
+  using enum ElementType;
+  constexpr std::optional<ElementType> types[] = {f32, f16, i32, u8, i64, {},  boolean, i16, {},  i8,
+                                                  f64, {},  u64, {}, {},  u32, u16,     i8,  bf16};
+  return tensor.type < std::ssize(types) ? types[tensor.type] : std::nullopt;
+}
+
+inline ElementType type_of(const StoredTensor& tensor) {
+  if (const std::optional<ElementType> type = known_type(tensor)) return *type;
+  fail("tensor '" + tensor.name + "' has the unsupported type " + std::to_string(tensor.type) +
+       ", such as strings, complex numbers or resources");
+}
+
+inline bool is_quantised(const StoredTensor& tensor) {
+  const std::optional<ElementType> type = known_type(tensor);
+  const std::vector<float>& scales = tensor.quantisation.scales;
+  return type && is_integer(*type) && size_of(*type) <= 2 && !scales.empty() && (scales.size() > 1 || scales[0] != 0);
+}
+
+/// Any list of numbers that has one for each axis.
+template <class Integer>
+Shape to_shape(const std::vector<Integer>& numbers) {
+  Shape shape;
+  for (const std::int64_t number : numbers) {
+    shape.push_back(static_cast<int>(std::clamp(number, -max_elements - 1, max_elements + 1)));
+  }
+  return shape;
+}
+
+/// The node of a tensor's scales or zero points, shaped to broadcast against it.
+inline NodeId per_channel(ModelBuilder& model, const StoredTensor& tensor, const Shape& shape,
+                          const std::vector<float>& values, const char* suffix) {
+  if (values.size() == 1) return model.scalar(values[0]);
+  const int axis = tensor.quantisation.axis;
+  if (axis < 0 || axis >= shape.rank || std::ssize(values) != shape[axis]) {
+    fail("tensor '" + tensor.name + "' needs one scale and zero point, or one for each channel");
+  }
+  Shape along = Shape::filled(shape.rank - axis, 1);
+  along[0] = shape[axis];
+  return model.constant(tensor.name + suffix, TensorData(along, values));
+}
+
+inline NodeId apply_scale(ModelBuilder& model, const StoredTensor& tensor, Op op, NodeId x) {
+  return model.add(Elementwise{op},
+                   {x, per_channel(model, tensor, model.shape(x), tensor.quantisation.scales, ".scale")});
+}
+
+inline NodeId apply_zero_point(ModelBuilder& model, const StoredTensor& tensor, Op op, NodeId x) {
+  const std::vector<std::int64_t>& points = tensor.quantisation.zero_points;
+  if (std::ranges::count(points, 0) == std::ssize(points)) return x;
+  const std::vector<float> values(points.begin(), points.end());
+  return model.add(Elementwise{op}, {x, per_channel(model, tensor, model.shape(x), values, ".zero_point")});
+}
+
+inline NodeId cast(ModelBuilder& model, NodeId x, ElementType type) {
+  if (model.type(x) == type) return x;
+  return model.is_empty(x) ? model.constant(TensorData({type, model.shape(x)})) : model.add(Cast{type}, {x});
+}
+
+/// From a node of the tensor's own type to one that layers work on.
+inline NodeId from_stored(ModelBuilder& model, const StoredTensor& tensor, NodeId x) {
+  if (is_real(model.type(x)) || is_quantised(tensor)) x = cast(model, x, ElementType::f32);
+  if (!is_quantised(tensor)) return x;
+  return apply_scale(model, tensor, Op::multiply, apply_zero_point(model, tensor, Op::subtract, x));
+}
+
+/// The reverse of `from_stored`. Quantising rounds halves away from zero.
+inline NodeId to_stored(ModelBuilder& model, const StoredTensor& tensor, NodeId x) {
+  if (is_quantised(tensor)) {
+    const NodeId steps = apply_scale(model, tensor, Op::divide, x);
+    const NodeId raised =
+        model.add(Elementwise{Op::add}, {model.add(Elementwise{Op::abs}, {steps}), model.scalar(0.5F)});
+    const NodeId magnitude = model.add(Elementwise{Op::floor}, {raised});
+    const NodeId rounded = model.add(Elementwise{Op::multiply}, {magnitude, model.add(Elementwise{Op::sign}, {steps})});
+    x = apply_zero_point(model, tensor, Op::add, rounded);
+  }
+  return cast(model, x, type_of(tensor));
+}
+
+inline TensorData values_of(const StoredTensor& tensor) {
+  const TensorInfo info{type_of(tensor), to_shape(tensor.extents)};
+  if (!within_limits(info.shape)) fail("tensor '" + tensor.name + "' has a negative extent or over 2^30 elements");
+  const std::size_t needed = tensor.type == int4_type ? (info.size() + 1) / 2 : info.bytes();
+  if (tensor.data.size() < needed) {
+    fail("tensor '" + tensor.name + "' is " + to_name(info).str() + " and needs " + std::to_string(needed) +
+         " bytes, but has " + std::to_string(tensor.data.size()));
+  }
+  TensorData values(info);
+  auto* bytes = values.output_ref().as<std::uint8_t>();
+  std::copy_n(tensor.data.begin(), needed, bytes);
+  for (std::size_t i = 0; tensor.type == int4_type && i < info.size(); ++i) {
+    const int digit = static_cast<std::uint8_t>(tensor.data[i / 2]) >> (i % 2 * 4) & 15;
+    bytes[i] = static_cast<std::uint8_t>(digit < 8 ? digit : digit - 16);
+  }
+  for (std::size_t i = 0; info.type == ElementType::boolean && i < needed; ++i) bytes[i] = bytes[i] != 0 ? 1 : 0;
+  return values;
+}
+
+/// The node of a tensor that no operator writes. A variable, which is a recurrent layer's state, starts each run at 0.
+inline NodeId add_constant(ModelBuilder& model, const StoredTensor& tensor) {
+  if (tensor.unreadable != nullptr) fail("tensor '" + tensor.name + "' is stored " + tensor.unreadable);
+  if (tensor.is_variable) return model.add(Fill{to_shape(tensor.extents)}, {});
+  if (tensor.data.empty() && std::ranges::count(tensor.extents, 0) == 0) {
+    fail("tensor '" + tensor.name + "' has no values, and no earlier operator writes it");
+  }
+  return from_stored(model, tensor, model.constant(tensor.name, values_of(tensor)));
+}
+
+}  // namespace ingot::detail::tflite

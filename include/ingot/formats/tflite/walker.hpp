@@ -1,0 +1,173 @@
+// Imports a subgraph's operators in order, and notes each one that cannot be imported.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ingot/formats/import/unsupported.hpp"
+#include "ingot/formats/tflite/builtin_names.hpp"
+#include "ingot/formats/tflite/operators/arithmetic.hpp"
+#include "ingot/formats/tflite/operators/detection.hpp"
+#include "ingot/formats/tflite/operators/movement.hpp"
+#include "ingot/formats/tflite/operators/sequences.hpp"
+#include "ingot/formats/tflite/operators/shapes.hpp"
+#include "ingot/formats/tflite/operators/slices.hpp"
+#include "ingot/formats/tflite/operators/windows.hpp"
+
+namespace ingot::detail::tflite {
+
+inline constexpr std::span<const Operator> operator_tables[] = {
+    arithmetic_operators, detection_operators, movement_operators, sequence_operators,
+    shape_operators,      slice_operators,     window_operators};
+
+inline std::string operator_name(const StoredOperator& stored) {
+  if (stored.code == custom_code) return std::string(stored.custom_name);
+  return stored.code < std::ssize(builtin_names) ? builtin_names[stored.code]
+                                                 : "operator " + std::to_string(stored.code);
+}
+
+inline const Operator* find_operator(std::string_view name) {
+  for (const std::span<const Operator> table : operator_tables) {
+    const auto found = std::ranges::find(table, name, &Operator::name);
+    if (found != table.end()) return &*found;
+  }
+  return nullptr;
+}
+
+class Walker {
+ public:
+  Walker(const File& file, ModelBuilder& model) : file_(file), model_(model) {}
+
+  /// Gives the outputs, or throws one error that lists every operator at fault.
+  Nodes import_main(const Nodes& inputs) {
+    Nodes outputs = import_subgraph(file_.main_subgraph(), inputs);
+    unsupported_.fail_if_any();
+    return outputs;
+  }
+
+ private:
+  /// Stands for an output of an operator that could not be imported.
+  static constexpr NodeId lost = -2;
+  static constexpr int deepest_nesting = 16;
+  static constexpr int most_nested_operators = 1 << 20;
+
+  /// Thrown where what went wrong has been noted already.
+  struct Noted {};
+
+  struct Frame {
+    const StoredSubgraph& subgraph;
+    Nodes nodes;  // By tensor.
+  };
+
+  Nodes import_subgraph(int index, const Nodes& inputs) {
+    const StoredSubgraph& subgraph = file_.subgraph(index);
+    if (inputs.size() != subgraph.inputs.size() || std::ranges::count(inputs, absent) > 0) {
+      fail("the number of inputs does not fit subgraph " + std::to_string(index));
+    }
+    Frame frame{subgraph, Nodes(subgraph.tensors.size(), absent)};
+    for (std::size_t i = 0; i < inputs.size(); ++i) frame.nodes[subgraph.inputs[i]] = inputs[i];
+    for (const StoredOperator& stored : subgraph.operators) visit(frame, stored);
+    return nodes_of(frame, subgraph.outputs);
+  }
+
+  Nodes import_nested(int index, const Nodes& inputs) {
+    nested_operators_ += 1 + std::ssize(file_.subgraph(index).operators);
+    if (depth_ >= deepest_nesting || nested_operators_ > most_nested_operators) {
+      fail("its subgraphs nest too deeply or run too often");
+    }
+    const int faults = faults_;
+    Nodes outputs = import_subgraph(index, inputs);
+    if (faults_ != faults) throw Noted{};
+    return outputs;
+  }
+
+  Nodes nodes_of(const Frame& frame, const std::vector<std::int32_t>& tensors) {
+    Nodes nodes;
+    for (const int index : tensors) {
+      nodes.push_back(index < 0 ? absent : frame.nodes[index]);
+      if (index < 0 || nodes.back() != absent) continue;
+      const StoredTensor& tensor = frame.subgraph.tensors[index];
+      if (!constants_.contains(&tensor)) constants_.emplace(&tensor, add_constant(model_, tensor));
+      nodes.back() = constants_.at(&tensor);
+    }
+    return nodes;
+  }
+
+  void visit(Frame& frame, const StoredOperator& stored) {
+    // Operators have no names, so each goes by that of its first output.
+    std::string label = stored.outputs.empty() ? "" : frame.subgraph.tensors[stored.outputs[0]].name;
+    if (label.empty()) label = "operator " + std::to_string(&stored - frame.subgraph.operators.data());
+    model_.set_label(label);
+    ++depth_;
+    const bool imported = try_import(frame, stored, label);
+    --depth_;
+    if (imported) return;
+    ++faults_;
+    for (const int output : stored.outputs) frame.nodes[output] = stand_in(frame.subgraph.tensors[output]);
+  }
+
+  bool try_import(Frame& frame, const StoredOperator& stored, const std::string& label) {
+    const std::string name = operator_name(stored);
+    const Operator* known = find_operator(name);
+    if (known == nullptr) {
+      unsupported_.add(name, label, stored.code == custom_code ? "unknown custom operator" : "");
+      return false;
+    }
+    try {
+      import_operator(frame, stored, *known);
+      return true;
+    } catch (const Error& error) {
+      unsupported_.add(name, label, error.what());
+      return false;
+    } catch (const Noted&) {
+      return false;
+    }
+  }
+
+  void import_operator(Frame& frame, const StoredOperator& stored, const Operator& known) {
+    if (stored.outputs.empty()) fail("it has no output");
+    if (known.options_type != 0 && stored.options_type != 0 && stored.options_type != known.options_type) {
+      fail("its options are those of another operator");
+    }
+    Call call(model_, frame.subgraph, stored, nodes_of(frame, stored.inputs),
+              [this](int index, const Nodes& inputs) { return import_nested(index, inputs); });
+    if (std::ranges::count(call.inputs(), lost) > 0) throw Noted{};
+    const Nodes outputs = known.import(call);
+    call.require_all_options_read();
+    if (outputs.size() != stored.outputs.size()) fail("it must have " + std::to_string(outputs.size()) + " outputs");
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const ElementType declared = type_of(frame.subgraph.tensors[stored.outputs[i]]);
+      const bool is_index = is_integer(declared) && is_integer(model_.info(checked(outputs[i])).type);
+      frame.nodes[stored.outputs[i]] = is_index ? cast(model_, outputs[i], declared) : outputs[i];
+    }
+  }
+
+  static NodeId checked(NodeId id) {
+    if (id < 0) fail("an input is missing");
+    return id;
+  }
+
+  /// A node of the declared shape lets the operators that follow be checked too. Integers may be needed as values.
+  NodeId stand_in(const StoredTensor& tensor) {
+    if (known_type(tensor) != ElementType::f32 || tensor.extents.size() > max_rank) return lost;
+    const Shape shape = to_shape(tensor.extents);
+    const bool is_open =
+        tensor.signature.size() > 1 && std::count(tensor.signature.begin() + 1, tensor.signature.end(), -1) > 0;
+    return is_open || check_extents(shape) != nullptr ? lost : model_.add_input(tensor.name, {ElementType::f32, shape});
+  }
+
+  const File& file_;
+  ModelBuilder& model_;
+  Unsupported unsupported_;
+  std::map<const StoredTensor*, NodeId> constants_;
+  int depth_ = 0;
+  int faults_ = 0;
+  std::int64_t nested_operators_ = 0;
+};
+
+}  // namespace ingot::detail::tflite
