@@ -12,4 +12,8 @@ ingot::Model read_onnx(std::string_view bytes, const ingot::ImportOptions& optio
   return ingot::read_onnx(bytes, options);
 }
 
+ingot::Model read_tflite(std::string_view bytes, const ingot::ImportOptions& options) {
+  return ingot::read_tflite(bytes, options);
+}
+
 }  // namespace compiled

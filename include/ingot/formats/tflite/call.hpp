@@ -141,7 +141,8 @@ class Call {
 struct Operator {
   std::string_view name;
   Nodes (*import)(Call& call) = nullptr;
-  int options_type = 0;  ///< Which table of options it reads, or 0 if none.
+  std::string_view layers = {};  ///< The kinds of layer that it mainly gives, separated by spaces.
+  int options_type = 0;          ///< Which table of options it reads, or 0 if none.
 };
 
 }  // namespace ingot::detail::tflite

@@ -93,14 +93,15 @@ inline Model load_tflite(const std::filesystem::path& path, const ImportOptions&
   }
 }
 
-/// The names of the operators that the reader knows, sorted.
-inline std::vector<std::string_view> tflite_operators() {
-  std::vector<std::string_view> names;
-  for (const auto table : detail::tflite::operator_tables) {
-    for (const detail::tflite::Operator& known : table) names.push_back(known.name);
-  }
-  std::ranges::sort(names);
-  return names;
+/// An operator that can be imported, with its `name` and the `layers` that it gives.
+using TfliteOperator = detail::tflite::Operator;
+
+/// The TFLite operators that can be imported, by name.
+inline std::vector<TfliteOperator> tflite_operators() {
+  std::vector<TfliteOperator> all;
+  for (const auto table : detail::tflite::operator_tables) all.insert(all.end(), table.begin(), table.end());
+  std::ranges::sort(all, {}, &TfliteOperator::name);
+  return all;
 }
 
 }  // namespace ingot

@@ -95,9 +95,9 @@ Nodes non_max_suppression(Call& call) {
 }
 
 inline constexpr Operator detection_operators[] = {
-    {"NON_MAX_SUPPRESSION_V4", non_max_suppression<false>},
-    {"NON_MAX_SUPPRESSION_V5", non_max_suppression<true>},
-    {"TFLite_Detection_PostProcess", detection_post_process},
+    {"NON_MAX_SUPPRESSION_V4", non_max_suppression<false>, "non_max_suppression"},
+    {"NON_MAX_SUPPRESSION_V5", non_max_suppression<true>, "non_max_suppression"},
+    {"TFLite_Detection_PostProcess", detection_post_process, "detection_post_process"},
 };
 
 }  // namespace ingot::detail::tflite

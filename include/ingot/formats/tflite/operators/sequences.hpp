@@ -110,13 +110,13 @@ inline Nodes decomposition(Call& call) {
 }
 
 inline constexpr Operator sequence_operators[] = {
-    {"BIDIRECTIONAL_SEQUENCE_LSTM", bidirectional_lstm, 69},
-    {"BIDIRECTIONAL_SEQUENCE_RNN", bidirectional_rnn, 70},
-    {"IF", branch, 92},
-    {"STABLEHLO_COMPOSITE", decomposition, second_options + 21},
-    {"UNIDIRECTIONAL_SEQUENCE_LSTM", lstm, 71},
-    {"UNIDIRECTIONAL_SEQUENCE_RNN", rnn, 31},
-    {"WHILE", loop, 93},
+    {"BIDIRECTIONAL_SEQUENCE_LSTM", bidirectional_lstm, "lstm", 69},
+    {"BIDIRECTIONAL_SEQUENCE_RNN", bidirectional_rnn, "rnn", 70},
+    {"IF", branch, "", 92},
+    {"STABLEHLO_COMPOSITE", decomposition, "", second_options + 21},
+    {"UNIDIRECTIONAL_SEQUENCE_LSTM", lstm, "lstm", 71},
+    {"UNIDIRECTIONAL_SEQUENCE_RNN", rnn, "rnn", 31},
+    {"WHILE", loop, "", 93},
 };
 
 }  // namespace ingot::detail::tflite

@@ -66,16 +66,16 @@ inline Nodes range(Call& call) {
 }
 
 inline constexpr Operator shape_operators[] = {
-    {"BROADCAST_ARGS", broadcast_shapes},
-    {"BROADCAST_TO", broadcast_to},
-    {"EXPAND_DIMS", expand_dims},
-    {"FILL", fill},
-    {"RANGE", range},
-    {"RANK", rank_of},
-    {"RESHAPE", reshape, 17},
-    {"SHAPE", shape_of, 55},
-    {"SQUEEZE", squeeze, 30},
-    {"ZEROS_LIKE", zeros_like},
+    {"BROADCAST_ARGS", broadcast_shapes, ""},
+    {"BROADCAST_TO", broadcast_to, "broadcast"},
+    {"EXPAND_DIMS", expand_dims, "reshape"},
+    {"FILL", fill, "broadcast"},
+    {"RANGE", range, "iota"},
+    {"RANK", rank_of, ""},
+    {"RESHAPE", reshape, "reshape", 17},
+    {"SHAPE", shape_of, "", 55},
+    {"SQUEEZE", squeeze, "reshape", 30},
+    {"ZEROS_LIKE", zeros_like, "fill"},
 };
 
 }  // namespace ingot::detail::tflite

@@ -185,14 +185,14 @@ inline Nodes update_slice(Call& call) {
 }
 
 inline constexpr Operator slice_operators[] = {
-    {"CONCATENATION", concatenation, 10},
-    {"DYNAMIC_UPDATE_SLICE", update_slice},
-    {"PACK", pack, 59},
-    {"SLICE", slice},
-    {"SPLIT", split, 35},
-    {"SPLIT_V", split_sizes, 79},
-    {"STRIDED_SLICE", strided_slice, 32},
-    {"UNPACK", unpack, 64},
+    {"CONCATENATION", concatenation, "concat", 10},
+    {"DYNAMIC_UPDATE_SLICE", update_slice, "slice concat"},
+    {"PACK", pack, "stack", 59},
+    {"SLICE", slice, "slice"},
+    {"SPLIT", split, "slice", 35},
+    {"SPLIT_V", split_sizes, "slice", 79},
+    {"STRIDED_SLICE", strided_slice, "slice", 32},
+    {"UNPACK", unpack, "slice", 64},
 };
 
 }  // namespace ingot::detail::tflite

@@ -89,20 +89,15 @@ inline Nodes transposed_conv2d_bias(Call& call) {
   if (stored.size() < 3 * sizeof(std::int32_t)) fail("its options are too short");
   std::memcpy(options, stored.data(), std::min(stored.size(), sizeof options));
   if ((options[0] != 1 && options[0] != 2) || options[3] != 0) fail("its padding or activation is not implemented");
+  const Shape image = call.shape(0, 4);
   const Shape filter = call.shape(1, 4);
-  TransposedConv2d conv{.filters = filter[0],
-                        .kernel = {filter[1], filter[2]},
-                        .stride = {options[2], options[1]},
-                        .bias = call.has_input(2)};
-  if (options[0] == 1) {
-    const Shape image = call.shape(0, 4);
-    const auto total = [&](int axis, int stride) {
-      return std::max(0, filter[axis] - (image[axis] - 1) % std::max(stride, 1) - 1);
-    };
-    const int rows = total(1, conv.stride.height);
-    const int columns = total(2, conv.stride.width);
-    conv.padding = {rows / 2, columns / 2, rows - rows / 2, columns - columns / 2};
-  }
+  const Shape declared = to_shape(call.output().extents);
+  const bool is_same = options[0] == 1;
+  const auto axis = [&](int at, int stride) {
+    const int usual = to_extent((image[at] - std::int64_t{1}) * stride + (is_same ? stride : filter[at]));
+    return transposed_axis(image[at], declared.rank == 4 ? declared[at] : usual, filter[at], stride, 1, is_same);
+  };
+  const auto conv = transposed_conv(axis(1, options[2]), axis(2, options[1]), filter[0], call.has_input(2));
   return {add_product(call, conv, call.input(), call.input(1), 2)};
 }
 
@@ -182,19 +177,19 @@ inline Nodes batch_matmul(Call& call) {
 }
 
 inline constexpr Operator window_operators[] = {
-    {"AVERAGE_POOL_2D", pool<Pooling::average>, 5},
-    {"BATCH_MATMUL", batch_matmul, 101},
-    {"CONV_2D", conv2d, 1},
-    {"CONV_3D", conv3d, 106},
-    {"CONV_3D_TRANSPOSE", transposed_conv3d, 106},
-    {"Convolution2DTransposeBias", transposed_conv2d_bias},
-    {"DEPTHWISE_CONV_2D", depthwise_conv2d, 2},
-    {"FULLY_CONNECTED", fully_connected, 8},
-    {"L2_POOL_2D", l2_pool, 5},
-    {"MAX_POOL_2D", pool<Pooling::max>, 5},
-    {"RESIZE_BILINEAR", resize<Interpolation::linear>, 15},
-    {"RESIZE_NEAREST_NEIGHBOR", resize<Interpolation::nearest>, 74},
-    {"TRANSPOSE_CONV", transposed_conv2d, 49},
+    {"AVERAGE_POOL_2D", pool<Pooling::average>, "average_pool", 5},
+    {"BATCH_MATMUL", batch_matmul, "matmul", 101},
+    {"CONV_2D", conv2d, "conv2d", 1},
+    {"CONV_3D", conv3d, "conv3d", 106},
+    {"CONV_3D_TRANSPOSE", transposed_conv3d, "transposed_conv3d", 106},
+    {"Convolution2DTransposeBias", transposed_conv2d_bias, "transposed_conv2d"},
+    {"DEPTHWISE_CONV_2D", depthwise_conv2d, "conv2d", 2},
+    {"FULLY_CONNECTED", fully_connected, "dense", 8},
+    {"L2_POOL_2D", l2_pool, "lp_pool", 5},
+    {"MAX_POOL_2D", pool<Pooling::max>, "max_pool", 5},
+    {"RESIZE_BILINEAR", resize<Interpolation::linear>, "resize", 15},
+    {"RESIZE_NEAREST_NEIGHBOR", resize<Interpolation::nearest>, "resize", 74},
+    {"TRANSPOSE_CONV", transposed_conv2d, "transposed_conv2d", 49},
 };
 
 }  // namespace ingot::detail::tflite
