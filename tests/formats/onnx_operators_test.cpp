@@ -154,6 +154,65 @@ TEST_CASE("ONNX's defaults follow the opset", "[onnx]") {
                 {{{1, 1, 4}, {0, 1, 3, 4}}}, 13);
 }
 
+TEST_CASE("ONNX's Resize by a scale finds the meant pixel, and aligns the corners of the whole output", "[onnx]") {
+  const auto resized = [](int width, float scale, const std::vector<Message>& attributes) {
+    OnnxGraph graph;
+    graph.input("x", {1, 1, width}).weight("scales", {3}, {1, 1, scale});
+    return graph.add("Resize", {"x", "", "scales"}, "y", attributes).output("y");
+  };
+  check_outputs(resized(7, 1.0F / 3, {text("nearest_mode", "floor")}), {ramp(7, 0)}, {{{1, 1, 2}, {1, 4}}});
+  const OnnxGraph corners =
+      resized(4, 0.6F, {text("mode", "linear"), text("coordinate_transformation_mode", "align_corners")});
+  check_outputs(corners, {ramp(4)}, {{{1, 1, 2}, {1, 4}}}, 18);
+  CHECK_THROWS_WITH(compiled::read_onnx(corners.model(13)), contains("disagree"));
+}
+
+TEST_CASE("ONNX's recurrent layers stop at the end of each sequence, in both directions", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {2, 3, 1})
+      .weight("w", {2, 1, 1}, {1, 1})
+      .weight("r", {2, 1, 1}, {10, 10})
+      .list("lengths", {2, 1, 0});
+  graph.weight("first", {2, 3, 1}, Floats(6, 1));
+  graph.add(node("RNN", {"x", "w", "r", "", "lengths", "first"}, {"y", "last"},
+                 {text("direction", "bidirectional"), attribute("activations", 8).texts(9, {"Relu", "Relu"})}));
+  check_outputs(graph.output("y").output("last"), {ramp(6)},
+                {{{2, 2, 3, 1}, {11, 12, 0, 141, 12, 0, 114, 0, 0, 14, 0, 0}}, {{2, 3, 1}, {114, 12, 0, 141, 12, 0}}});
+}
+
+TEST_CASE("ONNX's Attention shares keys between heads, and masks", "[onnx]") {
+  const auto attending = [](const Names& inputs, bool causal) {
+    OnnxGraph graph;
+    graph.input("q", {1, 2, 2}).weight("k", {1, 2, 1}, {0, 1}).weight("v", {1, 2, 1}, {4, 8});
+    graph.initializer(tensor("mask", boolean, {2, 2}).integers(5, {0, 0, 0, 1})).output("y");
+    return graph.add("Attention", inputs, "y",
+                     {integer("q_num_heads", 2), integer("kv_num_heads", 1), integer("is_causal", causal ? 1 : 0)});
+  };
+  const Floats queries{0, std::log(3.0F), std::log(3.0F), 0};
+  check_outputs(attending({"q", "k", "v"}, false), {queries}, {{{1, 2, 2}, {6, 7, 7, 6}}}, 23);
+  check_outputs(attending({"q", "k", "v"}, true), {queries}, {{{1, 2, 2}, {4, 4, 7, 6}}}, 23);
+  check_outputs(attending({"q", "k", "v", "mask"}, false), {queries}, {{{1, 2, 2}, {0, 0, 8, 8}}}, 23);
+}
+
+TEST_CASE("ONNX's RotaryEmbedding turns halves or neighbours", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {1, 1, 1, 4}).weight("cos", {1, 1, 2}, {0, 1}).weight("sin", {1, 1, 2}, {1, 0});
+  graph.add("RotaryEmbedding", {"x", "cos", "sin"}, "y").output("y");
+  graph.add("RotaryEmbedding", {"x", "cos", "sin"}, "z", {integer("interleaved", 1)}).output("z");
+  check_outputs(graph, {ramp(4)}, {{{1, 1, 1, 4}, {-3, 2, 1, 4}}, {{1, 1, 1, 4}, {-2, 1, 3, 4}}}, 23);
+}
+
+TEST_CASE("ONNX's Log1p and Expm1 keep the digits of small numbers", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {3})
+      .add("Log1p", {"x"}, "l")
+      .add("Expm1", {"x"}, "e")
+      .add("Div", {"l", "x"}, "y")
+      .add("Div", {"e", "x"}, "z");
+  check_outputs(graph.output("y").output("z"), {{1e-20F, 1e-7F, 1}},
+                {{{3}, {1, 1, 0.6931472F}}, {{3}, {1, 1, 1.7182818F}}}, 29);
+}
+
 TEST_CASE("an ONNX Slice runs backwards to the very start", "[onnx]") {
   OnnxGraph graph;
   graph.input("x", {5}).list("start", {-1}).list("end", {std::numeric_limits<std::int64_t>::min()}).list("step", {-2});

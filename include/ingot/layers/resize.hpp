@@ -57,15 +57,20 @@ struct Resize {
   constexpr double source(const Shape& image, int axis, int i) const {
     const double input = image[axis];
     const double output = length(image, axis);
-    const double centre = (i + 0.5) * input / output;
+    // A stated scale such as 0.6 is only exact to f32, so a quotient rounded to f32 lands on the tie that was meant.
+    const auto unscaled = [&](double position) {
+      const double exact = position * input / output;
+      return (axis == 1 ? rows : columns).scale > 0 ? double{static_cast<float>(exact)} : exact;
+    };
+    const double centre = unscaled(i + 0.5);
     switch (coordinates) {
       case Coordinates::half_pixel: return centre - 0.5;
       case Coordinates::half_pixel_symmetric:
-        return input / 2 * (1 - (axis == 1 ? size.height : size.width) / output) + centre - 0.5;
+        return input / 2 * (1 - (axis == 1 ? size.height : size.width) / output) + (i + 0.5) * input / output - 0.5;
       case Coordinates::pytorch_half_pixel: return output > 1 ? centre - 0.5 : 0;
       case Coordinates::half_pixel_unshifted: return centre;
       case Coordinates::align_corners: return output > 1 ? i * (input - 1) / (output - 1) : 0;
-      case Coordinates::asymmetric: return i * input / output;
+      case Coordinates::asymmetric: return unscaled(i);
       case Coordinates::crop: break;
     }
     const ResizeAxis& box = axis == 1 ? rows : columns;

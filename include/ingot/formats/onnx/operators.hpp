@@ -5,7 +5,9 @@
 #include <span>
 #include <string_view>
 
+#include "ingot/formats/onnx/operators/attention.hpp"
 #include "ingot/formats/onnx/operators/elementwise.hpp"
+#include "ingot/formats/onnx/operators/grid_sample.hpp"
 #include "ingot/formats/onnx/operators/indexing.hpp"
 #include "ingot/formats/onnx/operators/movement.hpp"
 #include "ingot/formats/onnx/operators/normalisation.hpp"
@@ -40,6 +42,7 @@ inline constexpr OnnxOperator operators[] = {
     {"Asinh", unary<Op::asinh>, "asinh"},
     {"Atan", unary<Op::atan>, "atan"},
     {"Atanh", unary<Op::atanh>, "atanh"},
+    {"Attention", attention, "matmul softmax"},
     {"AveragePool", pool<Pooling::average>, "pool1d average_pool pool3d"},
     {"BatchNormalization", batch_normalization, "batch_norm"},
     {"BitShift", bit_shift, "shift_left shift_right"},
@@ -71,6 +74,7 @@ inline constexpr OnnxOperator operators[] = {
     {"Erf", unary<Op::erf>, "erf"},
     {"Exp", unary<Op::exp>, "exp"},
     {"Expand", expand, "broadcast"},
+    {"Expm1", near_zero<Op::exp>, "exp"},
     {"EyeLike", eye_like, ""},
     {"Flatten", flatten, "reshape"},
     {"Floor", unary<Op::floor>, "floor"},
@@ -85,6 +89,7 @@ inline constexpr OnnxOperator operators[] = {
     {"GlobalMaxPool", reduce_space<Reduction::max>, "max_pool"},
     {"Greater", compare<Relation::greater>, "greater"},
     {"GreaterOrEqual", compare<Relation::greater_equal>, "greater_equal"},
+    {"GridSample", grid_sample, "gather multiply add"},
     {"GroupNormalization", group_normalization, "group_norm"},
     {"HardSigmoid", hard_sigmoid, "hard_sigmoid"},
     {"HardSwish", unary<Op::hard_swish>, "hard_swish"},
@@ -101,6 +106,7 @@ inline constexpr OnnxOperator operators[] = {
     {"Less", compare<Relation::less>, "less"},
     {"LessOrEqual", compare<Relation::less_equal>, "less_equal"},
     {"Log", unary<Op::log>, "log"},
+    {"Log1p", near_zero<Op::log>, "log"},
     {"LogSoftmax", softmax<true>, "log_softmax"},
     {"LpNormalization", lp_normalization, "normalise"},
     {"LpPool", lp_pool, "lp_pool"},
@@ -139,6 +145,7 @@ inline constexpr OnnxOperator operators[] = {
     {"Reshape", reshape, "reshape"},
     {"Resize", resize, "resize"},
     {"ReverseSequence", reverse_sequence, "gather_elements"},
+    {"RotaryEmbedding", rotary_embedding, "multiply add"},
     {"Round", unary<Op::round>, "round"},
     {"Scatter", scatter_elements, "scatter_elements"},
     {"ScatterElements", scatter_elements, "scatter_elements"},

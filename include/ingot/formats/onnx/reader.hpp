@@ -28,7 +28,11 @@ inline NodeId add_input(ModelBuilder& model, const PortMessage& port, const Shap
   const TensorInfo info{element_type_from(port.type_code), shape};
   model.set_label(port.name);
   const auto constant = options.constants.find(port.name);
-  if (constant == options.constants.end()) return cast(model, model.add_input(port.name, info), computed_as(info.type));
+  if (constant == options.constants.end()) {
+    if (info.size() == 0)
+      fail("input '" + port.name + "' is " + to_name(info).str() + ", and only a constant can be empty");
+    return cast(model, model.add_input(port.name, info), computed_as(info.type));
+  }
   if (constant->second.info() != info) {
     fail("input '" + port.name + "' must be " + to_name(info).str() + ", not " +
          to_name(constant->second.info()).str());

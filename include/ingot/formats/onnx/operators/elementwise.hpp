@@ -30,6 +30,19 @@ inline NodeId reciprocal(Call& call) {
   return apply(call.model, Op::divide, number(call.model, 1, call.input(0)), call.input(0));
 }
 
+/// `log(1 + x)` or `exp(x) - 1`. It is taken in f64, and is `x` itself where even that would lose digits.
+template <Op Operation>
+NodeId near_zero(Call& call) {
+  ModelBuilder& model = call.model;
+  const NodeId x = call.input(0);
+  const NodeId wide = cast(model, x, ElementType::f64);
+  const NodeId one = number(model, 1, wide);
+  const NodeId y = Operation == Op::log ? apply(model, Op::log, apply(model, Op::add, wide, one))
+                                        : apply(model, Op::subtract, apply(model, Op::exp, wide), one);
+  const NodeId is_tiny = model.add(Compare{Relation::less}, {apply(model, Op::abs, x), model.scalar(1e-8F)});
+  return model.add(Select{}, {is_tiny, x, cast(model, y, ElementType::f32)});
+}
+
 inline NodeId modulo(Call& call) {
   return apply(call.model, call.flag("fmod") ? Op::remainder : Op::modulo, call.input(0), call.input(1));
 }

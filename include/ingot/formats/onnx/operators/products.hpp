@@ -25,7 +25,7 @@ inline NodeId gemm(Call& call) {
   ModelBuilder& model = call.model;
   const Shape a = call.shape(0);
   const Shape b = call.shape(1);
-  if (a.rank != 2 || b.rank != 2) fail("both operands must be matrices");
+  if (a.rank < 2 || b.rank != 2) fail("the first operand must have two axes or more, and the second two");
   const MatMul layer{.transpose_a = call.flag("transA"), .transpose_b = call.flag("transB")};
   const float alpha = call.real("alpha", 1);
   const float beta = call.real("beta", 1);

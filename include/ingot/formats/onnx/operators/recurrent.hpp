@@ -61,7 +61,7 @@ class RecurrentNode {
       const NodeId planes = run(direction);  // [states, T, B, H]
       const Shape shape = model_.shape(planes);
       outputs[0].push_back(model_.reshape(masked(part(model_, planes, 0, 0, 1)), {shape[1], 1, shape[2], units_}));
-      const NodeId last = part(model_, planes, 1, layer_.reverse ? 0 : shape[1] - 1, 1);
+      const NodeId last = masked(part(model_, planes, 1, layer_.reverse ? 0 : shape[1] - 1, 1));
       for (int state = 0; state < layer_.states(); ++state) {
         outputs[1 + state].push_back(model_.reshape(part(model_, last, 0, state, 1), {1, shape[2], units_}));
       }
@@ -133,7 +133,7 @@ class RecurrentNode {
     return model_.add(Recurrent{layer_}, inputs);
   }
 
-  /// The outputs [1, T, B, H] with zeros past the end of each sequence.
+  /// States [states, T, B, H] with zeros past the end of each sequence. So an empty sequence has zeros for its last.
   NodeId masked(NodeId y) {
     if (!layer_.has_lengths) return y;
     const NodeId steps = positions_along(model_, model_.shape(y)[1], 1, 4);

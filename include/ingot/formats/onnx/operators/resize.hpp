@@ -137,6 +137,24 @@ inline Resize resize_layer(Call& call) {
           .antialias = call.flag("antialias")};
 }
 
+/// Some modes go by the output's length, which a scale may leave fractional. Runtimes take its whole part.
+inline void take_whole_lengths(Call& call, Coordinates coordinates, ResizedAxes& resized) {
+  const Shape shape = call.shape(0);
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    auto& [size, given] = resized[axis];
+    const bool is_fractional = given.scale * static_cast<float>(shape[axis]) > static_cast<float>(size);
+    if (coordinates == Coordinates::align_corners && is_fractional && call.opset < 18) {
+      fail(
+          "before opset 18, ONNX and its runtimes disagree on align_corners with a scale that gives no whole size; "
+          "give sizes, or export with a later opset");
+    }
+    if (coordinates == Coordinates::align_corners || coordinates == Coordinates::crop ||
+        (coordinates == Coordinates::pytorch_half_pixel && size == 1)) {
+      given.scale = 0;
+    }
+  }
+}
+
 inline NodeId resize(Call& call) {
   if (call.opset < 11) return upsample(call);
   const Shape shape = call.shape(0);
@@ -155,6 +173,7 @@ inline NodeId resize(Call& call) {
   } else {
     read_sizes(call, axes, resized);
   }
+  take_whole_lengths(call, layer.coordinates, resized);
   if (has_values(call, 1) && layer.coordinates == Coordinates::crop) {
     const std::vector<float> box = call.reals_at(1, "roi");
     if (std::ssize(box) != 2 * axes.rank) fail("roi must have a start and an end for each axis");
