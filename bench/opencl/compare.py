@@ -182,7 +182,8 @@ def compare(program: Path, workloads: list[str], rounds: int, profile: bool, roo
     for index, workload in enumerate(workloads):
         folder = root / str(index)
         case = make_case(workload, folder)
-        started.append((workload, case, *(Ingot(program, workload, folder, kind) for kind in ("table", "default"))))
+        ours, default = (Ingot(program, workload, folder, kind) for kind in ("table", "default"))
+        started.append((workload, case, ours, default))
     for _, _, ours, default in started:
         ours.await_start()
         default.await_start()

@@ -18,7 +18,8 @@ namespace ingot::detail::opencl {
 
 inline constexpr std::string_view compare_source = R"cl(
 // Counts the outputs that are not close to the expected ones. A NaN is close to nothing.
-KERNEL compare(global const float* actual, global const float* expected, uint size, float tolerance, global int* wrong) {
+KERNEL compare(global const float* actual, global const float* expected, uint size, float tolerance,
+               global int* wrong) {
   const uint i = get_global_id(0);
   if (i < size && !(fabs(actual[i] - expected[i]) <= tolerance)) atomic_inc(wrong);
 }

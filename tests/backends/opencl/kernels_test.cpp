@@ -1,6 +1,5 @@
 // Every kernel against the reference. Each case builds programs, which is what takes the time, so a run draws few;
 // INGOT_OPENCL_TEST_ROUNDS=N draws N times as many. The tests tagged [kernels] also run under Oclgrind.
-#include <array>
 #include <cstdlib>
 #include <limits>
 #include <set>
@@ -45,13 +44,17 @@ void check_on_device(const Case& given) {
   check_case(given);
 }
 
-bool is_legal(const Case& given, const Configuration& configuration) {
+backend::Problem problem_in(const Case& given) {
   const Plan plan = Net::make_plan(given.graph);
   for (NodeId id = 0; id < plan.graph.size(); ++id) {
     const auto problem = backend::problem_of(plan.graph, id);
-    if (problem && plan.placements[id].runs) return backend::illegality(*problem, configuration, limits()).empty();
+    if (problem && plan.placements[id].runs) return *problem;
   }
-  return false;
+  throw Error("the case has no tunable layer");
+}
+
+bool is_legal(const Case& given, const Configuration& configuration) {
+  return backend::illegality(problem_in(given), configuration, limits()).empty();
 }
 
 void check_configured(const Case& given, const Configuration& configuration) {
@@ -115,9 +118,10 @@ TEST_CASE("random legal configurations give the right answer", "[kernels]") {
       CAPTURE(family, seed);
       Random random(seed);
       const Case given = draw(family, 1000 + seed);
+      const bool tiled = seed % 2 == 0 && problem_in(given).operation != backend::Operation::depthwise;
       Configuration configuration;
       do {
-        configuration = random_configuration(random, family != "depthwise" && seed % 2 == 0);
+        configuration = random_configuration(random, tiled);
       } while (!is_legal(given, configuration));
       check_configured(given, configuration);
     }
@@ -224,6 +228,16 @@ TEST_CASE("a long line with a large mean is normalised accurately", "[kernels]")
   check_on_device(builder.finish({builder.add(Normalise{}, {builder.input({2, 5003}, 9999, 10001)})}));
 }
 
+TEST_CASE("a large group shares out a large window, and a strided slice heads a chain", "[kernels]") {
+  CaseBuilder builder(10);
+  const NodeId x = builder.input({1, 47, 53, 6});
+  const NodeId strided = builder.add(Slice{{0, 1, 2, 0}, {1, 3, 4, 6}, {1, 2, 3, 1}}, {x});
+  const NodeId mean = builder.add(global_pool(Pooling::average, {1, 47, 53, 6}), {x});
+  const Case given = builder.finish({mean, builder.add(Elementwise{Op::abs}, {strided})});
+  CHECK(Net::make_plan(given.graph).count("slice+abs") == 1);
+  check_on_device(given);
+}
+
 TEST_CASE("resize takes each interpolation and kind of coordinates", "[kernels]") {
   for (std::uint32_t seed = 0; seed < draws(7); ++seed) {
     CAPTURE(seed);
@@ -238,25 +252,6 @@ TEST_CASE("resize takes each interpolation and kind of coordinates", "[kernels]"
                         .antialias = builder.one_in(2)};
     const NodeId x = builder.input({2, builder.between(2, 11), builder.between(2, 11), builder.among({3, 6, 8})});
     check_on_device(builder.finish({add_step(builder, builder.add(resize, {x}))}));
-  }
-}
-
-TEST_CASE("a transposed convolution takes any window and groups", "[kernels]") {
-  for (std::uint32_t seed = 0; seed < draws(3); ++seed) {
-    CAPTURE(seed);
-    CaseBuilder builder(seed);
-    const int groups = std::array{1, 2, 6}[seed % 3];
-    const TransposedConv2d conv{.filters = groups * builder.among({1, 3, 4}),
-                                .kernel = {builder.between(1, 5), builder.between(2, 4)},
-                                .stride = {builder.between(1, 3), 2},
-                                .dilation = {builder.among({1, 1, 2}), builder.among({1, 1, 3})},
-                                .padding = builder.among({same, valid, Padding{0, 2, 1, 1}}),
-                                .output_padding = {builder.between(0, 1), builder.between(0, 1)},
-                                .groups = groups};
-    const NodeId x = builder.input({2, 5, 7, 6});
-    const NodeId filter = builder.constant({conv.filters, conv.kernel.height, conv.kernel.width, 6 / groups});
-    const NodeId y = builder.add(conv, {x, filter, builder.constant({conv.filters})});
-    check_on_device(builder.finish({add_step(builder, y)}));
   }
 }
 

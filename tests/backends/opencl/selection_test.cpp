@@ -87,7 +87,7 @@ TEST_CASE("on Hopper the cost model fits the tile to the amount of work") {
   CHECK(on_hopper(convolution(32, 28, 128, 128, 3)).winograd);
   CHECK(!on_hopper(convolution(1, 20, 16, 16, 3)).winograd);
   const Configuration large = on_hopper(matmul_problem({3000, 3000}, {3000, 3000}, false, false, false));
-  CHECK(large.m0 * large.n0 >= 48);
+  CHECK(large.tile_rows() * large.tile_columns() >= 64 * 64);
   CHECK(large.splits == 1);
   const Configuration deep = on_hopper(convolution(1, 5, 3000, 200, 1));
   CHECK(deep.group_k * deep.splits >= 8);

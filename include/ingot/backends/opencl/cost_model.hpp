@@ -10,7 +10,7 @@
 namespace ingot::detail::opencl {
 
 /// The costs of the local-memory kernel in cycles. They are a least-squares fit to 4,000 timings of 129 shapes on an
-/// H200. Fitted to half of the shapes, the model's picks for the others were on average 3% slower than the best timed.
+/// H200. On 48 other shapes, the model's picks were on average 4% slower than the best that was timed.
 namespace cycles {
 
 inline constexpr double multiply = 1.24;      // For a warp, as are the next seven.
@@ -77,8 +77,8 @@ inline double tiled_cost(const Problem& p, const Configuration& c, const Limits&
   if (!c.winograd && c.splits == 1) return kernel;
   const int launches = c.winograd ? 3 : 2;
   const double floats = c.winograd ? transformed_floats(p) : static_cast<double>((c.splits + 1) * p.output_size());
-  return std::max(kernel + floats * cycles::transform_float + (launches - 1) * cycles::further_launch,
-                  launches * cycles::enqueue);
+  const double total = kernel + floats * cycles::transform_float + (launches - 1) * cycles::further_launch;
+  return std::max(1.04 * total, launches * cycles::enqueue);  // Scratch memory must buy more than the model's error.
 }
 
 /// In multiplies, those of padded tiles included. A load is charged at several, and a transformed float at many.
@@ -88,13 +88,14 @@ inline double direct_cost(const Problem& problem, const Configuration& c) {
   return multiplies * (1 + 1.0 / c.m0 + 4.0 / c.n0) + (c.winograd ? 16 * transformed_floats(problem) : 0);
 }
 
-/// In pixels loaded, with a charge for the registers that hold a work item's patch.
+/// In pixels loaded, with charges for the registers that hold a work item's patch and, as measured, for its width.
 inline double depthwise_cost(const Problem& p, const Configuration& c) {
   const auto reach = [](const WindowAxis& axis, int outputs) {
     return std::min(1.0 * (outputs - 1) * axis.stride + axis.span(), 1.0 * outputs * axis.kernel);
   };
   const double patch = reach(p.y, c.k0) * reach(p.x, c.m0);
-  return divide_up(p.y.output, c.k0) * divide_up(p.x.output, c.m0) * patch * (1 + patch * c.n0 / 100);
+  return divide_up(p.y.output, c.k0) * divide_up(p.x.output, c.m0) * patch * (1 + patch * c.n0 / 100) *
+         (1 + c.m0 / 10.0);
 }
 
 /// Only costs of the same kernel can be compared.

@@ -10,7 +10,6 @@
 #include "ingot/backends/opencl/recipes/movement.hpp"
 #include "ingot/backends/opencl/recipes/pool.hpp"
 #include "ingot/backends/opencl/recipes/resize.hpp"
-#include "ingot/backends/opencl/recipes/transposed_convolution.hpp"
 #include "ingot/graph/graph.hpp"
 #include "ingot/graph/kernel.hpp"
 
@@ -18,7 +17,6 @@ namespace ingot::detail::opencl {
 
 /// Nothing for a layer with no tunable kernel.
 constexpr std::optional<Problem> problem_of(const Graph& graph, NodeId id) {
-  if (graph.is<TransposedConv2d>(id)) return phase_problem(graph.as<TransposedConv2d>(id), graph.input_shape(id, 0));
   if (!graph.is<Conv2d>(id) && !graph.is<Dense>(id) && !graph.is<MatMul>(id)) return std::nullopt;
   const Shape& left = graph.input_shape(id, 0);
   const Shape& right = graph.input_shape(id, 1);
@@ -81,18 +79,7 @@ inline Chain chain_of(const Graph& graph, NodeId id) {
   return chain;
 }
 
-/// The recipe of a node that has a `problem_of`.
-inline Recipe tuned_recipe(const Graph& graph, NodeId id, Constants constants, const Configuration& configuration,
-                           const Limits& limits) {
-  const float* right = constants[1].ref().as();
-  if (graph.is<TransposedConv2d>(id)) {
-    return transposed_convolution_recipe(graph.as<TransposedConv2d>(id), graph.input_shape(id, 0), configuration,
-                                         limits, chain_of(graph, id), right);
-  }
-  return product_recipe(*problem_of(graph, id), configuration, limits, chain_of(graph, id), right);
-}
-
-/// The recipe of any other node that the back end takes.
+/// The recipe of a node that has no `problem_of`.
 inline Recipe untuned_recipe(const Graph& graph, NodeId id, Constants constants, const Limits& limits) {
   const Chain chain = chain_of(graph, id);
   const Shape& input = graph.input_shape(id, 0);

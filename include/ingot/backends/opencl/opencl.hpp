@@ -11,9 +11,10 @@ namespace detail::opencl {
 
 constexpr const char* refuse_nothing(const Graph& /*graph*/, NodeId /*id*/) { return nullptr; }
 
-/// Concats and slices may become views.
+/// An epilogue would keep a concat, or a slice of consecutive elements, from becoming a view.
 constexpr bool takes_head(const Graph& graph, NodeId head) {
-  return !graph.is<Concat>(head) && !graph.is<Slice>(head) && !graph.is<Reshape>(head);
+  if (!graph.is<Slice>(head)) return !graph.is<Concat>(head) && !graph.is<Reshape>(head);
+  return graph.as<Slice>(head).strides(graph.input_shape(head, 0), graph.shape(head)) != strides_of(graph.shape(head));
 }
 
 constexpr bool takes_operand(const Graph& /*graph*/, NodeId /*head*/, const Shape& /*operand*/) { return true; }

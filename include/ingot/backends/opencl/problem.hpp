@@ -37,8 +37,7 @@ struct Problem {
   constexpr int channels() const { return depth / taps(); }
   constexpr int images() const { return rows / (y.output * x.output); }
   constexpr bool windowed() const {
-    return taps() > 1 || y.stride > 1 || x.stride > 1 || y.output != y.input || x.output != x.input ||
-           y.reads_padding() || x.reads_padding();
+    return taps() > 1 || y.stride > 1 || x.stride > 1 || y.reads_padding() || x.reads_padding();
   }
   constexpr int right_matrices() const {
     return static_cast<int>(offset_at(batches() - 1, batch, right_batch_strides)) + 1;

@@ -13,6 +13,7 @@
 #include "ingot/backends/opencl/instance.hpp"
 #include "ingot/backends/opencl/lowering.hpp"
 #include "ingot/backends/opencl/open.hpp"
+#include "ingot/backends/opencl/recipes/product.hpp"
 #include "ingot/backends/opencl/selection.hpp"
 #include "ingot/graph/device.hpp"
 
@@ -38,7 +39,8 @@ class Program final : public DeviceProgram {
     Recipe recipe;
     if (const std::optional<Problem> problem = problem_of(graph, id)) {
       node.choice = choose(*problem);
-      recipe = tuned_recipe(graph, id, constants, node.choice->configuration, target.limits);
+      recipe = product_recipe(*problem, node.choice->configuration, target.limits, chain_of(graph, id),
+                              constants[1].ref().as());
     } else {
       recipe = untuned_recipe(graph, id, constants, target.limits);
     }

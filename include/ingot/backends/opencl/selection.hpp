@@ -1,7 +1,7 @@
 // Finds a layer's configuration: in the user's file, then in the table by model, family, vendor and default.
 #pragma once
 
-#include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -41,9 +41,9 @@ constexpr bool covers(const Identity& key, const Identity& device) {
 /// A row's legal candidates, best first. Those that use local memory also come with each way to split their sums, and
 /// as Winograd's products, since which of these pays depends on the layer's size and not on the tile.
 inline std::vector<Configuration> ranked_candidates(const TableRow& row, const Problem& problem, const Limits& limits) {
-  std::vector<std::pair<double, Configuration>> costed;
+  std::multimap<double, Configuration> costed;
   const auto offer = [&](const Configuration& c) {
-    if (illegality(problem, c, limits).empty()) costed.emplace_back(estimate_cost(problem, c, limits), c);
+    if (illegality(problem, c, limits).empty()) costed.emplace(estimate_cost(problem, c, limits), c);
   };
   for (Configuration candidate : row.candidates) {
     offer(candidate);
@@ -56,7 +56,6 @@ inline std::vector<Configuration> ranked_candidates(const TableRow& row, const P
     candidate.winograd = true;
     offer(candidate);
   }
-  std::ranges::stable_sort(costed, {}, &std::pair<double, Configuration>::first);
   std::vector<Configuration> ranked;
   ranked.reserve(costed.size());
   for (const auto& entry : costed) ranked.push_back(entry.second);

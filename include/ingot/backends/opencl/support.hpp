@@ -1,7 +1,6 @@
 // Which nodes have an OpenCL kernel, and why the others do not.
 #pragma once
 
-#include "ingot/backends/opencl/recipes/transposed_convolution.hpp"
 #include "ingot/graph/graph.hpp"
 
 namespace ingot::detail::opencl {
@@ -22,7 +21,6 @@ constexpr const char* kernel_name(const Graph& graph, NodeId id) {
   if (graph.is<Reduce>(id)) return "reduce";
   if (graph.is<Resize>(id)) return "resize";
   if (graph.is<Gather>(id)) return "gather";
-  if (graph.is<TransposedConv2d>(id)) return "convolution";
   if (graph.is<Broadcast>(id) || graph.is<Cast>(id) || graph.is<Compare>(id) || graph.is<Select>(id))
     return "elementwise";
   return nullptr;
@@ -45,10 +43,6 @@ constexpr const char* refusal(const Graph& graph, NodeId id) {
     if (info.size() == 0) return "its kernels take no empty tensor";
   }
   if (graph.is<Gather>(id) && !graph[graph.input(id, 1)].constant) return "it cannot check indices that are computed";
-  if (graph.is<TransposedConv2d>(id)) {
-    if (!graph[graph.input(id, 1)].constant) return "it needs a constant filter for a transposed convolution";
-    if (!phases_fit(graph.as<TransposedConv2d>(id), graph.input_shape(id, 0))) return "the stride is too large";
-  }
   return nullptr;
 }
 

@@ -28,7 +28,8 @@ inline constexpr TableRow table[] = {
   {.device = on_hopper, .operation = convolution, .measured = true, .candidates = hopper::products},
   {.device = on_hopper, .operation = matmul, .measured = true, .candidates = hopper::products},
   {.device = on_hopper, .operation = depthwise, .measured = true, .candidates = hopper::depthwise},
-  {.device = on_hopper, .operation = depthwise, .shape = large, .measured = true, .candidates = hopper::depthwise_large},
+  {.device = on_hopper, .operation = depthwise, .shape = large, .measured = true,
+   .candidates = hopper::depthwise_large},
 
   {.device = on_cpu, .operation = convolution, .measured = true, .candidates = cpu::products},
   {.device = on_cpu, .operation = matmul, .measured = true, .candidates = cpu::products},

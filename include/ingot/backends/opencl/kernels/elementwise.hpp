@@ -31,7 +31,9 @@ KERNEL add_splits(OUTPUT(output), INPUT(partial) OPERAND_PARAMETERS) {  // parti
   const int offset = row * COLUMNS + column;
   Vector sum = 0.0f;
 #pragma unroll 16
-  for (int split = 0; split < SPLITS; ++split) sum += load_vector(DATA(partial) + offset + split * ROWS * COLUMNS, LANES);
+  for (int split = 0; split < SPLITS; ++split) {
+    sum += load_vector(DATA(partial) + offset + split * ROWS * COLUMNS, LANES);
+  }
   store_vector(DATA(output) + offset, LANES, epilogue(sum, row, column, LANES OPERAND_ARGUMENTS));
 }
 )cl";

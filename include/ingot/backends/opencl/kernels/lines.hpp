@@ -16,7 +16,9 @@ inline constexpr std::string_view lines_source = R"cl(
 
 enum { SUM, MAXIMUM, MINIMUM, PRODUCT };
 
-INLINE float identity(int how) { return how == SUM ? 0.0f : how == PRODUCT ? 1.0f : how == MAXIMUM ? -INFINITY : INFINITY; }
+INLINE float identity(int how) {
+  return how == SUM ? 0.0f : how == PRODUCT ? 1.0f : how == MAXIMUM ? -INFINITY : INFINITY;
+}
 
 INLINE float combine(float a, float b, int how) {
   if (how == SUM) return a + b;

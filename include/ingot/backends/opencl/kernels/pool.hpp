@@ -6,7 +6,7 @@
 namespace ingot::detail::opencl {
 
 inline constexpr std::string_view pool_source = R"cl(
-// SLICES         the work items that share out one window, where windows are large and few
+// SLICES         the work items that share out one window, where windows are large and few: a power of two
 // COUNT_PADDING  an average's divisor counts the padding, as far as PADDED_HEIGHT and PADDED_WIDTH
 
 #define TAPS (KERNEL_HEIGHT * KERNEL_WIDTH)
@@ -50,16 +50,18 @@ KERNEL pool(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 #if SLICES > 1
   local Vector parts[ITEMS];
   parts[item] = result;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (slice != 0) return;
-  for (int i = 1; i < SLICES; ++i) result = combine(result, parts[item + i * WINDOWS]);
+  for (int remaining = SLICES / 2; remaining > 0; remaining /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (slice < remaining) parts[item] = result = combine(result, parts[item + remaining * WINDOWS]);
+  }
 #endif
-  if (!active) return;
+  if (!active || slice != 0) return;
 #if AVERAGE && COUNT_PADDING
   result /= (float)(count_taps(top + PAD_TOP, KERNEL_HEIGHT, DILATION_Y, PADDED_HEIGHT) *
                     count_taps(left + PAD_LEFT, KERNEL_WIDTH, DILATION_X, PADDED_WIDTH));
 #elif AVERAGE
-  const int count = count_taps(top, KERNEL_HEIGHT, DILATION_Y, HEIGHT) * count_taps(left, KERNEL_WIDTH, DILATION_X, WIDTH);
+  const int count =
+      count_taps(top, KERNEL_HEIGHT, DILATION_Y, HEIGHT) * count_taps(left, KERNEL_WIDTH, DILATION_X, WIDTH);
   result /= (float)max(count, 1);
 #endif
   result = epilogue(result, pixel, channel, LANES OPERAND_ARGUMENTS);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -28,9 +27,9 @@ class LineKernel {
       if (input[axis] > 1) contiguous = taken[axis] > 1;
     }
     const auto length = static_cast<int>(taken.size());
-    // Long lines get large groups. That also keeps each work item's running sum short, and so accurate.
-    const int items = std::min<int>(length >= 4096 ? 1024 : 128, std::bit_floor<unsigned>(limits.work_group_size));
-    // Contiguous lines are shared out even when there are many, so that neighbours read neighbouring floats.
+    const int items = reducing_group_size(length, limits);
+    // Contiguous lines are shared out even when there are many, so that neighbours read neighbouring floats. Long
+    // ones are too, which keeps each running sum short, and so accurate.
     const int least = slices_for(1, contiguous ? length : length / 256, std::min(32, items), limits);
     const int slices = std::max(least, slices_for(kept.size(), length, items, limits));
     work_items_ = kept.size() * slices;

@@ -12,9 +12,9 @@ namespace ingot::detail::opencl {
 inline Recipe recipe_of(const Pool2d& pool, const Shape& image, const Chain& chain, const Limits& limits) {
   const auto [y, x] = pool.window(image);
   const int lanes = lanes_dividing(image[3]);
-  const int items = plain_group_size(limits);
   const std::int64_t windows = chain.output.size() / lanes;
   const int taps = y.kernel * x.kernel;
+  const int items = reducing_group_size(taps, limits);
   const int slices = taps < 25 ? 1 : slices_for(windows, taps, items, limits);
   Specialisation kernel(items, lanes, image[3], {Argument::output(), Argument::input(0)});
   kernel.window(y, x).define("IMAGES", image[0]).define("CHANNELS", image[3]).define("SLICES", slices);

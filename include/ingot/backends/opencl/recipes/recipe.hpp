@@ -54,6 +54,12 @@ constexpr int plain_group_size(const Limits& limits) {
   return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(128, limits.work_group_size))));
 }
 
+/// That of kernels in which a group shares out reductions of this length. Only a large GPU runs the largest groups.
+constexpr int reducing_group_size(int length, const Limits& limits) {
+  const int wanted = length < 2048 ? 128 : limits.compute_units < 32 ? 256 : 1024;
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(wanted, limits.work_group_size))));
+}
+
 /// The widest vector, up to `most`, that divides a row.
 constexpr int lanes_dividing(std::int64_t columns, int most = 4) {
   while (columns % most != 0) most /= 2;

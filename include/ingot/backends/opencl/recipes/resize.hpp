@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "ingot/backends/opencl/kernels/resampling.hpp"
+#include "ingot/backends/opencl/kernels/resize.hpp"
 #include "ingot/backends/opencl/recipes/formulas.hpp"
 #include "ingot/backends/opencl/recipes/specialisation.hpp"
 #include "ingot/layers/resize.hpp"

@@ -33,6 +33,7 @@ inline constexpr Configuration products[] = {
 
 inline constexpr Configuration depthwise[] = {{.m0 = 2, .n0 = 1, .k0 = 4, .group_m = 16, .group_n = 8}};
 inline constexpr Configuration depthwise_large[] = {{.m0 = 2, .n0 = 1, .k0 = 7, .group_m = 16, .group_n = 8},
+                                                    {.m0 = 4, .n0 = 1, .k0 = 4, .group_m = 16, .group_n = 8},
                                                     depthwise[0]};
 
 }  // namespace ingot::detail::opencl::hopper

@@ -1,4 +1,4 @@
-// The kernels that change an image's resolution: resize, and the second half of a transposed convolution.
+// The resize kernel.
 #pragma once
 
 #include <string_view>
@@ -31,24 +31,6 @@ KERNEL resize(OUTPUT(output), INPUT(input), INPUT(table) OPERAND_PARAMETERS) {
   }
   value = epilogue(value, pixel, channel, LANES OPERAND_ARGUMENTS);
   store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES, value);
-}
-)cl";
-
-inline constexpr std::string_view interleave_source = R"cl(
-// Spreads [IMAGES, HEIGHT, WIDTH, groups, STRIDE_Y, STRIDE_X, GROUP_CHANNELS] into an image, and crops its padding.
-KERNEL interleave(OUTPUT(output), INPUT(phases) OPERAND_PARAMETERS) {
-  uint index = get_global_id(0);
-  const uint channel = take(&index, CHANNELS / LANES) * LANES;
-  const int pixel = index;
-  const uint x = take(&index, OUTPUT_WIDTH) + PAD_LEFT;
-  const uint y = take(&index, OUTPUT_HEIGHT) + PAD_TOP;
-  if (index >= IMAGES) return;
-  const uint cell = (index * HEIGHT + y / STRIDE_Y) * WIDTH + x / STRIDE_X;
-  const uint group = cell * (CHANNELS / GROUP_CHANNELS) + channel / GROUP_CHANNELS;
-  const uint phase = (group * STRIDE_Y + y % STRIDE_Y) * STRIDE_X + x % STRIDE_X;
-  const Vector value = load_vector(DATA(phases) + (phase * GROUP_CHANNELS + channel % GROUP_CHANNELS), LANES);
-  store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES,
-               epilogue(value, pixel, channel, LANES OPERAND_ARGUMENTS));
 }
 )cl";
 
