@@ -189,3 +189,15 @@ TEST_CASE("tflite: a composite is replaced by its decomposition") {
   const ingot::Model model = compiled::read_tflite(write({graph, classifier()}));
   expect_equal(run_reference(model, {tensor_of({1, 2}, {2, 1})})[0], tensor_of({1, 2}, {5, 0}));
 }
+
+TEST_CASE("tflite: a recurrent state starts at zero, and must be a variable") {
+  Subgraph graph;
+  const int one = graph.constant(tensor_of({1, 1}, {1}));
+  const int state = graph.add({.shape = {1, 1}, .is_variable = true});
+  graph.outputs = {graph.apply(code("UNIDIRECTIONAL_SEQUENCE_RNN"),
+                               {graph.input({1, 2, 1}), one, one, graph.constant(list_of({0})), state},
+                               {31, {{1, 1}}})};
+  expect_equal(run(graph, {tensor_of({1, 2, 1}, {2, 3})})[0], tensor_of({1, 2, 1}, {2, 5}));
+  graph.operators[0].inputs.back() = one;
+  CHECK_THROWS_WITH(compiled::read_tflite(write({graph})), contains("not a variable"));
+}

@@ -62,7 +62,7 @@ inline Nodes add_inputs(const File& file, ModelBuilder& model, const ImportOptio
 /// Reads a TFLite model from memory. Throws an `Error` that names the cause.
 ///
 /// Of several signatures it takes "serving_default", or else the first. Inputs and outputs have the signature's names,
-/// and the order in which the graph lists them.
+/// and the order in which the graph lists them. Recurrent operators start each run from a state of zeros.
 inline Model read_tflite(std::string_view bytes, const ImportOptions& options = {}) {
   namespace tflite = detail::tflite;
   const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(std::uint32_t) == 0;

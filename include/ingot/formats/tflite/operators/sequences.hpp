@@ -1,6 +1,7 @@
 // TFLite's recurrent operators, and the control flow that is settled at import.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 
 #include "ingot/formats/tflite/call.hpp"
@@ -10,6 +11,15 @@ namespace ingot::detail::tflite {
 inline void require_absent(const Call& call, int first, int last, const std::string& feature) {
   for (int i = first; i <= last; ++i) {
     if (call.has_input(i) && !call.model.is_empty(call.input(i))) fail(feature + " is not implemented");
+  }
+}
+
+/// States are variables, which are imported as zeros.
+inline void require_zero_state(const Call& call, std::initializer_list<int> inputs) {
+  for (const int i : inputs) {
+    if (call.has_input(i) && call.model.graph()[call.input(i)].layer != Layer(Fill{call.shape(i)})) {
+      fail("a state that is not a variable is not implemented");
+    }
   }
 }
 
@@ -25,6 +35,7 @@ inline NodeId run_sequence(Call& call, const Recurrence& layer, Nodes weights, b
 }
 
 inline NodeId run_rnn(Call& call, int first, bool reverse) {
+  require_zero_state(call, {first + 3});
   const Recurrence layer{.cell = Cell::rnn, .reverse = reverse, .activation = call.activation(1)};
   return run_sequence(call, layer, {call.input(first), call.input(first + 2), call.input(first + 1)}, call.flag(0));
 }
@@ -69,12 +80,14 @@ inline Nodes bidirectional_rnn(Call& call) {
 inline Nodes lstm(Call& call) {
   call.ignore({4});
   if (call.flag(5)) fail("diagonal recurrent weights are not implemented");
+  require_zero_state(call, {18, 19});
   require_absent(call, 20, 23, "layer norm in the cell");
   return {run_lstm(call, 1, false, call.flag(3))};
 }
 
 inline Nodes bidirectional_lstm(Call& call) {
   call.ignore({5});
+  require_zero_state(call, {35, 36, 37, 38});
   require_absent(call, 39, 47, "an auxiliary input");
   const bool time_major = call.flag(4, true);
   return both_directions(call, {run_lstm(call, 1, false, time_major), run_lstm(call, 18, true, time_major)}, 3);
