@@ -12,7 +12,7 @@
 
 namespace testing {
 
-using Values = std::vector<float>;
+using Floats = std::vector<float>;
 
 /// The same numbers for a seed under every standard library, which the distributions of <random> do not give.
 class Random {
@@ -28,8 +28,8 @@ class Random {
     return choices.begin()[between(0, static_cast<int>(choices.size()) - 1)];
   }
 
-  Values values(std::size_t count, float low = -1, float high = 1) {
-    Values result(count);
+  Floats values(std::size_t count, float low = -1, float high = 1) {
+    Floats result(count);
     for (float& value : result) value = real(low, high);
     return result;
   }
@@ -41,7 +41,7 @@ class Random {
 struct Case {
   ingot::Graph graph;
   ingot::Weights weights;
-  std::vector<Values> inputs;
+  std::vector<Floats> inputs;
 };
 
 /// Records a case, drawing values for each input and weight that it adds.

@@ -273,10 +273,12 @@ NodeId add_pad(CaseBuilder& builder, NodeId x) {
   const int rank = builder.shape(x).rank;
   const bool image_only = rank == 4 && !builder.one_in(4);
   Pad pad{.value = builder.among({0.F, 0.F, -1.5F})};
+  if (builder.one_in(3)) pad.mode = builder.among({PadMode::reflect, PadMode::symmetric, PadMode::edge});
   for (int axis = 0; axis < rank; ++axis) {
+    const int most = pad.mode == PadMode::constant ? 2 : std::min(2, builder.shape(x)[axis] - 1);
     const bool padded = image_only ? axis == 1 || axis == 2 : builder.one_in(2);
-    pad.before.push_back(padded ? builder.between(0, 2) : 0);
-    pad.after.push_back(padded ? builder.between(0, 2) : 0);
+    pad.before.push_back(padded ? builder.between(0, most) : 0);
+    pad.after.push_back(padded ? builder.between(0, most) : 0);
   }
   return builder.add(pad, {x});
 }

@@ -18,7 +18,7 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-double output_error(const Values& actual, const Values& expected) {
+double output_error(const Floats& actual, const Floats& expected) {
   if (actual.size() != expected.size()) return infinity;
   double magnitude = 0.1;
   double difference = 0;
@@ -68,7 +68,7 @@ PoisonedMemory::PoisonedMemory(const Plan& plan, const Case& given)
 Outputs PoisonedMemory::run(detail::Instance& network) {
   const auto run_once = [&] {
     std::memset(arena_.data(), 0xFF, arena_bytes_);
-    for (Values& output : outputs_) std::ranges::fill(output, std::numeric_limits<float>::quiet_NaN());
+    for (Floats& output : outputs_) std::ranges::fill(output, std::numeric_limits<float>::quiet_NaN());
     if (network.run() != Status::ok) throw std::runtime_error("the run failed");
     return outputs_;
   };

@@ -14,7 +14,7 @@
 
 namespace testing {
 
-using Outputs = std::vector<Values>;
+using Outputs = std::vector<Floats>;
 
 /// The bound on `relative_error` between back ends.
 inline constexpr double tolerance = 1e-4;
@@ -49,7 +49,7 @@ class PoisonedMemory {
   const Case& given_;
   std::size_t arena_bytes_;
   ingot::detail::Buffer arena_;
-  std::vector<Values> inputs_;
+  std::vector<Floats> inputs_;
   Outputs outputs_;
 };
 

@@ -33,6 +33,7 @@ class Editor {
     if (replacement_.empty()) replacement_ = List<NodeId>(graph.size(), -1);
     replacement_[id] = with;
     uses[with] += uses[id];
+    for (const NodeId input : graph.inputs_of(id)) --uses[input];
     changed_ = true;
   }
 

@@ -28,11 +28,18 @@ struct PlanOptions {
 
 namespace detail {
 
+constexpr void simplify_reshapes(Editor& editor, NodeId id) {
+  if (editor.graph[id].inputs.count == 0) return;
+  sink_reshapes(editor, id);
+  merge_reshapes(editor, id);
+}
+
 /// The rewrites that hold for every back end. A pass is skipped where its layer is absent, as each walk costs compile
 /// time.
 constexpr void rewrite(Editor& editor) {
   if (editor.has<TransposedConv2d>()) editor.apply(lower_transposed_conv);
   if (editor.has<Transpose>()) {
+    editor.apply(simplify_reshapes);
     editor.apply([](Editor& edit, NodeId id) {
       sink_transposes(edit, id);
       merge_transposes(edit, id);
@@ -44,13 +51,7 @@ constexpr void rewrite(Editor& editor) {
   }
   if (editor.has<Reduce>()) editor.apply(reduce_as_pool);
   if (editor.has<Pad>()) editor.apply(fold_padding);
-  if (editor.has<Reshape>()) {
-    editor.apply([](Editor& edit, NodeId id) {
-      if (edit.graph[id].inputs.count == 0) return;
-      sink_reshapes(edit, id);
-      merge_reshapes(edit, id);
-    });
-  }
+  if (editor.has<Reshape>()) editor.apply(simplify_reshapes);
   merge_duplicates(editor);
   if (editor.has<BatchNorm>()) editor.apply(fold_batch_norm);
 }

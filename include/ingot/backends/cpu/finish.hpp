@@ -40,6 +40,10 @@ template <class Arch, Op O>
                                                      xsimd::batch<float, Arch>* tile, int vectors) {
   const Step step = step_in_problem;  // Stores to the tile could alias the original.
   const int used = divide_up(region.columns, Simd<Arch>::lanes);
+  if (!is_binary(O) && used == vectors) {  // One loop, in which the vectors' long chains overlap best.
+    for (int i = 0; i < region.rows * vectors; ++i) tile[i] = apply_step<Arch, O>(step, operand, region, 0, 0, tile[i]);
+    return;
+  }
   for (int r = 0; r < region.rows; ++r, tile += vectors) {
     for (int v = 0; v < used; ++v) tile[v] = apply_step<Arch, O>(step, operand, region, r, v, tile[v]);
   }
@@ -84,6 +88,7 @@ struct Accumulators {
       int next = 0;
       if (region.rows == Rows && region.columns == Vectors * S::lanes) {
         const Region whole{region.row, region.column, Rows, Vectors * S::lanes};
+        apply_if_next<Op::multiply>(*epilogue, next, target, whole);
         apply_if_next<Op::add>(*epilogue, next, target, whole);
         apply_if_next<Op::relu>(*epilogue, next, target, whole);
         apply_if_next<Op::clamp>(*epilogue, next, target, whole);

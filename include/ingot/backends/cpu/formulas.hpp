@@ -2,9 +2,8 @@
 #pragma once
 
 #include <cmath>
-#include <numbers>
 
-#include "ingot/backends/cpu/simd.hpp"
+#include "ingot/backends/cpu/exponential.hpp"
 #include "ingot/layers/elementwise.hpp"
 
 namespace ingot::detail::cpu {
@@ -36,13 +35,13 @@ Batch formula(Batch x, [[maybe_unused]] Batch y, [[maybe_unused]] float alpha, [
   if constexpr (O == Op::clamp) return S::at_most(S::at_least(x, Batch(alpha)), Batch(beta));
   if constexpr (O == Op::leaky_relu) return xsimd::select(x < zero, x * alpha, x);
   if constexpr (O == Op::elu) return xsimd::select(x < zero, xsimd::expm1(x) * alpha, x);
-  if constexpr (O == Op::sigmoid) return one / (one + xsimd::exp(-x));
+  if constexpr (O == Op::sigmoid) return one / (one + quick_exp<Arch>(-x));
   if constexpr (O == Op::tanh) return xsimd::tanh(x);
-  if constexpr (O == Op::silu) return x / (one + xsimd::exp(-x));
-  if constexpr (O == Op::gelu) return x * 0.5F * xsimd::erfc(x * (-1 / std::numbers::sqrt2_v<float>));
+  if constexpr (O == Op::silu) return x / (one + quick_exp<Arch>(-x));
+  if constexpr (O == Op::gelu) return x * normal_distribution<Arch>(x);
   if constexpr (O == Op::gelu_tanh) {
     constexpr float scale = -1.5957691216F;  // -2 * sqrt(2 / pi), as (1 + tanh(z)) / 2 is sigmoid(2 * z).
-    return x / (one + xsimd::exp(x * S::multiply_add(x * x, Batch(scale * 0.044715F), Batch(scale))));
+    return x / (one + quick_exp<Arch>(x * S::multiply_add(x * x, Batch(scale * 0.044715F), Batch(scale))));
   }
   if constexpr (O == Op::hard_sigmoid) {
     return S::at_most(S::at_least(S::multiply_add(x, Batch(alpha), Batch(beta)), zero), one);

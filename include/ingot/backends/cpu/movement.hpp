@@ -1,9 +1,10 @@
-// The layers that only move values, each as one box copy for each input.
+// The layers that only move values, each as a list of box copies.
 #pragma once
 
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "ingot/backends/cpu/box_copy.hpp"
@@ -19,16 +20,55 @@ struct Movement {
            graph.is<Broadcast>(id) || graph.is<Copy>(id);
   }
 
+  /// A mirrored border must be one box.
+  static constexpr bool takes(const Pad& pad, const Shape& input) {
+    if (pad.mode == PadMode::constant || pad.mode == PadMode::edge) return true;
+    for (int axis = 0; axis < input.rank; ++axis) {
+      if (std::max(pad.before[axis], pad.after[axis]) >= input[axis]) return false;
+    }
+    return pad.mode != PadMode::wrap;
+  }
+
   constexpr KernelInfo info() const { return {"copy"}; }
 
   static Kernel prepare(const Graph& graph, NodeId id) { return {&run, std::make_shared<Boxes>(boxes_of(graph, id))}; }
 
  private:
   struct Boxes {
-    std::vector<BoxCopy> by_input;
+    std::vector<std::pair<int, BoxCopy>> copies;  // Each with the input that it reads.
     std::optional<float> background;
     int units = 0;
+
+    void add(int input, const BoxCopy& copy) {
+      copies.emplace_back(input, copy);
+      units += copy.units();
+    }
   };
+
+  /// Adds a box for each combination of the leading border, the middle and the trailing border of the axes from `axis`
+  /// on. `part` is the slice of the input that the box reads, and `corner` is where it goes.
+  static void add_padded(Boxes& boxes, const Pad& pad, const Shape& input, const Shape& output, int axis, Slice part,
+                         Shape corner) {
+    if (axis == input.rank) {
+      return boxes.add(0, {part.size, part.strides(input, part.size), part.offset(input), strides_of(output),
+                           Slice{.begin = corner}.offset(output)});
+    }
+    const auto add = [&](int to, int size, int from, int step) {
+      corner[axis] = to;
+      part.size[axis] = size;
+      part.begin[axis] = from;
+      part.step[axis] = step;
+      if (size > 0) add_padded(boxes, pad, input, output, axis + 1, part, corner);
+    };
+    const int before = pad.before[axis];
+    const int extent = input[axis];
+    add(before, extent, 0, 1);
+    if (pad.mode == PadMode::constant) return;
+    const bool repeats = pad.mode == PadMode::edge;
+    const int skipped = pad.mode == PadMode::reflect ? 1 : 0;
+    add(0, before, repeats ? 0 : before - 1 + skipped, repeats ? 0 : -1);
+    add(before + extent, pad.after[axis], extent - 1 - skipped, repeats ? 0 : -1);
+  }
 
   static Boxes boxes_of(const Graph& graph, NodeId id) {
     const Shape& input = graph.input_shape(id, 0);
@@ -36,34 +76,32 @@ struct Movement {
     const Shape dense = strides_of(output);
     Boxes boxes;
     if (graph.is<Transpose>(id)) {
-      boxes.by_input.emplace_back(output, graph.as<Transpose>(id).permuted(strides_of(input)), 0, dense, 0);
+      boxes.add(0, {output, graph.as<Transpose>(id).permuted(strides_of(input)), 0, dense, 0});
     } else if (graph.is<Slice>(id)) {
       const auto slice = graph.as<Slice>(id);
-      boxes.by_input.emplace_back(output, slice.strides(input, output), slice.offset(input), dense, 0);
+      boxes.add(0, {output, slice.strides(input, output), slice.offset(input), dense, 0});
     } else if (graph.is<Pad>(id)) {
       const auto pad = graph.as<Pad>(id);
-      boxes.by_input.emplace_back(input, strides_of(input), 0, dense, Slice{.begin = pad.before}.offset(output));
-      boxes.background = pad.value;
+      add_padded(boxes, pad, input, output, 0, {input, input, input}, input);
+      if (pad.mode == PadMode::constant) boxes.background = pad.value;
     } else if (graph.is<Concat>(id)) {
       const int axis = graph.as<Concat>(id).axis;
-      for (int start = 0; const NodeId part : graph.inputs_of(id)) {
-        boxes.by_input.emplace_back(graph.shape(part), strides_of(graph.shape(part)), 0, dense, start * dense[axis]);
-        start += graph.shape(part)[axis];
+      for (int i = 0, start = 0; i < graph[id].inputs.count; ++i) {
+        const Shape& part = graph.input_shape(id, i);
+        boxes.add(i, {part, strides_of(part), 0, dense, start * dense[axis]});
+        start += part[axis];
       }
     } else {
-      boxes.by_input.emplace_back(output, broadcast_strides(input, output), 0, dense, 0);
+      boxes.add(0, {output, broadcast_strides(input, output), 0, dense, 0});
     }
-    for (const BoxCopy& box : boxes.by_input) boxes.units += box.units();
     return boxes;
   }
 
   static void run_units(const KernelCall& call, int begin, int end, float* /*scratch*/) {
-    const Boxes& boxes = *static_cast<const Boxes*>(call.state);
-    for (std::size_t i = 0; i < boxes.by_input.size() && end > 0; ++i) {
-      const int units = boxes.by_input[i].units();
-      boxes.by_input[i].run(call.inputs[i].as(), call.output.as(), std::max(begin, 0), std::min(end, units));
-      begin -= units;
-      end -= units;
+    for (const auto& [input, copy] : static_cast<const Boxes*>(call.state)->copies) {
+      copy.run(call.inputs[input].as(), call.output.as(), std::max(begin, 0), std::min(end, copy.units()));
+      begin -= copy.units();
+      end -= copy.units();
     }
   }
 

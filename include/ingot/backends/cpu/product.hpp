@@ -52,8 +52,8 @@ constexpr void keep_b_in_cache(Product& product, std::int64_t read) {
   const std::int64_t rows = product.tiling.first_row(product.tiling.tiles);
   const bool dense_rows = product.line_stride == 0 && product.line.stride == product.depth();
   product.prefetch = dense_rows && exceeds_cache(rows * read) ? Prefetch::next_rows : Prefetch::nothing;
-  choose_blocks(product.tiling, (read + product.epilogue.output_stride) * std::int64_t{sizeof(float)},
-                block_bytes / 16);
+  choose_blocks(product.tiling, (read + product.epilogue.output_stride) * std::int64_t{sizeof(float)}, block_bytes / 16,
+                4);
 }
 
 /// Chooses the blocks and what to prefetch, for `products` products that all read `read` values for each row.
@@ -64,7 +64,7 @@ constexpr void plan_cache_use(Product& product, std::int64_t read, int products 
   if (!exceeds_cache(2 * product.panel_size() * tiling.panels * products)) return keep_b_in_cache(product, read);
   // Each block fetches all of B again, so blocks are as large as the cache allows.
   product.prefetch = Prefetch::next_panel;
-  choose_blocks(tiling, read * std::int64_t{sizeof(float)}, block_bytes);
+  choose_blocks(tiling, read * std::int64_t{sizeof(float)}, block_bytes, 16);
 }
 
 /// Some tiles of one panel.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "ingot/backends/cpu/convert.hpp"
 #include "ingot/backends/cpu/depthwise_conv.hpp"
 #include "ingot/backends/cpu/direct_conv.hpp"
 #include "ingot/backends/cpu/elementwise.hpp"
@@ -32,8 +33,9 @@ namespace detail::cpu {
 ///
 /// A problem has `info()`, and, but for `Movement`, `units()`, `cycles()` and `run`, which does a range of the units.
 /// One that packs weights also has `packed_size()`, `packed_inputs()` and `pack`.
-using Problem = std::variant<DirectConv, WinogradConv, DepthwiseConv, ElementwiseChain, BatchedProduct, Pool,
-                             SoftmaxLines, NormaliseLines, ReduceLines, ResizeRows, RecurrentSteps, Movement>;
+using Problem =
+    std::variant<DirectConv, WinogradConv, DepthwiseConv, ElementwiseChain, BatchedProduct, Pool, SoftmaxLines,
+                 NormaliseLines, ReduceLines, ResizeRows, RecurrentSteps, Conversion, Movement>;
 
 /// An estimate of a convolution's time. In a network of any size its weights come from main memory on each run.
 constexpr std::int64_t cycles_with_weights(const auto& conv) {
@@ -78,6 +80,7 @@ constexpr Problem problem_of(Machine machine, CpuOptions options, const Graph& g
   if (graph.is<Reduce>(id)) return ReduceLines::of(machine, graph, id);
   if (graph.is<Resize>(id)) return ResizeRows::of(machine, graph, id);
   if (graph.is<Recurrence>(id)) return RecurrentSteps::of(machine, graph, id);
+  if (graph.is<Cast>(id)) return Conversion::of(graph, id);
   return Movement{};
 }
 
@@ -93,11 +96,15 @@ constexpr bool reads_operand(const Graph& graph, NodeId head, const Shape& opera
 
 constexpr const char* refusal(const Graph& graph, NodeId id) {
   const auto unless = [](bool taken, const char* reason) { return taken ? nullptr : reason; };
+  if (graph.is<Cast>(id))
+    return unless(Conversion::takes(graph, id), "it casts only f16, u8 and i8 to f32, and f32 to f16");
   if (graph[id].info.type != ElementType::f32 || graph[graph.input(id, 0)].info.type != ElementType::f32) {
     return "it has kernels only for f32";
   }
   if (graph.is<Conv2d>(id)) return unless(graph.has_constant_parameters(id), "the filter and bias must be constant");
-  if (graph.is<Pad>(id)) return unless(graph.as<Pad>(id).mode == PadMode::constant, "it pads only with a constant");
+  if (graph.is<Pad>(id))
+    return unless(Movement::takes(graph.as<Pad>(id), graph.input_shape(id, 0)),
+                  "it neither wraps nor mirrors a whole axis");
   if (graph.is<Normalise>(id)) return unless(NormaliseLines::takes(graph, id), "the axes have too many gaps");
   if (graph.is<Reduce>(id)) return unless(ReduceLines::takes(graph, id), "the axes must be neighbours");
   if (graph.is<Resize>(id)) {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <limits>
 
-#include "ingot/backends/cpu/simd.hpp"
+#include "ingot/backends/cpu/exponential.hpp"
 #include "ingot/graph/graph.hpp"
 #include "ingot/graph/kernel.hpp"
 
@@ -40,10 +40,10 @@ struct SoftmaxLines {
     Batch largest = S::load(tail);
     for (int i = 0; i < whole; i += S::lanes) largest = S::at_least(S::load(in + i), largest);
     const Batch shift(S::reduce(largest, [](float a, float b) { return std::max(a, b); }));
-    const Batch last = whole < length ? xsimd::exp(S::load(tail) - shift) : Batch(0.F);
+    const Batch last = whole < length ? quick_exp<Arch>(S::load(tail) - shift) : Batch(0.F);
     Batch sum = last;
     for (int i = 0; i < whole; i += S::lanes) {
-      const Batch power = xsimd::exp(S::load(in + i) - shift);
+      const Batch power = quick_exp<Arch>(S::load(in + i) - shift);
       if (!log) S::store(out + i, power);
       sum += power;
     }
@@ -69,7 +69,7 @@ struct SoftmaxLines {
     for (int i = stride; i < end; i += stride) largest = S::at_least(S::load(in + i, count), largest);
     Batch sum(0.F);
     for (int i = 0; i < end; i += stride) {
-      const Batch power = xsimd::exp(S::load(in + i, count) - largest);
+      const Batch power = quick_exp<Arch>(S::load(in + i, count) - largest);
       if (!log) S::store(out + i, power, count);
       sum += power;
     }

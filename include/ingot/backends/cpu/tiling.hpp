@@ -94,9 +94,10 @@ constexpr int choose_vectors(Machine machine, int rows, int columns, int depth) 
   return best;
 }
 
-/// Cuts the tiles into equal blocks of about `bytes`, where each row takes `row_bytes`.
-constexpr void choose_blocks(Tiling& tiling, std::int64_t row_bytes, std::int64_t bytes) {
-  const auto most = static_cast<int>(std::clamp<std::int64_t>(bytes / (row_bytes * tiling.tile.rows), 4, 256));
+/// Cuts the tiles into equal blocks of about `bytes`, where each row takes `row_bytes`, but of up to `least` tiles
+/// anyway.
+constexpr void choose_blocks(Tiling& tiling, std::int64_t row_bytes, std::int64_t bytes, int least) {
+  const auto most = static_cast<int>(std::clamp<std::int64_t>(bytes / (row_bytes * tiling.tile.rows), least, 256));
   tiling.block_tiles = divide_up(tiling.tiles, divide_up(tiling.tiles, most));
 }
 

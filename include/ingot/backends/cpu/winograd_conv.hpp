@@ -40,9 +40,11 @@ struct WinogradConv {
     const int width = vectors * machine.lanes;
     conv.panels = divide_up(shape.filters, width);
 
-    // A block fills the cache, but has enough patches to pay for fetching the weights.
+    // A block is small while the weights stay in cache. Otherwise it needs enough patches to pay for fetching them.
+    const bool streams_weights = exceeds_cache(std::int64_t{conv.points()} * shape.channels * shape.filters * 3 / 2);
     const int patch_bytes = conv.points() * (depth + width) * int{sizeof(float)};
-    const int blocks = divide_up(conv.patches(), std::max(block_bytes / patch_bytes, 32));
+    const int blocks =
+        divide_up(conv.patches(), streams_weights ? std::max(block_bytes / patch_bytes, 32) : 2 * height);
     conv.block_patches = divide_up(conv.patches(), blocks);
     if (blocks > 4) conv.block_patches = round_up(conv.block_patches, height);
 
@@ -52,7 +54,7 @@ struct WinogradConv {
                     .panel_stride = width,
                     .tiling = tiling_with(machine, vectors, conv.block_patches, width),
                     .epilogue = {.output_stride = width}};
-    if (conv.packed_size() * sizeof(float) > block_bytes / 2) conv.product.prefetch = Prefetch::next_panel;
+    if (streams_weights) conv.product.prefetch = Prefetch::next_panel;
     return conv;
   }
 

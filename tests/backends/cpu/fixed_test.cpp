@@ -1,0 +1,118 @@
+// The kernels with constant extents against the reference. Every extent leaves a remainder somewhere.
+#include <cmath>
+#include <limits>
+
+#include "ingot/ingot.hpp"
+#include "support/catch.hpp"
+#include "support/run.hpp"
+
+using namespace ingot;
+using namespace testing;
+
+namespace {
+
+constexpr void convolutions(Builder& graph) {
+  const auto image = input<float, Shape{2, 23, 19, 3}>(graph);
+  auto x = hard_swish(conv2d<{.filters = 19, .kernel = {5, 3}, .stride = {2, 1}, .padding = same}>(image, "stem"));
+  x = relu(batch_norm(conv2d<{.filters = 19, .kernel = 3, .padding = same}>(x, "wide"), "norm") + x);
+  x = x - silu(depthwise_conv2d<{.kernel = 3, .padding = same}>(x, "depthwise"));
+  output(x);
+  const auto y = relu6(depthwise_conv2d<{.kernel = 5, .stride = 2, .padding = {2, 3, 0, 1}}>(x, "strided"));
+  const auto z = depthwise_conv2d<{.multiplier = 2, .kernel = 2, .dilation = 2}>(y, "doubled");
+  output(conv2d<{.filters = 6, .groups = 2}>(z, "grouped") * constant<float, Shape{2, 3, 8, 1}>(graph, "by_pixel"));
+  output(1 - average_pool<{.kernel = 3, .stride = 2, .padding = 1, .ceil_mode = true}>(x));
+  output(max_pool<{.kernel = 2}>(x));
+  output(add_layer<Resize{.size = {7, 11}}>(graph, {}, y) * 2);
+}
+
+constexpr void attention(Builder& graph) {
+  const auto tokens = input<float, Shape{2, 13, 37}>(graph);
+  const auto x = add_layer<Normalise{}>(graph, {}, tokens) * constant<float, Shape{37}>(graph, "scale");
+  const auto scores = softmax(matmul<{.transpose_b = true}>(x, tokens) * 0.2);
+  output(gelu(dense<{.units = 5}>(matmul(scores, x) + tokens, "out")));
+  output(matmul<{.transpose_a = true}>(x, input<float, Shape{3, 1, 13, 16}>(graph)));
+  output(maximum(add_layer<Reduce{Reduction::max, {1}, true}>(graph, {}, x), slice<{{0, 0, 0}, {1, -1, 1}}>(tokens)));
+}
+
+/// The kernel of the layer with this name.
+constexpr std::string_view kernel_of(const Plan& plan, std::string_view name) {
+  NodeId id = 0;
+  while (!plan.placements[id].runs || plan.graph.name(id) != name) ++id;
+  return plan.placements[id].kernel.name;
+}
+
+template <class Net>
+void check(const Case& given) {
+  static_assert(Net::plan.steps_on("reference") == 0);
+  INFO(table_of(Net::plan));
+  CHECK(relative_error(run_static<Net>(given), run_reference(given)) <= tolerance);
+}
+
+}  // namespace
+
+TEST_CASE("compiled convolutions, pools and epilogues match the reference") {
+  using Net = Network<convolutions, Cpu<>>;
+  static_assert(kernel_of(Net::plan, "wide").starts_with("winograd") && kernel_of(Net::plan, "strided") == "depthwise");
+  using NoWinograd = Cpu<xsimd::default_arch, Serial, CpuOptions{.winograd = false}>;
+  static_assert(kernel_of(detail::StaticPlan<convolutions, detail::WithReference<NoWinograd>>::plan, "wide") ==
+                "direct");
+  check<Net>(case_of(record(convolutions)));
+}
+
+TEST_CASE("compiled products, norms and softmax match the reference") {
+  check<Network<attention, Cpu<>>>(case_of(record(attention)));
+}
+
+TEST_CASE("each elementwise operation treats NaN, infinity, zero and large values as the reference does") {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const Floats special{std::nanf(""), infinity, -infinity, 0, 1, -1, 0.5F, -2.5F, 30, -30, 200, -200};
+  const int count = static_cast<int>(special.size());
+  for (int op = 0; op < op_count; ++op) {
+    const Elementwise layer{static_cast<Op>(op), 0.25F, 2};
+    Case given{.graph = {}, .weights = {}, .inputs = {special, special}};
+    const NodeId x = given.graph.add_input({ElementType::f32, {count}});
+    const NodeId y = given.graph.add_input({ElementType::f32, {count, 1}});
+    given.graph.add_output(is_binary(layer.op) ? given.graph.add(layer, {x, y}) : given.graph.add(layer, {x}));
+    const Floats actual = run_cpu(given)[0];
+    const Floats expected = run_reference(given)[0];
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      CAPTURE(layer.kind(), special[i % count], special[i / count], actual[i], expected[i]);
+      CHECK(relative_error({{actual[i]}}, {{expected[i]}}) <= tolerance);
+    }
+  }
+}
+
+TEST_CASE("the short exponential and the normal distribution keep their stated accuracy") {
+  using Simd = detail::cpu::Simd<xsimd::default_arch>;
+  double worst_exp = 0;
+  double worst_normal = 0;
+  for (int i = -87000; i <= 88000; i += 7) {
+    const float x = static_cast<float>(i) / 1000;
+    float lanes[Simd::lanes];
+    Simd::store(lanes, detail::cpu::quick_exp<xsimd::default_arch>(Simd::Batch(x)));
+    worst_exp = std::max(worst_exp, std::abs(lanes[0] / std::exp(double{x}) - 1));
+    Simd::store(lanes, detail::cpu::normal_distribution<xsimd::default_arch>(Simd::Batch(x / 8)));
+    worst_normal = std::max(worst_normal, std::abs(lanes[0] - std::erfc(-x / 8 / std::sqrt(2.0)) / 2));
+  }
+  CHECK(worst_exp < 3e-7);
+  CHECK(worst_normal < 3e-7);
+}
+
+TEST_CASE("casts from bytes and through half precision are exact") {
+  CaseBuilder builder(1);
+  const NodeId x = builder.input({3, 1667}, -120, 120);
+  const auto through = [&](ElementType type) { return builder.add(Cast{}, {builder.add(Cast{type}, {x})}); };
+  const Case given = builder.finish({through(ElementType::f16), through(ElementType::u8), through(ElementType::i8)});
+  CHECK(cpu_plan(given.graph).steps_on("cpu") == 4);
+  CHECK(run_cpu(given) == run_reference(given));
+}
+
+TEST_CASE("max pooling and softmax keep a NaN, and softmax takes masks of minus infinity") {
+  CaseBuilder builder(1);
+  const NodeId x = builder.input({1, 4, 4, 19});
+  Case given = builder.finish(
+      {builder.add(Pool2d{.kernel = 2}, {x}), builder.add(Softmax{}, {x}), builder.add(Softmax{1}, {x})});
+  given.inputs[0][3] = given.inputs[0][5 * 19 + 18] = std::nanf("");
+  given.inputs[0][10 * 19 + 1] = given.inputs[0][10 * 19 + 17] = -std::numeric_limits<float>::infinity();
+  CHECK(relative_error(run_cpu(given), run_reference(given)) <= tolerance);
+}

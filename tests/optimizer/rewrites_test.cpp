@@ -1,0 +1,98 @@
+// What each rule does to a graph, asserted at compile time. The random graphs check that the values survive.
+#include <limits>
+
+#include "ingot/backends/cpu/cpu.hpp"
+#include "ingot/graph/builder.hpp"
+#include "ingot/network/backend_list.hpp"
+
+using namespace ingot;
+
+namespace {
+
+constexpr Conv2d conv3{.filters = 8, .kernel = 3, .padding = same};
+constexpr Conv2d conv1{.filters = 8};
+constexpr float minus_infinity = -std::numeric_limits<float>::infinity();
+
+/// Whether the steps that `build` gives on the CPU, from a [2, 6, 6, 8] input, are these, in order.
+constexpr bool gives(std::string_view expected, auto build) {
+  Graph graph;
+  output(build(input<float, Shape{2, 6, 6, 8}>(graph)));
+  const Plan plan = detail::make_plan(std::move(graph), detail::WithReference<Cpu<>>::tables);
+  Name steps;
+  for (NodeId id = 0; id < plan.graph.size(); ++id) {
+    if (plan.placements[id].runs) steps = steps + (steps.size() > 0 ? " " : "") + plan.operations(id);
+  }
+  return steps.view() == expected;
+}
+
+template <float Value>
+constexpr auto border(auto x) {
+  return pad<{.before = {0, 1, 1, 0}, .after = {0, 1, 2, 0}, .value = Value}>(x);
+}
+constexpr auto to_nchw(auto x) { return transpose<0, 3, 1, 2>(x); }
+constexpr auto to_nhwc(auto x) { return transpose<0, 2, 3, 1>(x); }
+template <Shape S>
+constexpr auto weight(auto x) {
+  return constant<float, S>(*x.graph, "w");
+}
+
+// Dead nodes, duplicates and constants.
+static_assert(gives("relu", [](auto x) { return sigmoid(conv2d<conv3>(x, "unused")), relu(x); }));
+static_assert(gives("conv2d add", [](auto x) { return conv2d<conv3>(x, "a") + conv2d<conv3>(x, "a"); }));
+static_assert(gives("conv2d conv2d+add", [](auto x) { return conv2d<conv3>(x, "a") + conv2d<conv3>(x, "b"); }));
+static_assert(gives("multiply", [](auto x) { return x * softmax(exp(weight<Shape{8}>(x)) + 1); }));
+
+// Batch norm.
+static_assert(gives("conv2d+relu", [](auto x) { return relu(batch_norm(conv2d<conv3>(x, "c"), "n")); }));
+static_assert(gives("dense", [](auto x) { return batch_norm(dense<{.units = 3, .bias = false}>(x, "d"), "n"); }));
+static_assert(gives("multiply+add+relu", [](auto x) { return relu(batch_norm(x, "n")); }));
+static_assert(gives("conv2d+relu+multiply+add", [](auto x) { return batch_norm(relu(conv2d<conv3>(x, "c")), "n"); }));
+static_assert(gives("conv2d multiply+add", [](auto x) { return batch_norm<{.axis = 0}>(conv2d<conv3>(x, "c"), "n"); }));
+
+// Padding folds only where the value is the same.
+static_assert(gives("conv2d", [](auto x) { return conv2d<conv3>(border<0.F>(border<0.F>(x)), "c"); }));
+static_assert(gives("pad conv2d", [](auto x) { return conv2d<conv3>(border<1.F>(x), "c"); }));
+static_assert(gives("pad conv2d", [](auto x) { return conv2d<conv3>(pad<{{0, 0, 0, 1}, {0, 0, 0, 0}}>(x), "c"); }));
+static_assert(gives("max_pool", [](auto x) { return max_pool<{.kernel = 3}>(border<minus_infinity>(x)); }));
+static_assert(gives("pad max_pool", [](auto x) { return max_pool<{.kernel = 3}>(border<0.F>(x)); }));
+static_assert(gives("average_pool", [](auto x) { return average_pool<{.kernel = 3}>(border<0.F>(x)); }));
+static_assert(gives("pad average_pool",
+                    [](auto x) { return average_pool<{.kernel = 3, .padding = 1}>(border<0.F>(x)); }));
+
+// Epilogues keep their order, and end where a second node reads the result.
+static_assert(gives("conv2d+add+relu", [](auto x) { return relu(x + conv2d<conv3>(x, "c")); }));
+static_assert(gives("conv2d+relu+add", [](auto x) { return relu(conv2d<conv3>(x, "c")) + x; }));
+static_assert(gives("matmul+add+gelu",
+                    [](auto x) { return gelu(matmul(x, weight<Shape{8, 5}>(x)) + weight<Shape{5}>(x)); }));
+static_assert(gives("max_pool+multiply+tanh", [](auto x) { return tanh(2 * max_pool<{.kernel = 2}>(x)); }));
+static_assert(gives("conv2d relu+add", [](auto x) {
+  const auto y = conv2d<conv3>(x, "c");
+  return relu(y) + y;
+}));
+static_assert(gives("conv2d+abs+exp+log+sqrt tanh+relu",
+                    [](auto x) { return relu(tanh(sqrt(log(exp(abs(conv2d<conv1>(x, "c"))))))); }));
+
+// Transposes and reshapes.
+static_assert(gives("relu", [](auto x) { return relu(to_nhwc(to_nchw(x))); }));
+static_assert(gives("transpose", [](auto x) { return to_nchw(to_nchw(x)); }));
+static_assert(gives("relu", [](auto x) { return transpose<1, 0>(reshape<Shape{1, -1}>(relu(x))); }));
+static_assert(gives("matmul", [](auto x) { return matmul(x, transpose<0, 1, 3, 2>(x)); }));
+static_assert(gives("dense+relu",
+                    [](auto x) { return relu(reshape<Shape{-1}>(dense<{.units = 3}>(flatten(x), "d"))); }));
+static_assert(gives("conv2d+multiply+relu concat conv2d", [](auto x) {
+  const auto y = relu(to_nchw(conv2d<conv3>(x, "a")) * weight<Shape{8, 1, 1}>(x));
+  return conv2d<conv1>(to_nhwc(concat<1>(y, to_nchw(x))), "b");
+}));
+// A vision transformer's patches: the transposes meet across a reshape.
+static_assert(gives("conv2d", [](auto x) {
+  return transpose<0, 2, 1>(reshape<Shape{2, 8, 36}>(to_nchw(conv2d<conv1>(x, "c"))));
+}));
+
+// Layers that become others.
+static_assert(gives("average_pool+relu",
+                    [](auto x) { return relu(add_layer<Reduce{Reduction::mean, {2, 3}}>(*x.graph, {}, to_nchw(x))); }));
+static_assert(gives("conv2d+relu transpose", [](auto x) {
+  return relu(add_layer<TransposedConv2d{.filters = 4, .kernel = 2, .stride = 2}>(*x.graph, "up", x));
+}));
+
+}  // namespace
