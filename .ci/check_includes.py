@@ -20,6 +20,7 @@ BUILDS_ON = {
     "formats": ["graph", "backends/reference"],
 }
 CORE_HEADERS = ["ingot/ingot.hpp", "ingot/formats/npy.hpp"]
+CORE_HEADERS += ["ingot/formats/cpp/generated.hpp", "ingot/formats/cpp/model_class.hpp"]
 COMPONENT_DEPENDENCIES = ("nlohmann/", "protozero/", "flatbuffers/", "CL/")
 
 
