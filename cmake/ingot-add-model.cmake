@@ -62,15 +62,66 @@ function(ingot_detail_find_generator)
   return(PROPAGATE program program_target)
 endfunction()
 
-# ingot_add_model(<target> MODEL <file> NAME <name> [SHAPE <input>=1x3x224x224...] [WEIGHTS embed|file])
+# Compiles the network once for each instruction set, and adds the class <name>::Model to the target.
+#
+# Objects for different instruction sets share inline functions of Eigen and the standard library, of which the linker
+# would keep any one. So each object has its groups dissolved, and all its symbols but one made local.
+function(ingot_detail_add_model_class target name folder architectures)
+  # The best comes first. A level is both a value of -march and a feature that the CPU can be asked for.
+  set(known native avx512 avx2 sse2 neon)
+  set(levels native x86-64-v4 x86-64-v3 x86-64 armv8-a)
+  set(declarations "")
+  set(choices "")
+  set(templates ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/generator)
+  set(objects "")
+  foreach(architecture level IN ZIP_LISTS known levels)
+    if(NOT architecture IN_LIST architectures)
+      continue()
+    endif()
+    string(MAKE_C_IDENTIFIER ingot_${target}_${name}_${architecture} symbol)
+    string(APPEND declarations "extern \"C\" const EntryPoints ${symbol};\n")
+    if(architecture MATCHES "^avx")
+      string(APPEND choices "  if (__builtin_cpu_supports(\"${level}\")) return ${symbol};\n")
+    else()
+      string(APPEND choices "  return ${symbol};\n")
+    endif()
+
+    set(stem ${folder}/${name}.${architecture})
+    configure_file(${templates}/network.cpp.in ${stem}.cpp @ONLY)
+    add_library(${symbol} OBJECT EXCLUDE_FROM_ALL ${stem}.cpp)
+    add_dependencies(${symbol} ${target}_ingot_model_${name})
+    target_link_libraries(${symbol} PRIVATE ingot::ingot)
+    target_compile_options(${symbol} PRIVATE -O2 -march=${level} -fexceptions -fno-lto
+      $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+    target_compile_definitions(${symbol} PRIVATE NDEBUG)
+    set_target_properties(${symbol} PROPERTIES POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
+    add_custom_command(OUTPUT ${stem}.o
+      COMMAND ${CMAKE_LINKER} -r --force-group-allocation $<TARGET_OBJECTS:${symbol}> -o ${stem}.whole.o
+      COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${symbol} ${stem}.whole.o ${stem}.o
+      DEPENDS ${symbol} $<TARGET_OBJECTS:${symbol}>
+      COMMENT "Hiding the symbols of ${name} for ${architecture}"
+      VERBATIM)
+    list(APPEND objects ${stem}.o)
+  endforeach()
+
+  list(JOIN architectures " or " wanted)
+  configure_file(${templates}/model.cpp.in ${folder}/${name}_model.cpp @ONLY)
+  add_custom_target(${target}_ingot_objects_${name} DEPENDS ${objects})
+  add_dependencies(${target} ${target}_ingot_objects_${name})
+  target_sources(${target} PRIVATE ${folder}/${name}_model.cpp ${objects})
+endfunction()
+
+# ingot_add_model(<target> MODEL <file> NAME <name> [SHAPE <input>=1x3x224x224...] [WEIGHTS embed|file]
+#                 [ARCH native | ARCH <sse2|avx2|avx512|neon>...])
 #
 # Lets the target include <name>.hpp, which offers <name>::graph and <name>::weights(), and links ingot::ingot.
+# With ARCH there is also the class <name>::Model in <name>_model.hpp.
 function(ingot_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 given "" "MODEL;NAME;WEIGHTS" "SHAPE;ARCH")
   if(NOT TARGET ${target})
     message(FATAL_ERROR "ingot_add_model: there is no target named '${target}'.")
   elseif(DEFINED given_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "ingot_add_model: '${given_UNPARSED_ARGUMENTS}' is none of MODEL, NAME, SHAPE and WEIGHTS.")
+    message(FATAL_ERROR "ingot_add_model: '${given_UNPARSED_ARGUMENTS}' is none of MODEL, NAME, SHAPE, WEIGHTS and ARCH.")
   elseif(DEFINED given_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "ingot_add_model: ${given_KEYWORDS_MISSING_VALUES} needs a value.")
   elseif(NOT DEFINED given_MODEL OR NOT DEFINED given_NAME)
@@ -79,8 +130,10 @@ function(ingot_add_model target)
     message(FATAL_ERROR "ingot_add_model: NAME '${given_NAME}' must be a letter followed by letters, digits and underscores.")
   elseif(DEFINED given_WEIGHTS AND NOT given_WEIGHTS MATCHES "^(embed|file)$")
     message(FATAL_ERROR "ingot_add_model: WEIGHTS must be embed or file, not '${given_WEIGHTS}'.")
-  elseif(DEFINED given_ARCH)
-    message(FATAL_ERROR "ingot_add_model: ARCH is not implemented. Give the target a flag such as -march=native.")
+  elseif(DEFINED given_ARCH AND NOT given_ARCH MATCHES "^(native|neon|((sse2|avx2|avx512)(;|$))+)$")
+    message(FATAL_ERROR "ingot_add_model: ARCH must be native, neon, or some of sse2, avx2 and avx512.")
+  elseif(DEFINED given_ARCH AND NOT CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+    message(FATAL_ERROR "ingot_add_model: ARCH needs an ELF target, such as Linux.")
   elseif(TARGET ${target}_ingot_model_${given_NAME})
     message(FATAL_ERROR "ingot_add_model: '${target}' already has a model named '${given_NAME}'.")
   endif()
@@ -95,9 +148,14 @@ function(ingot_add_model target)
   if(DEFINED given_WEIGHTS)
     list(APPEND options --weights ${given_WEIGHTS})
   endif()
+  set(outputs ${stem}.hpp ${stem}.safetensors)
+  if(DEFINED given_ARCH)
+    list(APPEND options --model-class)
+    list(APPEND outputs ${stem}_model.hpp)
+  endif()
 
   ingot_detail_find_generator()
-  add_custom_command(OUTPUT ${stem}.hpp ${stem}.safetensors
+  add_custom_command(OUTPUT ${outputs}
     COMMAND ${program} compile ${given_MODEL} --name ${given_NAME} --output-dir ${folder} --depfile ${stem}.d ${options}
     DEPENDS ${given_MODEL} ${program} ${program_target}
     DEPFILE ${stem}.d
@@ -105,6 +163,9 @@ function(ingot_add_model target)
     VERBATIM)
   add_custom_target(${target}_ingot_model_${given_NAME} DEPENDS ${stem}.hpp)
   add_dependencies(${target} ${target}_ingot_model_${given_NAME})
+  if(DEFINED given_ARCH)
+    ingot_detail_add_model_class(${target} ${given_NAME} ${folder} "${given_ARCH}")
+  endif()
 
   # Properties, as target_link_libraries would force its keyword or its plain form on the user's own calls.
   foreach(scope "" INTERFACE_)

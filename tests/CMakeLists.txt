@@ -40,6 +40,14 @@ ingot_add_tests(formats ingot::formats)
 target_compile_definitions(test_formats PRIVATE
   INGOT_FORMATS_DATA="${CMAKE_CURRENT_SOURCE_DIR}/formats/data" INGOT_SHARED_DATA="${INGOT_SHARED_DATA}")
 
+# Debian's python3-numpy and python3-onnx serve the system's interpreter, which may not be the first on the path.
+find_program(INGOT_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python that has numpy and onnx")
+option(INGOT_FULL_TESTS "Also run the slow tests: every model on OpenCL and through ingot_add_model" OFF)
+
 foreach(folder backends/opencl tuning misuse package)
   add_subdirectory(${folder})
 endforeach()
+if(INGOT_BUILD_CLI)
+  add_subdirectory(cli)
+  add_subdirectory(models)
+endif()

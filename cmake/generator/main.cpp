@@ -7,9 +7,10 @@
 #include "ingot/formats/cpp/compile.hpp"
 
 int main(int count, char** values) try {
-  const std::vector<std::string> arguments(values + 1, values + count);
-  bool understood = arguments.size() >= 2 && arguments.size() % 2 == 0 && arguments[0] == "compile";
+  std::vector<std::string> arguments(values + 1, values + count);
   ingot::detail::cpp::CompileRequest request;
+  request.options.model_class = std::erase(arguments, "--model-class") > 0;
+  bool understood = arguments.size() >= 2 && arguments.size() % 2 == 0 && arguments[0] == "compile";
   for (std::size_t i = 2; understood && i < arguments.size(); i += 2) {
     const std::string& option = arguments[i];
     const std::string& value = arguments[i + 1];
@@ -29,7 +30,7 @@ int main(int count, char** values) try {
   }
   if (!understood) {
     std::cerr << "Usage: ingot_generator compile MODEL --name NAME --output-dir DIR [--shape NAME=1x3x224x224]...\n"
-                 "                       [--weights embed|file] [--depfile FILE]\n";
+                 "                       [--weights embed|file] [--depfile FILE] [--model-class]\n";
     return 2;
   }
   request.model = arguments[1];

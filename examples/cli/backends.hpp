@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "cli/commands.hpp"
 #include "ingot/graph/backend.hpp"
@@ -15,12 +16,17 @@ struct Backend {
   std::unique_ptr<ingot::DeviceProgram> (*load)(const ingot::Plan& plan, int index, const Options& options) = nullptr;
 };
 
+using BackendNames = std::vector<std::string>;
+
+/// Without `optimize`, each layer runs as it was recorded.
+ingot::Plan make_plan(ingot::Graph graph, const BackendNames& names, bool optimize = true);
+
 Backend cpu_backend();
 std::string cpu_instruction_set();
 
 Backend opencl_backend();
 std::string opencl_device_name(ingot::DeviceInstance& device);
-/// Leaves in device memory, from now on, each input and output that no layer on the host touches.
+/// Leaves in device memory, from now on, each input and output that can stay there.
 void make_opencl_resident(ingot::DeviceInstance& device, const ingot::Plan& plan, ingot::Inputs inputs);
 void tune_opencl(const ingot::Plan& plan, const Options& options);
 

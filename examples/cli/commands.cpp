@@ -12,6 +12,7 @@
 #include "cli/job.hpp"
 #include "ingot/formats/output_folder.hpp"
 #include "ingot/graph/graphviz.hpp"
+#include "ingot/optimizer/pipeline.hpp"
 
 namespace cli {
 namespace {
@@ -70,6 +71,12 @@ void print_backend_shares(const ingot::Plan& plan) {
 }
 
 }  // namespace
+
+ingot::Plan make_plan(ingot::Graph graph, const BackendNames& names, bool optimize) {
+  std::vector<ingot::BackendTable> tables;
+  for (const Backend& backend : backends_named(names)) tables.push_back(backend.table);
+  return ingot::detail::make_plan(std::move(graph), tables, {.optimize = optimize});
+}
 
 void run(const Options& options) {
   const Job job = job_from_files(options);

@@ -28,6 +28,8 @@ struct Options {
 
   std::string name;
   std::string weights = "embed";
+  std::string depfile;
+  bool model_class = false;
 
   std::string effort = "normal";
 };

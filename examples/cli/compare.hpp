@@ -38,7 +38,7 @@ class Comparison {
         options_(options),
         pool_(pool),
         layers_(computed_nodes(graph_)),
-        expected_(run(options.compare_with, layers_, {.optimize = false})) {}
+        expected_(run(options.compare_with, layers_, /*optimize=*/false)) {}
 
   /// Prints each layer's error, and throws at the first that is too large. `whole` has run the model as it is.
   void check(const Session& whole) const {
@@ -62,12 +62,11 @@ class Comparison {
     return nodes;
   }
 
-  Session run(const BackendNames& backends, const std::vector<ingot::NodeId>& outputs,
-              const ingot::PlanOptions& planning) const {
+  Session run(const BackendNames& backends, const std::vector<ingot::NodeId>& outputs, bool optimize) const {
     ingot::Graph graph = graph_;
     graph.outputs = {};
     for (const ingot::NodeId id : outputs) graph.add_output(id);
-    Session session(make_plan(std::move(graph), backends, planning), job_.model.weights, options_, pool_);
+    Session session(make_plan(std::move(graph), backends, optimize), job_.model.weights, options_, pool_);
     session.set_inputs(job_.inputs);
     session.run_or_throw();
     return session;
@@ -86,7 +85,7 @@ class Comparison {
   }
 
   void check_layers_apart() const {
-    const Session actual = run(options_.backends, layers_, {.optimize = false});
+    const Session actual = run(options_.backends, layers_, /*optimize=*/false);
     std::vector<ingot::detail::TableRow> rows{{"name", "layer", "result", "relative error", ""}};
     int first = -1;
     for (int i = 0; i < std::ssize(layers_); ++i) {
@@ -105,7 +104,7 @@ class Comparison {
     double error = error_of(output, bad);
     for (int good = -1; bad - good > 1;) {
       const int middle = (good + bad) / 2;
-      const double found = error_of(run(options_.backends, {layers_[middle]}, {}).output(0), middle);
+      const double found = error_of(run(options_.backends, {layers_[middle]}, /*optimize=*/true).output(0), middle);
       (found > options_.tolerance ? bad : good) = middle;
       if (bad == middle) error = found;
     }

@@ -1,21 +1,28 @@
-// The readers and the C++ writer.
+// The readers, the C++ writer and the table of what they support.
 #include "cli/formats.hpp"
 
-#include "ingot/formats/import/named_shape.hpp"
-#include "ingot/formats/load_model.hpp"
+#include <iostream>
+
+#include "cli/support.hpp"
+#include "ingot/formats/cpp/compile.hpp"
 
 namespace cli {
 
 ingot::Model read_model(const Options& options, const std::vector<ingot::Shape>& input_shapes) {
-  ingot::ImportOptions import{.input_shapes = input_shapes};
-  for (const std::string& text : options.shapes) {
-    const auto [name, shape] = ingot::detail::parse_named_shape(text);
-    import.shapes.insert_or_assign(name, shape);
-  }
-  return ingot::load_model(options.model, import);
+  return ingot::load_model(options.model,
+                           {.shapes = ingot::detail::parse_named_shapes(options.shapes), .input_shapes = input_shapes});
 }
 
-void compile(const Options&) { throw ingot::Error("not built"); }
-void print_support() { throw ingot::Error("not built"); }
+void compile(const Options& options) {
+  ingot::detail::cpp::compile({.model = options.model,
+                               .shapes = options.shapes,
+                               .folder = options.output_folder,
+                               .options = {.name = options.name,
+                                           .embed_weights = options.weights == "embed",
+                                           .model_class = options.model_class},
+                               .depfile = options.depfile});
+}
+
+void print_support() { print_support(std::cout); }
 
 }  // namespace cli

@@ -44,7 +44,7 @@ CLI::Option* add_backends(CLI::App& command, const std::string& name, std::vecto
                           const std::string& help) {
   return add_list(command, name, values, "LIST", help)
       ->delimiter(',')
-      ->check(CLI::IsMember({"reference", "cpu", "opencl"}));
+      ->check(CLI::IsMember({"reference", "cpu", "opencl"}).description(""));
 }
 
 /// A command that reads a model, with the options that all such commands take.
@@ -57,11 +57,12 @@ CLI::App& add_model_command(CLI::App& app, cli::Options& options, const std::str
            "The shape of an input that the model leaves open; a batch defaults to 1")
       ->check(passes(ingot::detail::parse_named_shape));
   add_backends(command, "--backend", options.backends,
-               "Back ends in order of preference, such as opencl,cpu (default cpu); reference takes what is left");
+               "reference, cpu (default) or opencl, or an order of preference such as opencl,cpu");
   command.add_option("--device", options.device,
                      "The OpenCL device: its number in `ingot devices`, or part of its name");
   command.add_option("--threads", options.threads, "Threads of the cpu back end (default 1)")
-      ->check(CLI::Range(1, 1024));
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
   add_fixed_choice(command, "--precision", "f32", "The precision of real arithmetic");
   add_fixed_choice(command, "--rounding", "exact", "The rounding of integer results");
   return command;
@@ -78,14 +79,16 @@ void add_run(CLI::App& app, cli::Options& options) {
   CLI::Option* compare = add_backends(run, "--compare", options.compare_with,
                                       "Compare each layer with these back ends, and fail at the first that differs");
   run.add_option("--tolerance", options.tolerance, "The relative L2 error that --compare allows (default 1e-4)")
-      ->check(CLI::Range(0.0, 1.0))
+      ->check(CLI::Range(0.0, 1.0).description(""))
       ->needs(compare);
 }
 
 void add_bench(CLI::App& app, cli::Options& options) {
   CLI::App& bench = add_model_command(app, options, "bench", cli::bench, "Time a model");
   add_list(bench, "--input", options.inputs, "FILE.npy", "Give it once for each input (default seeded random data)");
-  bench.add_option("--runs", options.runs, "Timed runs (default a second's worth)")->check(CLI::Range(1, 10'000'000));
+  bench.add_option("--runs", options.runs, "Timed runs (default a second's worth)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 10'000'000).description(""));
   bench.add_flag("--profile", options.profile, "Give the time, GFLOP/s and kernel of each step");
   bench.add_option("--trace", options.trace_file, "Write the profile as a Chrome trace")->type_name("FILE.json");
   bench.add_flag("--json", options.json,
@@ -112,6 +115,9 @@ void add_compile(CLI::App& app, cli::Options& options) {
   compile
       .add_option("--weights", options.weights, "Link the weights into the program (default), or load them at run time")
       ->check(CLI::IsMember({"embed", "file"}));
+  compile.add_flag("--model-class", options.model_class, "Also write NAME_model.hpp, for the ARCH of ingot_add_model");
+  compile.add_option("--depfile", options.depfile, "Write a rule for make that names the files read")
+      ->type_name("FILE");
 }
 
 void add_tune(CLI::App& app, cli::Options& options) {
@@ -126,6 +132,7 @@ void add_tune(CLI::App& app, cli::Options& options) {
 int main(int count, char** values) {
   cli::Options options;
   CLI::App app("Runs, times, inspects and compiles ONNX and TFLite models.", "ingot");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.set_version_flag("--version", "ingot " INGOT_VERSION);
   app.footer(
       "`ingot COMMAND --help` gives a command's options.\n"

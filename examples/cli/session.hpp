@@ -11,11 +11,9 @@
 #include "ingot/backends/cpu/thread_pool.hpp"
 #include "ingot/backends/reference/reference.hpp"
 #include "ingot/network/instance.hpp"
-#include "ingot/optimizer/pipeline.hpp"
 
 namespace cli {
 
-using BackendNames = std::vector<std::string>;
 using Tensors = std::vector<ingot::TensorData>;
 
 /// The named back ends, each once, up to the reference, which takes every layer.
@@ -33,12 +31,6 @@ inline std::string joined(const BackendNames& names) {
   std::string text;
   for (const std::string& name : names) text += (text.empty() ? "" : ",") + name;
   return text;
-}
-
-inline ingot::Plan make_plan(ingot::Graph graph, const BackendNames& names, const ingot::PlanOptions& options = {}) {
-  std::vector<ingot::BackendTable> tables;
-  for (const Backend& backend : backends_named(names)) tables.push_back(backend.table);
-  return ingot::detail::make_plan(std::move(graph), tables, options);
 }
 
 /// What `DynamicNetwork` is for a list of types.

@@ -27,6 +27,15 @@ build_and_run() {
   build/consumer
 }
 
+# expect_model_result FACTOR [CMAKE_OPTION...]
+expect_model_result() {
+  [[ -d "with models" ]] || cp -r "$root/tests/package/with_models" "with models"
+  "$PYTHON" "$root/tests/package/save_model.py" "with models/the models" "$1"
+  [[ -d "the build" ]] || cmake -S "with models" -B "the build" "${@:2}"
+  cmake --build "the build" --parallel 1 --target run
+  diff "the build/result.txt" - <<<"$1 $((2 * $1)) $1"
+}
+
 case $1 in
   find_package)
     install_and_move
@@ -40,6 +49,16 @@ case $1 in
     fi
     grep 'The component opencl needs OpenCL::' errors
     build_and_run -DEVERY_HEADER=ON
+    ;;
+  add_model)
+    install_and_move
+    expect_model_result 3 -G Ninja
+    expect_model_result 5
+    ;;
+  add_model_cross)
+    expect_model_result 3 -G "Unix Makefiles" -DINGOT_SOURCE="$work/source" \
+      --toolchain "$root/cmake/aarch64-toolchain.cmake"
+    expect_model_result 5
     ;;
   fetch_content)
     git -C source init --quiet --initial-branch=main

@@ -3,9 +3,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/tensor_info.hpp"
@@ -30,6 +33,16 @@ inline std::pair<std::string, Shape> parse_named_shape(std::string_view text) {
   }
   if (!within_limits(shape)) reject("has more than " + std::to_string(max_elements) + " elements");
   return {std::string(text.substr(0, equals)), shape};
+}
+
+/// Of two shapes for one name, the later counts.
+inline std::map<std::string, Shape, std::less<>> parse_named_shapes(const std::vector<std::string>& texts) {
+  std::map<std::string, Shape, std::less<>> shapes;
+  for (const std::string& text : texts) {
+    const auto [name, shape] = parse_named_shape(text);
+    shapes.insert_or_assign(name, shape);
+  }
+  return shapes;
 }
 
 }  // namespace ingot::detail

@@ -1,0 +1,122 @@
+// The page docs/support.md, worked out by planning each layer on each back end and from the readers' tables.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bitset>
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "cli/backends.hpp"
+#include "cli/probes.hpp"
+#include "ingot/formats/load_model.hpp"
+
+namespace cli {
+
+inline constexpr int type_count = static_cast<int>(ingot::ElementType::boolean) + 1;
+using TypeSet = std::bitset<type_count>;
+
+inline void append_item(std::string& list, std::string_view item) { (list += list.empty() ? "" : ", ") += item; }
+
+inline std::string text_of(const TypeSet& types) {
+  if (types.all()) return "all";
+  TypeSet integers;
+  for (int i = 0; i < type_count; ++i) integers[i] = is_integer(static_cast<ingot::ElementType>(i));
+  const bool all_integers = (types & integers) == integers;
+  std::string text;
+  for (int i = 0; i < type_count; ++i) {
+    if (types[i] && !(all_integers && integers[i])) append_item(text, name_of(static_cast<ingot::ElementType>(i)));
+  }
+  if (all_integers) append_item(text, "integers");
+  return text.empty() ? "–" : text;
+}
+
+/// The operators that become this layer.
+inline std::string operators_giving(const std::string& layer, const auto& operators) {
+  std::string text;
+  for (const auto& row : operators) {
+    if ((" " + std::string(row.layers) + " ").find(" " + layer + " ") != std::string::npos) append_item(text, row.name);
+  }
+  return text;
+}
+
+class LayerTable {
+ public:
+  void print(std::ostream& out) {
+    out << "| Layer | reference | cpu | opencl | ONNX | TFLite |\n|---|---|---|---|---|---|\n";
+    std::vector<Probe> all = probes();
+    std::ranges::stable_sort(all, {}, &Probe::layer);
+    for (const Probe& probe : all) {
+      out << "| `" << probe.layer << "`" << (probe.form.empty() ? "" : " (" + probe.form + ")");
+      for (const TypeSet& types : supported_types(probe)) out << " | " << text_of(types);
+      out << " | " << operators_giving(probe.layer, ingot::onnx_operators()) << " | "
+          << operators_giving(probe.layer, ingot::tflite_operators()) << " |\n";
+    }
+    using namespace ingot;
+    for (const Layer& layer : std::initializer_list<Layer>{Copy{}, Custom{}, Fill{}, Input{}, Iota{}, Weight{}}) {
+      seen_.set(layer.index());
+    }
+    if (!seen_.all()) throw Error("a layer has no probe in examples/cli/probes.hpp");
+  }
+
+ private:
+  static constexpr std::array backends{"reference", "cpu", "opencl"};
+
+  std::array<TypeSet, backends.size()> supported_types(const Probe& probe) {
+    std::array<TypeSet, backends.size()> types;
+    std::string objection;
+    for (int type = 0; type < type_count; ++type) {
+      ingot::Graph graph;
+      try {
+        graph.add_output(probe.add(graph, static_cast<ingot::ElementType>(type)));
+      } catch (const ingot::Error& error) {
+        if (objection.empty()) objection = error.what();
+        continue;
+      }
+      for (const ingot::Node& node : graph.nodes) seen_.set(node.layer.index());
+      for (std::size_t i = 0; i < backends.size(); ++i) {
+        const ingot::Plan plan = make_plan(graph, {backends[i]});
+        types[i][type] =
+            std::ranges::none_of(plan.graph.nodes, [](const auto& node) { return node.refusal != nullptr; });
+      }
+    }
+    if (types[0].none()) throw ingot::Error("a probe fits no element type: " + objection);
+    return types;
+  }
+
+  std::bitset<std::variant_size_v<ingot::Layer>> seen_;
+};
+
+/// The names in lines of at most 120 characters.
+inline void print_operators(std::ostream& out, const char* format, const auto& operators) {
+  out << "\n## " << format << " operators\n\n" << operators.size() << " operators:\n\n";
+  std::string line;
+  for (const auto& row : operators) {
+    if (line.size() + row.name.size() > 115) out << std::exchange(line, "") << ",\n";
+    append_item(line, "`" + std::string(row.name) + "`");
+  }
+  out << line << "\n";
+}
+
+inline void print_support(std::ostream& out) {
+  out << R"(# Supported layers and operators
+
+`build/ingot support > docs/support.md` writes this page from the code, and a test checks that it is current.
+
+## Layers
+
+A back end's column gives the element types for which it runs the whole of a small use of the layer, with constant
+weights. All else falls to the next back end and at last to `reference`; `ingot inspect` shows where and why for a real
+model. The readers compute f16 and bf16 models in f32. The last columns give the operators that become the layer.
+
+)";
+  LayerTable().print(out);
+  print_operators(out, "ONNX", ingot::onnx_operators());
+  print_operators(out, "TFLite", ingot::tflite_operators());
+}
+
+}  // namespace cli

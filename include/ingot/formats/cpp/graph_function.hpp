@@ -1,0 +1,69 @@
+// A graph as the source of a function that records it.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ingot/formats/cpp/functions.hpp"
+#include "ingot/graph/graph.hpp"
+
+namespace ingot::detail::cpp {
+
+/// No text of the model's goes into an identifier.
+inline std::string variable_of(const Graph& graph, NodeId id) {
+  return kind_of(graph[id].layer) + ("_" + std::to_string(id));
+}
+
+/// Null unless the builder has an operator for the node.
+inline const char* operator_of(const Graph& graph, NodeId id) {
+  if (!graph.is<Elementwise>(id)) return nullptr;
+  switch (graph.as<Elementwise>(id).op) {
+    case Op::add: return "+";
+    case Op::negate:
+    case Op::subtract: return "-";
+    case Op::multiply: return "*";
+    case Op::divide: return "/";
+    default: return nullptr;
+  }
+}
+
+inline std::string expression_of(const Graph& graph, NodeId id) {
+  if (graph[id].epilogue.count > 0) fail("a graph that has been fused cannot be written as C++");
+  std::vector<std::string> arguments;
+  for (const NodeId input : graph.inputs_of(id)) arguments.push_back(variable_of(graph, input));
+  if (arguments.empty()) arguments.emplace_back("builder");
+  const std::string name = name_literal(graph.name(id));
+  const bool takes_name = graph.is<Input>(id) || graph.is<Weight>(id);
+  if (takes_name) arguments.push_back(name);
+
+  std::string text;
+  if (const char* symbol = operator_of(graph, id)) {
+    text = arguments.size() == 1 ? symbol + arguments[0] : arguments[0] + " " + symbol + " " + arguments[1];
+  } else {
+    text = std::visit([](const auto& layer) { return function_of(layer); }, graph[id].layer);
+    for (const std::string& argument : arguments) text += (&argument == arguments.data() ? "(" : ", ") + argument;
+    text += ")";
+  }
+  return takes_name || graph.name(id).empty() ? text : "named(" + text + ", " + name + ")";
+}
+
+/// `constexpr void graph(Builder&)`, with one line for each node, for a namespace inside `ingot`.
+inline std::string graph_function(const Graph& graph) {
+  std::vector<bool> is_read(graph.size(), false);
+  for (const NodeId input : graph.edges) is_read[input] = true;
+  for (const Port& port : graph.outputs) is_read[port.node] = true;
+
+  std::string text = "constexpr void graph(Builder& builder) {\n";
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    text += is_read[id] ? "  const auto " + variable_of(graph, id) + " = " : "  ";
+    text += expression_of(graph, id) + ";";
+    text += graph[id].inputs.count > 0 ? "  // " + to_name(graph[id].info).str() + "\n" : "\n";
+  }
+  for (const Port& port : graph.outputs) {
+    text += "  output(" + variable_of(graph, port.node) + ", " + name_literal(graph.text(port.name)) + ");\n";
+  }
+  return text + "}\n";
+}
+
+}  // namespace ingot::detail::cpp

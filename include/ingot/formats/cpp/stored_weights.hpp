@@ -1,0 +1,67 @@
+// Loads a generated model's weights. Its header says where each lies in the file, so there is no JSON to parse.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ingot/formats/input_file.hpp"
+#include "ingot/tensor/weights.hpp"
+
+namespace ingot::detail::cpp {
+
+/// Of the generated header and its weights. It rises whenever older ones would be misread.
+inline constexpr int format_version = 1;
+
+static_assert(std::endian::native == std::endian::little, "generated models keep their weights little-endian");
+
+/// A weight, an input or an output in a generated table.
+struct NamedInfo {
+  std::string_view name = {};
+  TensorInfo info = {};
+};
+
+/// The weights in the order of their values, which follow the file's header with no gaps.
+using WeightTable = std::span<const NamedInfo>;
+
+/// FNV-1a.
+constexpr std::uint64_t digest_of(std::string_view bytes) {
+  std::uint64_t digest = 0xcbf29ce484222325;
+  for (const char byte : bytes) digest = (digest ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return digest;
+}
+
+inline Weights weights_in_memory(const unsigned char* values, WeightTable table) {
+  Weights weights(FilterLayout::ohwi);
+  for (const NamedInfo& stored : table) {
+    TensorData tensor(stored.info);
+    if (stored.info.size() > 0) std::memcpy(tensor.bytes().data(), values, stored.info.bytes());
+    values += stored.info.bytes();
+    weights.set(std::string(stored.name), tensor);
+  }
+  return weights;
+}
+
+/// `digest` is that of the file's header, which holds the format's version and each weight's name, type and shape.
+inline Weights weights_in_file(const std::filesystem::path& path, std::uint64_t digest, WeightTable table) {
+  InputFile file(path);
+  const std::uint64_t header_bytes = file.read_little_endian(8, "the header's length");
+  if (header_bytes > file.remaining()) file.reject_as_not("whole safetensors");
+  if (digest_of(file.read_text(header_bytes, "the header")) != digest) {
+    file.reject("it was written for another model, or in another version of the format than " +
+                std::to_string(format_version));
+  }
+  Weights weights(FilterLayout::ohwi);
+  for (const NamedInfo& stored : table) {
+    const std::string name(stored.name);
+    weights.set(name, file.read_tensor(stored.info, std::endian::little, "tensor '" + name + "'"));
+  }
+  file.require_end();
+  return weights;
+}
+
+}  // namespace ingot::detail::cpp

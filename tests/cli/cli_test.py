@@ -1,0 +1,224 @@
+"""The program that the variable INGOT names, on small models that are made here."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+PROGRAM = Path(os.environ["INGOT"]).resolve()
+ROOT = Path(__file__).resolve().parents[2]
+RANDOM = np.random.default_rng(1)
+WEIGHT = RANDOM.normal(size=(8, 5)).astype(np.float32)
+X = RANDOM.normal(size=(1, 8)).astype(np.float32)
+
+
+def port(name, shape=None, element_type=TensorProto.FLOAT):
+    return helper.make_tensor_value_info(name, element_type, shape)
+
+
+def node(operator, inputs, output, **attributes):
+    return helper.make_node(operator, inputs, [output], name=output, **attributes)
+
+
+def save_model(file, nodes, inputs, outputs, weights=(), **options):
+    initializers = [numpy_helper.from_array(value, name) for name, value in dict(weights).items()]
+    graph = helper.make_graph(nodes, "test", inputs, [port(name) for name in outputs], initializers)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), file, **options)
+
+
+def save_dense(file, shape=("batch", 8), name="hidden", **options):
+    nodes = [node("MatMul", ["x", "w"], name), node("Relu", [name], "y"), node("Neg", ["x"], "z")]
+    save_model(file, nodes, [port("x", shape)], ["y", "z"], {"w": WEIGHT}, **options)
+
+
+class ProgramTest(unittest.TestCase):
+    def setUp(self):
+        folder = self.enterContext(tempfile.TemporaryDirectory(prefix="with space "))
+        self.addCleanup(os.chdir, Path.cwd())
+        os.chdir(folder)
+        self.environment = os.environ | {"INGOT_OPENCL_TUNING": f"{folder}/tuning.txt"}
+        save_dense("dense.onnx")
+        np.save("x.npy", X)
+
+    def ingot(self, line, status=0, says=(), **options):
+        finished = subprocess.run(
+            [PROGRAM, *line.split()], capture_output=True, text=True, errors="replace", env=self.environment, **options
+        )
+        self.assertEqual(finished.returncode, status, finished.stderr)
+        for text in says:
+            self.assertIn(text, finished.stdout if status == 0 else finished.stderr)
+        return finished.stdout
+
+    def assert_dense_outputs(self, x):
+        self.assertEqual(sorted(file.name for file in Path("out").iterdir()), ["output_0.npy", "output_1.npy"])
+        np.testing.assert_allclose(np.load("out/output_0.npy"), np.maximum(x @ WEIGHT, 0), rtol=1e-5, atol=1e-5)
+        np.testing.assert_array_equal(np.load("out/output_1.npy"), -x)
+
+    def test_help_names_each_command_and_its_options(self):
+        self.ingot("--help", says=["run", "bench", "inspect", "compile", "tune", "devices", "Exit status"])
+        self.ingot("run --help", says=["--input", "--output-dir", "--backend", "--threads", "--shape", "--compare"])
+
+    def test_bad_usage_gives_status_2(self):
+        run = "run dense.onnx --input x.npy --output-dir out"
+        for line, cause in {
+            "": "Usage",
+            "frobnicate": "frobnicate",
+            "run": "MODEL",
+            "run dense.onnx --input x.npy": "--output-dir",
+            f"{run} --backend cpu,cuda": "cuda",
+            f"{run} --threads 0": "--threads",
+            f"{run} --shape x": "image=1x3x224x224",
+            f"{run} --shape x=1x": "extents",
+            f"{run} --shape x=0x8": "extents",
+            f"{run} --shape x=1x1x1x1x1x1x1": "6 axes",
+            f"{run} --shape x=99999x99999": "elements",
+            f"{run} --precision f16": "not implemented",
+            f"{run} --rounding fast": "not implemented",
+            "compile dense.onnx --output-dir out --name a/b": "letters, digits",
+            "compile dense.onnx --output-dir out --name class": "reserved",
+        }.items():
+            with self.subTest(line):
+                self.ingot(line, status=2, says=[cause])
+                self.assertFalse(Path("out").exists())
+
+    def test_each_list_of_back_ends_gives_the_right_outputs(self):
+        for options in ["", "--threads 2 --precision f32 --rounding exact"] + [
+            f"--backend {names}" for names in ["reference", "opencl", "opencl,cpu", "cpu,opencl,cpu"]
+        ]:
+            with self.subTest(options):
+                self.ingot(f"run --input x.npy dense.onnx --output-dir out {options}", says=["'y' f32[1, 5]"])
+                self.assert_dense_outputs(X)
+                Path("out/output_0.npy").unlink()
+
+    def test_input_files_give_open_extents_in_any_order_of_bytes_and_axes(self):
+        x = RANDOM.normal(size=(3, 8)).astype(np.float32)
+        np.save("three.npy", np.asfortranarray(x.astype(">f4")))
+        self.ingot("run dense.onnx --input three.npy --output-dir out")
+        self.assert_dense_outputs(x)
+
+    def test_open_extents_are_named_or_come_from_the_shape_option(self):
+        save_dense("open.onnx", shape=("batch", "steps", 8))
+        self.ingot("inspect open.onnx", status=1, says=["'steps'", "--shape"])
+        self.ingot("inspect open.onnx --shape x=2x7x8", says=["'y' f32[2, 7, 5]"])
+        self.ingot("inspect open.onnx --shape image=2x7x8", status=1, says=["'image'", "'x'"])
+
+    def test_a_wrong_input_is_told_what_was_expected(self):
+        np.save("double.npy", X.astype(np.float64))
+        np.save("short.npy", X[:, :7])
+        for options, causes in {
+            "--input double.npy": ["'x' must be f32[1, 8]", "'double.npy' holds f64[1, 8]"],
+            "--input short.npy": ["'x' must be [batch, 8]", "[1, 7]"],
+            "--input x.npy --shape x=2x8": ["must be f32[2, 8]", "holds f32[1, 8]"],
+            "": ["takes 1 --input, not 0", "'x' f32[1, 8]"],
+            "--input x.npy --input x.npy": ["takes 1 --input, not 2"],
+            "--input absent.npy": ["absent.npy", "No such file"],
+            "--input dense.onnx": ["not a .npy file"],
+            "--input x.npy --backend opencl --device no_such_device": ["no_such_device"],
+        }.items():
+            with self.subTest(options):
+                self.ingot(f"run dense.onnx --output-dir out {options}", status=1, says=causes)
+                self.assertFalse(Path("out").exists())
+
+    def test_an_index_out_of_range_fails_the_run(self):
+        indices = port("i", [1], TensorProto.INT64)
+        save_model("gather.onnx", [node("Gather", ["w", "i"], "y")], [indices], ["y"], {"w": WEIGHT})
+        np.save("i.npy", np.array([8]))
+        self.ingot("run gather.onnx --input i.npy --output-dir out", status=1, says=["out of range"])
+        self.assertFalse(Path("out").exists())
+        self.ingot("bench gather.onnx --runs 1", says=["median"])
+
+    def test_a_failed_write_leaves_no_output_and_keeps_older_ones(self):
+        def limit_files_to_the_size_of_output_0():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (128 + 5 * 4,) * 2)
+
+        Path("out").mkdir()
+        Path("out/output_0.npy").write_text("older")
+        for line in ["run dense.onnx --input x.npy --output-dir out", "compile dense.onnx --name net --output-dir out"]:
+            self.ingot(line, status=1, says=["cannot save"], preexec_fn=limit_files_to_the_size_of_output_0)
+            self.assertEqual([file.read_text() for file in Path("out").iterdir()], ["older"])
+        self.ingot("run dense.onnx --input x.npy --output-dir x.npy", status=1, says=["cannot make the folder"])
+
+    def test_comparison_names_the_first_layer_that_differs(self):
+        # The reference sums in double. In f32, 2^25 swallows the 1 in whichever order neighbours are added.
+        nodes = [node("Abs", ["x"], "first"), node("MatMul", ["first", "w"], "lossy"), node("Neg", ["lossy"], "last")]
+        weight = np.array([[2**25], [1], [1], [-(2**25)]], np.float32) * np.ones((1, 16), np.float32)
+        save_model("lossy.onnx", nodes, [port("x", [1, 4])], ["last"], {"w": weight})
+        np.save("ones.npy", np.ones((1, 4), np.float32))
+        line = "run lossy.onnx --input ones.npy --compare reference --output-dir out"
+        self.ingot(line, status=1, says=["cpu and reference first differ at layer 'lossy' (matmul)"])
+        self.assertFalse(Path("out").exists())
+        self.ingot("run dense.onnx --input x.npy --backend opencl --compare cpu", says=["All 3 layers agree"])
+
+    def test_comparison_finds_what_only_a_rewrite_causes(self):
+        # Folding the scale of 1e30 into the filter of 1e30 overflows. One after the other, they do not.
+        nodes = [node("Conv", ["x", "w"], "conv"), node("BatchNormalization", ["conv", "s", "0", "0", "1"], "norm")]
+        nodes += [node("Neg", ["norm"], "negated"), node("Abs", ["negated"], "last")]
+        weights = {"w": [[[[1e30]]]], "s": [1e30], "0": [0], "1": [1]}
+        weights = {name: np.array(value, np.float32) for name, value in weights.items()}
+        save_model("folded.onnx", nodes, [port("x", [1, 1, 2, 2])], ["last"], weights)
+        np.save("tiny.npy", np.full((1, 1, 2, 2), 1e-30, np.float32))
+        self.ingot("run folded.onnx --input tiny.npy --compare reference", status=1, says=["'norm'", "rewritten"])
+
+    def test_bench_reports_json_a_profile_and_a_trace(self):
+        name = 'say "\\\n'
+        save_dense("named.onnx", name=name)
+        report = json.loads(self.ingot("bench named.onnx --runs 7 --json --profile --trace trace.json"))
+        self.assertEqual(report["runs"], 7)
+        self.assertTrue(0 < report["min_us"] <= report["median_us"] <= report["p90_us"])
+        self.assertNotIn("resident_median_us", report)
+        self.assertEqual([step["operations"] for step in report["profile"]], ["matmul+relu", "negate"])
+        self.assertEqual(report["profile"][0]["name"], name)
+        first, second = json.loads(Path("trace.json").read_text())["traceEvents"]
+        self.assertEqual((first["ph"], first["dur"], second["ts"]), ("X", report["profile"][0]["us"], first["dur"]))
+        self.ingot("bench dense.onnx --input x.npy --runs 1 --profile", says=["GFLOP/s", "matmul+relu", "cpu matmul"])
+
+    def test_bench_on_opencl_also_times_resident_runs(self):
+        report = json.loads(self.ingot("bench dense.onnx --runs 3 --json --backend opencl"))
+        self.assertGreater(report["resident_median_us"], 0)
+        self.ingot("devices", says=["cpu: ", report["device"]])
+
+    def test_inspect_shows_fusions_memory_and_fallbacks(self):
+        self.ingot("inspect dense.onnx --dot plan.dot", says=["matmul+relu", "host arena", "steps on cpu: 2"])
+        self.assertIn("matmul+relu", Path("plan.dot").read_text())
+        weights = {"axis": np.array(1)}
+        save_model("sum.onnx", [node("CumSum", ["x", "axis"], "y")], [port("x", [1, 8])], ["y"], weights)
+        self.ingot("inspect sum.onnx", says=["unsupported on cpu: 1 cumulative_sum", "steps on reference: 1"])
+
+    def test_all_unsupported_operators_are_listed(self):
+        nodes = [node("Det", ["x"], "first"), node("NonZero", ["first"], "second")]
+        save_model("odd.onnx", nodes, [port("x", [2, 2])], ["second"])
+        for line in ["inspect odd.onnx", "compile odd.onnx --name odd --output-dir out"]:
+            self.ingot(line, status=1, says=["Det 'first'", "NonZero 'second'"])
+        self.assertFalse(Path("out").exists())
+
+    def test_compile_writes_builder_calls_and_names_the_files_that_it_read(self):
+        save_dense("split.onnx", save_as_external_data=True, location="split.data", size_threshold=0)
+        self.ingot("compile split.onnx --name net --output-dir out --shape x=2x8 --depfile net.d")
+        self.assertIn('input<float, Shape{2, 8}>(builder, "x")', Path("out/net.hpp").read_text())
+        self.assertTrue(Path("out/net.safetensors").read_bytes().endswith(WEIGHT.tobytes()))
+        folder = str(Path.cwd()).replace(" ", "\\ ")
+        self.assertEqual(Path("net.d").read_text(), f"{folder}/out/net.hpp: {folder}/split.onnx {folder}/split.data\n")
+
+    def test_tune_keeps_its_results_for_later_runs(self):
+        self.ingot("tune dense.onnx --effort quick", says=["Tuned 1 ", "tuning.txt"])
+        self.assertIn("matmul", Path("tuning.txt").read_text())
+        self.ingot("run dense.onnx --input x.npy --output-dir out --backend opencl")
+        self.assert_dense_outputs(X)
+
+    def test_the_page_of_support_is_current(self):
+        self.maxDiff = None
+        page = (ROOT / "docs/support.md").read_text()
+        self.assertEqual(page, self.ingot("support"), "run: build/ingot support > docs/support.md")
+
+
+if __name__ == "__main__":
+    unittest.main()

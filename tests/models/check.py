@@ -1,0 +1,113 @@
+"""Checks a program against the models, cases and refused files of the shared data folder."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+SKIPPED = 77
+
+# What the message for each file in refuse/ must hold, besides the file's own name.
+CAUSES = {
+    "conv_channel_mismatch.onnx": "channel",
+    "empty_file.onnx": "empty",
+    "git_lfs_pointer.onnx": "Git LFS",
+    "missing_external_data.onnx": "external data",
+    "tensor_index_out_of_range.tflite": "out of range",
+    "truncated_download.tflite": "truncated",
+    "unknown_custom_op.tflite": "custom",
+    "weights_shorter_than_shape.onnx": "shorter than its shape",
+}
+
+# These stored outputs are themselves 1.2e-4 to 1.9e-4 from the values worked out in double, so no right answer is
+# within 1e-4 of them. They are sigmoids below 0.004, from runtimes whose sigmoid has an absolute error of about 1e-7,
+# and so are held to two steps of an f32 near 1.
+SATURATED_SIGMOIDS = {
+    ("selfie_segmentation_f16", "case0", "output_0"),
+    ("yunet_f32", "case1", "output_3"),
+    ("yunet_f32", "case1", "output_5"),
+}
+
+
+def numbered(case, stem):
+    return [case / f"{stem}_{index}.npy" for index in range(len(list(case.glob(f"{stem}_*.npy"))))]
+
+
+def relative_error(actual, expected):
+    actual, expected = actual.astype(np.float64), expected.astype(np.float64)
+    difference = np.linalg.norm(actual - expected)
+    return 0.0 if difference == 0 else difference / np.linalg.norm(expected)
+
+
+def judge(inputs, actual_file, expected_file):
+    """Whether an output is right, and a figure that shows it."""
+    actual, expected = np.load(actual_file), np.load(expected_file)
+    model, case = expected_file.parts[-3:-1]
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return False, f"{actual.dtype}{actual.shape} for {expected.dtype}{expected.shape}"
+    if model == "kws_hybrid":  # TFLite quantises its activations as it runs.
+        return actual.argmax() == expected.argmax(), f"class {actual.argmax()} for {expected.argmax()}"
+    if (model, case, expected_file.stem) in SATURATED_SIGMOIDS:
+        difference = np.abs(actual - expected).max()
+        return difference <= 2**-22, f"{difference:.1e}(absolute)"
+    has_f16 = any(tensor.dtype == np.float16 for tensor in [*inputs, expected])
+    error = relative_error(actual, expected)
+    return error <= (1e-2 if has_f16 else 1e-4), f"{error:.1e}"
+
+
+def check_case(command, folder, case):
+    inputs, expected = numbered(case, "input"), numbered(case, "output")
+    with tempfile.TemporaryDirectory() as results:
+        finished = subprocess.run(command(folder, inputs, results), capture_output=True, text=True)
+        actual = numbered(Path(results), "output")
+        if finished.returncode != 0 or not expected or len(actual) != len(expected):
+            verdicts = [(False, f"status {finished.returncode}, {len(actual)} outputs: {finished.stderr}")]
+        else:
+            tensors = [np.load(file) for file in inputs]
+            verdicts = [judge(tensors, *pair) for pair in zip(actual, expected, strict=True)]
+    passed = all(right for right, _ in verdicts)
+    print("ok    " if passed else "FAILED", folder.name, case.name, *(figure for _, figure in verdicts), flush=True)
+    return passed
+
+
+def check_refusal(program, file):
+    finished = subprocess.run([program, "inspect", file], capture_output=True, text=True, timeout=60)
+    cause = finished.stderr.replace(str(file), "")
+    passed = finished.returncode == 1 and str(file) in finished.stderr and CAUSES[file.name] in cause
+    print("ok    " if passed else "FAILED", f"status {finished.returncode}", finished.stderr.strip())
+    return passed
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program")
+    parser.add_argument("way", choices=["reference", "cpu", "opencl", "compiled", "refuse"])
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("folders", nargs="*", type=Path, help="one for each model")
+    arguments = parser.parse_args()
+    if not (arguments.shared / "models").is_dir():
+        print(f"Skipped: there is no {arguments.shared / 'models'}; set the CMake option INGOT_SHARED_DATA")
+        return SKIPPED
+
+    def command(folder, inputs, results):
+        if arguments.way == "compiled":
+            return [arguments.program, folder.name, results, *inputs]
+        model = next(folder.glob("model.*"))
+        options = [word for file in inputs for word in ("--input", file)]
+        return [arguments.program, "run", model, "--backend", arguments.way, "--output-dir", results, *options]
+
+    if arguments.way == "refuse":
+        files = sorted(file for file in (arguments.shared / "refuse").iterdir() if file.suffix != ".md")
+        results = [check_refusal(arguments.program, file) for file in files]
+    else:
+        cases = [(folder, case) for folder in arguments.folders for case in sorted(folder.glob("case*"))]
+        results = [check_case(command, folder, case) for folder, case in cases]
+    print(f"{sum(results)} of {len(results)} passed")
+    return 0 if results and all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

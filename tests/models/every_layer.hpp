@@ -1,0 +1,168 @@
+// A model with every layer, each field away from its default, and names and numbers that are hard to write as C++.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "ingot/formats/model.hpp"
+
+namespace testing {
+
+class EveryLayer {
+ public:
+  EveryLayer() {
+    add_sources();
+    add_windows();
+    add_pointwise();
+    add_movement();
+    add_sequences();
+  }
+
+  ingot::Model model;
+
+ private:
+  using Limits = std::numeric_limits<float>;
+  using enum ingot::ElementType;
+
+  ingot::NodeId input(const ingot::Shape& shape, ingot::ElementType type = f32) {
+    return model.graph.add_input({type, shape}, next_name());
+  }
+
+  ingot::NodeId weight(const ingot::Shape& shape, ingot::ElementType type = f32) {
+    const std::string name = next_name();
+    ingot::TensorData values({type, shape});
+    std::ranges::generate(values.bytes(), [&] { return std::byte(++count_ * 37 % (type == boolean ? 2 : 251)); });
+    model.weights.set(name, values);
+    return model.graph.add(ingot::Weight{values.info()}, {}, name);
+  }
+
+  ingot::NodeId add(const ingot::Layer& layer, std::initializer_list<ingot::NodeId> inputs) {
+    const ingot::NodeId id = model.graph.add(layer, inputs, next_name());
+    model.graph.add_output(id, next_name());
+    return id;
+  }
+
+  std::string next_name() {
+    using namespace std::string_literals;
+    const std::string names[] = {"quote\"); } #error", "back\\slash\\", "line\nbreak\r\t", "*/ // /*", "?\?/?\?=",
+                                 "zero\0byte"s,        "\xff\xfe%41",   "größe",           "class",    "\1"};
+    ++count_;
+    return names[count_ % std::size(names)] + std::to_string(count_) + (count_ % 3 == 0 ? "\\" : "");
+  }
+
+  void add_sources() {
+    using namespace ingot;
+    for (int i = 0; i <= static_cast<int>(boolean); ++i) {
+      const auto type = static_cast<ElementType>(i);
+      add(Cast{type}, {weight({3}, type)});
+    }
+    model.weights.set("__metadata__", Shape{}, std::vector{1.0F});
+    model.graph.add(Weight{}, {}, "__metadata__");
+    model.graph.add_input({});
+    for (const double value : {0.0, -0.0, 0.1, 1e300, 123456789012345680000.0, double{Limits::quiet_NaN()}}) {
+      add(Fill{{2}, value, f64}, {});
+    }
+    add(Fill{}, {});
+    add(Iota{5, i32}, {});
+    add(Iota{}, {});
+  }
+
+  void add_windows() {
+    using namespace ingot;
+    const NodeId image = input({1, 9, 8, 4});
+    const NodeId channels = weight({4});
+    add(Conv2d{6, {3, 2}, {2, 1}, {1, 2}, {1, 2, 3, 4}, 2, false}, {image, weight({6, 3, 2, 2})});
+    add(Conv2d{.filters = 4, .kernel = 3, .padding = same}, {image, weight({4, 3, 3, 4}), channels});
+    add(TransposedConv2d{6, {3, 2}, {2, 3}, {1, 2}, {1, 0, 0, 1}, {1, 2}, 2, false}, {image, weight({6, 3, 2, 2})});
+    add(Pool2d{{3, 2}, {1, 1}, {1, 2}, {1, 0, 1, 1}, true, true, Pooling::average}, {image});
+    add(Pool2d{.kernel = 2}, {image});
+    add(Pool2d{.stride = 2}, {image});
+    add(BatchNorm{1e-3F, 3}, {image, channels, channels, channels, channels});
+    add(Dense{5, false}, {image, weight({5, 4})});
+    add(MatMul{true, true}, {input({4, 3}), input({5, 4})});
+    add(MatMul{}, {image, input({4, 2})});
+    for (int i = 0; i <= static_cast<int>(Coordinates::crop); ++i) {
+      add(Resize{{5, 6},
+                 Interpolation(i % 3),
+                 Coordinates(i),
+                 Nearest(i % 4),
+                 {0.6F, 0.1F, 0.9F},
+                 {0.8F, 0.2F, 0.7F},
+                 -0.5F,
+                 2,
+                 true,
+                 i % 3 != 0},
+          {image});
+    }
+    for (int i = 0; i <= static_cast<int>(Statistic::l2); ++i) add(Normalise{Statistic(i), {1, 2}, 1e-12F}, {image});
+    for (int i = 0; i <= static_cast<int>(Reduction::product); ++i) add(Reduce{Reduction(i), {0, -1}, true}, {image});
+    add(Softmax{1}, {image});
+    add(Softmax{-1, true}, {image});
+  }
+
+  void add_pointwise() {
+    using namespace ingot;
+    const NodeId x = input({2, 3});
+    const NodeId y = input({3});
+    for (int i = 0; i < op_count; ++i)
+      is_binary(Op(i)) ? add(Elementwise{Op(i)}, {x, y}) : add(Elementwise{Op(i)}, {x});
+    add(Elementwise{Op::clamp, -Limits::infinity(), Limits::max()}, {x});
+    add(Elementwise{Op::clamp, -0.0F, Limits::denorm_min()}, {x});
+    add(Elementwise{Op::hard_sigmoid, 1.0F / 6, 16777216}, {x});
+    add(Elementwise{Op::leaky_relu, 0.1F}, {x});
+    add(Elementwise{Op::elu, 1.6732632F}, {x});
+    for (int i = 0; i <= static_cast<int>(Relation::greater_equal); ++i) add(Compare{Relation(i)}, {x, y});
+    const NodeId bits = input({3}, u8);
+    add(Bitwise{BitOp::bit_not}, {bits});
+    for (int i = 1; i <= static_cast<int>(BitOp::shift_right); ++i) add(Bitwise{BitOp(i)}, {bits, bits});
+    add(Select{}, {input({3}, boolean), x, y});
+  }
+
+  void add_movement() {
+    using namespace ingot;
+    const NodeId x = input({4, 5});
+    const NodeId indices = input({4, 1}, i64);
+    add(Copy{}, {x});
+    add(Reshape{{-1, 2}}, {x});
+    add(Reshape{}, {input({1})});
+    add(Transpose{{1, 0}}, {x});
+    add(Broadcast{{2, 4, 5}}, {x});
+    add(Concat{0}, {x, x, x});
+    add(Slice{{3, 1}, {2, 2}, {-1, 2}}, {x});
+    for (int i = 0; i <= static_cast<int>(PadMode::wrap); ++i) add(Pad{{1, 0}, {0, 2}, -1.5F, PadMode(i)}, {x});
+    add(Gather{1, 1}, {x, indices});
+    add(GatherElements{1}, {x, indices});
+    add(GatherNd{1}, {x, indices});
+    for (int i = 0; i <= static_cast<int>(Combine::max); ++i) {
+      add(ScatterElements{1, Combine(i)}, {x, indices, input({4, 1})});
+      add(ScatterNd{Combine(i)}, {x, indices, x});
+    }
+  }
+
+  void add_sequences() {
+    using namespace ingot;
+    const NodeId boxes = input({1, 6, 4});
+    add(CumulativeSum{1, true, true}, {boxes});
+    add(TopIndices{2, 1, true, true}, {boxes});
+    add(NonMaxSuppression{3, 0.3F, 0.2F, true}, {boxes, input({1, 2, 6})});
+    for (int i = 0; i <= static_cast<int>(Cell::peephole_lstm); ++i) {
+      const Recurrence layer{Cell(i), true, true, {Op::hard_sigmoid, 0.2F, 0.5F}, {Op::relu}, 3, 4};
+      const NodeId x = input({3, 1, 2 * layer.gates()});
+      const NodeId recurrent = weight({2 * layer.gates(), 2});
+      const NodeId state = input({layer.states(), 1, 2});
+      const NodeId lengths = input({1}, i32);
+      if (layer.has_extra()) {
+        add(layer, {x, recurrent, state, weight(layer.is_lstm() ? Shape{3, 2} : Shape{2}), lengths});
+      } else {
+        add(layer, {x, recurrent, state, lengths});
+      }
+    }
+  }
+
+  int count_ = 0;
+};
+
+}  // namespace testing
