@@ -23,7 +23,8 @@ struct NonMaxSuppression {
     if (scores.rank != 3 || inputs[0].shape != Shape{scores[0], scores[2], 4}) {
       return "the boxes must be [batch, boxes, 4] and the scores [batch, classes, boxes]";
     }
-    if (!(iou_threshold >= 0 && iou_threshold <= 1)) return "the overlap threshold must be from 0 to 1";
+    const bool is_fraction = iou_threshold >= 0 && iou_threshold <= 1;
+    if (!is_fraction) return "the overlap threshold must be from 0 to 1";
     return TensorInfo{ElementType::i64, {scores[0], scores[1], count}};
   }
   constexpr bool operator==(const NonMaxSuppression&) const = default;

@@ -45,7 +45,8 @@ struct Recurrence {
   constexpr Inferred infer(InputInfos inputs) const {
     if (const char* error = detail::check_f32(inputs.first(has_extra() ? 4 : 3))) return error;
     if (is_binary(gate.op) || is_binary(activation.op)) return "the gate and the activation must be unary";
-    if (!(gate_limit >= 0 && cell_limit >= 0)) return "a limit cannot be negative";
+    const bool has_valid_limits = gate_limit >= 0 && cell_limit >= 0;
+    if (!has_valid_limits) return "a limit cannot be negative";
     const Shape& x = inputs[0].shape;
     if (x.rank != 3 || x[2] % gates() != 0) return "the projected input must be [steps, batch, gates * units]";
     const int units = x[2] / gates();

@@ -91,10 +91,12 @@ struct Resize {
     if (image.rank != 4) return "the input must have four axes, [batch, height, width, channels]";
     for (const int axis : {1, 2}) {
       const ResizeAxis& given = axis == 1 ? rows : columns;
-      if (!(given.scale >= 0 && length(image, axis) >= 0.5 && length(image, axis) <= max_elements)) {
+      const bool leaves_some = given.scale >= 0 && length(image, axis) >= 0.5 && length(image, axis) <= max_elements;
+      if (!leaves_some) {
         return "the size and any scale must leave at least one row and one column";
       }
-      if (!(given.begin >= -1e3F && given.begin <= 1e3F && given.end >= -1e3F && given.end <= 1e3F)) {
+      const bool is_near_image = given.begin >= -1e3F && given.begin <= 1e3F && given.end >= -1e3F && given.end <= 1e3F;
+      if (!is_near_image) {
         return "the box must be given as fractions of the input";
       }
     }

@@ -59,7 +59,8 @@ inline Nodes range(Call& call) {
   const ElementType type = call.model.type(call.input());
   const auto number = [&](int index) { return is_real(type) ? double{call.real(index)} : call.integer(index); };
   const double steps = std::ceil((number(1) - number(0)) / number(2));
-  if (!(steps >= 0 && steps <= max_elements)) fail("the step must lead from the start to the limit");
+  const bool is_countable = steps >= 0 && steps <= max_elements;
+  if (!is_countable) fail("the step must lead from the start to the limit");
   if (steps == 0) return {call.model.constant(TensorData({type, {0}}))};
   const NodeId counted = call.add(Iota{static_cast<int>(steps), type}, {});
   return {call.binary(Op::add, call.binary(Op::multiply, counted, call.input(2)), call.input(0))};
