@@ -3,6 +3,7 @@
 #include <cmath>
 #include <filesystem>
 #include <map>
+#include <ranges>
 #include <set>
 #include <string>
 #include <string_view>
@@ -40,12 +41,12 @@ bool is_shape_like(std::string_view operation, std::size_t index) {
 /// The names of the values that shape-like inputs are computed from.
 std::set<std::string_view> shape_like_values(const onnx::GraphMessage& graph) {
   std::set<std::string_view> names;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const std::string_view operation = node->operation.name;
+  for (const onnx::NodeMessage& node : std::views::reverse(graph.nodes)) {
+    const std::string_view operation = node.operation.name;
     if (operation == "Shape" || operation == "Size") continue;
-    const bool feeds = std::ranges::any_of(node->outputs, [&](std::string_view name) { return names.contains(name); });
-    for (std::size_t i = 0; i < node->inputs.size(); ++i) {
-      if (feeds || is_shape_like(operation, i)) names.insert(node->inputs[i]);
+    const bool feeds = std::ranges::any_of(node.outputs, [&](std::string_view name) { return names.contains(name); });
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (feeds || is_shape_like(operation, i)) names.insert(node.inputs[i]);
     }
   }
   return names;

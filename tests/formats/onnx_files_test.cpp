@@ -1,4 +1,5 @@
 // How ONNX files are put together, what they may leave open, and how bad ones are refused.
+#include <array>
 #include <filesystem>
 #include <string>
 

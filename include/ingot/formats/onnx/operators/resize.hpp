@@ -21,7 +21,8 @@ using ResizedAxes = std::array<ResizedAxis, max_rank>;
 inline bool has_values(Call& call, int index) { return call.has(index) && !call.model.is_empty(call.input(index)); }
 
 inline int whole_size(double length) {
-  if (!(length >= 1 && length <= max_elements)) fail("each axis must keep from 1 to 2^30 positions");
+  const bool fits = length >= 1 && length <= max_elements;  // NaN does not.
+  if (!fits) fail("each axis must keep from 1 to 2^30 positions");
   return static_cast<int>(length);
 }
 

@@ -16,7 +16,8 @@ enum class AutoPad { none, valid, same_upper, same_lower };
 class Windows {
  public:
   /// `kernel` is the filter's, or empty for a pool.
-  Windows(Call& call, Integers kernel, bool transposed = false) : input_(call.shape(0)), count_(input_.rank - 2) {
+  Windows(Call& call, const Integers& kernel, bool transposed = false)
+      : input_(call.shape(0)), count_(input_.rank - 2) {
     if (count_ < 1 || count_ > 3) fail("the input must have from three to five axes; got " + to_name(input_).str());
     const Integers stated = call.integers("kernel_shape", kernel);
     if (!kernel.empty() && stated != kernel) fail("kernel_shape differs from the filter's shape");
