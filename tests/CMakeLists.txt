@@ -1,7 +1,9 @@
 find_package(Catch2 REQUIRED)
 
+option(INGOT_FULL_TESTS "Also run the slow tests: every model on OpenCL and through ingot_add_model" OFF)
 cmake_path(SET shared_data NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
-set(INGOT_SHARED_DATA ${shared_data} CACHE PATH "The folder that holds models/, cases/ and refuse/; without it their tests skip")
+set(INGOT_SHARED_DATA ${shared_data} CACHE PATH
+  "The folder that holds models/, cases/ and refuse/; without it their tests skip")
 
 # Catch2's runner is slow to optimise and gains nothing by it.
 add_library(ingot_test_main STATIC main.cpp)
@@ -42,7 +44,6 @@ target_compile_definitions(test_formats PRIVATE
 
 # Debian's python3-numpy and python3-onnx serve the system's interpreter, which may not be the first on the path.
 find_program(INGOT_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python that has numpy and onnx")
-option(INGOT_FULL_TESTS "Also run the slow tests: every model on OpenCL and through ingot_add_model" OFF)
 
 foreach(folder backends/opencl tuning misuse package)
   add_subdirectory(${folder})

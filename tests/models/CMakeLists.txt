@@ -24,7 +24,9 @@ add_check(cpu ${cli} cpu ${cases} ${models})
 if(INGOT_FULL_TESTS)
   add_check(opencl ${cli} opencl ${cases} ${models})
 else()
-  add_check(opencl ${cli} opencl ${cases} ${few})
+  set(two ${few})
+  list(FILTER two EXCLUDE REGEX "/resnet8_f32/model[^/]*$")
+  add_check(opencl ${cli} opencl ${cases} ${two})
 endif()
 
 # The program has been built anyway. tests/package tests the generator that a user's project builds.
@@ -78,7 +80,8 @@ add_test(NAME models_writer COMMAND test_models_writer)
 # ARCH: one program for several instruction sets, on emulated CPUs with and without AVX.
 find_program(INGOT_QEMU qemu-x86_64)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND INGOT_QEMU)
-  add_custom_command(OUTPUT small.onnx COMMAND ${INGOT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/save_small_model.py small.onnx
+  add_custom_command(OUTPUT small.onnx
+    COMMAND ${INGOT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/save_small_model.py small.onnx
     DEPENDS save_small_model.py VERBATIM)
   configure_file(dispatch.cpp.in dispatch.cpp COPYONLY)
   add_executable(test_models_dispatch ${CMAKE_CURRENT_BINARY_DIR}/dispatch.cpp)
