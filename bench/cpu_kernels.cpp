@@ -61,6 +61,7 @@ void measure(benchmark::State& state, double flops, std::size_t bytes, const aut
   for ([[maybe_unused]] auto iteration : state) {
     const auto copy = [&] {
       std::ranges::copy(from, to.begin());
+      benchmark::DoNotOptimize(to.data());
       benchmark::ClobberMemory();
     };
     copy();

@@ -64,6 +64,8 @@ class List {
   }
 
  private:
+  friend struct Graph;  // Its accessors are the hottest calls of a compilation, and save one more call each.
+
   constexpr List(T* data, int size, int capacity) : data_(data), size_(size), capacity_(capacity) {}
 
   constexpr void swap(List& other) noexcept {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 
+#include "ingot/backends/cpu/cache.hpp"
 #include "ingot/backends/cpu/conv_shape.hpp"
 #include "ingot/backends/cpu/finish.hpp"
 #include "ingot/backends/cpu/window_taps.hpp"
@@ -97,10 +98,19 @@ class DepthwiseRows {
       const int y = unit % rows.output;
       const float* image = images + unit / rows.output * shape.image_size();
       const Taps inside = taps_within(rows, y, 0, rows.input);
+      // A strip touches a few bytes in each of many pixels, which hardware prefetchers do not follow.
+      Prefetcher next_input{
+          image, std::ptrdiff_t{rows.position(y, rows.kernel - 1) + 1} * columns.input * shape.channels, line_values};
+      Prefetcher next_output{target.output, std::ptrdiff_t{unit + 1} * columns.output * shape.filters, line_values};
       for (int x = 0; x < columns.output; x += T.pixels) {
         const float* weights = packed;
         for (int filter = 0; filter < shape.filters; filter += S::lanes, weights += (1 + conv->taps()) * S::lanes) {
           const int count = part_inside(shape.filters, filter, S::lanes);
+          if (T.taps > 0 && exceeds_cache(shape.image_size())) {
+            constexpr int lines = divide_up(T.pixels * S::lanes, line_values);
+            INGOT_UNROLL for (int i = 0; i < lines * T.stride * T.stride; ++i) next_input.fetch();
+            INGOT_UNROLL for (int i = 0; i < lines; ++i) next_output.fetch();
+          }
           Sums sums;
           INGOT_UNROLL for (int r = 0; r < T.pixels; ++r) sums.at[r][0] = S::load(weights);
           _Pragma("GCC unroll 1") for (int i = inside.begin; i < inside.end; ++i) {
@@ -123,7 +133,8 @@ class DepthwiseRows {
 
  private:
   template <bool IsFixed>
-  static void add_sliding(Sums& sums, const ConvShape& shape, const float* line, const float* taps, int x, int count) {
+  [[gnu::always_inline]] static void add_sliding(Sums& sums, const ConvShape& shape, const float* line,
+                                                 const float* taps, int x, int count) {
     const WindowAxis& columns = shape.window.columns;
     const int start = columns.position(x, 0);
     const int last_start = columns.position((columns.output - 1) / T.pixels * T.pixels, 0);
@@ -143,8 +154,8 @@ class DepthwiseRows {
     }
   }
 
-  static void add_general(Sums& sums, const ConvShape& shape, const float* line, const float* taps, int x, int filter,
-                          int count) {
+  [[gnu::always_inline]] static void add_general(Sums& sums, const ConvShape& shape, const float* line,
+                                                 const float* taps, int x, int filter, int count) {
     const WindowAxis& columns = shape.window.columns;
     const int multiplier = shape.filters / shape.channels;
     for (int tap = 0; tap < columns.kernel; ++tap) {

@@ -21,7 +21,7 @@ Batch polynomial(Batch x, float highest, std::same_as<float> auto... lower) {
 /// `exp(x)` to 3e-7 relative, in half of xsimd's instructions. It gives 0 below -87.7 and infinity above 88.4, a little
 /// early on both sides, which no activation can tell.
 template <class Arch, class Batch>
-Batch quick_exp(Batch x) {
+[[gnu::always_inline]] inline Batch quick_exp(Batch x) {
   using S = Simd<Arch>;
   x = S::at_most(S::at_least(x, Batch(-88.F)), Batch(89.F));
   // Adding this rounds x / ln 2 to an integer n, and leaves the biased exponent of 2^n in the low bits.
@@ -38,7 +38,7 @@ Batch quick_exp(Batch x) {
 
 /// The standard normal distribution function to 3e-7, by Abramowitz and Stegun's approximation 7.1.26 of erf.
 template <class Arch, class Batch>
-Batch normal_distribution(Batch x) {
+[[gnu::always_inline]] inline Batch normal_distribution(Batch x) {
   const Batch one(1.F);
   const Batch t = one / Simd<Arch>::multiply_add(xsimd::abs(x), Batch(0.3275911F / std::numbers::sqrt2_v<float>), one);
   const Batch series =

@@ -21,7 +21,8 @@ struct Region {
 
 /// One step on the vector at row `r` and vector `v` of a tile.
 template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
-Batch apply_step(const Step& step, const float* operand, const Region& region, int r, int v, Batch x) {
+[[gnu::always_inline]] inline Batch apply_step(const Step& step, const float* operand, const Region& region, int r,
+                                               int v, Batch x) {
   using S = Simd<Arch>;
   if constexpr (is_binary(O)) {
     const float* line = operand + std::ptrdiff_t{region.row} * step.row_stride + std::ptrdiff_t{r} * step.row_stride;
@@ -69,7 +70,8 @@ template <class Arch>
   }
 }
 
-/// `Rows` by `Vectors` vectors, which stay in registers as long as every loop over them is unrolled.
+/// `Rows` by `Vectors` vectors, which stay in registers as long as every loop over them is unrolled and every
+/// function that takes them is inlined. Clang's `flatten` reaches only one call deep, so those are marked too.
 template <class Arch, int Rows, int Vectors>
 struct Accumulators {
   using S = Simd<Arch>;
@@ -79,7 +81,7 @@ struct Accumulators {
 
   /// Applies the epilogue and stores the part of the tile that is inside the output.
   template <class E>
-  void finish(E epilogue, const Target& target, const Region& region) {
+  [[gnu::always_inline]] void finish(E epilogue, const Target& target, const Region& region) {
     if constexpr (E::is_fixed) {
       apply_fixed<E, 0>(target, region);
       store(target.output, epilogue->output_stride, region);
@@ -101,7 +103,7 @@ struct Accumulators {
   }
 
   template <Op O>
-  void apply(const Step& step, const float* operand, const Region& region) {
+  [[gnu::always_inline]] void apply(const Step& step, const float* operand, const Region& region) {
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
       if (is_binary(O) && r >= region.rows) continue;
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) at[r][v] =
@@ -110,7 +112,8 @@ struct Accumulators {
   }
 
   template <Op O>
-  void apply_if_next(const Epilogue& epilogue, int& next, const Target& target, const Region& region) {
+  [[gnu::always_inline]] void apply_if_next(const Epilogue& epilogue, int& next, const Target& target,
+                                            const Region& region) {
     if (next == epilogue.count) return;
     const Step& step = epilogue.steps[next];
     if (step.operation.op != O || (is_binary(O) && step.column_stride == 0)) return;
@@ -118,7 +121,8 @@ struct Accumulators {
   }
 
   template <class E, int I>
-  void apply_fixed([[maybe_unused]] const Target& target, [[maybe_unused]] const Region& region) {
+  [[gnu::always_inline]] void apply_fixed([[maybe_unused]] const Target& target,
+                                          [[maybe_unused]] const Region& region) {
     if constexpr (I < E::value.count) {
       constexpr Step step = E::value.steps[I];
       if constexpr (is_lengthy(step.operation.op)) {
@@ -133,11 +137,11 @@ struct Accumulators {
     }
   }
 
-  void spill(Batch* to) const {
+  [[gnu::always_inline]] void spill(Batch* to) const {
     INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) to[i] = at[i / Vectors][i % Vectors];
   }
 
-  void store(float* output, std::ptrdiff_t stride, const Region& region) const {
+  [[gnu::always_inline]] void store(float* output, std::ptrdiff_t stride, const Region& region) const {
     float* corner = output + region.row * stride + region.column;
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
       if (r >= region.rows) continue;

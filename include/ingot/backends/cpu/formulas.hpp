@@ -27,7 +27,8 @@ Batch by_lane(Batch x, Batch y, float (*function)(float, float)) {
 }
 
 template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
-Batch formula(Batch x, [[maybe_unused]] Batch y, [[maybe_unused]] float alpha, [[maybe_unused]] float beta) {
+[[gnu::always_inline]] inline Batch formula(Batch x, [[maybe_unused]] Batch y, [[maybe_unused]] float alpha,
+                                            [[maybe_unused]] float beta) {
   using S = Simd<Arch>;
   [[maybe_unused]] const Batch zero(0.F);
   [[maybe_unused]] const Batch one(1.F);

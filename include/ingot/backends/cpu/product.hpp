@@ -45,8 +45,6 @@ struct Product {
   }
 };
 
-constexpr bool exceeds_cache(std::int64_t values) { return values * std::int64_t{sizeof(float)} > block_bytes; }
-
 /// Plans for a B that stays in cache. A small block finishes whole rows of the output while their lines are still near.
 constexpr void keep_b_in_cache(Product& product, std::int64_t read) {
   const std::int64_t rows = product.tiling.first_row(product.tiling.tiles);
@@ -75,24 +73,6 @@ struct PanelWork {
   int panel_index = 0;
   int first_row = 0;  ///< Where the whole product starts in the target.
   int first_column = 0;
-};
-
-/// Fetches `base[offset]`, which need not exist, into the second-level cache.
-inline void prefetch(const float* base, std::ptrdiff_t offset) {
-  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(float);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-}
-
-/// Fetches what the next tiles will read, a little at every other step of the present ones.
-struct Prefetcher {
-  const float* base = nullptr;
-  std::ptrdiff_t offset = 0;
-  std::ptrdiff_t step = 0;
-
-  void fetch() {
-    prefetch(base, offset);
-    offset += step;
-  }
 };
 
 template <class Arch, int Rows, int Vectors>
@@ -138,21 +118,23 @@ class TileMultiplier {
 
   /// Fetches the lines that the epilogue will touch. A shallow tile ends too soon for that, so it fetches the next
   /// block's.
-  static void prefetch_output(const Product& product, const Target& target, int row, int column) {
+  [[gnu::always_inline]] static void prefetch_output(const Product& product, const Target& target, int row,
+                                                     int column) {
     if (!product.streams_output) return;
     const std::ptrdiff_t stride = product.epilogue.output_stride;
     const std::ptrdiff_t corner =
         (row + (product.depth() < 64 ? product.tiling.block_tiles * Rows : 0)) * stride + column;
     const bool residual = product.epilogue.count > 0 && product.epilogue.steps[0].row_stride == stride;
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
-      INGOT_UNROLL for (int c = 0; c < Vectors * S::lanes; c += 16) {
+      INGOT_UNROLL for (int c = 0; c < Vectors * S::lanes; c += line_values) {
         prefetch(target.output, corner + r * stride + c);
         if (residual) prefetch(target.operands[0], corner + r * stride + c);
       }
     }
   }
 
-  static void accumulate(Sums& sums, const float* const (&a)[Rows], std::ptrdiff_t at, const float* b) {
+  [[gnu::always_inline]] static void accumulate(Sums& sums, const float* const (&a)[Rows], std::ptrdiff_t at,
+                                                const float* b) {
     Batch weights[Vectors];
     INGOT_UNROLL for (int v = 0; v < Vectors; ++v) weights[v] = S::pinned(S::load(b + v * S::lanes));
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
@@ -163,7 +145,8 @@ class TileMultiplier {
   }
 
   template <class P>
-  static Sums multiply(P product, const float* const (&a)[Rows], const float* b, Prefetcher& ahead) {
+  [[gnu::always_inline]] static Sums multiply(P product, const float* const (&a)[Rows], const float* b,
+                                              Prefetcher& ahead) {
     const auto [outer, middle, inner] = std::array{product->outer, product->middle, product->inner};
     const std::ptrdiff_t b_stride = product->panel_stride;
     Sums sums[copies];

@@ -33,7 +33,7 @@ struct Simd {
   static void store(float* to, Batch value) { value.store_unaligned(to); }
 
   /// Reads at most `count` values, which may be none, and zeroes the other lanes.
-  static Batch load(const float* from, int count) {
+  [[gnu::always_inline]] static Batch load(const float* from, int count) {
     if (count >= lanes) return load(from);
     if (count <= 0) return Batch(0.F);
 #if defined(__AVX512F__)
@@ -48,7 +48,7 @@ struct Simd {
   }
 
   /// Writes at most `count` values, which may be none.
-  static void store(float* to, Batch value, int count) {
+  [[gnu::always_inline]] static void store(float* to, Batch value, int count) {
     if (count >= lanes) return store(to, value);
     if (count <= 0) return;
 #if defined(__AVX512F__)

@@ -5,13 +5,11 @@
 #include <array>
 #include <cstdint>
 
+#include "ingot/backends/cpu/cache.hpp"
 #include "ingot/backends/cpu/simd.hpp"
 #include "ingot/tensor/shape.hpp"
 
 namespace ingot::detail::cpu {
-
-/// The bytes that a block may keep in the second-level cache: half of the smallest that is common.
-inline constexpr int block_bytes = 256 * 1024;
 
 struct Tile {
   int rows = 1;

@@ -171,7 +171,7 @@ class Winograd {
 
   [[gnu::noinline, gnu::flatten]] static void transform_patch(const float* const (&pixels)[span][span], int channels,
                                                               float* to, std::ptrdiff_t plane) {
-    const auto transform = [&](int channel, int count) {
+    const auto transform = [&](int channel, int count) __attribute__((always_inline)) {
       Points rows[span];
       for (int i = 0; i < span; ++i) {
         Points line;

@@ -29,7 +29,7 @@ struct WinogradTransforms {
     }
   }
 
-  static Points of_input(const Points& d) {
+  [[gnu::always_inline]] static Points of_input(const Points& d) {
     if constexpr (M == 2) {
       return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[3] - d[1]};
     } else {
@@ -46,7 +46,7 @@ struct WinogradTransforms {
     }
   }
 
-  static std::array<Batch, M> to_output(const Points& m) {
+  [[gnu::always_inline]] static std::array<Batch, M> to_output(const Points& m) {
     const Batch sum_near = m[1] + m[2];
     const Batch difference_near = m[1] - m[2];
     if constexpr (M == 2) {
