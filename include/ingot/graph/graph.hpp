@@ -65,11 +65,11 @@ struct Graph {
   List<Port> inputs;
   List<Port> outputs;
 
-  constexpr int size() const { return nodes.size(); }
-  constexpr const Node& operator[](NodeId id) const { return nodes.begin()[id]; }
-  constexpr const Shape& shape(NodeId id) const { return nodes.begin()[id].info.shape; }
+  constexpr int size() const { return nodes.size_; }
+  constexpr const Node& operator[](NodeId id) const { return nodes.data_[id]; }
+  constexpr const Shape& shape(NodeId id) const { return nodes.data_[id].info.shape; }
   /// The node that is the `index`-th input of a node.
-  constexpr NodeId input(NodeId id, int index) const { return edges.begin()[nodes.begin()[id].inputs.first + index]; }
+  constexpr NodeId input(NodeId id, int index) const { return edges.data_[nodes.data_[id].inputs.first + index]; }
   constexpr const Shape& input_shape(NodeId id, int index) const { return shape(input(id, index)); }
   constexpr std::span<const NodeId> inputs_of(NodeId id) const { return nodes[id].inputs.in(edges); }
   constexpr std::span<const EpilogueStep> epilogue(NodeId id) const { return nodes[id].epilogue.in(steps); }
@@ -80,12 +80,12 @@ struct Graph {
   template <Descriptor L>
   constexpr bool is(NodeId id) const {
     constexpr std::size_t index = Layer(L{}).index();
-    return nodes.begin()[id].layer.index() == index;
+    return nodes.data_[id].layer.index() == index;
   }
   /// The descriptor of a node whose head is an `L`.
   template <Descriptor L>
   constexpr L as(NodeId id) const {
-    return *std::get_if<L>(&nodes.begin()[id].layer);
+    return std::get<L>(nodes.data_[id].layer);
   }
 
   /// Whether all of a node's inputs but the first are constant.
