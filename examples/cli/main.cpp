@@ -1,6 +1,7 @@
 // The program ingot: its command line and exit status.
 #include <CLI/CLI.hpp>
 #include <exception>
+#include <functional>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -15,8 +16,8 @@ enum ExitStatus { success = 0, failure = 1, bad_usage = 2 };
 
 /// A validator that objects with the message of the `Error` that `check` throws.
 template <class Check>
-CLI::Validator passes(Check check) {
-  const auto objection = [check](const std::string& text) -> std::string {
+CLI::Validator passes(const Check& check) {
+  const auto objection = [check = std::function(check)](const std::string& text) -> std::string {
     try {
       check(text);
       return "";

@@ -7,6 +7,7 @@
 #include <ostream>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -49,7 +50,7 @@ class LayerTable {
   void print(std::ostream& out) {
     out << "| Layer | reference | cpu | opencl | ONNX | TFLite |\n|---|---|---|---|---|---|\n";
     std::vector<Probe> all = probes();
-    std::ranges::stable_sort(all, {}, &Probe::layer);
+    std::ranges::sort(all, {}, [](const Probe& probe) { return std::tie(probe.layer, probe.form); });
     for (const Probe& probe : all) {
       out << "| `" << probe.layer << "`" << (probe.form.empty() ? "" : " (" + probe.form + ")");
       for (const TypeSet& types : supported_types(probe)) out << " | " << text_of(types);

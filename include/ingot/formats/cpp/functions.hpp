@@ -204,7 +204,7 @@ inline std::string function_of(const Pool2d& layer) {
 }
 
 inline std::string function_of(const Elementwise& layer) {
-  const std::string name = layer.kind();
+  std::string name = layer.kind();
   switch (layer.op) {
     case Op::clamp:
     case Op::hard_sigmoid: return name + "<" + literal(layer.alpha) + ", " + literal(layer.beta) + ">";
