@@ -213,6 +213,20 @@ TEST_CASE("ONNX's Log1p and Expm1 keep the digits of small numbers", "[onnx]") {
                 {{{3}, {1, 1, 0.6931472F}}, {{3}, {1, 1, 1.7182818F}}}, 29);
 }
 
+TEST_CASE("ONNX arithmetic in double keeps its digits", "[onnx]") {
+  const auto to_double = integer("to", 11);
+  check_outputs(OnnxGraph()
+                    .input("x", {2})
+                    .list("epoch", {1700000000})
+                    .add("Cast", {"x"}, "offset", {to_double})
+                    .add("Cast", {"epoch"}, "start", {to_double})
+                    .add("Add", {"offset", "start"}, "time")
+                    .add("Sub", {"time", "start"}, "elapsed")
+                    .add("Cast", {"elapsed"}, "y", {integer("to", 1)})
+                    .output("y"),
+                {{1, 2}}, {{{2}, {1, 2}}});
+}
+
 TEST_CASE("an ONNX Slice runs backwards to the very start", "[onnx]") {
   OnnxGraph graph;
   graph.input("x", {5}).list("start", {-1}).list("end", {std::numeric_limits<std::int64_t>::min()}).list("step", {-2});

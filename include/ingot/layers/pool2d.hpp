@@ -31,7 +31,7 @@ struct Pool2d {
 
   constexpr Inferred infer(InputInfos inputs) const {
     const Shape& image = inputs[0].shape;
-    if (const char* error = detail::check_window(image, kernel, stride, dilation, padding)) return error;
+    if (const char* error = detail::check_window(image, kernel, stride, dilation, padding, ceil_mode)) return error;
     const Window resolved = window(image);
     return Shape{image[0], resolved.rows.output, resolved.columns.output, image[3]};
   }

@@ -83,7 +83,8 @@ constexpr WindowAxis resolve(WindowAxis axis, bool keeps_size, bool round_up) {
   const int room = axis.input + axis.before + axis.after - axis.span();
   axis.output = room < 0 ? 0 : room / axis.stride + 1;
   // Rounding up adds a partial window, unless that would start past the data.
-  if (round_up && room > 0 && room % axis.stride != 0 && axis.position(axis.output, 0) < axis.input) ++axis.output;
+  if (round_up && room > -axis.stride && room % axis.stride != 0 && axis.position(axis.output, 0) < axis.input)
+    ++axis.output;
   return axis;
 }
 
@@ -97,7 +98,7 @@ constexpr Window resolve_window(const Shape& image, Size2d kernel, Size2d stride
 
 /// Why `resolve_window` cannot take these arguments, or null.
 constexpr const char* check_window(const Shape& image, Size2d kernel, Size2d stride, Size2d dilation,
-                                   const Padding& padding) {
+                                   const Padding& padding, bool round_up = false) {
   if (image.rank != 4) return "the input must have four axes, [batch, height, width, channels]";
   if (std::min({kernel.height, kernel.width, stride.height, stride.width, dilation.height, dilation.width}) < 1) {
     return "the kernel, stride and dilation must be at least 1";
@@ -111,7 +112,7 @@ constexpr const char* check_window(const Shape& image, Size2d kernel, Size2d str
                       image[3]})) {
     return "the padded image may have at most 2^30 elements";
   }
-  const Window window = resolve_window(image, kernel, stride, dilation, padding);
+  const Window window = resolve_window(image, kernel, stride, dilation, padding, round_up);
   if (window.rows.output < 1 || window.columns.output < 1) return "the window is larger than the padded input";
   return nullptr;
 }

@@ -65,7 +65,7 @@ TEST_CASE("compiled products, norms and softmax match the reference") {
 
 TEST_CASE("each elementwise operation treats NaN, infinity, zero and large values as the reference does") {
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  const Floats special{std::nanf(""), infinity, -infinity, 0, 1, -1, 0.5F, -2.5F, 30, -30, 200, -200};
+  const Floats special{std::nanf(""), infinity, -infinity, 0, 1, -1, 0.5F, -2.5F, 30, -30, 88.5F, 200, -200};
   const int count = static_cast<int>(special.size());
   for (int op = 0; op < op_count; ++op) {
     const Elementwise layer{static_cast<Op>(op), 0.25F, 2};
@@ -105,6 +105,43 @@ TEST_CASE("casts from bytes and through half precision are exact") {
   const Case given = builder.finish({through(ElementType::f16), through(ElementType::u8), through(ElementType::i8)});
   CHECK(cpu_plan(given.graph).steps_on("cpu") == 4);
   CHECK(run_cpu(given) == run_reference(given));
+}
+
+TEST_CASE("select and arg max match the reference, with ties and NaN") {
+  for (std::uint32_t seed = 0; seed < 20; ++seed) {
+    CaseBuilder builder(seed);
+    const Shape shape{builder.between(1, 3), builder.between(1, 21), builder.between(1, 37)};
+    const auto operand = [&] {
+      return builder.input(builder.among({shape, Shape{}, Shape{shape[2]}, Shape{shape[1], 1}}));
+    };
+    const NodeId x = builder.add(Elementwise{Op::floor}, {builder.input(shape, -3, 3)});
+    const NodeId mask = builder.add(Compare{Relation::less}, {operand(), operand()});
+    const NodeId places = builder.add(TopIndices{.axis = builder.between(0, 2), .smallest = builder.one_in(2)}, {x});
+    Case given = builder.finish({builder.add(Select{}, {mask, operand(), builder.add(Elementwise{Op::abs}, {x})}),
+                                 builder.add(Cast{}, {places})});
+    for (float& value : given.inputs[0]) value = builder.one_in(30) ? std::nanf("") : value;
+    CAPTURE(seed);
+    CHECK(cpu_plan(given.graph).steps_on("reference") == 2);  // The comparison and the cast.
+    CHECK(relative_error(run_cpu(given), run_reference(given)) == 0);
+  }
+}
+
+TEST_CASE("a mean over a very long window keeps its digits") {
+  for (const Shape& image : {Shape{1, 1, 200000, 2}, Shape{1, 200000, 1, 2}}) {
+    CaseBuilder builder(1);
+    const Case given =
+        builder.finish({builder.add(global_pool(Pooling::average, image), {builder.input(image, 0.1F, 0.1F)})});
+    CHECK(relative_error(run_cpu(given), {{0.1F, 0.1F}}) <= tolerance);
+  }
+}
+
+TEST_CASE("in ceil mode a window may be larger than the whole image") {
+  CaseBuilder builder(1);
+  Case given =
+      builder.finish({builder.add(Pool2d{.kernel = 3, .stride = 2, .ceil_mode = true}, {builder.input({1, 2, 2, 1})})});
+  given.inputs = {{-4, -1, -3, -2}};
+  CHECK(run_cpu(given) == Outputs{{-1}});
+  CHECK(run_reference(given) == Outputs{{-1}});
 }
 
 TEST_CASE("max pooling and softmax keep a NaN, and softmax takes masks of minus infinity") {

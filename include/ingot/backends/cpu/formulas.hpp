@@ -51,7 +51,10 @@ template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
   if constexpr (O == Op::softplus) return S::at_least(x, zero) + xsimd::log1p(xsimd::exp(-xsimd::abs(x)));
   if constexpr (O == Op::abs) return xsimd::abs(x);
   if constexpr (O == Op::negate) return -x;
-  if constexpr (O == Op::exp) return xsimd::exp(x);
+  if constexpr (O == Op::exp) {  // Squaring reaches both ends of the range, which xsimd's and the short one miss.
+    const Batch root = quick_exp<Arch>(x * 0.5F);
+    return root * root;
+  }
   if constexpr (O == Op::log) return xsimd::log(x);
   if constexpr (O == Op::sqrt) return xsimd::sqrt(x);
   if constexpr (O == Op::rsqrt) return one / xsimd::sqrt(x);

@@ -23,9 +23,9 @@ struct NormaliseLines {
   static constexpr bool takes(const Graph& graph, NodeId id) {
     return folded_shape(graph.shape(id), graph.as<Normalise>(id).axes).has_value();
   }
-  /// An epilogue's row must not span several units.
+  /// An epilogue's row must not span several units, nor be so short that it wastes most of each vector.
   static constexpr bool takes_epilogue(const Graph& graph, NodeId id) {
-    return folded_shape(graph.shape(id), graph.as<Normalise>(id).axes)->length > 1;
+    return folded_shape(graph.shape(id), graph.as<Normalise>(id).axes)->length > 1 && graph.shape(id)[-1] >= 4;
   }
 
   static constexpr NormaliseLines of(Machine machine, const Graph& graph, NodeId id) {

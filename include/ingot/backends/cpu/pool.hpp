@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "ingot/backends/cpu/finish.hpp"
+#include "ingot/backends/cpu/lines.hpp"
 #include "ingot/backends/cpu/window_taps.hpp"
 
 namespace ingot::detail::cpu {
@@ -74,23 +75,28 @@ struct Pool {
           const int count = part_inside(channels, channel, Form.vectors * S::lanes);
           Accumulators<Arch, 1, Form.vectors> result;
           auto& totals = result.at[0];
-          INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) totals[v] =
-              Batch(is_max ? -std::numeric_limits<float>::infinity() : 0.F);
-          for (int i = down.begin; i < down.end; ++i) {
-            // Summing each row apart keeps the rounding error of a large window small.
-            Batch line[Form.vectors];
-            INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) line[v] = is_max ? totals[v] : Batch(0.F);
+          Batch partial[Form.vectors];
+          INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) {
+            totals[v] = partial[v] = Batch(is_max ? -std::numeric_limits<float>::infinity() : 0.F);
+          }
+          for (int i = down.begin, pending = 0; i < down.end; ++i) {
             for (int j = across.begin; j < across.end; ++j) {
               const float* pixel =
                   image + (rows.position(y, i) * columns.input + columns.position(x, j)) * channels + channel;
               INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) {
                 const Batch value = S::load(pixel + v * S::lanes, count - v * S::lanes);
-                line[v] = is_max ? S::maximum(line[v], value) : line[v] + value;
+                partial[v] = is_max ? S::maximum(partial[v], value) : partial[v] + value;
+              }
+              if (is_max || rows.kernel * columns.kernel <= fold_block || ++pending < fold_block) continue;
+              pending = 0;
+              INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) {
+                totals[v] += partial[v];
+                partial[v] = Batch(0.F);
               }
             }
-            INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) totals[v] =
-                is_max ? line[v] : S::multiply_add(line[v], Batch(scale), totals[v]);
           }
+          INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) totals[v] =
+              is_max ? partial[v] : (totals[v] + partial[v]) * scale;
           result.finish(part<&Pool::epilogue>(pool), target, {unit * columns.output + x, channel, 1, count});
         }
       }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "ingot/backends/cpu/arg_best.hpp"
 #include "ingot/backends/cpu/convert.hpp"
 #include "ingot/backends/cpu/depthwise_conv.hpp"
 #include "ingot/backends/cpu/direct_conv.hpp"
@@ -15,6 +16,7 @@
 #include "ingot/backends/cpu/recurrence.hpp"
 #include "ingot/backends/cpu/reduce.hpp"
 #include "ingot/backends/cpu/resize.hpp"
+#include "ingot/backends/cpu/select.hpp"
 #include "ingot/backends/cpu/softmax.hpp"
 #include "ingot/backends/cpu/winograd_conv.hpp"
 
@@ -35,7 +37,7 @@ namespace detail::cpu {
 /// One that packs weights also has `packed_size()`, `packed_inputs()` and `pack`.
 using Problem =
     std::variant<DirectConv, WinogradConv, DepthwiseConv, ElementwiseChain, BatchedProduct, Pool, SoftmaxLines,
-                 NormaliseLines, ReduceLines, ResizeRows, RecurrentSteps, Conversion, Movement>;
+                 NormaliseLines, ReduceLines, ResizeRows, RecurrentSteps, Conversion, SelectRows, ArgBest, Movement>;
 
 /// An estimate of a convolution's time. In a network of any size its weights come from main memory on each run.
 constexpr std::int64_t cycles_with_weights(const auto& conv) {
@@ -81,6 +83,8 @@ constexpr Problem problem_of(Machine machine, CpuOptions options, const Graph& g
   if (graph.is<Resize>(id)) return ResizeRows::of(machine, graph, id);
   if (graph.is<Recurrence>(id)) return RecurrentSteps::of(machine, graph, id);
   if (graph.is<Cast>(id)) return Conversion::of(graph, id);
+  if (graph.is<Select>(id)) return SelectRows::of(graph, id);
+  if (graph.is<TopIndices>(id)) return ArgBest::of(machine, graph, id);
   return Movement{};
 }
 
@@ -98,6 +102,8 @@ constexpr const char* refusal(const Graph& graph, NodeId id) {
   const auto unless = [](bool taken, const char* reason) { return taken ? nullptr : reason; };
   if (graph.is<Cast>(id))
     return unless(Conversion::takes(graph, id), "it casts only f16, u8 and i8 to f32, and f32 to f16");
+  if (graph.is<TopIndices>(id)) return unless(ArgBest::takes(graph, id), "it finds only the first best of f32 values");
+  if (graph.is<Select>(id) && graph[id].info.type == ElementType::f32) return nullptr;
   if (graph[id].info.type != ElementType::f32 || graph[graph.input(id, 0)].info.type != ElementType::f32) {
     return "it has kernels only for f32";
   }

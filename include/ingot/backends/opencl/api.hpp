@@ -16,7 +16,7 @@
 namespace ingot::detail::opencl {
 
 inline std::string status_text(cl_int status) {
-  const std::string code = "OpenCL error " + std::to_string(status);
+  std::string code = "OpenCL error " + std::to_string(status);
   switch (status) {
     case CL_MEM_OBJECT_ALLOCATION_FAILURE: return "the device is out of memory (" + code + ")";
     case CL_OUT_OF_HOST_MEMORY: return "the host is out of memory (" + code + ")";

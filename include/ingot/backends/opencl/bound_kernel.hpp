@@ -50,7 +50,7 @@ class BoundKernel {
     cl_uint index = 0;
     for (const Argument argument : arguments_) {
       const Place place = places[argument];
-      check(kernel_.setArg(index++, sizeof(cl_mem), &place.memory()), action_);
+      check(kernel_.setArg(index++, sizeof(cl_mem), static_cast<const void*>(&place.memory())), action_);
       if (place.memory.getInfo<CL_MEM_TYPE>() == CL_MEM_OBJECT_BUFFER) {
         check(kernel_.setArg(index++, place.offset), action_);
       }

@@ -54,9 +54,9 @@ class ModelBuilder {
     graph_.add_output(id, name);
   }
 
-  /// Adds a weight, which shares `values`. Its name is made unique. Reals of any width give an f32 node.
+  /// Adds a weight, which shares `values`. Its name is made unique. Halves give an f32 node.
   NodeId constant(const std::string& name, const TensorData& values) {
-    const TensorInfo info{is_real_type(values.info().type) ? ElementType::f32 : values.info().type, values.shape()};
+    const TensorInfo info{computed_as(values.info().type), values.shape()};
     const std::string unique = unused_name(name);
     weights_.set(unique, values);
     return graph_.append(Weight{info}, info, nullptr, 0, graph_.intern(unique));

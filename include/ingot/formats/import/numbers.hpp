@@ -15,6 +15,11 @@ constexpr bool is_real_type(ElementType type) {
   return type == ElementType::f32 || type == ElementType::f16 || type == ElementType::bf16 || type == ElementType::f64;
 }
 
+/// The type that stands for `type` inside a graph. Halves widen; f64 stays, as narrowing it would lose digits silently.
+constexpr ElementType computed_as(ElementType type) {
+  return type == ElementType::f16 || type == ElementType::bf16 ? ElementType::f32 : type;
+}
+
 template <class T, class Stored>
 std::vector<T> numbers_from(const TensorData& tensor) {
   const auto* stored = tensor.ref().as<Stored>();

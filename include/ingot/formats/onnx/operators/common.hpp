@@ -10,9 +10,6 @@
 
 namespace ingot::detail::onnx {
 
-/// The type that stands for `type` inside a graph.
-constexpr ElementType computed_as(ElementType type) { return is_real_type(type) ? ElementType::f32 : type; }
-
 inline NodeId cast(ModelBuilder& model, NodeId x, ElementType type) {
   return model.type(x) == type ? x : model.add(Cast{type}, {x});
 }

@@ -85,7 +85,7 @@ class RecurrentNode {
     const Elementwise* own = &activations[direction * count];
     if (count == 3 && own[1] != own[2])
       fail("different activations for the cell's input and output are not implemented");
-    layer_.gate = own[0];
+    if (count > 1) layer_.gate = own[0];
     layer_.activation = own[count - 1];
   }
 
