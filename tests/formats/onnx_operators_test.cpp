@@ -227,6 +227,21 @@ TEST_CASE("ONNX arithmetic in double keeps its digits", "[onnx]") {
                 {{1, 2}}, {{{2}, {1, 2}}});
 }
 
+TEST_CASE("an ONNX Range may be in double", "[onnx]") {
+  const auto to_double = integer("to", 11);
+  check_outputs(OnnxGraph()
+                    .input("x", {1})
+                    .weight("a", {}, {0.5F})
+                    .weight("b", {}, {2})
+                    .add("Cast", {"a"}, "half", {to_double})
+                    .add("Cast", {"b"}, "two", {to_double})
+                    .add("Range", {"half", "two", "half"}, "range")
+                    .add("Cast", {"range"}, "narrow", {integer("to", 1)})
+                    .add("Mul", {"narrow", "x"}, "y")
+                    .output("y"),
+                {{2}}, {{{3}, {1, 2, 3}}});
+}
+
 TEST_CASE("an ONNX Slice runs backwards to the very start", "[onnx]") {
   OnnxGraph graph;
   graph.input("x", {5}).list("start", {-1}).list("end", {std::numeric_limits<std::int64_t>::min()}).list("step", {-2});

@@ -12,10 +12,9 @@
 
 namespace ingot::detail {
 
-/// Whether two nodes are alike in all but their names and where their tensors are, so that one kernel serves both.
+/// Whether two steps are alike in all but their names and where their tensors are, so that one kernel serves both.
 constexpr bool same_problem(const Graph& graph, const Node& a, const Node& b) {
-  if (a.backend != b.backend || a.layer.index() != b.layer.index()) return false;
-  if (a.constant) return true;  // The reference back end's kernels are keyed on the kind of layer.
+  if (a.backend != b.backend) return false;
   if (a.inputs.count != b.inputs.count || a.epilogue.count != b.epilogue.count || a.info != b.info) return false;
   for (int i = 0; i < a.inputs.count; ++i) {
     const Node& left = graph[graph.edges[a.inputs.first + i]];
@@ -38,15 +37,24 @@ struct KernelClasses {
 
   constexpr explicit KernelClasses(const Plan& plan) {
     const Graph& graph = plan.graph;
+    int by_kind[std::variant_size_v<Layer>] = {};  // The reference back end's kernels depend on nothing else.
     for (NodeId id = 0; id < Nodes; ++id) {
       const Node& node = graph[id];
-      if (node.constant ? graph.is<Weight>(id) : !plan.placements[id].runs || plan.backends[node.backend].on_device)
-        continue;
-      int found = count;  // Backwards, since equal layers tend to be near each other.
-      while (found > 0 && !same_problem(graph, node, graph[examples[found - 1]])) --found;
-      if (found == 0) examples[count++] = id;
-      class_of[id] = found == 0 ? count : found;
+      if (node.constant) {
+        if (graph.is<Weight>(id)) continue;
+        int& found = by_kind[node.layer.index()];
+        class_of[id] = found = found > 0 ? found : add(id);
+      } else if (plan.placements[id].runs && !plan.backends[node.backend].on_device) {
+        int found = count;  // Backwards, since equal layers tend to be near each other.
+        while (found > 0 && !same_problem(graph, node, graph[examples[found - 1]])) --found;
+        class_of[id] = found > 0 ? found : add(id);
+      }
     }
+  }
+
+  constexpr int add(NodeId example) {
+    examples[count] = example;
+    return ++count;
   }
 };
 

@@ -126,7 +126,7 @@ class Winograd {
       int tiles = tiling.tiles;
       while (tiling.first_row(tiles - 1) >= count) --tiles;
       if (panel == 0 || unit == begin)
-        transform_block(conv, call.inputs[0].as(), packed, first, count, tiling.first_row(tiles), scratch);
+        transform_block(*conv, call.inputs[0].as(), packed, first, count, tiling.first_row(tiles), scratch);
       for (int point = 0; point < span * span; ++point) {
         multiply({.a = scratch + point * conv->input_plane(),
                   .panel = weights + (std::ptrdiff_t{panel} * span * span + point) * conv->product.panel_size()},
@@ -148,13 +148,12 @@ class Winograd {
     return {index / conv.image_patches(), within / conv.row_patches() * M, within % conv.row_patches() * M};
   }
 
-  template <class P>
-  static void transform_block(P conv, const float* images, const float* zeros, int first, int count, int filled,
-                              float* to) {
-    const ConvShape& shape = conv->shape;
+  [[gnu::noinline]] static void transform_block(const WinogradConv& conv, const float* images, const float* zeros,
+                                                int first, int count, int filled, float* to) {
+    const ConvShape& shape = conv.shape;
     const auto& [rows, columns] = shape.window;
     for (int index = 0; index < filled; ++index) {
-      const Patch patch = patch_at(*conv, first + index);
+      const Patch patch = patch_at(conv, first + index);
       const float* pixels[span][span];
       for (int i = 0; i < span; ++i) {
         const int y = rows.position(patch.y, i);
@@ -165,7 +164,7 @@ class Winograd {
               inside ? images + patch.image * shape.image_size() + (y * columns.input + x) * shape.channels : zeros;
         }
       }
-      transform_patch(pixels, shape.channels, to + index * conv->depth(), conv->input_plane());
+      transform_patch(pixels, shape.channels, to + index * conv.depth(), conv.input_plane());
     }
   }
 

@@ -51,8 +51,9 @@ inline NodeId range(Call& call) {
   call.without_effect({"stash_type"});
   const ElementType type = model.type(call.input(0));
   const auto read = [&](int index, const char* name) {
-    return type == ElementType::f32 ? double{call.real_at(index, name)}
-                                    : static_cast<double>(call.integer_at(index, name));
+    const std::vector<double> values = numbers_of<double>(model.value(call.input(index), name));
+    if (values.size() != 1) fail(std::string("the ") + name + " must be one number");
+    return values[0];
   };
   const double count = std::ceil((read(1, "limit") - read(0, "start")) / read(2, "delta"));
   if (!std::isfinite(count) || count > max_elements) fail("the range has no end, or over 2^30 values");
