@@ -39,6 +39,8 @@ foreach(folder tensor layers graph optimizer backends/reference network examples
   ingot_add_tests(${folder})
 endforeach()
 ingot_add_tests(formats ingot::formats)
+# It only builds small files, and GCC 12's optimiser wrongly finds its empty maps uninitialised.
+set_source_files_properties(formats/tflite_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(test_formats PRIVATE
   INGOT_FORMATS_DATA="${CMAKE_CURRENT_SOURCE_DIR}/formats/data" INGOT_SHARED_DATA="${INGOT_SHARED_DATA}")
 

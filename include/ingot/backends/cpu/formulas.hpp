@@ -55,7 +55,11 @@ template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
     const Batch root = quick_exp<Arch>(x * 0.5F);
     return root * root;
   }
+#if defined(__AVX512BW__) && !defined(__OPTIMIZE__)  // There xsimd 8's logarithm does not compile with GCC.
+  if constexpr (O == Op::log) return by_lane<Arch>(x, y, [](float a, float) { return std::log(a); });
+#else
   if constexpr (O == Op::log) return xsimd::log(x);
+#endif
   if constexpr (O == Op::sqrt) return xsimd::sqrt(x);
   if constexpr (O == Op::rsqrt) return one / xsimd::sqrt(x);
   if constexpr (O == Op::add) return x + y;

@@ -74,7 +74,7 @@ struct SoftmaxLines {
       sum += power;
     }
     if (log) {
-      const Batch offset = xsimd::log(sum);
+      const Batch offset = xsimd::log1p(sum - 1.F);  // The largest value alone gives 1.
       for (int i = 0; i < end; i += stride) S::store(out + i, S::load(in + i, count) - largest - offset, count);
       return;
     }
