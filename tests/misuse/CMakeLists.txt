@@ -1,8 +1,10 @@
 # Compiles mistakes with GCC and with Clang, and checks what each tells the user.
 find_program(INGOT_GCC g++)
 find_program(INGOT_CLANG NAMES clang++-19 clang++)
-set(gcc ${INGOT_GCC} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include)
-set(clang ${INGOT_CLANG} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include)
+get_target_property(eigen Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
+set(flags -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include -isystem ${eigen})
+set(gcc ${INGOT_GCC} ${flags})
+set(clang ${INGOT_CLANG} ${flags})
 
 # In the statement, `image` is [1, 8, 8, 6] and `matrix` is [4, 5].
 function(add_mistake name statement sentence shapes)

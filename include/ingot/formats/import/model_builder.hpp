@@ -32,17 +32,24 @@ class ModelBuilder {
   void set_label(std::string label) { label_ = std::move(label); }
   const std::string& label() const { return label_; }
 
-  /// Adds a layer or a composite, and throws `Error` if it does not fit its inputs.
+  /// Adds a layer or a composite, and throws `Error` if it does not fit its inputs. One that does not take f64 is
+  /// computed in f32.
   template <class L>
   NodeId add(const L& layer, std::span<const NodeId> inputs) {
+    const List<TensorInfo> infos = graph_.infos_of(inputs);
+    const char* error = nullptr;
     if constexpr (Composite<L>) {
-      const List<TensorInfo> infos = graph_.infos_of(inputs);
-      const char* const error = has_empty(infos) ? not_empty : check_composite(layer, infos);
-      if (error != nullptr) fail(explain(layer.kind(), error, infos).str());
-      return graph_.add(layer, inputs, label_);
+      error = has_empty(infos) ? not_empty : check_composite(layer, infos);
+      if (error == nullptr) return graph_.add(layer, inputs, label_);
     } else {
-      return add_layer(layer, inputs);
+      const Inferred result = has_empty(infos) ? infer_on_empty(layer, infos) : infer(layer, infos);
+      error = result.error;
+      if (error == nullptr) return append(layer, result.info, inputs);
     }
+    const std::vector<NodeId> narrow = narrowed(inputs);
+    if (std::ranges::equal(narrow, inputs)) fail(explain(kind_of_either(layer), error, infos).str());
+    const NodeId result = add(layer, std::span(narrow));
+    return type(result) == ElementType::f32 ? add(Cast{ElementType::f64}, {result}) : result;
   }
   NodeId add(const auto& layer, std::initializer_list<NodeId> inputs) {
     return add(layer, std::span(inputs.begin(), inputs.size()));
@@ -124,12 +131,21 @@ class ModelBuilder {
     return std::ranges::any_of(infos, [](const TensorInfo& input) { return input.size() == 0; });
   }
 
-  NodeId add_layer(const Layer& layer, std::span<const NodeId> inputs) {
-    const List<TensorInfo> infos = graph_.infos_of(inputs);
-    const Inferred result = has_empty(infos) ? infer_on_empty(layer, infos) : infer(layer, infos);
-    if (result.error != nullptr) fail(explain(kind_of(layer), result.error, infos).str());
-    if (result.info.size() == 0) return constant(TensorData(result.info));
-    return graph_.append(layer, result.info, inputs.data(), static_cast<int>(inputs.size()), graph_.intern(label_));
+  static const char* kind_of_either(const Layer& layer) { return kind_of(layer); }
+  static const char* kind_of_either(const Composite auto& composite) { return composite.kind(); }
+
+  NodeId append(const Layer& layer, const TensorInfo& result, std::span<const NodeId> inputs) {
+    if (result.size() == 0) return constant(TensorData(result));
+    return graph_.append(layer, result, inputs.data(), static_cast<int>(inputs.size()), graph_.intern(label_));
+  }
+
+  /// The nodes, with those of f64 cast to f32.
+  std::vector<NodeId> narrowed(std::span<const NodeId> inputs) {
+    std::vector<NodeId> result(inputs.begin(), inputs.end());
+    for (NodeId& id : result) {
+      if (type(id) == ElementType::f64) id = append(Cast{}, {ElementType::f32, shape(id)}, {&id, 1});
+    }
+    return result;
   }
 
   /// Shape arithmetic passes empty lists through the simplest layers.
