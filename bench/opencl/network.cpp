@@ -1,4 +1,4 @@
-// Ingot's side of compare.py. It loads a workload, checks its output, and then answers one command a line:
+// Ingot's side of compare_with_pytorch.py. It loads a workload, checks its output, and then answers one command a line:
 //   resident RUNS, host RUNS   the median seconds of a run, with its data on the device or copied both ways
 //   profile                    the time and configuration of each step, then an empty line
 #include <algorithm>

@@ -37,7 +37,11 @@ template <class Arch>
     };
     if (start == 0 && product.has_bias) copy_row(matrix.bias + first, rows - width);
     if (matrix.column_stride == 1) {
-      for (int k = 0; k < count; ++k) copy_row(corner + k * matrix.depth_stride, rows + k * width);
+      for (int k = 0; k < count; ++k) {
+        // A few lines from each of many rows is no pattern that hardware prefetchers follow.
+        for (int c = 0; c < width; c += line_values) prefetch(corner, (k + strip) * matrix.depth_stride + c);
+        copy_row(corner + k * matrix.depth_stride, rows + k * width);
+      }
       return;
     }
     if (columns < width) std::fill_n(rows, count * width, 0.F);

@@ -49,7 +49,7 @@ struct Product {
 constexpr void keep_b_in_cache(Product& product, std::int64_t read) {
   const std::int64_t rows = product.tiling.first_row(product.tiling.tiles);
   const bool dense_rows = product.line_stride == 0 && product.line.stride == product.depth();
-  product.prefetch = dense_rows && exceeds_cache(rows * read) ? Prefetch::next_rows : Prefetch::nothing;
+  product.prefetch = dense_rows && exceeds_cache(2 * rows * read) ? Prefetch::next_rows : Prefetch::nothing;
   choose_blocks(product.tiling, (read + product.epilogue.output_stride) * std::int64_t{sizeof(float)}, block_bytes / 16,
                 4);
 }
@@ -58,7 +58,8 @@ constexpr void keep_b_in_cache(Product& product, std::int64_t read) {
 constexpr void plan_cache_use(Product& product, std::int64_t read, int products = 1) {
   Tiling& tiling = product.tiling;
   product.block_panels = tiling.panels;
-  product.streams_output = exceeds_cache(std::int64_t{tiling.first_row(tiling.tiles)} * product.epilogue.output_stride);
+  product.streams_output =
+      exceeds_cache(2 * std::int64_t{tiling.first_row(tiling.tiles)} * product.epilogue.output_stride);
   if (!exceeds_cache(2 * product.panel_size() * tiling.panels * products)) return keep_b_in_cache(product, read);
   // Each block fetches all of B again, so blocks are as large as the cache allows.
   product.prefetch = Prefetch::next_panel;
