@@ -273,7 +273,8 @@ NodeId add_pad(CaseBuilder& builder, NodeId x) {
   const int rank = builder.shape(x).rank;
   const bool image_only = rank == 4 && !builder.one_in(4);
   Pad pad{.value = builder.among({0.F, 0.F, -1.5F})};
-  if (builder.one_in(3)) pad.mode = builder.among({PadMode::reflect, PadMode::symmetric, PadMode::edge});
+  constexpr PadMode others[] = {PadMode::reflect, PadMode::symmetric, PadMode::edge};
+  if (builder.one_in(3)) pad.mode = others[builder.between(0, 2)];
   for (int axis = 0; axis < rank; ++axis) {
     const int most = pad.mode == PadMode::constant ? 2 : std::min(2, builder.shape(x)[axis] - 1);
     const bool padded = image_only ? axis == 1 || axis == 2 : builder.one_in(2);
