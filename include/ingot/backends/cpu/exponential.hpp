@@ -40,7 +40,8 @@ template <class Arch, class Batch>
 template <class Arch, class Batch>
 [[gnu::always_inline]] inline Batch normal_distribution(Batch x) {
   const Batch one(1.F);
-  const Batch t = one / Simd<Arch>::multiply_add(xsimd::abs(x), Batch(0.3275911F / std::numbers::sqrt2_v<float>), one);
+  const Batch slope(0.3275911F / std::numbers::sqrt2_v<float>);
+  const Batch t = Simd<Arch>::divide(one, Simd<Arch>::multiply_add(xsimd::abs(x), slope, one));
   const Batch series =
       polynomial<Arch>(t, 1.061405429F / 2, -1.453152027F / 2, 1.421413741F / 2, -0.284496736F / 2, 0.254829592F / 2);
   const Batch tail = t * series * quick_exp<Arch>(x * x * -0.5F);

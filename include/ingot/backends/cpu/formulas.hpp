@@ -36,13 +36,13 @@ template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
   if constexpr (O == Op::clamp) return S::at_most(S::at_least(x, Batch(alpha)), Batch(beta));
   if constexpr (O == Op::leaky_relu) return xsimd::select(x < zero, x * alpha, x);
   if constexpr (O == Op::elu) return xsimd::select(x < zero, xsimd::expm1(x) * alpha, x);
-  if constexpr (O == Op::sigmoid) return one / (one + quick_exp<Arch>(-x));
+  if constexpr (O == Op::sigmoid) return S::divide(one, one + quick_exp<Arch>(-x));
   if constexpr (O == Op::tanh) return xsimd::tanh(x);
-  if constexpr (O == Op::silu) return x / (one + quick_exp<Arch>(-x));
+  if constexpr (O == Op::silu) return S::divide(x, one + quick_exp<Arch>(-x));
   if constexpr (O == Op::gelu) return x * normal_distribution<Arch>(x);
   if constexpr (O == Op::gelu_tanh) {
     constexpr float scale = -1.5957691216F;  // -2 * sqrt(2 / pi), as (1 + tanh(z)) / 2 is sigmoid(2 * z).
-    return x / (one + quick_exp<Arch>(x * S::multiply_add(x * x, Batch(scale * 0.044715F), Batch(scale))));
+    return S::divide(x, one + quick_exp<Arch>(x * S::multiply_add(x * x, Batch(scale * 0.044715F), Batch(scale))));
   }
   if constexpr (O == Op::hard_sigmoid) {
     return S::at_most(S::at_least(S::multiply_add(x, Batch(alpha), Batch(beta)), zero), one);
@@ -60,12 +60,12 @@ template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
 #else
   if constexpr (O == Op::log) return xsimd::log(x);
 #endif
-  if constexpr (O == Op::sqrt) return xsimd::sqrt(x);
-  if constexpr (O == Op::rsqrt) return one / xsimd::sqrt(x);
+  if constexpr (O == Op::sqrt) return S::square_root(x);
+  if constexpr (O == Op::rsqrt) return S::divide(one, S::square_root(x));
   if constexpr (O == Op::add) return x + y;
   if constexpr (O == Op::subtract) return x - y;
   if constexpr (O == Op::multiply) return x * y;
-  if constexpr (O == Op::divide) return x / y;
+  if constexpr (O == Op::divide) return S::divide(x, y);
   if constexpr (O == Op::minimum) return S::minimum(x, y);
   if constexpr (O == Op::maximum) return S::maximum(x, y);
   // By lane, since xsimd's power loses digits and differs at zero and for negative bases, and the rest are rare.
@@ -92,7 +92,7 @@ template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
   }
   if constexpr (O == Op::floor) return xsimd::floor(x);
   if constexpr (O == Op::ceil) return xsimd::ceil(x);
-  if constexpr (O == Op::floor_divide) return xsimd::floor(x / y);
+  if constexpr (O == Op::floor_divide) return xsimd::floor(S::divide(x, y));
   if constexpr (O == Op::sign) return xsimd::select(x < zero, -one, xsimd::select(x > zero, one, x));
   if constexpr (O == Op::erf) return xsimd::erf(x);
   if constexpr (O == Op::prelu) return xsimd::select(x < zero, x * y, x);

@@ -79,6 +79,21 @@ struct Simd {
     return a * b + c;
   }
 
+  /// `a / b`, correctly rounded. On NEON xsimd 8 only estimates it, and the square root too.
+  static Batch divide(Batch a, Batch b) {
+#if defined(__aarch64__)
+    if constexpr (lanes == 4) return vdivq_f32(a, b);
+#endif
+    return a / b;
+  }
+
+  static Batch square_root(Batch x) {
+#if defined(__aarch64__)
+    if constexpr (lanes == 4) return vsqrtq_f32(x);
+#endif
+    return xsimd::sqrt(x);
+  }
+
   /// The same value, which the compiler must have in a register at this point. Left alone, GCC reorders an unrolled
   /// tile until it runs out of registers, and then loads the weights again for each row.
   static Batch pinned(Batch value) {

@@ -78,7 +78,7 @@ struct SoftmaxLines {
       for (int i = 0; i < end; i += stride) S::store(out + i, S::load(in + i, count) - largest - offset, count);
       return;
     }
-    const Batch scale = Batch(1.F) / sum;
+    const Batch scale = S::divide(Batch(1.F), sum);
     for (int i = 0; i < end; i += stride) S::store(out + i, S::load(out + i, count) * scale, count);
   }
 

@@ -21,10 +21,10 @@ struct WinogradTransforms {
     } else {
       const Batch outer = scaled_add(g[2], 4, g[0]);
       return {g[0] * 0.25F,
-              (even + g[1]) / -6.F,
-              (even - g[1]) / -6.F,
-              scaled_add(g[1], 2, outer) / 24.F,
-              scaled_add(g[1], -2, outer) / 24.F,
+              (even + g[1]) * (-1.F / 6),
+              (even - g[1]) * (-1.F / 6),
+              scaled_add(g[1], 2, outer) * (1.F / 24),
+              scaled_add(g[1], -2, outer) * (1.F / 24),
               g[2]};
     }
   }
