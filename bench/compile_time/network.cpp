@@ -1,11 +1,13 @@
-// A user's whole program for one network: ResNet-18, or with INGOT_BENCH_DEEP one of 1,500 layers.
+// A user's whole program for one network: ResNet-18, or one with INGOT_BENCH_BLOCKS blocks in its four stages.
 #include "ingot/formats/npy.hpp"
 #include "ingot/ingot.hpp"
 #include "models/resnet.hpp"
 
-#if defined(INGOT_BENCH_DEEP)
-// Each of the 213 blocks has seven layers, not counting weights. The stem, shortcuts and head add 13 more.
-constexpr void model(ingot::Builder& graph) { models::resnet<models::Block::basic, 1, 224>(graph, {53, 53, 54, 53}); }
+#if defined(INGOT_BENCH_BLOCKS)
+// Each block has seven layers and ten weights. The stem, shortcuts and head add 13 layers.
+constexpr void model(ingot::Builder& graph) {
+  models::resnet<models::Block::basic, 1, 224>(graph, {INGOT_BENCH_BLOCKS});
+}
 #else
 constexpr auto model = models::resnet18<>;
 #endif
