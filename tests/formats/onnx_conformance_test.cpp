@@ -74,7 +74,7 @@ TensorData as_declared(const TensorData& stored, const onnx::PortMessage& port) 
 /// By the tolerances of ONNX's own runner. The stored bf16 values were cut and not rounded, so one step is allowed.
 bool agree(const TensorData& actual, const TensorData& expected) {
   if (actual.info() != expected.info()) return false;
-  if (!detail::is_real_type(actual.info().type)) return std::ranges::equal(actual.bytes(), expected.bytes());
+  if (!is_real(actual.info().type)) return std::ranges::equal(actual.bytes(), expected.bytes());
   const double relative = actual.info().type == ElementType::bf16 ? 1.0 / 128 : 1e-3;
   return std::ranges::equal(detail::numbers_of<double>(actual), detail::numbers_of<double>(expected),
                             [&](double a, double b) {

@@ -183,7 +183,7 @@ class ModelBuilder {
     constexpr std::size_t small = 8;
     const bool is_scalar = shape(id).rank == 0 && type(id) == ElementType::f32;
     return is_constant(id) && (graph_[id].inputs.count > 0 || is_scalar) && info(id).size() <= small &&
-           (type(id) == ElementType::f32 || !is_real_type(type(id)));
+           (type(id) == ElementType::f32 || !is_real(type(id)));
   }
 
   void fold(NodeId id) {

@@ -6,14 +6,10 @@
 #include <type_traits>
 #include <vector>
 
+#include "ingot/layers/descriptor.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
 namespace ingot::detail {
-
-/// Whether the type is one that imported graphs compute in f32.
-constexpr bool is_real_type(ElementType type) {
-  return type == ElementType::f32 || type == ElementType::f16 || type == ElementType::bf16 || type == ElementType::f64;
-}
 
 /// The type that stands for `type` inside a graph. Halves widen; f64 stays, as narrowing it would lose digits silently.
 constexpr ElementType computed_as(ElementType type) {
@@ -37,7 +33,7 @@ std::vector<T> numbers_from(const TensorData& tensor) {
 /// Reals cannot be read as integers.
 template <class T>
 std::vector<T> numbers_of(const TensorData& tensor) {
-  if (std::is_integral_v<T> && is_real_type(tensor.info().type) && tensor.info().size() > 0) {
+  if (std::is_integral_v<T> && is_real(tensor.info().type) && tensor.info().size() > 0) {
     fail("integers are needed, not " + to_name(tensor.info()).str());
   }
   switch (tensor.info().type) {

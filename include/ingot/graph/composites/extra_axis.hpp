@@ -51,5 +51,12 @@ constexpr const char* check_on(const L& layer, const Shape& image) {
   return infer_before_parameters(layer, info).error;
 }
 
+/// Checks a 3-D layer as its two parts: one along the depth, and one on each plane.
+constexpr const char* check_volume(const auto& along_depth, const auto& planar, const Shape& volume) {
+  if (volume.rank != 5) return not_a_volume;
+  if (const char* error = check_on(along_depth, {1, volume[1], 1, 1})) return error;
+  return check_on(planar, as_planes(volume));
+}
+
 }  // namespace detail
 }  // namespace ingot

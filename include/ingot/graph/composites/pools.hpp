@@ -39,10 +39,7 @@ struct Pool3d {
             planar.ceil_mode,  planar.count_padding, planar.pooling};
   }
   constexpr const char* check(InputInfos inputs) const {
-    const Shape& volume = inputs[0].shape;
-    if (volume.rank != 5) return detail::not_a_volume;
-    if (const char* error = detail::check_on(along_depth(), {1, volume[1], 1, 1})) return error;
-    return detail::check_on(planar, detail::as_planes(volume));
+    return detail::check_volume(along_depth(), planar, inputs[0].shape);
   }
   constexpr Value expand(Values inputs) const {
     const Shape volume = inputs[0].shape();
