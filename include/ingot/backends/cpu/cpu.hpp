@@ -5,10 +5,10 @@
 #include <type_traits>
 #include <variant>
 
+#include "ingot/backends/cpu/fusion.hpp"
 #include "ingot/backends/cpu/parallel.hpp"
 #include "ingot/backends/cpu/selection.hpp"
 #include "ingot/graph/backend.hpp"
-#include "ingot/graph/fusion.hpp"
 
 namespace ingot {
 
@@ -87,8 +87,7 @@ struct Cpu {
   static constexpr const char* refusal(const Graph& graph, NodeId id) { return detail::cpu::refusal(graph, id); }
 
   static constexpr List<Substitution> substitute(const Subgraph& subgraph) {
-    return fuse_epilogues(subgraph,
-                          {detail::cpu::max_fused_steps, &detail::cpu::applies_epilogue, &detail::cpu::reads_operand});
+    return detail::cpu::substitute(detail::cpu::Simd<Arch>::machine, Options, subgraph);
   }
 
   static constexpr detail::cpu::Problem problem(const Graph& graph, NodeId id) {
