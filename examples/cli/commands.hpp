@@ -15,6 +15,7 @@ struct Options {
   std::vector<std::string> backends{"cpu"};
   std::string device;
   int threads = 1;
+  std::string precision = "f32";  ///< Or "f16", which only OpenCL heeds.
 
   std::vector<std::string> compare_with;
   double tolerance = 1e-4;

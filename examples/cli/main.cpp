@@ -64,7 +64,9 @@ CLI::App& add_model_command(CLI::App& app, cli::Options& options, const std::str
   command.add_option("--threads", options.threads, "Threads of the cpu back end (default 1)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
-  add_fixed_choice(command, "--precision", "f32", "The precision of real arithmetic");
+  command
+      .add_option("--precision", options.precision, "Of real tensors on OpenCL (default f32); the CPU always uses f32")
+      ->check(CLI::IsMember({"f32", "f16"}));
   add_fixed_choice(command, "--rounding", "exact", "The rounding of integer results");
   return command;
 }

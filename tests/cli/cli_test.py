@@ -80,7 +80,7 @@ class ProgramTest(unittest.TestCase):
             f"{run} --shape x=0x8": "extents",
             f"{run} --shape x=1x1x1x1x1x1x1": "6 axes",
             f"{run} --shape x=99999x99999": "elements",
-            f"{run} --precision f16": "not implemented",
+            f"{run} --precision f8": "f8",
             f"{run} --rounding fast": "not implemented",
             "compile dense.onnx --output-dir out --name a/b": "letters, digits",
             "compile dense.onnx --output-dir out --name class": "reserved",
