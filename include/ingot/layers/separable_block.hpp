@@ -1,0 +1,58 @@
+// A depthwise convolution with the pointwise ones round it, as one node. Only a back end's fusion makes it.
+#pragma once
+
+#include <limits>
+
+#include "ingot/layers/conv2d.hpp"
+#include "ingot/layers/elementwise.hpp"
+
+namespace ingot {
+
+/// The activation that changes nothing.
+inline constexpr Elementwise no_activation{Op::clamp, -std::numeric_limits<float>::infinity(),
+                                           std::numeric_limits<float>::infinity()};
+
+/// 1x1 expansion → activation → depthwise → activation → 1x1 projection, less at most one of the ends. The steps after
+/// the last convolution are the node's epilogue.
+///
+/// Inputs: the image, then each convolution's filter and any bias.
+struct SeparableBlock {
+  int expanded = 0;  ///< The filters of the expansion, or 0 if there is none.
+  int filters = 0;   ///< Those of the projection, likewise.
+  Size2d kernel = {};
+  Size2d stride = {};
+  Padding padding = valid;
+  Elementwise after_expansion = no_activation;
+  Elementwise before_projection = no_activation;
+  bool expansion_bias = false;
+  bool depthwise_bias = false;
+  bool projection_bias = false;
+
+  static constexpr bool is_fused = true;
+  constexpr const char* kind() const { return "separable_block"; }
+  constexpr int depthwise_input() const { return expanded == 0 ? 1 : expansion_bias ? 3 : 2; }
+  constexpr int projection_input() const { return depthwise_input() + (depthwise_bias ? 2 : 1); }
+  constexpr int arity() const { return projection_input() + (filters == 0 ? 0 : projection_bias ? 2 : 1); }
+
+  /// The channels of the depthwise convolution.
+  constexpr int channels(const Shape& image) const { return expanded > 0 ? expanded : image[3]; }
+  constexpr Window window(const Shape& image) const {
+    return detail::resolve_window(image, kernel, stride, {}, padding);
+  }
+
+  constexpr Inferred infer(InputInfos inputs) const {
+    const Shape& image = inputs[0].shape;
+    if (const char* error = detail::check_window(image, kernel, stride, {}, padding)) return error;
+    const Window resolved = window(image);
+    return Shape{image[0], resolved.rows.output, resolved.columns.output, filters > 0 ? filters : channels(image)};
+  }
+
+  constexpr std::int64_t flops(InputInfos inputs, const Shape& output) const {
+    const Shape& image = inputs[0].shape;
+    return 2 *
+           (image.size() * expanded + output.size(0, 3) * channels(image) * (kernel.height * kernel.width + filters));
+  }
+  constexpr bool operator==(const SeparableBlock&) const = default;
+};
+
+}  // namespace ingot
