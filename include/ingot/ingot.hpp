@@ -9,5 +9,6 @@
 #include "ingot/graph/fusion.hpp"
 #include "ingot/graph/graphviz.hpp"
 #include "ingot/graph/plan_table.hpp"
+#include "ingot/graph/quantised_builder.hpp"
 #include "ingot/network/dynamic_network.hpp"
 #include "ingot/network/network.hpp"

@@ -142,6 +142,16 @@ constexpr Inferred infer_checked(const L& layer, InputInfos inputs) {
   }
 }
 
+template <Descriptor L>
+constexpr std::int64_t flops_as([[maybe_unused]] const L& layer, [[maybe_unused]] InputInfos inputs,
+                                const Shape& output) {
+  if constexpr (requires { layer.flops(inputs, output); }) {
+    return layer.flops(inputs, output);
+  } else {
+    return output.size();
+  }
+}
+
 /// The message for a layer that does not fit, the same at compile time and at run time.
 constexpr Name explain(const char* kind, const char* error, InputInfos inputs) {
   Name text = Name(kind) + ": " + error;

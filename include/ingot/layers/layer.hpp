@@ -20,6 +20,8 @@
 #include "ingot/layers/normalise.hpp"
 #include "ingot/layers/pad.hpp"
 #include "ingot/layers/pool2d.hpp"
+#include "ingot/layers/quantise.hpp"
+#include "ingot/layers/quantised.hpp"
 #include "ingot/layers/recurrence.hpp"
 #include "ingot/layers/reduce.hpp"
 #include "ingot/layers/reshape.hpp"
@@ -35,10 +37,11 @@
 namespace ingot {
 
 /// Any descriptor. The commonest come first, as the compiler takes longer to reach later alternatives.
-using Layer = std::variant<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, Dense, MatMul, Reshape, Transpose,
-                           Pool2d, Softmax, Pad, Concat, Slice, Input, Custom, Normalise, Reduce, Gather, Resize,
-                           Broadcast, Cast, TransposedConv2d, Select, Compare, Bitwise, Iota, Recurrence, TopIndices,
-                           GatherElements, GatherNd, ScatterElements, ScatterNd, CumulativeSum, NonMaxSuppression>;
+using Layer =
+    std::variant<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, Dense, MatMul, Reshape, Transpose, Pool2d, Softmax,
+                 Pad, Concat, Slice, Input, Quantised, Quantise, Dequantise, Custom, Normalise, Reduce, Gather, Resize,
+                 Broadcast, Cast, TransposedConv2d, Select, Compare, Bitwise, Iota, Recurrence, TopIndices,
+                 GatherElements, GatherNd, ScatterElements, ScatterNd, CumulativeSum, NonMaxSuppression>;
 
 /// The kind of a layer, such as "conv2d" or "relu".
 constexpr const char* kind_of(const Layer& layer) {
@@ -52,15 +55,7 @@ constexpr Inferred infer(const Layer& layer, InputInfos inputs) {
 
 /// The floating-point operations that a layer takes by its definition.
 constexpr std::int64_t flops_of(const Layer& layer, InputInfos inputs, const Shape& output) {
-  return std::visit(
-      [&](const auto& descriptor) -> std::int64_t {
-        if constexpr (requires { descriptor.flops(inputs, output); }) {
-          return descriptor.flops(inputs, output);
-        } else {
-          return output.size();
-        }
-      },
-      layer);
+  return std::visit([&](const auto& descriptor) { return detail::flops_as(descriptor, inputs, output); }, layer);
 }
 
 }  // namespace ingot

@@ -27,6 +27,7 @@ struct Weight {
   constexpr int arity() const { return 0; }
   constexpr Inferred infer(InputInfos /*inputs*/) const {
     if (is_filter && info.shape.rank != 4) return "a filter must have four axes";
+    if (is_filter && info.type != ElementType::f32 && size_of(info.type) != 1) return "a filter must be f32 or bytes";
     return info;
   }
   constexpr bool operator==(const Weight&) const = default;

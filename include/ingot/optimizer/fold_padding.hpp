@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ingot/optimizer/editor.hpp"
+#include "ingot/optimizer/fold_quantised_clamp.hpp"
 
 namespace ingot::detail {
 
@@ -21,8 +22,22 @@ constexpr bool pool_can_take(const Pool2d& pool, const Padding& own, const Pad& 
   return pad.value == 0 && (pool.count_padding || own == valid);  // A pad's zeros always count.
 }
 
+constexpr void fold_quantised_padding(Editor& editor, NodeId id) {
+  const Graph& graph = editor.graph;
+  const NodeId padded = graph.input(id, 0);
+  auto layer = graph.as<Quantised>(id);
+  if (!is_quantised<Pad>(graph, padded) || !reads_grid_of(graph, id, layer.scale_input(0), padded)) return;
+  const auto pad = graph.as<Quantised>(padded).as<Pad>();
+  if (pad.mode != PadMode::constant || !pads_only_the_image(pad) || pad.value != 0) return;
+  auto& conv = std::get<Conv2d>(layer.layer);
+  conv.padding = widened(conv.window(graph.shape(padded)).padding(), pad);
+  editor.graph.nodes[id].layer = Layer(layer);
+  editor.set_input(id, 0, graph.input(padded, 0));
+}
+
 constexpr void fold_padding(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
+  if (is_quantised<Conv2d>(graph, id)) return fold_quantised_padding(editor, id);
   if (!graph.is<Conv2d>(id) && !graph.is<Pool2d>(id)) return;
   while (graph.is<Pad>(graph.input(id, 0))) {
     const NodeId padded = graph.input(id, 0);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ingot/graph/quantisation.hpp"
 #include "ingot/optimizer/editor.hpp"
 
 namespace ingot::detail {
@@ -28,9 +29,17 @@ struct Phases {
   constexpr int count() const { return last - first + 1; }
 };
 
-/// A filter with its dilation written out as zeros, and filled up to whole strides.
-constexpr NodeId spread_filter(Editor& editor, NodeId filter, const Window& window, const Phases& rows,
+/// A node's filter with its dilation written out as zeros, and filled up to whole strides.
+constexpr NodeId spread_filter(Editor& editor, NodeId id, const Window& window, const Phases& rows,
                                const Phases& columns) {
+  const auto padded = [&editor, id](NodeId x, const Shape& after) {
+    const Pad pad{Shape::filled(after.rank, 0), after};
+    if (!editor.graph.is<Quantised>(id)) return editor.derive(pad, {x});
+    const NodeId scale = editor.derive(Fill{{}, 1}, {});
+    const NodeId zero_point = editor.graph.input(id, editor.graph.as<Quantised>(id).zero_point_input(1));
+    return editor.derive(Quantised{pad}, {x, scale, zero_point, scale, zero_point});
+  };
+  NodeId filter = editor.graph.input(id, 1);
   const int outputs = editor.graph.shape(filter)[0];
   const int inputs = editor.graph.shape(filter)[3];
   const int height = window.rows.kernel;
@@ -38,17 +47,21 @@ constexpr NodeId spread_filter(Editor& editor, NodeId filter, const Window& wind
   const int down = window.rows.dilation;
   const int across = window.columns.dilation;
   filter = editor.reshaped(filter, {outputs, height, 1, width, 1, inputs});
-  filter = editor.derive(Pad{Shape::filled(6, 0), {0, 0, down - 1, 0, across - 1, 0}}, {filter});
+  filter = padded(filter, {0, 0, down - 1, 0, across - 1, 0});
   filter = editor.reshaped(filter, {outputs, height * down, width * across, inputs});
-  filter = editor.derive(Pad{Shape::filled(4, 0), {0, rows.stride, columns.stride, 0}}, {filter});
+  filter = padded(filter, {0, rows.stride, columns.stride, 0});
   return editor.derive(
       Slice{Shape::filled(4, 0), {outputs, rows.taps * rows.stride, columns.taps * columns.stride, inputs}}, {filter});
 }
 
 constexpr void lower_transposed_conv(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
-  if (!graph.is<TransposedConv2d>(id) || graph[id].constant || !graph.has_constant_parameters(id)) return;
-  const auto layer = graph.as<TransposedConv2d>(id);
+  const bool on_integers = is_quantised<TransposedConv2d>(graph, id);
+  if (!(on_integers || graph.is<TransposedConv2d>(id)) || graph[id].constant || !graph.has_constant_parameters(id))
+    return;
+  Quantised quantised = on_integers ? graph.as<Quantised>(id) : Quantised{};
+  if (on_integers && graph.input_shape(id, quantised.zero_point_input(1)).rank > 0) return;
+  const auto layer = on_integers ? quantised.as<TransposedConv2d>() : graph.as<TransposedConv2d>(id);
   const Shape image = graph.input_shape(id, 0);
   const Window window = layer.window(image);
   const Phases rows(window.rows);
@@ -58,26 +71,29 @@ constexpr void lower_transposed_conv(Editor& editor, NodeId id) {
   // Phases that come first interleave in whole pixels, but the filters of a group must stay together.
   const bool phases_first = layer.groups == 1;
 
-  NodeId filter = spread_filter(editor, graph.input(id, 1), window, rows, columns);
+  NodeId filter = spread_filter(editor, id, window, rows, columns);
   filter = editor.reshaped(filter, {layer.filters, rows.taps, rows.stride, columns.taps, columns.stride, depth});
   filter = editor.derive(
       Slice{{0, rows.taps - 1, 0, columns.taps - 1, 0, 0}, Shape::filled(6, -1), {1, -1, 1, -1, 1, 1}}, {filter});
   filter = editor.derive(Transpose{phases_first ? Shape{2, 4, 0, 1, 3, 5} : Shape{0, 2, 4, 1, 3, 5}}, {filter});
   List<NodeId> inputs{graph.input(id, 0),
                       editor.reshaped(filter, {phases * layer.filters, rows.taps, columns.taps, depth})};
-  if (layer.bias) {
-    const NodeId bias =
-        editor.reshaped(graph.input(id, 2), phases_first ? Shape{1, layer.filters} : Shape{layer.filters, 1});
-    const NodeId repeated = editor.derive(Broadcast{phases_first ? Shape{phases, 1} : Shape{phases}}, {bias});
-    inputs.push_back(editor.reshaped(repeated, {phases * layer.filters}));
+  for (int i = 2; i < graph[id].inputs.count; ++i) {  // The bias and the scales, where there is one for each filter.
+    inputs.push_back(graph.input(id, i));
+    if (graph.shape(inputs.back()).rank == 0) continue;
+    const NodeId list =
+        editor.reshaped(inputs.back(), phases_first ? Shape{1, layer.filters} : Shape{layer.filters, 1});
+    const NodeId repeated = editor.derive(Broadcast{phases_first ? Shape{phases, 1} : Shape{phases}}, {list});
+    inputs.back() = editor.reshaped(repeated, {phases * layer.filters});
   }
 
-  NodeId x = editor.derive(Conv2d{.filters = phases * layer.filters,
-                                  .kernel = {rows.taps, columns.taps},
-                                  .padding = {rows.before, columns.before, rows.after, columns.after},
-                                  .groups = layer.groups,
-                                  .bias = layer.bias},
-                           inputs);
+  const Conv2d conv{.filters = phases * layer.filters,
+                    .kernel = {rows.taps, columns.taps},
+                    .padding = {rows.before, columns.before, rows.after, columns.after},
+                    .groups = layer.groups,
+                    .bias = layer.bias};
+  quantised.layer = Quantised::Inner(conv);
+  NodeId x = editor.derive(on_integers ? Layer(quantised) : Layer(conv), inputs);
   editor.graph.nodes[x].name = graph[id].name;
   const int lines = image[0] * rows.count();
   if (phases_first) {

@@ -7,6 +7,7 @@
 #include "ingot/optimizer/editor.hpp"
 #include "ingot/optimizer/fold_batch_norm.hpp"
 #include "ingot/optimizer/fold_padding.hpp"
+#include "ingot/optimizer/fold_quantised_clamp.hpp"
 #include "ingot/optimizer/fold_transpose_into_matmul.hpp"
 #include "ingot/optimizer/insert_copies.hpp"
 #include "ingot/optimizer/lower_transposed_conv.hpp"
@@ -18,6 +19,7 @@
 #include "ingot/optimizer/reduce_as_pool.hpp"
 #include "ingot/optimizer/sink_reshapes.hpp"
 #include "ingot/optimizer/sink_transposes.hpp"
+#include "ingot/optimizer/tabulate.hpp"
 
 namespace ingot {
 
@@ -37,7 +39,7 @@ constexpr void simplify_reshapes(Editor& editor, NodeId id) {
 /// The rewrites that hold for every back end. A pass is skipped where its layer is absent, as each walk costs compile
 /// time.
 constexpr void rewrite(Editor& editor) {
-  if (editor.has<TransposedConv2d>()) editor.apply(lower_transposed_conv);
+  if (editor.has<TransposedConv2d>() || editor.has<Quantised>()) editor.apply(lower_transposed_conv);
   if (editor.has<Transpose>()) {
     editor.apply(simplify_reshapes);
     editor.apply([](Editor& edit, NodeId id) {
@@ -50,10 +52,16 @@ constexpr void rewrite(Editor& editor) {
     });
   }
   if (editor.has<Reduce>()) editor.apply(reduce_as_pool);
-  if (editor.has<Pad>()) editor.apply(fold_padding);
+  if (editor.has<Pad>() || editor.has<Quantised>()) editor.apply(fold_padding);
   if (editor.has<Reshape>()) editor.apply(simplify_reshapes);
   merge_duplicates(editor);
   if (editor.has<BatchNorm>()) editor.apply(fold_batch_norm);
+  if (editor.has<Quantised>()) {
+    editor.apply([](Editor& edit, NodeId id) {
+      fold_quantised_clamp(edit, id);
+      tabulate(edit, id);
+    });
+  }
 }
 
 constexpr Plan make_plan(Graph graph, Backends backends, const PlanOptions& options = {}) {

@@ -8,43 +8,62 @@
 
 namespace ingot::detail {
 
+constexpr Axes axes_before(Axes axes, const Transpose& transpose) {
+  for (int i = 0; i < axes.rank; ++i) axes[i] = transpose.permutation[axes[i]];
+  return axes;
+}
+
+/// These change a layer into the one that works on a transpose's input. They return whether that is no slower.
+constexpr bool move_before(Pad& pad, const Transpose& transpose) {
+  pad.before = inverse(transpose).permuted(pad.before);
+  pad.after = inverse(transpose).permuted(pad.after);
+  return true;
+}
+
+constexpr bool move_before(Reduce& reduce, const Transpose& transpose) {
+  reduce = {reduce.reduction, axes_before(reduce.axes, transpose), true};
+  return are_neighbours(reduce.axes);
+}
+
+constexpr bool move_before(Softmax& softmax, const Transpose& transpose) {
+  const Shape& order = transpose.permutation;
+  const bool along_last = order.axis(softmax.axis) == order.rank - 1;
+  softmax.axis = order[softmax.axis];
+  return !along_last;
+}
+
+constexpr bool move_before(Quantised& layer, const Transpose& transpose) {
+  if (layer.is<Pad>()) return move_before(std::get<Pad>(layer.layer), transpose);
+  if (layer.is<Reduce>()) return move_before(std::get<Reduce>(layer.layer), transpose);
+  if (layer.is<Softmax>()) return move_before(std::get<Softmax>(layer.layer), transpose);
+  return layer.is<Elementwise>() || layer.is<Requantise>();
+}
+
 /// The layer that does to a transpose's input what this node does to its output, if it would be no slower.
 constexpr std::optional<Layer> layer_before(const Graph& graph, NodeId id, const Transpose& transpose) {
   const Transpose back = inverse(transpose);
   const Shape& order = transpose.permutation;
-  const auto moved = [&order](Axes axes) {
-    for (int i = 0; i < axes.rank; ++i) axes[i] = order[axes[i]];
-    return axes;
+  const auto moved = [&transpose](auto layer) {
+    return move_before(layer, transpose) ? std::optional<Layer>(layer) : std::nullopt;
   };
-  if (graph.is<Elementwise>(id) || graph.is<Cast>(id) || graph.is<Compare>(id) || graph.is<Select>(id))
+  if (graph.is<Elementwise>(id) || graph.is<Cast>(id) || graph.is<Compare>(id) || graph.is<Select>(id) ||
+      graph.is<Quantise>(id) || graph.is<Dequantise>(id)) {
     return graph[id].layer;
-  if (graph.is<Concat>(id)) return Concat{order[graph.as<Concat>(id).axis]};
-  if (graph.is<Pad>(id)) {
-    auto pad = graph.as<Pad>(id);
-    pad.before = back.permuted(pad.before);
-    pad.after = back.permuted(pad.after);
-    return pad;
   }
+  if (graph.is<Concat>(id)) return Concat{order[graph.as<Concat>(id).axis]};
+  if (graph.is<Pad>(id)) return moved(graph.as<Pad>(id));
   if (graph.is<Slice>(id)) {
     const auto [begin, size, step] = graph.as<Slice>(id);
     return Slice{back.permuted(begin), back.permuted(size), step.rank == 0 ? step : back.permuted(step)};
   }
   if (graph.is<BatchNorm>(id)) return BatchNorm{graph.as<BatchNorm>(id).epsilon, order[graph.as<BatchNorm>(id).axis]};
-  if (graph.is<Reduce>(id)) {
-    const auto reduce = graph.as<Reduce>(id);
-    const Axes axes = moved(reduce.axes);
-    if (are_neighbours(axes)) return Reduce{reduce.reduction, axes, true};
-  }
-  if (graph.is<Softmax>(id)) {
-    auto softmax = graph.as<Softmax>(id);
-    const bool along_last = order.axis(softmax.axis) == order.rank - 1;
-    softmax.axis = order[softmax.axis];
-    if (!along_last) return softmax;
-  }
+  if (graph.is<Reduce>(id)) return moved(graph.as<Reduce>(id));
+  if (graph.is<Softmax>(id)) return moved(graph.as<Softmax>(id));
+  if (graph.is<Quantised>(id)) return moved(graph.as<Quantised>(id));
   if (graph.is<Normalise>(id)) {
     auto normalise = graph.as<Normalise>(id);
     const bool along_last = normalise.axes.rank == 1 && order.axis(normalise.axes[0]) == order.rank - 1;
-    normalise.axes = moved(normalise.axes);
+    normalise.axes = axes_before(normalise.axes, transpose);
     if (!along_last && order[0] == 0) return normalise;
   }
   return std::nullopt;

@@ -33,13 +33,14 @@ TensorData widened(const TensorData& stored) {
   return result;
 }
 
-inline TensorData oihw_to_ohwi(const TensorData& stored, const Shape& ohwi) {
+template <class T>
+TensorData oihw_to_ohwi(const TensorData& stored, const Shape& ohwi) {
   const int taps = ohwi[1] * ohwi[2];
   const int channels = ohwi[3];
   if (taps == 1 || channels == 1) return stored.reshaped(ohwi);
-  TensorData result({ElementType::f32, ohwi});
-  const float* from = stored.ref().as();
-  float* to = result.output_ref().as();
+  TensorData result({stored.info().type, ohwi});
+  const T* from = stored.ref().as<T>();
+  T* to = result.output_ref().as<T>();
   for (int filter = 0; filter < ohwi[0]; ++filter, from += taps * channels) {
     for (int tap = 0; tap < taps; ++tap) {
       for (int channel = 0; channel < channels; ++channel) *to++ = from[channel * taps + tap];
@@ -87,8 +88,9 @@ class Weights {
   /// A weight with the wanted type and shape. Values stored as f16, bf16 or f64 convert to f32.
   TensorData get(std::string_view name, const TensorInfo& wanted) const {
     const TensorData& stored = at(name);
-    if (stored.shape() != wanted.shape) mismatch(name, wanted, "");
-    return converted(name, wanted);
+    const bool is_scalar = wanted.shape.rank == 0 && stored.shape() == Shape{1};  // Many tools save one so.
+    if (stored.shape() != wanted.shape && !is_scalar) mismatch(name, wanted, "");
+    return converted(name, wanted).reshaped(wanted.shape);
   }
 
   /// A convolution filter in the wanted [O, H, W, I] shape, whichever layout it is stored in.
@@ -104,7 +106,8 @@ class Weights {
                    "PyTorch, or with FilterLayout::ohwi");
     }
     if (fits_ohwi) return converted(name, wanted);
-    if (fits_oihw) return detail::oihw_to_ohwi(converted(name, wanted), ohwi);
+    if (fits_oihw && size_of(wanted.type) == 1) return detail::oihw_to_ohwi<std::byte>(converted(name, wanted), ohwi);
+    if (fits_oihw) return detail::oihw_to_ohwi<float>(converted(name, wanted), ohwi);
     if (layout_ == FilterLayout::oihw) mismatch(name, {wanted.type, oihw}, " with FilterLayout::oihw");
     if (layout_ == FilterLayout::ohwi) mismatch(name, wanted, " with FilterLayout::ohwi");
     mismatch(name, wanted, ", or " + to_name(oihw).str() + " in PyTorch's layout");

@@ -12,6 +12,7 @@
 #include "ingot/backends/reference/movement.hpp"
 #include "ingot/backends/reference/normalisation.hpp"
 #include "ingot/backends/reference/products.hpp"
+#include "ingot/backends/reference/quantised/layers.hpp"
 #include "ingot/backends/reference/ranking.hpp"
 #include "ingot/backends/reference/recurrence.hpp"
 #include "ingot/backends/reference/reductions.hpp"

@@ -18,6 +18,8 @@ inline std::string literal(PadMode value) {
   fail("the C++ writer met an unknown PadMode");
 }
 
+inline std::string literal(Rounding value) { return value == Rounding::fast ? "Rounding::fast" : "Rounding::exact"; }
+
 inline std::string literal(Statistic value) {
   switch (value) {
     case Statistic::mean_variance: return "Statistic::mean_variance";

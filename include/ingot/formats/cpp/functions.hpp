@@ -23,10 +23,12 @@ class Fields {
     return *this;
   }
 
-  std::string given_to(const std::string& function) const {
+  std::string given_to(const std::string& function) const { return function + "<" + listed(function) + ">"; }
+
+  std::string listed(const std::string& function) const {
     const L copy = layer_;  // It is unequal to the layer if a field is NaN.
     if (rebuilt_ != layer_ && copy == layer_) fail("the C++ writer lacks a field of the layer " + function);
-    return function + "<{" + text_ + "}>";
+    return "{" + text_ + "}";
   }
 
  private:
@@ -214,6 +216,31 @@ inline std::string function_of(const Elementwise& layer) {
   }
 }
 
+/// A descriptor as an expression, for a layer whose function takes just that.
+inline std::string as_expression(const char* type, const std::string& function) {
+  const std::size_t start = function.find('{');
+  return type + function.substr(start, function.size() - 1 - start);
+}
+
+inline std::string descriptor_of(const Conv2d& layer) { return as_expression("Conv2d", function_of(layer)); }
+inline std::string descriptor_of(const Dense& layer) { return as_expression("Dense", function_of(layer)); }
+inline std::string descriptor_of(const MatMul& layer) { return as_expression("MatMul", function_of(layer)); }
+inline std::string descriptor_of(const Reduce& layer) { return as_expression("Reduce", function_of(layer)); }
+inline std::string descriptor_of(const Resize& layer) { return as_expression("Resize", function_of(layer)); }
+inline std::string descriptor_of(const Pad& layer) { return as_expression("Pad", function_of(layer)); }
+inline std::string descriptor_of(const Elementwise& layer) { return "Elementwise" + literal(layer); }
+inline std::string descriptor_of(const Requantise& /*layer*/) { return "Requantise{}"; }
+
+inline std::string descriptor_of(const TransposedConv2d& layer) {
+  return as_expression("TransposedConv2d", function_of(layer));
+}
+inline std::string descriptor_of(const Pool2d& layer) {
+  return as_expression("Pool2d", function_of(layer)) + (layer.pooling == Pooling::max ? "" : ".as(Pooling::average)");
+}
+inline std::string descriptor_of(const Softmax& layer) {
+  return "Softmax{" + literal(layer.axis) + ", " + literal(layer.log) + "}";
+}
+
 inline std::string tensor_arguments(const TensorInfo& info) {
   return "<" + value_type(info.type) + ", Shape" + literal(info.shape) + ">";
 }
@@ -230,6 +257,24 @@ inline std::string function_of(const Compare& layer) { return layer.kind(); }
 inline std::string function_of(const Bitwise& layer) { return layer.kind(); }
 inline std::string function_of(const Select& layer) { return layer.kind(); }
 inline std::string function_of(const Copy& /*layer*/) { return "copied"; }
+
+inline std::string function_of(const Dequantise& layer) { return layer.kind(); }
+inline std::string function_of(const Quantise& layer) {
+  return layer.ties == Ties::even ? "quantise<Ties::even>" : "quantise";
+}
+
+inline std::string function_of(const Quantised& layer) {
+  std::string text = "quantised<" + std::visit([](const auto& inner) { return descriptor_of(inner); }, layer.layer);
+  const QuantisedOptions options{layer.lower, layer.upper, layer.rounding};
+  if (options == QuantisedOptions{}) return text + ">";
+  return text + ", " +
+         Fields(options)
+             .add("lower", &QuantisedOptions::lower)
+             .add("upper", &QuantisedOptions::upper)
+             .add("rounding", &QuantisedOptions::rounding)
+             .listed("quantised") +
+         ">";
+}
 
 inline std::string function_of(const Custom& layer) {
   fail(std::string("the custom layer ") + layer.kind() + " cannot be written as C++");

@@ -64,6 +64,11 @@ class Call {
     return inputs_[index];
   }
   NodeId optional_input(int index) { return has(index) ? input(index) : absent; }
+  /// Lets one operator's function run on the inputs that another made. The node's own must have been read.
+  void swap_inputs(std::vector<NodeId>& others) {
+    inputs_.swap(others);
+    input_read_.resize(std::max(input_read_.size(), inputs_.size()), true);
+  }
   Shape shape(int index) { return model.shape(input(index)); }
 
   // The values of inputs that must be known at import. `what` is the input's name in ONNX.

@@ -12,6 +12,7 @@
 #include "ingot/formats/onnx/operators/movement.hpp"
 #include "ingot/formats/onnx/operators/normalisation.hpp"
 #include "ingot/formats/onnx/operators/products.hpp"
+#include "ingot/formats/onnx/operators/quantisation.hpp"
 #include "ingot/formats/onnx/operators/recurrent.hpp"
 #include "ingot/formats/onnx/operators/reductions.hpp"
 #include "ingot/formats/onnx/operators/resize.hpp"
@@ -60,14 +61,16 @@ inline constexpr OnnxOperator operators[] = {
     {"Constant", constant, "weight"},
     {"ConstantOfShape", constant_of_shape, "fill"},
     {"Conv", conv, "conv1d conv2d conv3d"},
+    {"ConvInteger", integer_product<conv, 0>, "conv2d"},
     {"ConvTranspose", conv_transpose, "transposed_conv1d transposed_conv2d transposed_conv3d"},
     {"Cos", unary<Op::cos>, "cos"},
     {"Cosh", unary<Op::cosh>, "cosh"},
     {"CumSum", cumulative_sum, "cumulative_sum"},
     {"DepthToSpace", rearrange_blocks<DepthToSpace>, "depth_to_space"},
-    {"DequantizeLinear", dequantize_linear, ""},
+    {"DequantizeLinear", dequantize_linear, "dequantise"},
     {"Div", binary<Op::divide>, "divide"},
     {"Dropout", dropout, ""},
+    {"DynamicQuantizeLinear", dynamic_quantize_linear, "quantise"},
     {"Einsum", einsum, "einsum"},
     {"Elu", elu, "elu"},
     {"Equal", compare<Relation::equal>, "equal"},
@@ -111,6 +114,7 @@ inline constexpr OnnxOperator operators[] = {
     {"LpNormalization", lp_normalization, "normalise"},
     {"LpPool", lp_pool, "lp_pool"},
     {"MatMul", matmul, "matmul"},
+    {"MatMulInteger", integer_product<matmul, -1>, "matmul"},
     {"Max", variadic<Op::maximum>, "maximum"},
     {"MaxPool", pool<Pooling::max>, "pool1d max_pool pool3d"},
     {"Mean", mean, "add multiply"},
@@ -127,6 +131,9 @@ inline constexpr OnnxOperator operators[] = {
     {"PRelu", prelu, "prelu"},
     {"Pad", pad, "pad"},
     {"Pow", power, "pow"},
+    {"QLinearConv", linear_product<conv, 0>, "conv2d"},
+    {"QLinearMatMul", linear_product<matmul, -1>, "matmul"},
+    {"QuantizeLinear", quantize_linear, "quantise"},
     {"RMSNormalization", layer_normalization<Statistic::rms>, "rms_norm normalise"},
     {"RNN", recurrent<Cell::rnn>, "rnn"},
     {"Range", range, "iota"},
@@ -183,15 +190,32 @@ inline constexpr OnnxOperator operators[] = {
     {"Xor", bitwise<BitOp::bit_xor>, "bit_xor"},
 };
 
-inline const OnnxOperator* find_operator(std::string_view name) {
-  const auto* found = std::ranges::find(operators, name, &OnnxOperator::name);
-  return found == std::end(operators) ? nullptr : found;
+/// Those of the domain "com.microsoft" that ONNX Runtime's quantiser writes.
+inline constexpr OnnxOperator runtime_operators[] = {
+    {"DequantizeLinear", dequantize_linear, "dequantise"},
+    {"QGemm", linear_gemm, "dense"},
+    {"QLinearAdd", linear_binary<Op::add>, "add"},
+    {"QLinearAveragePool", linear_unary<pool<Pooling::average>>, "average_pool"},
+    {"QLinearConcat", linear_concat, "concat"},
+    {"QLinearGlobalAveragePool", linear_unary<reduce_space<Reduction::mean>>, "reduce_mean"},
+    {"QLinearLeakyRelu", linear_unary<leaky_relu>, "leaky_relu"},
+    {"QLinearMul", linear_binary<Op::multiply>, "multiply"},
+    {"QLinearSigmoid", linear_unary<unary<Op::sigmoid>>, "sigmoid"},
+    {"QLinearSoftmax", linear_softmax, "softmax"},
+    {"QuantizeLinear", quantize_linear, "quantise"},
+};
+
+inline const OnnxOperator* find_operator(std::string_view domain, std::string_view name) {
+  std::span<const OnnxOperator> table;
+  if (domain.empty()) table = operators;
+  if (domain == "com.microsoft") table = runtime_operators;
+  const auto found = std::ranges::find(table, name, &OnnxOperator::name);
+  return found == table.end() ? nullptr : &*found;
 }
 
 /// Why a standard operator is not in the table, where there is more to say than that it is not.
 inline const char* refusal_of(std::string_view name) {
   const auto has = [&](std::string_view word) { return name.find(word) != std::string_view::npos; };
-  if (has("Quantize") || has("QLinear") || has("Integer")) return "quantised operators are not supported";
   if (has("Random") || name == "Bernoulli" || name == "Multinomial") return "random operators are not supported";
   if (has("Sequence") || has("Optional")) return "sequences and optionals are not supported";
   if (name == "Loop" || name == "Scan") return "loops are not supported";

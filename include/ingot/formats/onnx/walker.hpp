@@ -102,7 +102,7 @@ class Walker {
     if (function != functions_.end()) return call_function(*function, node, name, inputs, scope);
 
     const bool is_standard = node.operation.domain.empty();
-    const OnnxOperator* known = is_standard ? find_operator(node.operation.name) : nullptr;
+    const OnnxOperator* known = find_operator(node.operation.domain, node.operation.name);
     if (known == nullptr) {
       unsupported_.add(node.operation.str(), name, is_standard ? refusal_of(node.operation.name) : "");
       survey_bodies(node, scope);

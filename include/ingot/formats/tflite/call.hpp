@@ -51,8 +51,22 @@ class Call {
     fail("input " + std::to_string(index) + " must have " + std::to_string(rank) + " axes, but is " +
          to_name(shape(index)).str());
   }
-  bool reads_quantised(int index) const {
-    return has_input(index) && is_quantised(subgraph_.tensors[stored_.inputs[index]]);
+  /// An input as the file stores it: a quantised one gives its integers.
+  NodeId stored(int index) const {
+    const NodeId id = input(index);
+    return is_quantised(subgraph_.tensors[stored_.inputs[index]]) && model.graph().is<Dequantise>(id)
+               ? model.graph().input(id, 0)
+               : id;
+  }
+  /// An input that is a bias, as reals. An integer one is in units of the scales of the operator's two operands.
+  NodeId bias(int index, int image, int weight) const {
+    const Graph& graph = model.graph();
+    if (is_real(model.type(input(index)))) return input(index);
+    if (!graph.is<Dequantise>(input(image)) || !graph.is<Dequantise>(input(weight))) {
+      fail("an integer bias needs a quantised input and quantised weights");
+    }
+    return dequantise_bias(model, model.reshape(input(index), {-1}), graph.input(input(image), 1),
+                           graph.input(input(weight), 1));
   }
 
   int output_count() const { return static_cast<int>(stored_.outputs.size()); }

@@ -15,20 +15,6 @@
 namespace ingot {
 namespace detail::tflite {
 
-/// Quantised tensors may be weights, cross the model's edges, and be moved, but no operator may compute one.
-inline void require_float_arithmetic(const StoredSubgraph& subgraph) {
-  for (const StoredOperator& stored : subgraph.operators) {
-    const std::string name = operator_name(stored);
-    if (name == "QUANTIZE" || name == "GATHER" || name == "RESHAPE") continue;
-    for (const int output : stored.outputs) {
-      const StoredTensor& tensor = subgraph.tensors[output];
-      if (!is_quantised(tensor)) continue;
-      fail("it is fully quantised (" + name + " '" + tensor.name + "' computes in " + name_of(type_of(tensor)) +
-           "), and only float activations are supported; convert it with float or dynamic-range weights");
-    }
-  }
-}
-
 inline Nodes add_inputs(const File& file, ModelBuilder& model, const ImportOptions& options) {
   const StoredSubgraph& subgraph = file.subgraph(file.main_subgraph());
   std::vector<DeclaredInput> declared;
@@ -69,7 +55,6 @@ inline Model read_tflite(std::string_view bytes, const ImportOptions& options = 
   const std::string copy(is_aligned ? std::string_view() : bytes);
   const tflite::File file(is_aligned ? bytes : copy);
   const tflite::StoredSubgraph& subgraph = file.subgraph(file.main_subgraph());
-  tflite::require_float_arithmetic(subgraph);
   detail::ModelBuilder model;
   const tflite::Nodes outputs = tflite::Walker(file, model).import_main(tflite::add_inputs(file, model, options));
   if (outputs.empty()) detail::fail("it has no output");

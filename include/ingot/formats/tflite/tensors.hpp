@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "ingot/formats/import/model_builder.hpp"
+#include "ingot/formats/import/collapse.hpp"
 #include "ingot/formats/tflite/file.hpp"
 
 namespace ingot::detail::tflite {
@@ -49,28 +49,33 @@ Shape to_shape(const std::vector<Integer>& numbers) {
 }
 
 /// The node of a tensor's scales or zero points, shaped to broadcast against it.
-inline NodeId per_channel(ModelBuilder& model, const StoredTensor& tensor, const Shape& shape,
-                          const std::vector<float>& values, const char* suffix) {
-  if (values.size() == 1) return model.scalar(values[0]);
-  const int axis = tensor.quantisation.axis;
-  if (axis < 0 || axis >= shape.rank || std::ssize(values) != shape[axis]) {
-    fail("tensor '" + tensor.name + "' needs one scale and zero point, or one for each channel");
+template <class T>
+NodeId per_channel(ModelBuilder& model, const StoredTensor& tensor, const Shape& shape, const std::vector<T>& values,
+                   const char* suffix, ElementType type) {
+  const int axis = shape.rank == 1 ? 0 : tensor.quantisation.axis;  // Old files give a bias its filter's axis.
+  if (values.size() > 1 && (axis < 0 || axis >= shape.rank || std::ssize(values) != shape[axis])) {
+    fail("tensor '" + tensor.name + "' of " + to_name(shape).str() +
+         " needs one scale and zero point, or one for each channel, but has " + std::to_string(values.size()) +
+         " along axis " + std::to_string(axis));
+  }
+  if (values.size() <= 1 || (is_integer(type) && std::ranges::count(values, values[0]) == std::ssize(values))) {
+    return model.add(Fill{{}, values.empty() ? 0 : static_cast<double>(values[0]), type}, {});
   }
   Shape along = Shape::filled(shape.rank - axis, 1);
   along[0] = shape[axis];
-  return model.constant(tensor.name + suffix, TensorData(along, values));
+  const NodeId list = model.constant(tensor.name + suffix, TensorData(along, values));
+  return model.type(list) == type ? list : model.add(Cast{type}, {list});
 }
 
-inline NodeId apply_scale(ModelBuilder& model, const StoredTensor& tensor, Op op, NodeId x) {
-  return model.add(Elementwise{op},
-                   {x, per_channel(model, tensor, model.shape(x), tensor.quantisation.scales, ".scale")});
-}
-
-inline NodeId apply_zero_point(ModelBuilder& model, const StoredTensor& tensor, Op op, NodeId x) {
-  const std::vector<std::int64_t>& points = tensor.quantisation.zero_points;
-  if (std::ranges::count(points, 0) == std::ssize(points)) return x;
-  const std::vector<float> values(points.begin(), points.end());
-  return model.add(Elementwise{op}, {x, per_channel(model, tensor, model.shape(x), values, ".zero_point")});
+inline Grid grid_of(ModelBuilder& model, const StoredTensor& tensor, const Shape& shape) {
+  const ElementType type = type_of(tensor);
+  require_scales(tensor.name, tensor.quantisation.scales);
+  for (const std::int64_t point : tensor.quantisation.zero_points) {
+    if (reference::saturate(static_cast<double>(point), type) == point) continue;
+    fail("tensor '" + tensor.name + "' has the zero point " + std::to_string(point) + ", which is no " + name_of(type));
+  }
+  return {per_channel(model, tensor, shape, tensor.quantisation.scales, ".scale", ElementType::f32),
+          per_channel(model, tensor, shape, tensor.quantisation.zero_points, ".zero_point", type)};
 }
 
 inline NodeId cast(ModelBuilder& model, NodeId x, ElementType type) {
@@ -80,22 +85,17 @@ inline NodeId cast(ModelBuilder& model, NodeId x, ElementType type) {
 
 /// From a node of the tensor's own type to one that layers work on.
 inline NodeId from_stored(ModelBuilder& model, const StoredTensor& tensor, NodeId x) {
-  if (is_real(model.type(x)) || is_quantised(tensor)) x = cast(model, x, ElementType::f32);
-  if (!is_quantised(tensor)) return x;
-  return apply_scale(model, tensor, Op::multiply, apply_zero_point(model, tensor, Op::subtract, x));
+  if (!is_quantised(tensor) || model.is_empty(x)) {
+    return is_real(model.type(x)) || is_quantised(tensor) ? cast(model, x, ElementType::f32) : x;
+  }
+  const Grid grid = grid_of(model, tensor, model.shape(x));
+  return model.add(Dequantise{}, {x, grid.scale, grid.zero_point});
 }
 
-/// The reverse of `from_stored`. Quantising rounds halves away from zero.
+/// The reverse of `from_stored`. The float layers that lead to a quantised tensor collapse into integer ones.
 inline NodeId to_stored(ModelBuilder& model, const StoredTensor& tensor, NodeId x) {
-  if (is_quantised(tensor)) {
-    const NodeId steps = apply_scale(model, tensor, Op::divide, x);
-    const NodeId raised =
-        model.add(Elementwise{Op::add}, {model.add(Elementwise{Op::abs}, {steps}), model.scalar(0.5F)});
-    const NodeId magnitude = model.add(Elementwise{Op::floor}, {raised});
-    const NodeId rounded = model.add(Elementwise{Op::multiply}, {magnitude, model.add(Elementwise{Op::sign}, {steps})});
-    x = apply_zero_point(model, tensor, Op::add, rounded);
-  }
-  return cast(model, x, type_of(tensor));
+  if (!is_quantised(tensor) || model.is_empty(x)) return cast(model, x, type_of(tensor));
+  return Collapse(model, {}, grid_of(model, tensor, model.shape(x))).quantise(cast(model, x, ElementType::f32));
 }
 
 inline TensorData values_of(const StoredTensor& tensor) {

@@ -134,6 +134,7 @@ class Walker {
     if (known.options_type != 0 && stored.options_type != 0 && stored.options_type != known.options_type) {
       fail("its options are those of another operator");
     }
+    require_scales_of(frame.subgraph, stored, known.name);
     Call call(model_, frame.subgraph, stored, nodes_of(frame, stored.inputs),
               [this](int index, const Nodes& inputs) { return import_nested(index, inputs); });
     if (std::ranges::count(call.inputs(), lost) > 0) throw Noted{};
@@ -141,9 +142,29 @@ class Walker {
     call.require_all_options_read();
     if (outputs.size() != stored.outputs.size()) fail("it must have " + std::to_string(outputs.size()) + " outputs");
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const ElementType declared = type_of(frame.subgraph.tensors[stored.outputs[i]]);
-      const bool is_index = is_integer(declared) && is_integer(model_.info(checked(outputs[i])).type);
-      frame.nodes[stored.outputs[i]] = is_index ? cast(model_, outputs[i], declared) : outputs[i];
+      const StoredTensor& tensor = frame.subgraph.tensors[stored.outputs[i]];
+      const bool is_index = is_integer(type_of(tensor)) && is_integer(model_.info(checked(outputs[i])).type);
+      frame.nodes[stored.outputs[i]] = is_index || is_quantised(tensor)
+                                           ? from_stored(model_, tensor, to_stored(model_, tensor, outputs[i]))
+                                           : outputs[i];
+    }
+  }
+
+  /// Some writers give plain bytes the scale 0. That is a fault only where an operator needs them quantised.
+  static void require_scales_of(const StoredSubgraph& subgraph, const StoredOperator& stored, std::string_view name) {
+    std::vector<const StoredTensor*> tensors;
+    for (const auto* list : {&stored.inputs, &stored.outputs}) {
+      for (const int index : *list) {
+        if (index >= 0) tensors.push_back(&subgraph.tensors[index]);
+      }
+    }
+    const bool needs_scales =
+        name.ends_with("QUANTIZE") ||
+        std::ranges::any_of(tensors, [](const StoredTensor* tensor) { return is_quantised(*tensor); });
+    for (const StoredTensor* tensor : tensors) {
+      if (!needs_scales || name == "CAST" || !is_byte(type_of(*tensor))) continue;
+      if (tensor->quantisation.scales.empty()) fail("tensor '" + tensor->name + "' has no scale");
+      require_scales(tensor->name, tensor->quantisation.scales);
     }
   }
 
@@ -154,7 +175,8 @@ class Walker {
 
   /// A node of the declared shape lets the operators that follow be checked too. Integers may be needed as values.
   NodeId stand_in(const StoredTensor& tensor) {
-    if (known_type(tensor) != ElementType::f32 || tensor.extents.size() > max_rank) return lost;
+    if ((known_type(tensor) != ElementType::f32 && !is_quantised(tensor)) || tensor.extents.size() > max_rank)
+      return lost;
     const Shape shape = to_shape(tensor.extents);
     const bool is_open =
         tensor.signature.size() > 1 && std::count(tensor.signature.begin() + 1, tensor.signature.end(), -1) > 0;

@@ -174,27 +174,4 @@ inline NodeId dropout(Call& call) {
   return call.input(0);
 }
 
-/// Constant weights only: `(x - zero_point) * scale`, for the tensor, along an axis, or by blocks along it.
-inline NodeId dequantize_linear(Call& call) {
-  ModelBuilder& model = call.model;
-  if (!model.is_constant(call.input(0))) fail("quantised activations are not supported");
-  call.without_effect({"output_dtype"});  // Reals of every width are computed in f32.
-  const Shape shape = call.shape(0);
-  const std::int64_t axis = call.integer("axis", 1);
-  const int block = to_int(call.integer("block_size", 0));
-  const auto spread = [&](NodeId parameter) {
-    parameter = cast(model, parameter, ElementType::f32);
-    if (model.info(parameter).size() == 1) return model.reshape(parameter, {});
-    const int at = checked_axis(axis, shape.rank);
-    if (block <= 0) return along_axis(model, parameter, at, shape.rank);
-    const NodeId positions = model.add(Iota{shape[at], ElementType::i64}, {});
-    return model.add(Gather{at}, {parameter, apply(model, Op::divide, positions, number(model, block, positions))});
-  };
-  NodeId x = cast(model, call.input(0), ElementType::f32);
-  if (call.has(2)) x = apply(model, Op::subtract, x, spread(call.input(2)));
-  x = apply(model, Op::multiply, x, spread(call.input(1)));
-  if (model.shape(x) != shape) fail("the scale and the zero point do not fit the input");
-  return x;
-}
-
 }  // namespace ingot::detail::onnx

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "ingot/formats/import/stored_integers.hpp"
 #include "ingot/formats/onnx/operators/common.hpp"
 
 namespace ingot::detail::onnx {
@@ -45,7 +46,7 @@ template <bool Smallest>
 NodeId arg_reduce(Call& call) {
   const int axis = call.axis(call.shape(0).rank, 0);
   return call.model.add(ArgReduce{axis, Smallest, call.flag("keepdims", true), call.flag("select_last_index")},
-                        {call.input(0)});
+                        {in_same_order(call.model, call.input(0))});
 }
 
 inline NodeId cumulative_sum(Call& call) {

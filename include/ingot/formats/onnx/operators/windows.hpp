@@ -143,9 +143,9 @@ inline NodeId conv_transpose(Call& call) {
   const int filters = stored[1] * groups;
   Shape wanted = spliced(stored, 0, 2, {filters});
   wanted.push_back(stored[0] / groups);
-  const NodeId by_group = model.reshape(call.input(1), {groups, stored[0] / groups, -1});
+  const NodeId by_group = model.reshape(call.input(1), {groups, stored[0] / groups, stored[1], -1});
   const std::vector<NodeId> inputs =
-      convolution_inputs(call, model.reshape(model.transpose(by_group, {0, 2, 1}), wanted));
+      convolution_inputs(call, model.reshape(model.transpose(by_group, {0, 2, 3, 1}), wanted));
   const TransposedConv2d planar{filters,          window.kernel(),         window.stride(), window.dilation(),
                                 window.padding(), window.output_padding(), groups,          call.has(2)};
   const DepthWindow& row = window.last();

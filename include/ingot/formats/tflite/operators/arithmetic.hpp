@@ -1,6 +1,7 @@
 // TFLite's elementwise operators, reductions and normalisations.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ingot/formats/tflite/call.hpp"
@@ -39,14 +40,9 @@ inline Nodes gelu(Call& call) {
 }
 inline Nodes identity(Call& call) { return {call.input()}; }
 
-inline Nodes quantise(Call& call) {
-  return {from_stored(call.model, call.output(), to_stored(call.model, call.output(), call.input()))};
-}
-
 inline Nodes convert(Call& call) {
   call.ignore({0, 1});
-  if (call.reads_quantised(0)) fail("a cast of a quantised tensor is not implemented");
-  return quantise(call);
+  return {from_stored(call.model, call.output(), cast(call.model, call.stored(0), type_of(call.output())))};
 }
 
 /// The first version of select may have one condition for each row.
@@ -70,7 +66,7 @@ Nodes reduce(Call& call) {
 template <bool Smallest>
 Nodes arg_reduce(Call& call) {
   call.ignore({0});
-  return {call.add(ArgReduce{call.integer(1), Smallest}, {call.input()})};
+  return {call.add(ArgReduce{call.integer(1), Smallest}, {in_same_order(call.model, call.input())})};
 }
 
 inline Nodes top_k(Call& call) {
@@ -84,8 +80,12 @@ inline Nodes cumulative_sum(Call& call) {
 
 inline Nodes softmax(Call& call) {
   const auto beta = call.option<float>(0);
-  return {call.add(Softmax{},
-                   {beta == 1 ? call.input() : call.binary(Op::multiply, call.input(), call.model.scalar(beta))})};
+  if (beta == 1) return {call.add(Softmax{}, {call.input()})};
+  const NodeId factor = call.model.scalar(beta);
+  const std::optional<Stored> x = beta > 0 ? stored_integers(call.model, call.input()) : std::nullopt;
+  if (!x || x->axis >= 0) return {call.add(Softmax{}, {call.binary(Op::multiply, call.input(), factor)})};
+  const NodeId scale = call.binary(Op::multiply, x->grid.scale, factor);
+  return {call.add(Softmax{}, {call.add(Dequantise{}, {x->values, scale, x->grid.zero_point})})};
 }
 
 inline Nodes l2_norm(Call& call) {
@@ -110,7 +110,7 @@ inline constexpr Operator arithmetic_operators[] = {
     {"CEIL", plain<Elementwise{Op::ceil}>, "ceil"},
     {"COS", plain<Elementwise{Op::cos}>, "cos"},
     {"CUMSUM", cumulative_sum, "cumulative_sum", 102},
-    {"DEQUANTIZE", identity, "cast multiply"},
+    {"DEQUANTIZE", identity, "dequantise"},
     {"DIV", activated_binary<Op::divide>, "divide", 29},
     {"ELU", plain<Elementwise{Op::elu, 1}>, "elu"},
     {"EQUAL", plain<Compare{Relation::equal}>, "equal"},
@@ -141,7 +141,7 @@ inline constexpr Operator arithmetic_operators[] = {
     {"NOT_EQUAL", plain<Compare{Relation::not_equal}>, "not_equal"},
     {"POW", binary<Op::pow>, "pow"},
     {"PRELU", binary<Op::prelu>, "prelu"},
-    {"QUANTIZE", quantise, "cast divide"},
+    {"QUANTIZE", identity, "quantise"},
     {"REDUCE_ALL", reduce<Reduction::min>, "reduce_min", 27},
     {"REDUCE_ANY", reduce<Reduction::max>, "reduce_max", 27},
     {"REDUCE_MAX", reduce<Reduction::max>, "reduce_max", 27},

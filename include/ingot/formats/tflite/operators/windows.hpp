@@ -19,9 +19,10 @@ inline Size2d size_option(Call& call, int width_field, int unset = 0) {
   return {call.option(width_field + 1, unset), call.option(width_field, unset)};
 }
 
-/// Adds a layer on x, a weight and, if the operator has it, a bias.
-inline NodeId add_product(Call& call, const auto& layer, NodeId x, NodeId weight, int bias) {
-  return call.has_input(bias) ? call.add(layer, {x, weight, call.input(bias)}) : call.add(layer, {x, weight});
+/// Adds a layer on input `image`, a weight made of input 1 and, if the operator has it, input `bias`.
+inline NodeId add_product(Call& call, const auto& layer, int image, NodeId weight, int bias) {
+  if (!call.has_input(bias)) return call.add(layer, {call.input(image), weight});
+  return call.add(layer, {call.input(image), weight, call.bias(bias, image, 1)});
 }
 
 /// `filter` is [O, KH, KW, I / groups].
@@ -34,7 +35,7 @@ inline Nodes convolve(Call& call, NodeId filter, int activation_field) {
                     .padding = padding_option(call),
                     .groups = call.shape(0, 4)[3] / std::max(shape[3], 1),
                     .bias = call.has_input(2)};
-  return {call.activated(add_product(call, conv, call.input(), filter, 2), activation_field)};
+  return {call.activated(add_product(call, conv, 0, filter, 2), activation_field)};
 }
 
 inline Nodes conv2d(Call& call) {
@@ -79,7 +80,7 @@ inline Nodes transposed_conv2d(Call& call) {
     return transposed_axis(image[at], output[at], filter[at], stride, 1, padding_option(call) == same);
   };
   const auto conv = transposed_conv(axis(1, call.option(2)), axis(2, call.option(1)), filter[0], call.has_input(3));
-  return {call.activated(add_product(call, conv, call.input(2), call.input(1), 3), 3)};
+  return {call.activated(add_product(call, conv, 2, call.input(1), 3), 3)};
 }
 
 /// MediaPipe's operator. Its options are three integers: the padding (1 same, 2 valid), then the strides, width first.
@@ -98,7 +99,7 @@ inline Nodes transposed_conv2d_bias(Call& call) {
     return transposed_axis(image[at], declared.rank == 4 ? declared[at] : usual, filter[at], stride, 1, is_same);
   };
   const auto conv = transposed_conv(axis(1, options[2]), axis(2, options[1]), filter[0], call.has_input(2));
-  return {add_product(call, conv, call.input(), call.input(1), 2)};
+  return {add_product(call, conv, 0, call.input(1), 2)};
 }
 
 inline Nodes conv3d(Call& call) {
@@ -111,7 +112,7 @@ inline Nodes conv3d(Call& call) {
                      .bias = call.has_input(2)},
                     {filter[0], call.option(1), call.option(5, 1), padding_option(call)}};
   const NodeId weight = call.model.transpose(call.input(1), {4, 0, 1, 2, 3});
-  return {call.activated(add_product(call, conv, call.input(), weight, 2), 4)};
+  return {call.activated(add_product(call, conv, 0, weight, 2), 4)};
 }
 
 inline Nodes transposed_conv3d(Call& call) {
@@ -125,7 +126,7 @@ inline Nodes transposed_conv3d(Call& call) {
   };
   const TransposedConv3d conv{transposed_conv(axis(2, 3), axis(3, 2), filter[3], call.has_input(3)), axis(1, 1)};
   const NodeId weight = call.model.transpose(call.input(1), {3, 0, 1, 2, 4});
-  return {call.activated(add_product(call, conv, call.input(2), weight, 3), 4)};
+  return {call.activated(add_product(call, conv, 2, weight, 3), 4)};
 }
 
 inline Pool2d pool_options(Call& call) {
@@ -167,8 +168,8 @@ inline Nodes fully_connected(Call& call) {
                        ? call.input()
                        : call.model.reshape(call.input(), {-1, weight[1]});
   if (!call.has_input(2)) return {call.activated(call.add(Dense{weight[0], false}, {x, call.input(1)}), 0)};
-  return {call.activated(call.add(Dense{weight[0]}, {x, call.input(1), call.model.reshape(call.input(2), {weight[0]})}),
-                         0)};
+  return {call.activated(
+      call.add(Dense{weight[0]}, {x, call.input(1), call.model.reshape(call.bias(2, 0, 1), {weight[0]})}), 0)};
 }
 
 inline Nodes batch_matmul(Call& call) {

@@ -1,0 +1,112 @@
+// Reference 8-bit elementwise operations. Those that TFLite defines in fixed point take its steps.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "ingot/backends/reference/elementwise.hpp"
+#include "ingot/backends/reference/quantised/steps.hpp"
+
+namespace ingot::detail::reference {
+
+/// Sets each output to `steps(a, b)`, given the steps of the operands.
+inline void fill_elements(const QuantisedCall& call, const auto& steps) {
+  const int last = call.layer.operands() - 1;
+  const Broadcasting first(call.inputs[0].shape(), call.output.shape());
+  const Broadcasting second(call.inputs[last].shape(), call.output.shape());
+  for (std::int64_t i = 0, size = call.output.shape().size(); i < size; ++i) {
+    call.store_steps(i, steps(call.steps(0, first(i)), call.steps(last, second(i))));
+  }
+}
+
+inline void add_steps(const QuantisedCall& call, int sign) {
+  const SumRescaling sum = call.arguments.sum();
+  fill_elements(call, [&](int a, int b) {
+    if (call.layer.rounding == Rounding::fast) {
+      return (a * sum.first_factor + b * sum.second_factor + (1 << (sum.bits - 1))) >> sum.bits;
+    }
+    constexpr int raised = 1 << SumRescaling::headroom;
+    return sum.output.times(sum.first.times(a * raised) + sign * sum.second.times(b * raised));
+  });
+}
+
+/// In 16 bits: `x` in the output's scale, times a gate that runs from 0 at -3 to 1 at 3.
+inline int hard_swish_steps(int steps, float input_scale, float output_scale) {
+  const auto narrowed = [](FixedScale scale) {
+    scale.multiplier = std::min(((scale.multiplier >> 15) + 1) >> 1, 0x7FFF);
+    return scale;
+  };
+  const auto product = [](int value, const FixedScale& scale) { return (value * scale.multiplier + (1 << 14)) >> 15; };
+  const auto raised = [](int value, int bits) { return saturated<std::int16_t>(value * (std::int64_t{1} << bits)); };
+  const float fine_scale = input_scale / 128;
+  const FixedScale to_output = narrowed(FixedScale::of(fine_scale / output_scale));
+  const FixedScale to_gate = narrowed(FixedScale::of(fine_scale / (3.0F / 32768)));
+  const int x = steps * 128;
+  const int ramp = to_gate.shift > 0 ? raised(product(raised(x, to_gate.shift - 1), to_gate), 1)
+                                     : rounded_shift(product(x, to_gate), -to_gate.shift);
+  const int gated = ((ramp + (1 << 15)) >> 1) * product(x, to_output) / (1 << 15);
+  return to_output.shift > 0 ? raised(gated, to_output.shift) : rounded_shift(gated, -to_output.shift);
+}
+
+inline void squared_difference_steps(const QuantisedCall& call) {
+  const QuantisedArguments& arguments = call.arguments;
+  const double common = 2.0 * std::max(arguments.scale(0), arguments.scale(1));
+  const FixedScale first = FixedScale::of(arguments.scale(0) / common);
+  const FixedScale second = FixedScale::of(arguments.scale(1) / common);
+  const FixedScale output = FixedScale::of(common * common / (0x1p14 * arguments.output_scale()));
+  fill_elements(call, [&](int a, int b) {
+    const int difference = first.times(a * 128) - second.times(b * 128);
+    return output.times(difference * difference);
+  });
+}
+
+/// The float operation on the reals that the operands stand for.
+inline void real_steps(const Elementwise& layer, const QuantisedCall& call) {
+  const float first = call.arguments.scale(0);
+  const float second = call.arguments.scale(call.layer.operands() - 1);
+  const float inverse = 1 / call.arguments.output_scale();
+  fill_elements(call, [&](int a, int b) {
+    const double real = formula(layer, first * static_cast<float>(a), second * static_cast<float>(b));
+    return saturate(std::round(static_cast<float>(real) * inverse), ElementType::i32);
+  });
+}
+
+inline void evaluate(const Elementwise& layer, const QuantisedCall& call) {
+  const QuantisedArguments& arguments = call.arguments;
+  const float ratio = arguments.scale(0) / arguments.output_scale();
+  const auto kept = [&call, rescaling = Rescaling::of(ratio, ratio)](int a) { return call.rescaled(a, rescaling); };
+  const auto multiplied = [&](int a, int b) { return call.rescaled(a * b, arguments.product()); };
+  const auto bound = [&](float real) -> std::int64_t { return arguments.stored(real) - call.zero_point; };
+  switch (layer.op) {
+    case Op::add: return add_steps(call, 1);
+    case Op::subtract: return add_steps(call, -1);
+    case Op::multiply: return fill_elements(call, multiplied);
+    case Op::prelu: return fill_elements(call, [&](int a, int b) { return a < 0 ? multiplied(a, b) : kept(a); });
+    case Op::squared_difference: return squared_difference_steps(call);
+    case Op::relu: return fill_elements(call, [&](int a, int /*b*/) { return kept(std::max(a, 0)); });
+    case Op::abs: return fill_elements(call, [&](int a, int /*b*/) { return kept(std::abs(a)); });
+    case Op::clamp:
+      return fill_elements(
+          call, [&](int a, int /*b*/) { return std::clamp(kept(a), bound(layer.alpha), bound(layer.beta)); });
+    case Op::leaky_relu: {
+      const float slope = arguments.scale(0) * std::abs(layer.alpha) / arguments.output_scale();
+      if (!(layer.alpha >= 0)) break;
+      return fill_elements(
+          call, [&](int a, int /*b*/) { return a < 0 ? call.rescaled(a, Rescaling::of(slope, slope)) : kept(a); });
+    }
+    case Op::hard_swish:
+      if (call.layer.rounding == Rounding::fast) break;
+      return fill_elements(
+          call, [&](int a, int /*b*/) { return hard_swish_steps(a, arguments.scale(0), arguments.output_scale()); });
+    default: break;
+  }
+  real_steps(layer, call);
+}
+
+inline void evaluate(const Requantise& /*layer*/, const QuantisedCall& call) {
+  const Rescaling rescaling = call.arguments.mean(1);
+  fill_elements(call, [&](int a, int /*b*/) { return call.rescaled(a, rescaling); });
+}
+
+}  // namespace ingot::detail::reference

@@ -1,0 +1,70 @@
+// What back ends and networks ask about the 8-bit nodes of a graph, and the choice of their rounding.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "ingot/graph/graph.hpp"
+#include "ingot/layers/quantisation/arguments.hpp"
+
+namespace ingot {
+
+/// Sets the rounding of all quantised layers that have been recorded.
+constexpr void set_rounding(Graph& graph, Rounding rounding) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph.is<Quantised>(id)) std::get<Quantised>(graph.nodes[id].layer).rounding = rounding;
+  }
+}
+
+/// A graph function with another rounding: `Network<with_rounding<model::graph, Rounding::fast>, Cpu<>>`.
+template <auto GraphFunction, Rounding R>
+constexpr void with_rounding(Builder& graph) {
+  GraphFunction(graph);
+  set_rounding(graph, R);
+}
+
+/// Whether a node looks each byte of its second input up in a constant table of 256 bytes, by its bits.
+constexpr bool is_lookup(const Graph& graph, NodeId id) {
+  if (!graph.is<Gather>(id)) return false;
+  const Node& table = graph[graph.input(id, 0)];
+  return table.constant && is_byte(table.info.type) && table.info.shape == Shape{256} &&
+         is_byte(graph[graph.input(id, 1)].info.type);
+}
+
+/// Whether a node is a `Quantised` form of `L`.
+template <class L>
+constexpr bool is_quantised(const Graph& graph, NodeId id) {
+  return graph.is<Quantised>(id) && graph.as<Quantised>(id).is<L>();
+}
+
+namespace detail {
+
+inline void require_scales(std::string_view name, std::span<const float> scales) {
+  for (const float scale : scales) {
+    if (is_valid_scale(scale)) continue;
+    fail("'" + std::string(name) + "' has the scale " + std::to_string(scale) +
+         ", and a scale must be positive and finite");
+  }
+}
+
+/// Refuses bad scales among a node's inputs. `constants` is empty for those that are not constant.
+inline void check_quantisation(const Graph& graph, NodeId id, std::span<const TensorData> constants) {
+  const auto require = [&](int input) {
+    const std::string_view own = graph.name(graph.input(id, input));
+    if (constants[input]) require_scales(own.empty() ? graph.name(id) : own, constants[input].values());
+    return constants[input] && constants[input + 1];
+  };
+  if (graph.is<Quantise>(id) || graph.is<Dequantise>(id)) require(1);
+  if (!graph.is<Quantised>(id)) return;
+  const auto layer = graph.as<Quantised>(id);
+  bool is_known = true;
+  for (int operand = 0; operand <= layer.operands(); ++operand)
+    is_known = require(layer.scale_input(operand)) && is_known;
+  if (is_known && layer.keeps_quantisation() && !QuantisedArguments(layer, constants).keeps_quantisation()) {
+    fail("the output of the " + std::string(layer.kind()) + " '" + std::string(graph.name(id)) +
+         "' must have its input's scale and zero point");
+  }
+}
+
+}  // namespace detail
+}  // namespace ingot

@@ -1,0 +1,58 @@
+// Conversion between reals and the integers that stand for them.
+#pragma once
+
+#include "ingot/layers/descriptor.hpp"
+
+namespace ingot {
+
+/// Where a value that lies halfway between two integers goes.
+enum class Ties { away, even };
+
+namespace detail {
+
+constexpr const char* check_scale_and_zero_point(InputInfos inputs) {
+  if (inputs[1].type != ElementType::f32) return "the scale must be f32";
+  if (!is_integer(inputs[2].type)) return "the zero point must be an integer";
+  const Shape& shape = inputs[0].shape;
+  for (const TensorInfo& parameter : inputs.subspan(1)) {
+    if (!can_broadcast(shape, parameter.shape) || broadcast(shape, parameter.shape) != shape) {
+      return "the scale and the zero point must broadcast to the input";
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace detail
+
+/// Inputs: f32 values, their scale, and the zero point, whose type of 8 or 16 bits is the output's.
+///
+/// Gives `round(x / scale) + zero_point`, saturated. The quotient is rounded to f32 first. NaN gives the zero point.
+struct Quantise {
+  Ties ties = Ties::away;
+
+  static constexpr bool checks_types = true;
+  constexpr const char* kind() const { return "quantise"; }
+  constexpr int arity() const { return 3; }
+  constexpr Inferred infer(InputInfos inputs) const {
+    if (inputs[0].type != ElementType::f32) return "the input must be f32";
+    if (const char* error = detail::check_scale_and_zero_point(inputs)) return error;
+    if (size_of(inputs[2].type) > 2) return "the zero point must have 8 or 16 bits";
+    return TensorInfo{inputs[2].type, inputs[0].shape};
+  }
+  constexpr bool operator==(const Quantise&) const = default;
+};
+
+/// Inputs: integers, their scale, and their zero point. Gives `(x - zero_point) * scale` in f32.
+struct Dequantise {
+  static constexpr bool checks_types = true;
+  constexpr const char* kind() const { return "dequantise"; }
+  constexpr int arity() const { return 3; }
+  constexpr Inferred infer(InputInfos inputs) const {
+    if (const char* error = detail::check_scale_and_zero_point(inputs)) return error;
+    if (inputs[0].type != inputs[2].type) return "the input must have the type of the zero point";
+    return inputs[0].shape;
+  }
+  constexpr bool operator==(const Dequantise&) const = default;
+};
+
+}  // namespace ingot

@@ -1,0 +1,43 @@
+// quantised layer → relu or clamp on the same grid  ⇒  quantised layer with narrower bounds
+#pragma once
+
+#include <algorithm>
+
+#include "ingot/graph/quantisation.hpp"
+#include "ingot/optimizer/editor.hpp"
+
+namespace ingot::detail {
+
+/// Whether two scales, or two zero points, are known to be equal.
+constexpr bool is_same_parameter(const Graph& graph, NodeId a, NodeId b) {
+  return a == b || (graph.is<Fill>(a) && graph[a].layer == graph[b].layer);
+}
+
+/// Whether the two inputs of `reader` from `scale` on are the scale and zero point of the quantised node `writer`.
+constexpr bool reads_grid_of(const Graph& graph, NodeId reader, int scale, NodeId writer) {
+  const int own = graph[writer].inputs.count - 2;
+  return is_same_parameter(graph, graph.input(reader, scale), graph.input(writer, own)) &&
+         is_same_parameter(graph, graph.input(reader, scale + 1), graph.input(writer, own + 1));
+}
+
+constexpr void fold_quantised_clamp(Editor& editor, NodeId id) {
+  const Graph& graph = editor.graph;
+  if (!is_quantised<Elementwise>(graph, id)) return;
+  const auto limit = graph.as<Quantised>(id);
+  const auto [op, alpha, beta] = limit.as<Elementwise>();
+  const NodeId head = graph.input(id, 0);
+  if ((op != Op::relu && op != Op::clamp) || !graph.is<Quantised>(head) || editor.uses[head] != 1) return;
+  if (!reads_grid_of(graph, id, 1, head) || !reads_grid_of(graph, id, 3, head)) return;
+  auto layer = graph.as<Quantised>(head);
+  for (float* bound : {&layer.lower, &layer.upper}) {
+    *bound = op == Op::relu ? std::max(*bound, 0.F) : std::clamp(*bound, alpha, beta);
+    *bound = std::clamp(*bound, limit.lower, limit.upper);
+  }
+  if (layer.refusal() != nullptr) return;
+  List<NodeId> inputs;
+  for (const NodeId input : graph.inputs_of(head)) inputs.push_back(input);
+  editor.redefine(id, layer, inputs.begin(), inputs.size());
+  editor.graph.nodes[id].name = graph[head].name;
+}
+
+}  // namespace ingot::detail
