@@ -13,6 +13,7 @@
 #include "ingot/layers/custom.hpp"
 #include "ingot/layers/dense.hpp"
 #include "ingot/layers/elementwise.hpp"
+#include "ingot/layers/fused_attention.hpp"
 #include "ingot/layers/gather.hpp"
 #include "ingot/layers/logic.hpp"
 #include "ingot/layers/matmul.hpp"
@@ -27,6 +28,7 @@
 #include "ingot/layers/reshape.hpp"
 #include "ingot/layers/resize.hpp"
 #include "ingot/layers/scatter.hpp"
+#include "ingot/layers/separable_block.hpp"
 #include "ingot/layers/slice.hpp"
 #include "ingot/layers/softmax.hpp"
 #include "ingot/layers/sources.hpp"
@@ -37,11 +39,11 @@
 namespace ingot {
 
 /// Any descriptor. The commonest come first, as the compiler takes longer to reach later alternatives.
-using Layer =
-    std::variant<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, Dense, MatMul, Reshape, Transpose, Pool2d, Softmax,
-                 Pad, Concat, Slice, Input, Quantised, Quantise, Dequantise, Custom, Normalise, Reduce, Gather, Resize,
-                 Broadcast, Cast, TransposedConv2d, Select, Compare, Bitwise, Iota, Recurrence, TopIndices,
-                 GatherElements, GatherNd, ScatterElements, ScatterNd, CumulativeSum, NonMaxSuppression>;
+using Layer = std::variant<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, Dense, MatMul, Reshape, Transpose,
+                           Pool2d, Softmax, Pad, Concat, Slice, Input, Quantised, Quantise, Dequantise, Custom,
+                           Normalise, Reduce, Gather, Resize, Broadcast, Cast, TransposedConv2d, Select, Compare,
+                           Bitwise, Iota, Recurrence, TopIndices, GatherElements, GatherNd, ScatterElements, ScatterNd,
+                           CumulativeSum, NonMaxSuppression, SeparableBlock, FusedAttention>;
 
 /// The kind of a layer, such as "conv2d" or "relu".
 constexpr const char* kind_of(const Layer& layer) {

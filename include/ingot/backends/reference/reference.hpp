@@ -29,6 +29,8 @@ Status evaluate_as([[maybe_unused]] const L& layer, [[maybe_unused]] Inputs inpu
                    [[maybe_unused]] const OutputRef& output) {
   if constexpr (std::is_same_v<L, Custom>) {
     return layer.functions->evaluate(layer, inputs, output);
+  } else if constexpr (requires { L::is_fused; }) {
+    fail("only the back end that fused a node can run it");
   } else if constexpr (std::is_same_v<L, Input> || std::is_same_v<L, Weight> || std::is_same_v<L, Reshape>) {
     return Status::ok;
   } else if constexpr (std::is_void_v<decltype(evaluate(layer, inputs, output))>) {

@@ -276,6 +276,12 @@ inline std::string function_of(const Quantised& layer) {
          ">";
 }
 
+template <class L>
+  requires L::is_fused
+std::string function_of(const L& /*layer*/) {
+  fail("a graph that has been fused cannot be written as C++");
+}
+
 inline std::string function_of(const Custom& layer) {
   fail(std::string("the custom layer ") + layer.kind() + " cannot be written as C++");
 }
