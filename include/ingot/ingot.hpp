@@ -12,3 +12,4 @@
 #include "ingot/graph/quantised_builder.hpp"
 #include "ingot/network/dynamic_network.hpp"
 #include "ingot/network/network.hpp"
+#include "ingot/network/variants.hpp"

@@ -1,13 +1,9 @@
 # The models of the shared data folder on each back end and through ingot_add_model, and the C++ writer.
 file(GLOB models CONFIGURE_DEPENDS ${INGOT_SHARED_DATA}/models/*/model.*)
 file(GLOB cases CONFIGURE_DEPENDS ${INGOT_SHARED_DATA}/cases/*/model.*)
-# The quantised ones are left out.
-foreach(kind models cases)
-  list(FILTER ${kind} EXCLUDE REGEX "/([^/]*_[iu]8|(u?int8|quantize|matmul_integer)_[^/]*)/model[^/]*$")
-endforeach()
 
 set(few ${models})
-list(FILTER few INCLUDE REGEX "/(mnist_f32|resnet8_f32|silero_vad_f32)/model[^/]*$")
+list(FILTER few INCLUDE REGEX "/(mnist_f32|kws_i8|silero_vad_f32)/model[^/]*$")
 
 # add_check(<name> <program> <way> <model>...)
 function(add_check name program way)
@@ -25,7 +21,7 @@ if(INGOT_FULL_TESTS)
   add_check(opencl ${cli} opencl ${cases} ${models})
 else()
   set(two ${few})
-  list(FILTER two EXCLUDE REGEX "/resnet8_f32/model[^/]*$")
+  list(FILTER two EXCLUDE REGEX "/kws_i8/model[^/]*$")
   add_check(opencl ${cli} opencl ${cases} ${two})
 endif()
 

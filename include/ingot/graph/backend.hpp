@@ -17,6 +17,7 @@ namespace ingot {
 ///   `Network` calls in place of `prepare`. Equal problems then share one instantiation. A problem may depend
 ///   on a node's layer and epilogue, and on the types, shapes and constness of its tensors, and on nothing else.
 /// - `executor(passed)`, which picks the executor that its kernels are given.
+/// - `instruction_set`, a name for the plan.
 template <class B>
 concept HostBackend = requires(const Graph& graph, NodeId id, Constants constants) {
   { B::prepare(graph, id, constants) } -> std::same_as<Kernel>;
@@ -50,6 +51,7 @@ struct BackendTable {
   const char* (*refusal)(const Graph& graph, NodeId id) = nullptr;
   List<Substitution> (*substitute)(const Subgraph& subgraph) = nullptr;
   KernelInfo (*describe)(const Graph& graph, NodeId id) = nullptr;
+  const char* instruction_set = "";
 };
 
 namespace detail {
@@ -72,10 +74,23 @@ constexpr KernelInfo describe([[maybe_unused]] const Graph& graph, [[maybe_unuse
   }
 }
 
+template <class B>
+constexpr const char* instruction_set_of() {
+  if constexpr (requires { B::instruction_set; }) {
+    return B::instruction_set;
+  } else {
+    return "";
+  }
+}
+
 }  // namespace detail
 
 template <Backend B>
-inline constexpr BackendTable backend_table{B::name, DeviceBackend<B>, &B::refusal, &detail::substitute<B>,
-                                            &detail::describe<B>};
+inline constexpr BackendTable backend_table{B::name,
+                                            DeviceBackend<B>,
+                                            &B::refusal,
+                                            &detail::substitute<B>,
+                                            &detail::describe<B>,
+                                            detail::instruction_set_of<B>()};
 
 }  // namespace ingot

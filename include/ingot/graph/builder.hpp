@@ -7,6 +7,7 @@
 
 #include "ingot/graph/activations.hpp"
 #include "ingot/graph/arithmetic.hpp"
+#include "ingot/graph/call.hpp"
 #include "ingot/graph/composites/einsum.hpp"
 #include "ingot/graph/detection.hpp"
 #include "ingot/graph/indexing.hpp"
@@ -14,7 +15,9 @@
 #include "ingot/graph/maths.hpp"
 #include "ingot/graph/sequences.hpp"
 #include "ingot/graph/spatial.hpp"
+#include "ingot/graph/state.hpp"
 #include "ingot/graph/statistics.hpp"
+#include "ingot/graph/streaming.hpp"
 #include "ingot/graph/tensor.hpp"
 
 namespace ingot {

@@ -50,10 +50,19 @@ struct Node {
 };
 static_assert(std::is_trivially_copyable_v<Node>, "the compiler copies nodes by the thousand");
 
+/// Who gives or takes a port's values. A graph keeps its ports in this order.
+enum class PortRole {
+  plain,         ///< The caller.
+  state,         ///< The network: the n-th such output of one run is the n-th such input of the next.
+  filled_steps,  ///< `run(steps)`: an f32 that tells how much of a block is filled, or 0 if all of it is.
+};
+
 /// A named input or output of a graph.
 struct Port {
   NodeId node = 0;
   Range name = {};
+  PortRole role = PortRole::plain;
+  int block_steps = 0;  ///< For `filled_steps`, the steps of a full block.
 };
 
 /// Nodes, and the pools that hold what varies in length.
@@ -155,15 +164,52 @@ struct Graph {
   /// Makes a node the next output of the graph.
   constexpr void add_output(NodeId id, const Name& label = {}) {
     require_node(id);
-    outputs.push_back({id, intern(label)});
+    insert(outputs, {id, intern(label)});
+  }
+
+  /// How many inputs and outputs the caller sees. They come first in their lists.
+  constexpr int input_count() const { return count_of(inputs, PortRole::plain); }
+  constexpr int output_count() const { return count_of(outputs, PortRole::plain); }
+  constexpr int state_count() const { return outputs.size() - output_count(); }
+  /// The input through which a run reads a state.
+  constexpr const Port& state(int index) const { return inputs[input_count() + index]; }
+
+  /// Turns an input into a state, which starts as zeros and takes the value of `next` after each run.
+  constexpr void add_state(NodeId input, NodeId next) {
+    require_node(input);
+    require_node(next);
+    if (nodes[input].info != nodes[next].info) {
+      detail::fail("the state '" + std::string(name(input)) + "' is " + to_name(nodes[input].info).str() +
+                   ", but its next value is " + to_name(nodes[next].info).str());
+    }
+    insert(outputs, {next, change_role(input, PortRole::state, 0), PortRole::state});
+  }
+
+  /// The input that tells how many steps are filled of a block that has room for `block_steps`.
+  constexpr NodeId filled_steps(int block_steps) {
+    for (const Port& port : inputs) {
+      if (port.block_steps == block_steps) return port.node;
+    }
+    const NodeId id = add_input({}, "filled steps");
+    change_role(id, PortRole::filled_steps, block_steps);
+    return id;
   }
 
   /// The place of the input or output with this name, or -1.
-  constexpr int find(const List<Port>& ports, std::string_view label) const {
+  constexpr int find(const List<Port>& ports, std::string_view label, PortRole role = PortRole::plain) const {
     for (int i = 0; i < ports.size(); ++i) {
-      if (text(ports[i].name) == label) return i;
+      if (ports[i].role == role && text(ports[i].name) == label) return i;
     }
     return -1;
+  }
+
+  /// Reports a name that `find` did not find, with those that there are.
+  [[noreturn]] void reject_name(const List<Port>& ports, const char* kind, std::string_view label,
+                                PortRole role = PortRole::plain) const {
+    std::string names;
+    for (const Port& port : ports) names += port.role == role ? " '" + std::string(text(port.name)) + "'" : "";
+    detail::fail(std::string("there is no ") + kind + " named '" + std::string(label) + "'; the graph has" +
+                 (names.empty() ? " none" : names));
   }
 
   /// `add` without the checks, for callers that know the output.
@@ -175,7 +221,7 @@ struct Graph {
     nodes.push_back(
         {.layer = layer, .info = info, .inputs = {edges.size(), count}, .name = label, .constant = constant});
     edges.append(from, count);
-    if (is_input) inputs.push_back({id, label});
+    if (is_input) insert(inputs, {id, label});
     return id;
   }
 
@@ -212,6 +258,30 @@ struct Graph {
   }
 
  private:
+  static constexpr int count_of(const List<Port>& ports, PortRole role) {
+    int total = 0;
+    for (const Port& port : ports) total += port.role == role ? 1 : 0;
+    return total;
+  }
+
+  static constexpr void insert(List<Port>& ports, Port port) {
+    int at = ports.size();
+    for (ports.push_back(port); at > 0 && ports[at - 1].role > port.role; --at) ports[at] = ports[at - 1];
+    ports[at] = port;
+  }
+
+  /// Returns the input's name.
+  constexpr Range change_role(NodeId input, PortRole role, int block_steps) {
+    int at = 0;
+    while (at < input_count() && inputs[at].node != input) ++at;
+    if (at == input_count()) detail::fail("node " + std::to_string(input) + " is not an input, or is a state already");
+    const Range label = inputs[at].name;
+    for (; at + 1 < inputs.size(); ++at) inputs[at] = inputs[at + 1];
+    inputs.pop_back();
+    insert(inputs, {input, label, role, block_steps});
+    return label;
+  }
+
   constexpr void require_node(NodeId id) const {
     if (id < 0 || id >= nodes.size()) detail::fail("node " + std::to_string(id) + " is not in the graph");
   }

@@ -5,15 +5,18 @@
 #include <memory>
 #include <span>
 
+#include "ingot/graph/constants.hpp"
 #include "ingot/graph/executor.hpp"
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
-namespace ingot {
+// Kernels pass NaN on, round by adding and taking away a constant, and promise equal integers on every back end.
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "Ingot is wrong under -ffast-math: compile this source with -fno-fast-math, or use the ARCH of ingot_add_model"
+#endif
 
-/// The values of a node's inputs at construction. Those that are not constant are empty.
-using Constants = std::span<const TensorData>;
+namespace ingot {
 
 /// What a back end tells the planner about the kernel that it will use for a node.
 struct KernelInfo {

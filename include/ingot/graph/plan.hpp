@@ -47,7 +47,8 @@ struct ArenaSize {
 struct PlannedBackend {
   const char* name = "";
   bool on_device = false;
-  ArenaSize arena = {};  ///< Empty for back ends on the host, which share the plan's.
+  ArenaSize arena = {};              ///< Empty for back ends on the host, which share the plan's.
+  const char* instruction_set = "";  ///< What its kernels were compiled for, such as "sse2", if it tells.
 };
 
 /// A graph ready to run. Its nodes are in the order of execution.

@@ -44,8 +44,11 @@ inline std::string location_text(const Plan& plan, NodeId id) {
   if (location.storage == Storage::arena) {
     return (location.index == host ? "arena" : plan.backends[location.index].name) + offset;
   }
-  return (location.storage == Storage::input ? "input " : "output ") + std::to_string(location.index) +
-         (location.offset > 0 ? offset : "");
+  const bool is_input = location.storage == Storage::input;
+  const int past = location.index - (is_input ? plan.graph.input_count() : plan.graph.output_count());
+  if (past >= plan.graph.state_count()) return "";
+  const char* kind = past < 0 ? name_of(location.storage) : is_input ? "state" : "next state";
+  return kind + (" " + std::to_string(past < 0 ? location.index : past)) + (location.offset > 0 ? offset : "");
 }
 
 }  // namespace detail
@@ -76,6 +79,10 @@ inline std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   print_arena("host", plan.arena);
   for (const PlannedBackend& backend : plan.backends) {
     if (backend.on_device) print_arena(backend.name, backend.arena);
+    const std::string set = backend.instruction_set;
+    if (set.empty()) continue;
+    out << backend.name << " instructions: " << set
+        << (set == "sse2" ? ", the oldest of x86-64; -march=native or -march=x86-64-v3 gives faster kernels\n" : "\n");
   }
   return out;
 }

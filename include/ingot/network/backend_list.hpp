@@ -9,8 +9,11 @@
 #include <utility>
 
 #include "ingot/backends/reference/reference.hpp"
+#include "ingot/network/cpu_check.hpp"
 #include "ingot/network/program.hpp"
+#include "ingot/network/weight_cache.hpp"
 #include "ingot/optimizer/pipeline.hpp"
+#include "ingot/tensor/result.hpp"
 
 namespace ingot::detail {
 
@@ -48,7 +51,8 @@ struct BackendList {
   using At = std::tuple_element_t<Index, std::tuple<Bs...>>;
 
   template <class Options>
-  static constexpr bool takes = std::is_same_v<Options, PlanOptions> || (TakesOptions<Bs, Options> || ...);
+  static constexpr bool takes = std::is_same_v<Options, PlanOptions> || std::is_same_v<Options, WeightCache> ||
+                                (TakesOptions<Bs, Options> || ...);
 
   template <class B>
   static constexpr int index_of = [] {
@@ -72,16 +76,23 @@ struct BackendList {
   }
 
   template <class... Options>
-  static std::shared_ptr<const Program> load(std::shared_ptr<const Plan> plan, const Weights& weights,
-                                             std::span<const PrepareKernel> prepare, const Options&... options) {
+  static Result<std::shared_ptr<const Program>> load(std::shared_ptr<const Plan> plan, const Weights& weights,
+                                                     std::span<const PrepareKernel> prepare,
+                                                     const Options&... options) {
     static_assert((takes<Options> && ...), "these options belong to none of the network's back ends");
+    if (const char* missing = missing_instructions()) {
+      return Error(std::string("this program was compiled for ") + missing + ", which this CPU lacks");
+    }
     auto program = std::make_shared<Program>();
     program->plan = std::move(plan);
     (program->backends.push_back(
          load_backend<Bs>(*program->plan, static_cast<int>(program->backends.size()), options...)),
      ...);
-    program->load(weights, prepare);
-    return program;
+    WeightStore* store = nullptr;
+    if constexpr ((std::is_same_v<Options, WeightCache> || ...))
+      store = &options_among<WeightCache>(options...).store();
+    if (const std::string reason = program->load(weights, prepare, store); !reason.empty()) return Error(reason);
+    return std::shared_ptr<const Program>(std::move(program));
   }
 };
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ingot/graph/backend.hpp"
+#include "ingot/graph/quantisation.hpp"
 #include "ingot/tensor/weights.hpp"
 
 namespace ingot::detail {
@@ -17,26 +18,27 @@ class ConstantFolder {
   }
 
   /// Evaluates a constant node whose inputs have been evaluated. `prepare` is the reference back end's for it.
-  void evaluate(NodeId id, PrepareKernel prepare) {
+  /// Returns why it cannot be, or an empty string.
+  std::string evaluate(NodeId id, PrepareKernel prepare) {
     const TensorInfo& info = graph_[id].info;
     if (graph_.is<Weight>(id)) {
-      values_[id] = graph_.as<Weight>(id).is_filter ? weights_.get_filter(graph_.name(id), info)
-                                                    : weights_.get(graph_.name(id), info);
-      return;
+      const bool is_filter = graph_.as<Weight>(id).is_filter;
+      if (std::string reason = weights_.refusal(graph_.name(id), info, is_filter); !reason.empty()) return reason;
+      values_[id] = is_filter ? weights_.get_filter(graph_.name(id), info) : weights_.get(graph_.name(id), info);
+      return {};
     }
     const std::vector<TensorData> inputs = take_inputs(id);
     if (graph_.is<Reshape>(id)) {
       values_[id] = inputs[0].reshaped(info.shape);
-      return;
+      return {};
     }
     std::vector<TensorRef> references;
     references.reserve(inputs.size());
     for (const TensorData& input : inputs) references.push_back(input.ref());
     values_[id] = TensorData(info);
     const Kernel kernel = prepare(graph_, id, inputs);
-    if (kernel.run({kernel.state.get(), references, values_[id].output_ref()}) != Status::ok) {
-      fail(std::string("a ") + kind_of(graph_[id].layer) + " layer refused the values of its constant inputs");
-    }
+    if (kernel.run({kernel.state.get(), references, values_[id].output_ref()}) == Status::ok) return {};
+    return std::string("a ") + kind_of(graph_[id].layer) + " layer refused the values of its constant inputs";
   }
 
   /// The values of a node's inputs, empty for those that are not constant. Call it once for each node.
@@ -46,6 +48,7 @@ class ConstantFolder {
       inputs.push_back(values_[input]);
       if (--readers_[input] == 0) values_[input] = {};
     }
+    check_quantisation(graph_, id, inputs);
     return inputs;
   }
 

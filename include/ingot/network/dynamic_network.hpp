@@ -30,8 +30,10 @@ class DynamicNetwork : public detail::Instance {
 
    private:
     friend DynamicNetwork;
-    explicit Packed(std::shared_ptr<const detail::Program> program) : program_(std::move(program)) {}
+    Packed(std::shared_ptr<const detail::Program> program, WeightCache cache)
+        : program_(std::move(program)), cache_(std::move(cache)) {}
     std::shared_ptr<const detail::Program> program_;
+    WeightCache cache_;
   };
 
   /// Runs the optimizer alone, which needs no weights and no device.
@@ -39,25 +41,43 @@ class DynamicNetwork : public detail::Instance {
     return detail::make_plan(std::move(graph), BackendList::tables, options);
   }
 
-  /// Plans the graph, and folds and packs the weights. Each of `options` is a `PlanOptions` or a back end's `Options`.
+  /// Plans the graph, and folds and packs the weights. Each of `options` is a `PlanOptions`, a `WeightCache` or a back
+  /// end's `Options`.
   static Packed prepare(Graph graph, const Weights& weights, const auto&... options) {
-    const auto plan =
-        std::make_shared<const Plan>(make_plan(std::move(graph), detail::options_among<PlanOptions>(options...)));
-    std::vector<PrepareKernel> by_node;
-    for (const Node& node : plan->graph.nodes) {
-      by_node.push_back(node.backend >= 0 ? BackendList::dynamic_kernel(node.backend) : &Reference::prepare);
-    }
-    return Packed(BackendList::load(plan, weights, by_node, options...));
+    return *load(std::move(graph), weights, options...);
+  }
+
+  /// As the constructors, but gives an error in place of throwing it, also where there are no exceptions.
+  static Result<DynamicNetwork> create(const Packed& packed, const InstanceOptions& options = {}) {
+    const std::string why = detail::InstanceMemory::refusal(packed.plan(), options.arena);
+    if (!why.empty()) return Error(why);
+    return detail::without_throwing([&] { return Result(DynamicNetwork(packed, options)); });
+  }
+  static Result<DynamicNetwork> create(Graph graph, const Weights& weights = {}, const InstanceOptions& options = {}) {
+    auto loaded = detail::without_throwing([&] { return load(std::move(graph), weights); });
+    if (!loaded) return Error(loaded.error());
+    return create(*loaded, options);
   }
 
   explicit DynamicNetwork(const Packed& packed, const InstanceOptions& options = {})
-      : Instance(packed.program_, options) {}
+      : Instance(packed.program_, options), cache_(packed.cache_), options_(options) {}
   explicit DynamicNetwork(Graph graph, const Weights& weights = {}, const InstanceOptions& options = {})
       : DynamicNetwork(prepare(std::move(graph), weights), options) {}
 
+  /// Becomes a network for `graph`, usually the same model at another shape, and packs only weights that it has not
+  /// seen. It keeps its arena and executor; its views, bindings and states end. After an `Error` nothing has changed.
+  void replan(Graph graph, const Weights& weights, const auto&... options) {
+    DynamicNetwork next(prepare(std::move(graph), weights, cache_, options...), options_);
+    wait();
+    std::swap(*this, next);
+  }
+
+  /// This instance's plan and weights, from which to make more.
+  Packed packed() const { return Packed(program(), cache_); }
+
   const Plan& plan() const { return loaded_plan(); }
-  int input_count() const { return plan().graph.inputs.size(); }
-  int output_count() const { return plan().graph.outputs.size(); }
+  int input_count() const { return plan().graph.input_count(); }
+  int output_count() const { return plan().graph.output_count(); }
 
   /// The buffer that runs read an input from, of any element type. `key` is its index or its name.
   OutputRef input_ref(const auto& key) {
@@ -91,9 +111,22 @@ class DynamicNetwork : public detail::Instance {
     return output<T>(Index);
   }
 
+  /// A view of the state of this name, which may be written between runs.
+  template <class T = float>
+  DynamicView<T> state(std::string_view name) {
+    const Graph& graph = plan().graph;
+    const int index = graph.find(graph.inputs, name, PortRole::state);
+    if (index < 0) graph.reject_name(graph.inputs, "state", name, PortRole::state);
+    return view<T>(Storage::input, index);
+  }
+
   /// Makes runs read an input from the caller's buffer, which they never write.
   void bind_input(const auto& key, detail::Lendable auto&& buffer) {
     bind(Storage::input, port_index(Storage::input, key), std::span(buffer));
+  }
+  /// The same for a buffer whose rows lie apart. Each run then starts by copying them.
+  void bind_input(const auto& key, detail::Lendable auto&& buffer, RowStride stride) {
+    bind_rows(port_index(Storage::input, key), std::span(buffer), stride);
   }
   /// Makes runs write an output to the caller's buffer, which must overlap no other input or output.
   void bind_output(const auto& key, detail::Writable auto&& buffer) {
@@ -107,23 +140,33 @@ class DynamicNetwork : public detail::Instance {
   }
 
  private:
-  const List<Port>& ports(Storage storage) const { return plan().ports(storage); }
+  static Result<Packed> load(Graph graph, const Weights& weights, const auto&... options) {
+    if (graph.outputs.empty()) return Error("the graph has no output; mark one with output()");
+    const auto plan =
+        std::make_shared<const Plan>(make_plan(std::move(graph), detail::options_among<PlanOptions>(options...)));
+    std::vector<PrepareKernel> by_node;
+    for (const Node& node : plan->graph.nodes) {
+      by_node.push_back(node.backend >= 0 ? BackendList::dynamic_kernel(node.backend) : &Reference::prepare);
+    }
+    const auto cache = detail::options_among<WeightCache>(options...);
+    auto loaded = BackendList::load(plan, weights, by_node, options..., cache);
+    if (!loaded) return Error(loaded.error());
+    return Packed(*loaded, cache);
+  }
 
   int port_index(Storage storage, std::integral auto index) const {
-    if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, ports(storage).size())) {
+    const int count = storage == Storage::input ? input_count() : output_count();
+    if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, count)) {
       detail::fail(std::string("there is no ") + name_of(storage) + " " + std::to_string(index) + "; the graph has " +
-                   std::to_string(ports(storage).size()));
+                   std::to_string(count));
     }
     return static_cast<int>(index);
   }
 
   int port_index(Storage storage, std::string_view name) const {
-    const int index = plan().graph.find(ports(storage), name);
-    if (index >= 0) return index;
-    std::string message =
-        std::string("there is no ") + name_of(storage) + " named '" + std::string(name) + "'; the graph has";
-    for (const Port& other : ports(storage)) message += " '" + std::string(plan().graph.text(other.name)) + "'";
-    detail::fail(message);
+    const int index = plan().graph.find(plan().ports(storage), name);
+    if (index < 0) plan().graph.reject_name(plan().ports(storage), name_of(storage), name);
+    return index;
   }
 
   template <class T>
@@ -131,6 +174,9 @@ class DynamicNetwork : public detail::Instance {
     require_type(storage, index, element_type<std::remove_const_t<T>>);
     return {static_cast<T*>(port(storage, index)), info_of(storage, index).shape};
   }
+
+  WeightCache cache_;
+  InstanceOptions options_;
 };
 
 }  // namespace ingot

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -14,6 +15,7 @@
 #include "ingot/network/instance_memory.hpp"
 #include "ingot/network/profile.hpp"
 #include "ingot/network/program.hpp"
+#include "ingot/network/strided_input.hpp"
 #include "ingot/tensor/view.hpp"
 
 namespace ingot {
@@ -44,24 +46,61 @@ class Instance {
     return status;
   }
 
+  /// Runs on a block of a stream that has only its first `steps` steps filled. The states advance by that many, and
+  /// that many steps of each output are valid. It is `invalid_data` if they are more than the streaming layers' blocks
+  /// hold, or if those differ in length.
+  Status run(int steps) {
+    if (steps <= 0) return steps == 0 ? Status::ok : Status::invalid_data;
+    if (steps > most_steps_) return Status::invalid_data;
+    if (filled_steps_ == nullptr) return run();
+    wait();
+    *filled_steps_ = static_cast<float>(steps);
+    const Status status = run();
+    *filled_steps_ = 0;
+    return status;
+  }
+
   /// Starts a run, and returns without waiting for a device's last steps. Leave the inputs alone until `wait()`.
   Status enqueue() {
+    if (has_next_state_) wait();
+    if (has_strided_input_) join_rows();
     for (const Step& step : steps_) {
       if (const Status status = execute(step); status != Status::ok) return status;
     }
+    has_next_state_ = !state_.empty();
     return Status::ok;
   }
 
   /// Returns when all runs that were started have finished.
   void wait() {
-    if (busy_ != nullptr) std::exchange(busy_, nullptr)->wait();
+    wait_for_device();
+    if (std::exchange(has_next_state_, false)) state_.advance();
   }
 
-  /// Runs the network several times, and gives the median time of each step.
+  /// Sets all states to zeros. Like saving and restoring, it neither allocates nor throws.
+  void reset_state() {
+    wait();
+    state_.reset();
+  }
+  /// The size of what `save_state` writes.
+  std::size_t state_bytes() const { return state_.saved_bytes(); }
+  /// Writes all states. It is `invalid_data` unless the buffer has `state_bytes()`.
+  Status save_state(std::span<std::byte> saved) {
+    wait();
+    return state_.save(saved);
+  }
+  /// Reads what a network with the same states saved. Anything else is `invalid_data`, and changes nothing.
+  Status restore_state(std::span<const std::byte> saved) {
+    wait();
+    return state_.restore(saved);
+  }
+
+  /// Runs the network several times, and gives the median time of each step. The states stay as they are.
   Profile profile(int runs = 9) {
     if (runs < 1) fail("a profile needs at least one run");
     std::vector<std::vector<double>> times(steps_.size());
     set_profiling(true);
+    join_rows();
     for (int i = 0; i < runs; ++i) timed_run(times);
     set_profiling(false);
     Profile result;
@@ -74,17 +113,20 @@ class Instance {
 
  protected:
   Instance(std::shared_ptr<const Program> program, const InstanceOptions& options)
-      : program_(std::move(program)), memory_(*program_, options.arena) {
+      : program_(std::move(program)), state_(program_->plan->graph), memory_(*program_, options.arena, state_) {
     for (const LoadedBackend& backend : program_->backends) {
       devices_.push_back(backend.device ? backend.device->instantiate() : nullptr);
     }
     use_transfer_memory(Storage::input);
     use_transfer_memory(Storage::output);
+    for (int i = 0; i < loaded_plan().graph.input_count(); ++i) inputs_.push_back({memory_.port(Storage::input, i)});
+    find_block();
     make_steps(options.executor);
     make_scratch();
     refresh_addresses();
   }
 
+  const std::shared_ptr<const Program>& program() const { return program_; }
   const Plan& loaded_plan() const { return *program_->plan; }
   DeviceInstance& device_at(int backend) { return *devices_[backend]; }
   void* port(Storage storage, int index) const { return memory_.port(storage, index); }
@@ -105,8 +147,16 @@ class Instance {
       fail(describe(storage, index) + " and needs " + std::to_string(size) + " values, but the buffer has " +
            std::to_string(buffer.size()));
     }
-    memory_.port(storage, index) = const_cast<std::remove_const_t<T>*>(buffer.data());
-    refresh_addresses();
+    rebind(storage, index, const_cast<std::remove_const_t<T>*>(buffer.data()), {});
+  }
+
+  template <class T, std::size_t Extent>
+  void bind_rows(int index, std::span<T, Extent> buffer, RowStride stride) {
+    require_type(Storage::input, index, element_type<std::remove_const_t<T>>);
+    const auto strided = StridedInput::of(info_of(Storage::input, index), std::as_bytes(buffer), stride,
+                                          [&] { return describe(Storage::input, index); });
+    if (strided.stride != strided.row_bytes) return rebind(Storage::input, index, inputs_[index].own, strided);
+    rebind(Storage::input, index, const_cast<std::remove_const_t<T>*>(buffer.data()), {});
   }
 
  private:
@@ -117,6 +167,39 @@ class Instance {
     KernelCall call = {};
   };
 
+  struct InputBuffer {
+    void* own = nullptr;
+    StridedInput strided = {};
+  };
+
+  void rebind(Storage storage, int index, void* data, const StridedInput& strided) {
+    memory_.port(storage, index) = data;
+    if (storage == Storage::input) inputs_[index].strided = strided;
+    has_strided_input_ = std::ranges::any_of(inputs_, [](const InputBuffer& input) { return input.strided.rows > 0; });
+    refresh_addresses();
+  }
+
+  [[gnu::noinline]] void join_rows() {
+    wait();
+    for (const InputBuffer& input : inputs_) input.strided.join_rows(input.own);
+  }
+
+  /// States that no streaming layer tells the length of advance by one step in each run.
+  void find_block() {
+    const Graph& graph = loaded_plan().graph;
+    const int first = graph.input_count() + graph.state_count();
+    if (graph.inputs.size() == first + 1) {
+      most_steps_ = graph.inputs[first].block_steps;
+      filled_steps_ = static_cast<float*>(memory_.port(Storage::input, first));
+    } else if (!state_.empty()) {
+      most_steps_ = graph.inputs.size() == first ? 1 : 0;
+    }
+  }
+
+  void wait_for_device() {
+    if (busy_ != nullptr) std::exchange(busy_, nullptr)->wait();
+  }
+
   std::string describe(Storage storage, int index) const {
     return (Name(name_of(storage)) + " " + index + " is " + to_name(info_of(storage, index))).str();
   }
@@ -125,6 +208,7 @@ class Instance {
   void use_transfer_memory(Storage storage) {
     const auto first = std::ranges::find_if(devices_, [](const auto& device) { return device != nullptr; });
     for (int i = 0; first != devices_.end() && i < loaded_plan().ports(storage).size(); ++i) {
+      if (loaded_plan().ports(storage)[i].role != PortRole::plain) break;
       void* memory = (*first)->transfer_memory(info_of(storage, i).bytes());
       if (memory != nullptr) memory_.port(storage, i) = memory;
     }
@@ -171,7 +255,7 @@ class Instance {
 
   Status execute(const Step& step) {
     // A device may still be reading or writing host memory that the next back end uses.
-    if (step.device != busy_) wait();
+    if (step.device != busy_) wait_for_device();
     if (step.device == nullptr) return step.kernel(step.call);
     busy_ = step.device;
     if (!loaded_plan().graph.is<Copy>(step.id)) {
@@ -205,11 +289,17 @@ class Instance {
   }
 
   std::shared_ptr<const Program> program_;
+  StateMemory state_;
   InstanceMemory memory_;
+  std::vector<InputBuffer> inputs_;
   std::vector<std::unique_ptr<DeviceInstance>> devices_;  // By back end.
   std::vector<TensorRef> operands_;                       // By edge.
   std::vector<Step> steps_;
   DeviceInstance* busy_ = nullptr;
+  float* filled_steps_ = nullptr;
+  int most_steps_ = std::numeric_limits<int>::max();
+  bool has_next_state_ = false;
+  bool has_strided_input_ = false;
 };
 
 }  // namespace detail

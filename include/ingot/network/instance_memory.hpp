@@ -9,25 +9,36 @@
 #include <vector>
 
 #include "ingot/network/program.hpp"
+#include "ingot/network/state_memory.hpp"
 #include "ingot/tensor/buffer.hpp"
 
 namespace ingot::detail {
 
 class InstanceMemory {
  public:
-  /// An empty `arena` is allocated here.
-  InstanceMemory(const Program& program, std::span<std::byte> arena) : program_(&program), arena_(arena.data()) {
-    const Plan& plan = *program.plan;
-    if (arena.empty()) {
-      arena_ = allocate(plan.arena.bytes);
-    } else if (arena.size() < plan.arena.bytes) {
-      fail("the arena has " + std::to_string(arena.size()) + " bytes, but the network needs " +
-           std::to_string(plan.arena.bytes));
-    } else if (reinterpret_cast<std::uintptr_t>(arena_) % alignment != 0) {
-      fail("the arena must be aligned to " + std::to_string(alignment) + " bytes");
+  /// Why a plan cannot use the caller's arena, or an empty string.
+  static std::string refusal(const Plan& plan, std::span<std::byte> arena) {
+    if (!arena.empty() && arena.size() < plan.arena.bytes) {
+      return "the arena has " + std::to_string(arena.size()) + " bytes, but the network needs " +
+             std::to_string(plan.arena.bytes);
     }
-    for (const Port& port : plan.graph.inputs) inputs_.push_back(allocate(plan.graph[port.node].info.bytes()));
-    for (const Port& port : plan.graph.outputs) outputs_.push_back(allocate(plan.graph[port.node].info.bytes()));
+    const bool is_aligned = arena.empty() || reinterpret_cast<std::uintptr_t>(arena.data()) % alignment == 0;
+    return is_aligned ? "" : "the arena must be aligned to " + std::to_string(alignment) + " bytes";
+  }
+
+  /// An empty `arena` is allocated here.
+  InstanceMemory(const Program& program, std::span<std::byte> arena, const StateMemory& state)
+      : program_(&program), arena_(arena.data()) {
+    const Graph& graph = program.plan->graph;
+    if (const std::string reason = refusal(*program.plan, arena); !reason.empty()) fail(reason);
+    if (arena.empty()) arena_ = allocate(program.plan->arena.bytes);
+    for (int states = 0; const Port& port : graph.inputs) {
+      inputs_.push_back(port.role == PortRole::state ? state.current(states++)
+                                                     : allocate(graph[port.node].info.bytes()));
+    }
+    for (int states = 0; const Port& port : graph.outputs) {
+      outputs_.push_back(port.role == PortRole::state ? state.next(states++) : allocate(graph[port.node].info.bytes()));
+    }
   }
 
   /// Zeroed memory that lives as long as this. Writing it now keeps page faults out of the first run.
@@ -45,8 +56,9 @@ class InstanceMemory {
   /// Where a node's values are. Null for those on a device, and for constants that were packed.
   void* address(NodeId id) const {
     const Location& location = program_->plan->placements[id].location;
+    const std::shared_ptr<const TensorData>& constant = program_->constants[id];
     switch (location.storage) {
-      case Storage::constant: return const_cast<void*>(program_->constants[id].ref().data);
+      case Storage::constant: return constant ? const_cast<void*>(constant->ref().data) : nullptr;
       case Storage::arena: return location.index == host ? arena_ + location.offset : nullptr;
       default: return static_cast<std::byte*>(port(location.storage, location.index)) + location.offset;
     }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "ingot/network/backend_list.hpp"
@@ -25,9 +26,10 @@ struct PortKey {
   constexpr PortKey(std::integral auto place) : index(static_cast<int>(place)) {}
   constexpr PortKey(const char (&literal)[Size]) : name(literal) {}
 
-  constexpr int find(const Graph& graph, const List<Port>& ports) const {
-    if (Size > 1) return graph.find(ports, name.view());
-    return index < ports.size() ? index : -1;
+  constexpr int find(const Graph& graph, const List<Port>& ports, PortRole role) const {
+    if (Size > 1) return graph.find(ports, name.view(), role);
+    const int place = role == PortRole::state ? graph.input_count() + index : index;
+    return index >= 0 && place < ports.size() && ports[place].role == role ? place : -1;
   }
 };
 PortKey(std::integral auto) -> PortKey<1>;
@@ -54,16 +56,26 @@ class Network : public detail::Instance {
     std::shared_ptr<const detail::Program> program_;
   };
 
-  /// Folds and packs the weights. Each of `options` goes to the back end whose `Options` type it has.
-  static Packed prepare(const Weights& weights, const auto&... options) {
-    static_assert((!std::is_same_v<decltype(options), const PlanOptions&> && ...), "a Network is always optimised");
-    const std::shared_ptr<const Plan> unowned(std::shared_ptr<void>(), &plan);
-    return Packed(BackendList::load(unowned, weights, detail::static_kernels<plan, BackendList>(), options...));
+  /// Folds and packs the weights. Each of `options` is a `WeightCache` or a back end's `Options`.
+  static Packed prepare(const Weights& weights, const auto&... options) { return Packed(*load(weights, options...)); }
+
+  /// As the constructors, but gives an error in place of throwing it, also where there are no exceptions.
+  static Result<Network> create(const Packed& packed, const InstanceOptions& options = {}) {
+    if (const std::string why = detail::InstanceMemory::refusal(plan, options.arena); !why.empty()) return Error(why);
+    return detail::without_throwing([&] { return Result(Network(packed, options)); });
+  }
+  static Result<Network> create(const Weights& weights = {}, const InstanceOptions& options = {}) {
+    auto loaded = detail::without_throwing([&] { return load(weights); });
+    if (!loaded) return Error(loaded.error());
+    return create(Packed(*loaded), options);
   }
 
   explicit Network(const Packed& packed, const InstanceOptions& options = {}) : Instance(packed.program_, options) {}
   explicit Network(const Weights& weights = {}, const InstanceOptions& options = {})
       : Network(prepare(weights), options) {}
+
+  /// This instance's weights, from which to make more.
+  Packed packed() const { return Packed(program()); }
 
   /// A view of the buffer that runs read an input from. `Key` is its index or its name.
   template <detail::PortKey Key>
@@ -77,10 +89,22 @@ class Network : public detail::Instance {
     return view<Storage::output, Key>();
   }
 
+  /// A view of a state, which may be written between runs. `Key` is its index among the states, or its name.
+  template <detail::PortKey Key>
+  auto state() {
+    return view<Storage::input, Key, PortRole::state>();
+  }
+
   /// Makes runs read an input from the caller's buffer, which they never write.
   template <detail::PortKey Key>
   void bind_input(detail::Lendable auto&& buffer) {
     bind(Storage::input, port_index<Storage::input, Key>(), std::span(buffer));
+  }
+
+  /// The same for a buffer whose rows lie apart. Each run then starts by copying them.
+  template <detail::PortKey Key>
+  void bind_input(detail::Lendable auto&& buffer, RowStride stride) {
+    bind_rows(port_index<Storage::input, Key>(), std::span(buffer), stride);
   }
 
   /// Makes runs write an output to the caller's buffer, which must overlap no other input or output.
@@ -96,16 +120,23 @@ class Network : public detail::Instance {
   }
 
  private:
-  template <Storage S, auto Key>
+  static auto load(const Weights& weights, const auto&... options) {
+    static_assert((!std::is_same_v<decltype(options), const PlanOptions&> && ...), "a Network is always optimised");
+    const std::shared_ptr<const Plan> unowned(std::shared_ptr<void>(), &plan);
+    return BackendList::load(unowned, weights, detail::static_kernels<plan, BackendList>(), options...);
+  }
+
+  template <Storage S, auto Key, PortRole Role = PortRole::plain>
   static constexpr int port_index() {
-    constexpr int index = Key.find(plan.graph, plan.ports(S));
-    static_assert(index >= 0, "the graph has no input or output with this index or name");
+    constexpr int index = Key.find(plan.graph, plan.ports(S), Role);
+    static_assert(index >= 0 || Role != PortRole::plain, "the graph has no input or output with this index or name");
+    static_assert(index >= 0 || Role != PortRole::state, "the graph has no state with this index or name");
     return index < 0 ? 0 : index;
   }
 
-  template <Storage S, auto Key>
+  template <Storage S, auto Key, PortRole Role = PortRole::plain>
   auto view() const {
-    constexpr int index = port_index<S, Key>();
+    constexpr int index = port_index<S, Key, Role>();
     constexpr TensorInfo info = plan.graph[plan.ports(S)[index].node].info;
     using T = std::conditional_t<S == Storage::input, ValueType<info.type>, const ValueType<info.type>>;
     return View<T, info.shape>(static_cast<T*>(port(S, index)));

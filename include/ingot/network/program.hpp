@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "ingot/graph/backend.hpp"
@@ -19,31 +20,37 @@ struct LoadedBackend {
 struct Program {
   std::shared_ptr<const Plan> plan;
   std::vector<LoadedBackend> backends;
-  std::vector<Kernel> kernels;        ///< By node. Empty for nodes that run no kernel on the host.
-  std::vector<TensorData> constants;  ///< By node: those that a host kernel reads as they are.
+  std::vector<Kernel> kernels;  ///< By node. Empty for nodes that run no kernel on the host.
+  std::vector<std::shared_ptr<const TensorData>> constants;  ///< By node: those that a host kernel reads as they are.
 
   /// Folds the constants and prepares each step, with `prepare[id]` for each constant and each step on the host.
-  void load(const Weights& weights, std::span<const PrepareKernel> prepare) {
+  /// `store` may be null. Returns what is wrong with the weights, or an empty string.
+  std::string load(const Weights& weights, std::span<const PrepareKernel> prepare, WeightStore* store) {
     const Graph& graph = plan->graph;
     kernels.resize(graph.size());
     constants.resize(graph.size());
     ConstantFolder folder(graph, weights);
     for (NodeId id = 0; id < graph.size(); ++id) {
-      if (graph[id].constant) folder.evaluate(id, prepare[id]);
+      if (graph[id].constant) {
+        if (std::string reason = folder.evaluate(id, prepare[id]); !reason.empty()) return reason;
+      }
       if (!plan->placements[id].runs) continue;
       const std::vector<TensorData> inputs = folder.take_inputs(id);
       if (DeviceProgram* device = backends[graph[id].backend].device.get()) {
         if (!graph.is<Copy>(id)) device->add(id, inputs);
         continue;
       }
-      kernels[id] = prepare[id](graph, id, inputs);
+      kernels[id] = prepare[id](graph, id, {inputs, store, *plan, id});
       for (int i = 0; i < graph[id].inputs.count; ++i) {
-        if (!has_bit(kernels[id].packed_inputs, i)) constants[graph.input(id, i)] = inputs[i];
+        if (!inputs[i] || has_bit(kernels[id].packed_inputs, i)) continue;
+        constants[graph.input(id, i)] =
+            store != nullptr ? store->kept(inputs[i]) : std::make_shared<const TensorData>(inputs[i]);
       }
     }
     for (const LoadedBackend& backend : backends) {
       if (backend.device) backend.device->seal();
     }
+    return {};
   }
 };
 

@@ -104,8 +104,10 @@ class Editor {
       renumbered[id] = result.nodes.size();
       result.nodes.append(&node, 1);
     }
-    for (const Port& port : graph.inputs) result.inputs.push_back({renumbered[port.node], port.name});
-    for (const Port& port : graph.outputs) result.outputs.push_back({renumbered[port.node], port.name});
+    result.inputs = std::move(graph.inputs);
+    result.outputs = std::move(graph.outputs);
+    for (Port& port : result.inputs) port.node = renumbered[port.node];
+    for (Port& port : result.outputs) port.node = renumbered[port.node];
     result.steps = std::move(graph.steps);
     result.chars = std::move(graph.chars);
     return result;

@@ -50,6 +50,7 @@ constexpr void plan_memory(Plan& plan, Backends backends) {
   plan.arena = plan_arena(plan, aliases, host);
   for (int i = 0; i < plan.backends.size(); ++i) {
     if (plan.backends[i].on_device) plan.backends[i].arena = plan_arena(plan, aliases, i);
+    plan.backends[i].instruction_set = backends[i].instruction_set;
   }
 
   for (const NodeId id : aliases.computed()) {

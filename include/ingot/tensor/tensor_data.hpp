@@ -39,13 +39,22 @@ class TensorData {
     std::ranges::copy(values, buffer_->as<std::ranges::range_value_t<Range>>());
   }
 
+  /// Refers to values that never change and outlive every copy, such as those linked into the program. They must be
+  /// aligned for their type. A tensor that is asked for write access first takes a copy of them.
+  static TensorData borrow(const TensorInfo& info, const void* values) {
+    TensorData tensor;
+    tensor.info_ = info;
+    tensor.borrowed_ = static_cast<const std::byte*>(values);
+    return tensor;
+  }
+
   /// False for a default-constructed tensor.
-  explicit operator bool() const { return buffer_ != nullptr; }
+  explicit operator bool() const { return data() != nullptr; }
   const TensorInfo& info() const { return info_; }
   const Shape& shape() const { return info_.shape; }
 
-  std::span<std::byte> bytes() { return {data(), buffer_ ? info_.bytes() : 0}; }
-  std::span<const std::byte> bytes() const { return {data(), buffer_ ? info_.bytes() : 0}; }
+  std::span<std::byte> bytes() { return {writable(), *this ? info_.bytes() : 0}; }
+  std::span<const std::byte> bytes() const { return {data(), *this ? info_.bytes() : 0}; }
 
   /// The values, which must be of type `T`.
   template <class T = float>
@@ -57,7 +66,7 @@ class TensorData {
   }
 
   TensorRef ref() const { return {info_, data()}; }
-  OutputRef output_ref() { return {info_, data()}; }
+  OutputRef output_ref() { return {info_, writable()}; }
 
   /// The same values, shared, under a shape with as many elements.
   TensorData reshaped(const Shape& shape) const {
@@ -70,10 +79,19 @@ class TensorData {
   }
 
  private:
-  std::byte* data() const { return buffer_ ? buffer_->data() : nullptr; }
+  const std::byte* data() const { return buffer_ ? buffer_->data() : borrowed_; }
+
+  std::byte* writable() {
+    if (!buffer_ && borrowed_ != nullptr) {
+      buffer_ = std::make_shared<detail::Buffer>(info_.bytes());
+      std::copy_n(borrowed_, info_.bytes(), buffer_->data());
+    }
+    return buffer_ ? buffer_->data() : nullptr;
+  }
 
   TensorInfo info_;
   std::shared_ptr<detail::Buffer> buffer_;
+  const std::byte* borrowed_ = nullptr;
 };
 
 }  // namespace ingot

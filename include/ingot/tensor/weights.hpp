@@ -77,58 +77,78 @@ class Weights {
   /// A weight as stored.
   const TensorData& at(std::string_view name) const {
     const auto found = tensors_.find(name);
-    if (found != tensors_.end()) return found->second;
-    std::string message = "weight '" + std::string(name) + "' is missing";
-    if (tensors_.empty()) detail::fail(message + ": no weights were given");
-    const auto next = tensors_.lower_bound(name);
-    const std::string& nearest = next == tensors_.end() ? tensors_.rbegin()->first : next->first;
-    detail::fail(message + "; the " + std::to_string(size()) + " given have names such as '" + nearest + "'");
+    if (found == tensors_.end()) detail::fail(missing(name));
+    return found->second;
+  }
+
+  /// Why `get`, or for a filter `get_filter`, would fail. Empty if it would not.
+  std::string refusal(std::string_view name, const TensorInfo& wanted, bool is_filter) const {
+    if (!contains(name)) return missing(name);
+    const TensorInfo& stored = at(name).info();
+    const bool is_scalar = wanted.shape.rank == 0 && stored.shape == Shape{1};  // Many tools save one so.
+    if (is_filter) {
+      if (std::string reason = layout_refusal(name, wanted); !reason.empty()) return reason;
+    } else if (stored.shape != wanted.shape && !is_scalar) {
+      return mismatch(name, wanted, "");
+    }
+    const bool converts =
+        wanted.type == ElementType::f32 &&
+        (stored.type == ElementType::f16 || stored.type == ElementType::bf16 || stored.type == ElementType::f64);
+    return stored.type == wanted.type || converts ? "" : mismatch(name, wanted, "");
   }
 
   /// A weight with the wanted type and shape. Values stored as f16, bf16 or f64 convert to f32.
   TensorData get(std::string_view name, const TensorInfo& wanted) const {
-    const TensorData& stored = at(name);
-    const bool is_scalar = wanted.shape.rank == 0 && stored.shape() == Shape{1};  // Many tools save one so.
-    if (stored.shape() != wanted.shape && !is_scalar) mismatch(name, wanted, "");
-    return converted(name, wanted).reshaped(wanted.shape);
+    if (const std::string reason = refusal(name, wanted, false); !reason.empty()) detail::fail(reason);
+    return converted(at(name), wanted.type).reshaped(wanted.shape);
   }
 
   /// A convolution filter in the wanted [O, H, W, I] shape, whichever layout it is stored in.
   TensorData get_filter(std::string_view name, const TensorInfo& wanted) const {
+    if (const std::string reason = refusal(name, wanted, true); !reason.empty()) detail::fail(reason);
+    TensorData filter = converted(at(name), wanted.type);
+    if (layout_ != FilterLayout::oihw && filter.shape() == wanted.shape) return filter;
+    if (size_of(wanted.type) == 1) return detail::oihw_to_ohwi<std::byte>(filter, wanted.shape);
+    return detail::oihw_to_ohwi<float>(filter, wanted.shape);
+  }
+
+ private:
+  static TensorData converted(const TensorData& stored, ElementType wanted) {
+    const ElementType type = stored.info().type;
+    if (type == wanted) return stored;
+    if (type == ElementType::f16) return detail::widened<Eigen::half>(stored);
+    if (type == ElementType::bf16) return detail::widened<Eigen::bfloat16>(stored);
+    return detail::widened<double>(stored);
+  }
+
+  std::string layout_refusal(std::string_view name, const TensorInfo& wanted) const {
     const Shape& stored = at(name).shape();
     const Shape& ohwi = wanted.shape;
     const Shape oihw{ohwi[0], ohwi[3], ohwi[1], ohwi[2]};
     const bool fits_ohwi = layout_ != FilterLayout::oihw && stored == ohwi;
     const bool fits_oihw = layout_ != FilterLayout::ohwi && stored == oihw;
     if (fits_ohwi && fits_oihw && ohwi[3] > 1) {
-      detail::fail("weight '" + std::string(name) + "' is " + to_name(stored).str() +
-                   ", which fits both filter layouts; load the weights with FilterLayout::oihw if they come from "
-                   "PyTorch, or with FilterLayout::ohwi");
+      return "weight '" + std::string(name) + "' is " + to_name(stored).str() +
+             ", which fits both filter layouts; load the weights with FilterLayout::oihw if they come from "
+             "PyTorch, or with FilterLayout::ohwi";
     }
-    if (fits_ohwi) return converted(name, wanted);
-    if (fits_oihw && size_of(wanted.type) == 1) return detail::oihw_to_ohwi<std::byte>(converted(name, wanted), ohwi);
-    if (fits_oihw) return detail::oihw_to_ohwi<float>(converted(name, wanted), ohwi);
-    if (layout_ == FilterLayout::oihw) mismatch(name, {wanted.type, oihw}, " with FilterLayout::oihw");
-    if (layout_ == FilterLayout::ohwi) mismatch(name, wanted, " with FilterLayout::ohwi");
-    mismatch(name, wanted, ", or " + to_name(oihw).str() + " in PyTorch's layout");
+    if (fits_ohwi || fits_oihw) return {};
+    if (layout_ == FilterLayout::oihw) return mismatch(name, {wanted.type, oihw}, " with FilterLayout::oihw");
+    if (layout_ == FilterLayout::ohwi) return mismatch(name, wanted, " with FilterLayout::ohwi");
+    return mismatch(name, wanted, ", or " + to_name(oihw).str() + " in PyTorch's layout");
   }
 
- private:
-  TensorData converted(std::string_view name, const TensorInfo& wanted) const {
-    const TensorData& stored = at(name);
-    const ElementType type = stored.info().type;
-    if (type == wanted.type) return stored;
-    if (wanted.type == ElementType::f32) {
-      if (type == ElementType::f16) return detail::widened<Eigen::half>(stored);
-      if (type == ElementType::bf16) return detail::widened<Eigen::bfloat16>(stored);
-      if (type == ElementType::f64) return detail::widened<double>(stored);
-    }
-    mismatch(name, wanted, "");
+  std::string missing(std::string_view name) const {
+    const std::string message = "weight '" + std::string(name) + "' is missing";
+    if (tensors_.empty()) return message + ": no weights were given";
+    const auto next = tensors_.lower_bound(name);
+    const std::string& nearest = next == tensors_.end() ? tensors_.rbegin()->first : next->first;
+    return message + "; the " + std::to_string(size()) + " given have names such as '" + nearest + "'";
   }
 
-  [[noreturn]] void mismatch(std::string_view name, const TensorInfo& wanted, const std::string& remark) const {
-    detail::fail("weight '" + std::string(name) + "' is " + to_name(at(name).info()).str() + ", but the graph needs " +
-                 to_name(wanted).str() + remark);
+  std::string mismatch(std::string_view name, const TensorInfo& wanted, const std::string& remark) const {
+    return "weight '" + std::string(name) + "' is " + to_name(at(name).info()).str() + ", but the graph needs " +
+           to_name(wanted).str() + remark;
   }
 
   std::map<std::string, TensorData, std::less<>> tensors_;

@@ -17,8 +17,10 @@ namespace ingot {
 /// Runs tasks on the calling thread and `threads - 1` others.
 ///
 /// Layers follow each other within microseconds, and waking a sleeping thread takes tens of them. So a helper that has
-/// been woken spins for the next layer for a short while before it goes back to Eigen's pool to sleep. Networks may
-/// share a pool: one that finds it taken runs that layer on its own thread and does not wait.
+/// been woken spins for the next layer for a short while before it goes back to Eigen's pool to sleep.
+///
+/// Networks may share a pool. One that finds it taken runs that layer on its own thread and does not wait. Each such
+/// thread counts as one of the `threads`, and a helper sleeps in its place.
 class ThreadPool final : public Executor {
  public:
   explicit ThreadPool(int threads) : threads_(checked(threads)), lanes_(new Lane[threads]), pool_(threads - 1, false) {}
@@ -27,12 +29,14 @@ class ThreadPool final : public Executor {
   int workers() const override { return threads_; }
 
   void run(int tasks, Task task, const void* context) override {
-    if (taken_.exchange(true, std::memory_order_acquire)) {
+    const int others = callers_.fetch_add(1, std::memory_order_relaxed);
+    const int used = std::min(tasks, threads_ - others);
+    if (used <= 1 || taken_.exchange(true, std::memory_order_acquire)) {
       for (int i = 0; i < tasks; ++i) task(context, i, 0);
+      callers_.fetch_sub(1, std::memory_order_relaxed);
       return;
     }
-    job_ = {task, context, tasks};
-    const int used = std::min(tasks, threads_);
+    job_ = {task, context, tasks, used};
     for (int lane = 1; lane < used; ++lane) {
       lanes_[lane].state.store(State::offered, std::memory_order_release);
       if (!lanes_[lane].awake.exchange(true)) pool_.Schedule([this, lane] { help(lane); });
@@ -44,6 +48,7 @@ class ThreadPool final : public Executor {
       for (int spins = 0; lanes_[lane].state.load(std::memory_order_acquire) != State::done; ++spins) relax(spins);
     }
     taken_.store(false, std::memory_order_release);
+    callers_.fetch_sub(1, std::memory_order_relaxed);
   }
 
  private:
@@ -59,6 +64,7 @@ class ThreadPool final : public Executor {
     Task task = nullptr;
     const void* context = nullptr;
     int tasks = 0;
+    int lanes = 1;
   };
 
   static constexpr std::chrono::microseconds spin_time{300};
@@ -78,7 +84,7 @@ class ThreadPool final : public Executor {
   }
 
   void work(int lane, int worker) const {
-    for (int task = lane; task < job_.tasks; task += threads_) job_.task(job_.context, task, worker);
+    for (int task = lane; task < job_.tasks; task += job_.lanes) job_.task(job_.context, task, worker);
   }
 
   bool try_lane(int lane, int worker) {
@@ -93,13 +99,15 @@ class ThreadPool final : public Executor {
     return true;
   }
 
+  bool is_displaced(int lane) const { return lane + callers_.load(std::memory_order_relaxed) > threads_; }
+
   void help(int lane) {
     auto deadline = std::chrono::steady_clock::now() + spin_time;
     for (int spins = 0; !closing_; ++spins) {
       if (try_lane(lane, lane)) {
         deadline = std::chrono::steady_clock::now() + spin_time;
         spins = 0;
-      } else if (spins % 64 == 63 && std::chrono::steady_clock::now() > deadline) {
+      } else if (spins % 64 == 63 && (is_displaced(lane) || std::chrono::steady_clock::now() > deadline)) {
         break;
       }
       relax(spins);
@@ -111,6 +119,7 @@ class ThreadPool final : public Executor {
   std::unique_ptr<Lane[]> lanes_;
   Job job_;
   std::atomic<bool> taken_ = false;
+  alignas(128) std::atomic<int> callers_ = 0;  // The threads that are in `run`.
   alignas(128) std::atomic<bool> closing_ = false;
   Eigen::ThreadPool pool_;  // Last, so that its threads end before the rest goes.
 };

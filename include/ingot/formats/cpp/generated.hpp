@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "ingot/formats/cpp/stored_weights.hpp"
-#include "ingot/graph/builder.hpp"
+#include "ingot/graph/quantised_builder.hpp"
 
 namespace ingot {
 

@@ -52,6 +52,7 @@ inline std::string expression_of(const Graph& graph, NodeId id) {
 inline std::string graph_function(const Graph& graph) {
   std::vector<bool> is_read(graph.size(), false);
   for (const NodeId input : graph.edges) is_read[input] = true;
+  for (int i = 0; i < graph.state_count(); ++i) is_read[graph.state(i).node] = true;
   for (const Port& port : graph.outputs) is_read[port.node] = true;
 
   std::string text = "constexpr void graph(Builder& builder) {\n";
@@ -60,8 +61,13 @@ inline std::string graph_function(const Graph& graph) {
     text += expression_of(graph, id) + ";";
     text += graph[id].inputs.count > 0 ? "  // " + to_name(graph[id].info).str() + "\n" : "\n";
   }
-  for (const Port& port : graph.outputs) {
-    text += "  output(" + variable_of(graph, port.node) + ", " + name_literal(graph.text(port.name)) + ");\n";
+  for (int states = 0; const Port& port : graph.outputs) {
+    const std::string value = variable_of(graph, port.node);
+    if (port.role == PortRole::state) {
+      text += "  builder.add_state(" + variable_of(graph, graph.state(states++).node) + ".id, " + value + ".id);\n";
+    } else {
+      text += "  output(" + value + ", " + name_literal(graph.text(port.name)) + ");\n";
+    }
   }
   return text + "}\n";
 }

@@ -1,0 +1,79 @@
+// What a back end is given of the weights when it prepares a node, and how it shares what it packs of them.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "ingot/tensor/buffer.hpp"
+#include "ingot/tensor/tensor_data.hpp"
+
+namespace ingot {
+
+struct Constants;
+struct Plan;
+
+/// Weights as a kernel lays them out. Copies share them.
+class PackedBuffer {
+ public:
+  PackedBuffer() = default;
+  explicit PackedBuffer(std::shared_ptr<detail::Buffer> buffer) : buffer_(std::move(buffer)), data_(buffer_->data()) {}
+
+  /// Null if it is empty.
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(data_);
+  }
+
+ private:
+  std::shared_ptr<detail::Buffer> buffer_;
+  std::byte* data_ = nullptr;
+};
+
+struct PackedLayout {
+  std::size_t bytes = 0;
+  unsigned inputs = 0;  ///< As `Kernel::packed_inputs`. With none, the buffer is never shared.
+};
+
+namespace detail {
+
+/// The inside of a `WeightCache`. A program that has none holds none of its code.
+class WeightStore {
+ public:
+  virtual ~WeightStore() = default;
+  virtual std::shared_ptr<Buffer> packed(const Plan& plan, int node, const Constants& constants, PackedLayout layout,
+                                         const std::function<std::shared_ptr<Buffer>()>& pack) = 0;
+  /// An equal constant that is held already, or else this one.
+  virtual std::shared_ptr<const TensorData> kept(const TensorData& constant) = 0;
+};
+
+}  // namespace detail
+
+/// The values of a node's inputs at construction. Those that are not constant are empty.
+struct Constants : std::span<const TensorData> {
+  using std::span<const TensorData>::span;
+  Constants(std::span<const TensorData> values, detail::WeightStore* store, const Plan& plan, int node)
+      : std::span<const TensorData>(values), store_(store), plan_(&plan), node_(node) {}
+
+  /// A buffer that `pack(buffer)` has filled, now or for another shape of the model. What it writes may depend on the
+  /// constants, the node's layer and epilogue, its inputs' types, the layout, and the `name` and `tile_columns` of its
+  /// `KernelInfo`, and on nothing else.
+  PackedBuffer packed(PackedLayout layout, const auto& pack) const {
+    const auto make = [&] {
+      auto buffer = std::make_shared<detail::Buffer>(layout.bytes);
+      pack(PackedBuffer(buffer));
+      return buffer;
+    };
+    if (store_ == nullptr || layout.inputs == 0) return PackedBuffer(make());
+    return PackedBuffer(store_->packed(*plan_, node_, *this, layout, std::ref(make)));
+  }
+
+ private:
+  detail::WeightStore* store_ = nullptr;
+  const Plan* plan_ = nullptr;
+  int node_ = 0;
+};
+
+}  // namespace ingot
