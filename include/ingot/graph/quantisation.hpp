@@ -51,7 +51,8 @@ inline void require_scales(std::string_view name, std::span<const float> scales)
 inline void check_quantisation(const Graph& graph, NodeId id, std::span<const TensorData> constants) {
   const auto require = [&](int input) {
     const std::string_view own = graph.name(graph.input(id, input));
-    if (constants[input]) require_scales(own.empty() ? graph.name(id) : own, constants[input].values());
+    const float worst = constants[input] ? worst_scale(constants[input].ref()) : 1;
+    require_scales(own.empty() ? graph.name(id) : own, {&worst, 1});
     return constants[input] && constants[input + 1];
   };
   if (graph.is<Quantise>(id) || graph.is<Dequantise>(id)) require(1);

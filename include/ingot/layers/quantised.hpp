@@ -39,7 +39,8 @@ inline constexpr float unbounded = std::numeric_limits<float>::infinity();
 ///
 /// Inputs: the layer's one or two operands, i8 or u8; any bias, i32, in units of the product of their scales; then an
 /// f32 scale and a zero point for each operand, and last for the output. A zero point has its tensor's type. Each is a
-/// scalar, but a product's second operand may have one for each output channel.
+/// scalar, but a product's second operand may have one for each output channel. The scales of two operands may be f64,
+/// which holds every bit of a fixed-point multiplier.
 ///
 /// A product whose output zero point is i32 gives its plain sums, and ignores all scales. Sums wrap at 32 bits.
 struct Quantised {
@@ -112,7 +113,9 @@ struct Quantised {
       const ElementType own = operand < operands() ? inputs[operand].type : type;
       const bool gives_sums = operand == 2 && is_product() && own == ElementType::i32;
       if (!is_byte(own) && !gives_sums) return "the operands and the output must be i8 or u8";
-      if (const char* error = check(inputs[scale_input(operand)], ElementType::f32, channels)) return error;
+      const TensorInfo& scale = inputs[scale_input(operand)];
+      const bool is_precise = scale.type == ElementType::f64 && operands() == 2 && operand < 2;
+      if (const char* error = check(scale, is_precise ? scale.type : ElementType::f32, channels)) return error;
       if (const char* error = check(inputs[zero_point_input(operand)], own, channels)) return error;
     }
     if (keeps_quantisation() && type != inputs[0].type) return "the output must have the input's type";

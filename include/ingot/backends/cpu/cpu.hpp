@@ -26,7 +26,7 @@ namespace detail::cpu {
 
 /// What a kernel keeps between runs, besides its problem.
 struct KernelState {
-  Buffer packed;
+  PackedBuffer packed;
   int units = 0;
   std::int64_t cycles = 0;
   RangeFunction run_range = nullptr;
@@ -60,8 +60,9 @@ template <class Arch, class Problem>
   if constexpr (requires { problem.packed_size(); }) {
     packed_inputs = problem.packed_inputs();
     if (problem.packed_size() > 0) {
-      state->packed = Buffer(problem.packed_size() * sizeof(float));
-      problem.template pack<Arch>(constants, state->packed.template as<float>());
+      state->packed =
+          constants.packed({problem.packed_size() * sizeof(float), packed_inputs},
+                           [&](const PackedBuffer& to) { problem.template pack<Arch>(constants, to.as<float>()); });
     }
   }
   return {&KernelState::run, std::shared_ptr<const KernelState>(std::move(state)), packed_inputs};
@@ -83,6 +84,7 @@ Kernel prepare_as(const Problem& problem, const Graph& graph, NodeId id, Constan
 template <class Arch = xsimd::default_arch, class ExecutorPolicy = CallersExecutor, CpuOptions Options = CpuOptions{}>
 struct Cpu {
   static constexpr const char* name = "cpu";
+  static constexpr const char* instruction_set = Arch::name();
 
   static constexpr const char* refusal(const Graph& graph, NodeId id) { return detail::cpu::refusal(graph, id); }
 

@@ -15,6 +15,19 @@ namespace ingot::detail {
 
 inline bool is_valid_scale(float scale) { return scale > 0 && std::isfinite(scale); }
 
+/// One of a tensor's scales, which are f32 or f64.
+inline double scale_at(const TensorRef& scales, std::size_t index) {
+  return scales.info.type == ElementType::f64 ? scales.as<double>()[index] : scales.as()[index];
+}
+
+/// The first scale that is not valid as an f32, or else 1.
+inline float worst_scale(const TensorRef& scales) {
+  for (std::size_t i = 0; i < scales.info.size(); ++i) {
+    if (const auto scale = static_cast<float>(scale_at(scales, i)); !is_valid_scale(scale)) return scale;
+  }
+  return 1;
+}
+
 /// The factor from a sum to the output's steps, for each rounding.
 struct Rescaling {
   /// Any sum but zero saturates at this factor, so larger ones are cut to it.
@@ -55,10 +68,11 @@ class QuantisedArguments {
     for (int i = 0; i < 2 * output_ + 2; ++i) parameters_[i] = constants[layer.first_parameter() + i].ref();
   }
 
-  float scale(int operand, int channel = 0) const {
+  double precise_scale(int operand, int channel = 0) const {
     const TensorRef& scales = parameters_[2 * operand];
-    return scales.as()[scales.shape().rank == 0 ? 0 : channel];
+    return scale_at(scales, scales.shape().rank == 0 ? 0 : channel);
   }
+  float scale(int operand, int channel = 0) const { return static_cast<float>(precise_scale(operand, channel)); }
   int zero_point(int operand, int channel = 0) const {
     const TensorRef& points = parameters_[2 * operand + 1];
     const int at = points.shape().rank == 0 ? 0 : channel;
@@ -88,6 +102,9 @@ class QuantisedArguments {
   Rescaling product(int channel = 0) const {
     const float both = scale(0) * scale(1, channel);
     const float rough = both / output_scale();
+    if (parameters_[2].info.type == ElementType::f64) {
+      return Rescaling::of(precise_scale(0) * precise_scale(1, channel) / output_scale(), rough);
+    }
     if (!layer_.is_product()) return Rescaling::of(rough, rough);
     const bool is_convolution = layer_.is<Conv2d>() || layer_.is<TransposedConv2d>();
     const bool is_per_channel = parameters_[2].shape().size() > 1 || (is_convolution && type(0) == ElementType::i8);
@@ -106,13 +123,13 @@ class QuantisedArguments {
   }
 
   SumRescaling sum() const {
-    const double common = 2.0 * std::max(scale(0), scale(1));
+    const double common = 2 * std::max(precise_scale(0), precise_scale(1));
     const float first = std::min(scale(0) / output_scale(), 0x1p19F);
     const float second = std::min(scale(1) / output_scale(), 0x1p19F);
     const int bits = 20 - std::ilogb(std::max({first, second, 0x1p-10F}));
     const int sign = layer_.as<Elementwise>().op == Op::subtract ? -1 : 1;
-    return {.first = FixedScale::of(scale(0) / common),
-            .second = FixedScale::of(scale(1) / common),
+    return {.first = FixedScale::of(precise_scale(0) / common),
+            .second = FixedScale::of(precise_scale(1) / common),
             .output = Rescaling::of(std::ldexp(common, -SumRescaling::headroom) / output_scale(), 0).exact,
             .first_factor = static_cast<std::int32_t>(std::lrint(std::ldexp(first, bits))),
             .second_factor = sign * static_cast<std::int32_t>(std::lrint(std::ldexp(second, bits))),

@@ -33,8 +33,7 @@ inline void evaluate(const Dequantise& /*layer*/, Inputs inputs, const OutputRef
 
 inline Status evaluate(const Quantised& layer, Inputs inputs, const OutputRef& output) {
   for (int operand = 0; operand <= layer.operands(); ++operand) {  // Scales may arrive at run time.
-    const TensorRef& scales = inputs[layer.scale_input(operand)];
-    if (!std::all_of(scales.as(), scales.as() + scales.info.size(), is_valid_scale)) return Status::invalid_data;
+    if (!is_valid_scale(worst_scale(inputs[layer.scale_input(operand)]))) return Status::invalid_data;
   }
   const QuantisedCall call{layer, inputs, output};
   std::visit([&call](const auto& inner) { evaluate(inner, call); }, layer.layer);
