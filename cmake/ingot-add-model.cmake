@@ -17,6 +17,13 @@ endforeach()
 set_property(GLOBAL PROPERTY ingot_generator_headers ${ingot_generator_headers})
 set_property(GLOBAL PROPERTY ingot_generator_lacks ${ingot_generator_lacks})
 
+if(TARGET OpenCL::Headers AND TARGET OpenCL::HeadersCpp)
+  get_target_property(ingot_folders OpenCL::Headers INTERFACE_INCLUDE_DIRECTORIES)
+  get_target_property(ingot_more_folders OpenCL::HeadersCpp INTERFACE_INCLUDE_DIRECTORIES)
+  set_property(GLOBAL PROPERTY ingot_opencl_headers ${ingot_folders} ${ingot_more_folders})
+  set_property(GLOBAL PROPERTY ingot_has_opencl_headers TRUE)
+endif()
+
 # Sets `program` to the generator, and `program_target` to the target that builds it, if any.
 # The generator runs on the build machine, so it takes none of the project's flags and has a command of its own.
 function(ingot_detail_find_generator)
@@ -62,66 +69,29 @@ function(ingot_detail_find_generator)
   return(PROPAGATE program program_target)
 endfunction()
 
-# Compiles the network once for each instruction set, and adds the class <name>::Model to the target.
-#
-# Objects for different instruction sets share inline functions of Eigen and the standard library, of which the linker
-# would keep any one. So each object has its groups dissolved, and all its symbols but one made local.
-function(ingot_detail_add_model_class target name folder architectures)
-  # The best comes first. A level is both a value of -march and a feature that the CPU can be asked for.
-  set(known native avx512 avx2 sse2 neon)
-  set(levels native x86-64-v4 x86-64-v3 x86-64 armv8-a)
-  set(declarations "")
-  set(choices "")
-  set(templates ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/generator)
-  set(objects "")
-  foreach(architecture level IN ZIP_LISTS known levels)
-    if(NOT architecture IN_LIST architectures)
-      continue()
-    endif()
-    string(MAKE_C_IDENTIFIER ingot_${target}_${name}_${architecture} symbol)
-    string(APPEND declarations "extern \"C\" const EntryPoints ${symbol};\n")
-    if(architecture MATCHES "^avx")
-      string(APPEND choices "  if (__builtin_cpu_supports(\"${level}\")) return ${symbol};\n")
-    else()
-      string(APPEND choices "  return ${symbol};\n")
-    endif()
-
-    set(stem ${folder}/${name}.${architecture})
-    configure_file(${templates}/network.cpp.in ${stem}.cpp @ONLY)
-    add_library(${symbol} OBJECT EXCLUDE_FROM_ALL ${stem}.cpp)
-    add_dependencies(${symbol} ${target}_ingot_model_${name})
-    target_link_libraries(${symbol} PRIVATE ingot::ingot)
-    target_compile_options(${symbol} PRIVATE -O2 -march=${level} -fexceptions -fno-lto
-      $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
-    target_compile_definitions(${symbol} PRIVATE NDEBUG)
-    set_target_properties(${symbol} PROPERTIES POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
-    add_custom_command(OUTPUT ${stem}.o
-      COMMAND ${CMAKE_LINKER} -r --force-group-allocation $<TARGET_OBJECTS:${symbol}> -o ${stem}.whole.o
-      COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${symbol} ${stem}.whole.o ${stem}.o
-      DEPENDS ${symbol} $<TARGET_OBJECTS:${symbol}>
-      COMMENT "Hiding the symbols of ${name} for ${architecture}"
-      VERBATIM)
-    list(APPEND objects ${stem}.o)
-  endforeach()
-
-  list(JOIN architectures " or " wanted)
-  configure_file(${templates}/model.cpp.in ${folder}/${name}_model.cpp @ONLY)
-  add_custom_target(${target}_ingot_objects_${name} DEPENDS ${objects})
-  add_dependencies(${target} ${target}_ingot_objects_${name})
-  target_sources(${target} PRIVATE ${folder}/${name}_model.cpp ${objects})
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/ingot-model-class.cmake)
 
 # ingot_add_model(<target> MODEL <file> NAME <name> [SHAPE <input>=1x3x224x224...] [WEIGHTS embed|file]
-#                 [ARCH native | ARCH <sse2|avx2|avx512|neon>...])
+#                 [VARIANTS <input>=1x16,<input>=1x16...] [STATE <input>=<output>...] [ROUNDING exact|fast]
+#                 [ARCH native | ARCH <sse2|avx2|avx512|neon>...] [BACKENDS [opencl] [cpu]])
 #
 # Lets the target include <name>.hpp, which offers <name>::graph and <name>::weights(), and links ingot::ingot.
-# With ARCH there is also the class <name>::Model in <name>_model.hpp.
+# With ARCH or BACKENDS there is also the class <name>::Model in <name>_model.hpp.
 function(ingot_add_model target)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "MODEL;NAME;WEIGHTS" "SHAPE;ARCH")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "MODEL;NAME;WEIGHTS;ROUNDING" "SHAPE;VARIANTS;STATE;ARCH;BACKENDS")
+  if(NOT DEFINED given_BACKENDS)
+    set(given_BACKENDS cpu)
+  elseif(NOT DEFINED given_ARCH AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    set(given_ARCH neon)
+  elseif(NOT DEFINED given_ARCH)
+    set(given_ARCH sse2 avx2 avx512)
+  endif()
+  get_property(has_opencl GLOBAL PROPERTY ingot_has_opencl_headers)
   if(NOT TARGET ${target})
     message(FATAL_ERROR "ingot_add_model: there is no target named '${target}'.")
   elseif(DEFINED given_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "ingot_add_model: '${given_UNPARSED_ARGUMENTS}' is not MODEL, NAME, SHAPE, WEIGHTS or ARCH.")
+    message(FATAL_ERROR "ingot_add_model: '${given_UNPARSED_ARGUMENTS}' is not MODEL, NAME, SHAPE, VARIANTS, STATE, "
+      "WEIGHTS, ROUNDING, ARCH or BACKENDS.")
   elseif(DEFINED given_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "ingot_add_model: ${given_KEYWORDS_MISSING_VALUES} needs a value.")
   elseif(NOT DEFINED given_MODEL OR NOT DEFINED given_NAME)
@@ -131,6 +101,14 @@ function(ingot_add_model target)
       "ingot_add_model: NAME '${given_NAME}' must be a letter followed by letters, digits and underscores.")
   elseif(DEFINED given_WEIGHTS AND NOT given_WEIGHTS MATCHES "^(embed|file)$")
     message(FATAL_ERROR "ingot_add_model: WEIGHTS must be embed or file, not '${given_WEIGHTS}'.")
+  elseif(DEFINED given_ROUNDING AND NOT given_ROUNDING MATCHES "^(exact|fast)$")
+    message(FATAL_ERROR "ingot_add_model: ROUNDING must be exact or fast, not '${given_ROUNDING}'.")
+  elseif(NOT given_BACKENDS MATCHES "^(opencl|cpu|opencl;cpu)$")
+    message(FATAL_ERROR "ingot_add_model: BACKENDS must be cpu, opencl, or opencl cpu.")
+  elseif(opencl IN_LIST given_BACKENDS AND NOT has_opencl)
+    message(FATAL_ERROR "ingot_add_model: BACKENDS opencl needs OpenCL's headers (on Debian, opencl-clhpp-headers).")
+  elseif(DEFINED given_ARCH AND DEFINED given_VARIANTS)
+    message(FATAL_ERROR "ingot_add_model: VARIANTS cannot be compiled apart, with ARCH or BACKENDS.")
   elseif(DEFINED given_ARCH AND NOT given_ARCH MATCHES "^(native|neon|((sse2|avx2|avx512)(;|$))+)$")
     message(FATAL_ERROR "ingot_add_model: ARCH must be native, neon, or some of sse2, avx2 and avx512.")
   elseif(DEFINED given_ARCH AND NOT CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
@@ -146,6 +124,15 @@ function(ingot_add_model target)
   foreach(shape IN LISTS given_SHAPE)
     list(APPEND options --shape "${shape}")
   endforeach()
+  foreach(variant IN LISTS given_VARIANTS)
+    list(APPEND options --variant "${variant}")
+  endforeach()
+  foreach(state IN LISTS given_STATE)
+    list(APPEND options --state "${state}")
+  endforeach()
+  if(DEFINED given_ROUNDING)
+    list(APPEND options --rounding ${given_ROUNDING})
+  endif()
   if(DEFINED given_WEIGHTS)
     list(APPEND options --weights ${given_WEIGHTS})
   endif()
@@ -164,14 +151,20 @@ function(ingot_add_model target)
     VERBATIM)
   add_custom_target(${target}_ingot_model_${given_NAME} DEPENDS ${stem}.hpp)
   add_dependencies(${target} ${target}_ingot_model_${given_NAME})
+  set(headers $<BUILD_INTERFACE:${folder}>)
+  set(library ingot::ingot)
   if(DEFINED given_ARCH)
-    ingot_detail_add_model_class(${target} ${given_NAME} ${folder} "${given_ARCH}")
+    ingot_detail_add_model_class(${target} ${given_NAME} ${folder} "${given_ARCH}" "${given_BACKENDS}")
+    # ingot::ingot would raise a target that asks for C++17 to C++20, which <name>_model.hpp does not need.
+    get_target_property(own_headers ingot::ingot INTERFACE_INCLUDE_DIRECTORIES)
+    list(APPEND headers ${own_headers})
+    set(library $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:CXX_STANDARD>,17>>:ingot::ingot>)
   endif()
 
   # Properties, as target_link_libraries would force its keyword or its plain form on the user's own calls.
   foreach(scope "" INTERFACE_)
-    set_property(TARGET ${target} APPEND PROPERTY ${scope}INCLUDE_DIRECTORIES $<BUILD_INTERFACE:${folder}>)
-    set_property(TARGET ${target} APPEND PROPERTY ${scope}LINK_LIBRARIES ingot::ingot)
+    set_property(TARGET ${target} APPEND PROPERTY ${scope}INCLUDE_DIRECTORIES ${headers})
+    set_property(TARGET ${target} APPEND PROPERTY ${scope}LINK_LIBRARIES ${library})
   endforeach()
 endfunction()
 

@@ -20,6 +20,12 @@ int main(int count, char** values) try {
       request.folder = value;
     } else if (option == "--shape") {
       request.shapes.push_back(value);
+    } else if (option == "--variant") {
+      request.variants.push_back(value);
+    } else if (option == "--state") {
+      request.states.push_back(value);
+    } else if (option == "--rounding") {
+      request.fast_rounding = value == "fast";
     } else if (option == "--weights") {
       request.options.embed_weights = value == "embed";
     } else if (option == "--depfile") {
@@ -29,8 +35,10 @@ int main(int count, char** values) try {
     }
   }
   if (!understood) {
-    std::cerr << "Usage: ingot_generator compile MODEL --name NAME --output-dir DIR [--shape NAME=1x3x224x224]...\n"
-                 "                       [--weights embed|file] [--depfile FILE] [--model-class]\n";
+    std::cerr
+        << "Usage: ingot_generator compile MODEL --name NAME --output-dir DIR [--shape NAME=1x3x224x224]...\n"
+           "                       [--variant A=1x16,B=1x16]... [--state INPUT=OUTPUT]... [--rounding exact|fast]\n"
+           "                       [--weights embed|file] [--depfile FILE] [--model-class]\n";
     return 2;
   }
   request.model = arguments[1];

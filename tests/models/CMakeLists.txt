@@ -72,17 +72,3 @@ foreach(target write_every_layer test_models_writer)
 endforeach()
 set_source_files_properties(write_every_layer.cpp ${CMAKE_CURRENT_BINARY_DIR}/writer.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_test(NAME models_writer COMMAND test_models_writer)
-
-# ARCH: one program for several instruction sets, on emulated CPUs with and without AVX.
-find_program(INGOT_QEMU qemu-x86_64)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND INGOT_QEMU)
-  add_custom_command(OUTPUT small.onnx
-    COMMAND ${INGOT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/save_small_model.py small.onnx
-    DEPENDS save_small_model.py VERBATIM)
-  configure_file(dispatch.cpp.in dispatch.cpp COPYONLY)
-  add_executable(test_models_dispatch ${CMAKE_CURRENT_BINARY_DIR}/dispatch.cpp)
-  target_compile_options(test_models_dispatch PRIVATE -Wall -Wextra -Wpedantic)
-  ingot_add_model(test_models_dispatch MODEL ${CMAKE_CURRENT_BINARY_DIR}/small.onnx NAME small ARCH sse2 avx2)
-  add_test(NAME models_dispatch_sse2 COMMAND ${INGOT_QEMU} -cpu qemu64 $<TARGET_FILE:test_models_dispatch> sse2)
-  add_test(NAME models_dispatch_avx2 COMMAND ${INGOT_QEMU} -cpu Haswell $<TARGET_FILE:test_models_dispatch> avx2)
-endif()

@@ -126,7 +126,7 @@ class DynamicNetwork : public detail::Instance {
   }
   /// The same for a buffer whose rows lie apart. Each run then starts by copying them.
   void bind_input(const auto& key, detail::Lendable auto&& buffer, RowStride stride) {
-    bind_rows(port_index(Storage::input, key), std::span(buffer), stride);
+    bind(Storage::input, port_index(Storage::input, key), std::span(buffer), &stride);
   }
   /// Makes runs write an output to the caller's buffer, which must overlap no other input or output.
   void bind_output(const auto& key, detail::Writable auto&& buffer) {

@@ -139,24 +139,23 @@ class Instance {
     if (type != info_of(storage, index).type) fail(describe(storage, index) + ", not " + name_of(type));
   }
 
-  /// Makes an input or output use the caller's buffer.
+  /// Makes an input or output use the caller's buffer. `stride` may be null.
   template <class T, std::size_t Extent>
-  void bind(Storage storage, int index, std::span<T, Extent> buffer) {
+  void bind(Storage storage, int index, std::span<T, Extent> buffer, const RowStride* stride = nullptr) {
     require_type(storage, index, element_type<std::remove_const_t<T>>);
-    if (const std::size_t size = info_of(storage, index).size(); buffer.size() != size) {
-      fail(describe(storage, index) + " and needs " + std::to_string(size) + " values, but the buffer has " +
-           std::to_string(buffer.size()));
-    }
-    rebind(storage, index, const_cast<std::remove_const_t<T>*>(buffer.data()), {});
+    bind_bytes(storage, index, std::as_bytes(buffer), stride);
   }
 
-  template <class T, std::size_t Extent>
-  void bind_rows(int index, std::span<T, Extent> buffer, RowStride stride) {
-    require_type(Storage::input, index, element_type<std::remove_const_t<T>>);
-    const auto strided = StridedInput::of(info_of(Storage::input, index), std::as_bytes(buffer), stride,
-                                          [&] { return describe(Storage::input, index); });
-    if (strided.stride != strided.row_bytes) return rebind(Storage::input, index, inputs_[index].own, strided);
-    rebind(Storage::input, index, const_cast<std::remove_const_t<T>*>(buffer.data()), {});
+  void bind_bytes(Storage storage, int index, std::span<const std::byte> buffer, const RowStride* stride) {
+    const TensorInfo& info = info_of(storage, index);
+    if (stride != nullptr) {
+      const auto strided = StridedInput::of(info, buffer, *stride, [&] { return describe(storage, index); });
+      if (strided.stride != strided.row_bytes) return rebind(storage, index, inputs_[index].own, strided);
+    } else if (buffer.size() != info.bytes()) {
+      fail(describe(storage, index) + " and needs " + std::to_string(info.size()) + " values, but the buffer has " +
+           std::to_string(buffer.size() / size_of(info.type)));
+    }
+    rebind(storage, index, const_cast<std::byte*>(buffer.data()), {});
   }
 
  private:

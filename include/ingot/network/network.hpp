@@ -104,7 +104,7 @@ class Network : public detail::Instance {
   /// The same for a buffer whose rows lie apart. Each run then starts by copying them.
   template <detail::PortKey Key>
   void bind_input(detail::Lendable auto&& buffer, RowStride stride) {
-    bind_rows(port_index<Storage::input, Key>(), std::span(buffer), stride);
+    bind(Storage::input, port_index<Storage::input, Key>(), std::span(buffer), &stride);
   }
 
   /// Makes runs write an output to the caller's buffer, which must overlap no other input or output.

@@ -3,12 +3,15 @@
 
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <string>
 #include <vector>
 
 #include "ingot/formats/cpp/writer.hpp"
 #include "ingot/formats/import/named_shape.hpp"
 #include "ingot/formats/load_model.hpp"
+#include "ingot/graph/quantisation.hpp"
+#include "ingot/graph/state.hpp"
 
 namespace ingot::detail::cpp {
 
@@ -17,7 +20,10 @@ struct CompileRequest {
   std::vector<std::string> shapes = {};  ///< Each as `parse_named_shape` takes it.
   std::filesystem::path folder = {};
   CppOptions options = {};
-  std::filesystem::path depfile = {};  ///< Unless empty, it gets a rule for make that names every file that was read.
+  std::filesystem::path depfile = {};    ///< Unless empty, it gets a rule for make that names every file that was read.
+  std::vector<std::string> states = {};  ///< Each as INPUT=OUTPUT.
+  std::vector<std::string> variants = {};  ///< Each as shapes with commas between them, which add to `shapes`.
+  bool fast_rounding = false;
 };
 
 inline std::string for_make(const std::filesystem::path& path) {
@@ -30,9 +36,29 @@ inline std::string for_make(const std::filesystem::path& path) {
   return text;
 }
 
+inline Model load_variant(const CompileRequest& request, const std::string& variant) {
+  std::vector<std::string> shapes = request.shapes;
+  std::istringstream parts(variant);
+  for (std::string shape; std::getline(parts, shape, ',');) shapes.push_back(shape);
+  Model model = load_model(request.model, {.shapes = parse_named_shapes(shapes)});
+  for (const std::string& pair : request.states) {
+    const std::size_t equals = pair.find('=');
+    if (equals == std::string::npos) fail("the state '" + pair + "' must be given as INPUT=OUTPUT");
+    keep_as_state(model.graph, pair.substr(0, equals), pair.substr(equals + 1));
+  }
+  if (request.fast_rounding) set_rounding(model.graph, Rounding::fast);
+  return model;
+}
+
 inline void compile(const CompileRequest& request) {
-  const Model model = load_model(request.model, {.shapes = parse_named_shapes(request.shapes)});
-  save_cpp(request.folder, model, request.options);
+  SharedWeights weights;
+  std::vector<Graph> graphs;
+  Model model;
+  for (std::size_t i = 0; i == 0 || i < request.variants.size(); ++i) {
+    model = load_variant(request, request.variants.empty() ? "" : request.variants[i]);
+    graphs.push_back(weights.add(model));
+  }
+  save(request.folder, graphs, weights.all(), request.options);
   if (request.depfile.empty()) return;
   std::ofstream rule(request.depfile);
   rule << for_make(request.folder / (request.options.name + ".hpp")) << ": " << for_make(request.model);

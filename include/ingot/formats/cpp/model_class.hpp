@@ -1,86 +1,191 @@
-// The base of a generated `Model` class, whose network is compiled apart, once for each instruction set.
+// The base of a generated `Model` class, whose network is compiled apart. Under C++17 it needs no other library.
 #pragma once
 
 #include <array>
 #include <cstddef>
-#include <memory>
+#include <cstdint>
+#include <iterator>
 #include <string>
 #include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
 
-#include "ingot/formats/cpp/stored_weights.hpp"
-#include "ingot/tensor/error.hpp"
+#include "ingot/formats/cpp/compiled_network.hpp"
+#include "ingot/tensor/element_type.hpp"
+
+#if __cplusplus >= 202002L
 #include "ingot/tensor/name.hpp"
 #include "ingot/tensor/view.hpp"
 #include "ingot/tensor/weights.hpp"
+#endif
 
-namespace ingot::detail::cpp {
+namespace ingot {
 
-/// All that the object file for one instruction set shows of itself. No exception leaves it, as its types are its own.
-struct EntryPoints {
-  const char* architecture = "";
-  /// Gives null and a message on failure. Fills `ports` with the addresses of the inputs and then the outputs.
-  void* (*create)(const Weights& weights, void** ports, std::string& error) = nullptr;
-  Status (*run)(void* network) = nullptr;
-  void (*destroy)(void* network) = nullptr;
+/// What stands in for `View` under C++17. f16 and bf16 values are given as their bits.
+template <class T, std::size_t Size>
+class FlatView {
+ public:
+  constexpr explicit FlatView(T* data) : data_(data) {}
+  constexpr T* data() const { return data_; }
+  static constexpr std::size_t size() { return Size; }
+  constexpr T* begin() const { return data_; }
+  constexpr T* end() const { return data_ + Size; }
+  constexpr T& operator[](std::size_t index) const { return data_[index]; }
+
+ private:
+  T* data_;
 };
 
-/// `Inputs` and `Outputs` are arrays of `NamedInfo`.
+namespace detail::cpp {
+
+/// An input or output in a generated table.
+struct PortInfo {
+  std::string_view name = {};
+  ElementType type = ElementType::f32;
+  std::size_t size = 1;
+  int rank = 0;
+  int extents[6] = {};
+};
+
+// The two forms are distinct types, so that sources of both standards can share a program.
+#if __cplusplus >= 202002L
+template <const auto& Ports, int Index>
+struct TypedPort {
+  using Element = ValueType<Ports[Index].type>;
+  static constexpr Shape shape = [] {
+    Shape extents;
+    for (int axis = 0; axis < Ports[Index].rank; ++axis) extents.push_back(Ports[Index].extents[axis]);
+    return extents;
+  }();
+  using Writable = View<Element, shape>;
+  using Readable = View<const Element, shape>;
+};
+template <const auto& Ports, int Index>
+using PortTypes = TypedPort<Ports, Index>;
+#else
+template <const auto& Ports, int Index>
+struct FlatPort {
+  using Element = std::tuple_element_t<
+      static_cast<std::size_t>(Ports[Index].type),
+      std::tuple<float, std::uint16_t, std::uint16_t, double, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t,
+                 std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, bool>>;
+  using Writable = FlatView<Element, Ports[Index].size>;
+  using Readable = FlatView<const Element, Ports[Index].size>;
+};
+template <const auto& Ports, int Index>
+using PortTypes = FlatPort<Ports, Index>;
+#endif
+
+/// `Inputs` and `Outputs` are arrays of `PortInfo`. The members are those of `Network`.
 template <const auto& Inputs, const auto& Outputs>
 class ModelClass {
- public:
-  /// A view of the buffer that runs read an input from, by its index or its name.
-  template <int Index>
-  auto input() {
-    return view<Inputs, Index>(0);
+  template <const auto& Ports, int Index>
+  static constexpr int checked() {
+    static_assert(Index >= 0 && Index < static_cast<int>(Ports.size()),
+                  "the model has no input or output with this index or name");
+    return Index;
   }
+  template <int Index>
+  using In = PortTypes<Inputs, checked<Inputs, Index>()>;
+  template <int Index>
+  using Out = PortTypes<Outputs, checked<Outputs, Index>()>;
+  static constexpr int first_output = static_cast<int>(Inputs.size());
+
+ public:
+  /// A view of the buffer that runs read an input from.
+  template <int Index, class Port = In<Index>>
+  typename Port::Writable input() {
+    return typename Port::Writable(static_cast<typename Port::Element*>(chosen_.network->buffer(Index)));
+  }
+  /// A view of the buffer that runs write an output to.
+  template <int Index, class Port = Out<Index>>
+  typename Port::Readable output() const {
+    return typename Port::Readable(static_cast<typename Port::Element*>(chosen_.network->buffer(first_output + Index)));
+  }
+
+#if __cplusplus >= 202002L
+  /// The same by name.
   template <Text Key>
   auto input() {
     return input<find(Inputs, Key.view())>();
-  }
-
-  /// A view of the buffer that runs write an output to, by its index or its name.
-  template <int Index>
-  auto output() const {
-    const auto writable = view<Outputs, Index>(Inputs.size());
-    return View<const ValueType<Outputs[Index].info.type>, Outputs[Index].info.shape>(writable.data());
   }
   template <Text Key>
   auto output() const {
     return output<find(Outputs, Key.view())>();
   }
+#endif
 
-  /// Computes the outputs from the inputs. It neither allocates nor throws.
-  Status run() { return entry_points_->run(network_.get()); }
-
-  /// The instruction set that was chosen, as `ARCH` names it.
-  const char* architecture() const { return entry_points_->architecture; }
-
- protected:
-  ModelClass(const EntryPoints& entry_points, const Weights& weights)
-      : entry_points_(&entry_points), network_(nullptr, entry_points.destroy) {
-    std::string error;
-    network_.reset(entry_points.create(weights, ports_.data(), error));
-    if (!network_) fail(error);
+  /// Makes runs read an input from the caller's `count` values, which they never write.
+  template <int Index>
+  void bind_input(const typename In<Index>::Element* values, std::size_t count) {
+    bind(Index, values, count, nullptr);
+  }
+  /// The same for a buffer whose rows lie apart. Each run then starts by copying them.
+  template <int Index>
+  void bind_input(const typename In<Index>::Element* values, std::size_t count, RowStride stride) {
+    bind(Index, values, count, &stride);
+  }
+  /// Makes runs write an output to the caller's buffer, which must overlap no other input or output.
+  template <int Index>
+  void bind_output(typename Out<Index>::Element* values, std::size_t count) {
+    bind(first_output + Index, values, count, nullptr);
   }
 
+  /// The same for anything with `data()` and `size()`.
+  template <int Index, class Buffer>
+  void bind_input(Buffer& buffer) {
+    bind_input<Index>(std::data(buffer), std::size(buffer));
+  }
+  template <int Index, class Buffer>
+  void bind_input(Buffer& buffer, RowStride stride) {
+    bind_input<Index>(std::data(buffer), std::size(buffer), stride);
+  }
+  template <int Index, class Buffer>
+  void bind_output(Buffer& buffer) {
+    bind_output<Index>(std::data(buffer), std::size(buffer));
+  }
+
+  /// Computes the outputs from the inputs. On the CPU it neither allocates nor throws.
+  Status run() { return chosen_.network->run(); }
+
+  void reset_state() { chosen_.network->reset_state(); }
+  std::size_t state_bytes() const { return chosen_.network->state_bytes(); }
+  /// `saved` holds `std::byte`.
+  template <class Bytes>
+  Status save_state(Bytes&& saved) {
+    return chosen_.network->save_state(std::data(saved), std::size(saved));
+  }
+  template <class Bytes>
+  Status restore_state(const Bytes& saved) {
+    return chosen_.network->restore_state(std::data(saved), std::size(saved));
+  }
+
+  /// The back end and the instruction set that were chosen, as `BACKENDS` and `ARCH` name them.
+  const char* backend() const { return chosen_.entry_points->backend; }
+  const char* architecture() const { return chosen_.entry_points->architecture; }
+  /// Where it runs, and why on no back end that was preferred, as a line for a log.
+  const std::string& reason() const { return chosen_.reason; }
+
+ protected:
+  explicit ModelClass(ChosenNetwork&& chosen) : chosen_(std::move(chosen)) {}
+
  private:
-  static constexpr int find(const auto& ports, std::string_view name) {
+  template <class Ports>
+  static constexpr int find(const Ports& ports, std::string_view name) {
     for (std::size_t i = 0; i < ports.size(); ++i) {
       if (ports[i].name == name) return static_cast<int>(i);
     }
     return -1;
   }
 
-  template <const auto& Ports, int Index>
-  auto view(std::size_t first) const {
-    static_assert(Index >= 0 && Index < std::ssize(Ports), "the model has no input or output with this index or name");
-    using T = ValueType<Ports[Index].info.type>;
-    return View<T, Ports[Index].info.shape>(static_cast<T*>(ports_[first + Index]));
+  void bind(int port, const void* values, std::size_t count, const RowStride* stride) {
+    const std::string error = chosen_.network->bind(port, values, count, stride);
+    if (!error.empty()) fail(error);
   }
 
-  const EntryPoints* entry_points_;
-  std::unique_ptr<void, void (*)(void*)> network_;
-  std::array<void*, Inputs.size() + Outputs.size()> ports_ = {};
+  ChosenNetwork chosen_;
 };
 
-}  // namespace ingot::detail::cpp
+}  // namespace detail::cpp
+}  // namespace ingot

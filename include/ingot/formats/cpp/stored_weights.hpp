@@ -3,7 +3,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -19,7 +18,7 @@ inline constexpr int format_version = 1;
 
 static_assert(std::endian::native == std::endian::little, "generated models keep their weights little-endian");
 
-/// A weight, an input or an output in a generated table.
+/// A weight in a generated table.
 struct NamedInfo {
   std::string_view name = {};
   TensorInfo info = {};
@@ -38,8 +37,9 @@ constexpr std::uint64_t digest_of(std::string_view bytes) {
 inline Weights weights_in_memory(const unsigned char* values, WeightTable table) {
   Weights weights(FilterLayout::ohwi);
   for (const NamedInfo& stored : table) {
-    TensorData tensor(stored.info);
-    if (stored.info.size() > 0) std::memcpy(tensor.bytes().data(), values, stored.info.bytes());
+    TensorData tensor = TensorData::borrow(stored.info, values);
+    // The file has no gaps, so a wide type may follow an odd number of bytes. Asking to write makes a copy.
+    if (reinterpret_cast<std::uintptr_t>(values) % size_of(stored.info.type) != 0) tensor.bytes();
     values += stored.info.bytes();
     weights.set(std::string(stored.name), tensor);
   }

@@ -6,23 +6,15 @@
 #include <ostream>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "ingot/formats/cpp/stored_weights.hpp"
-#include "ingot/formats/model.hpp"
 
 namespace ingot::detail::cpp {
 
 class WeightFile {
  public:
-  /// Takes the weights that the graph reads, with filters in Ingot's layout.
-  explicit WeightFile(const Model& model) {
-    const Graph& graph = model.graph;
-    for (NodeId id = 0; id < graph.size(); ++id) {
-      if (!graph.is<Weight>(id)) continue;
-      const std::string name(graph.name(id));
-      weights_.set(name, graph.as<Weight>(id).is_filter ? model.weights.get_filter(name, graph[id].info)
-                                                        : model.weights.at(name));
-    }
+  explicit WeightFile(Weights weights) : weights_(std::move(weights)) {
     header_ = R"({"__metadata__":{"ingot_format":")" + std::to_string(format_version) + "\"}";
     for (const auto& [name, tensor] : weights_) add_entry(name, tensor.info());
     header_ += "}";

@@ -1,0 +1,73 @@
+// What a network that is compiled apart shows to the rest of the program, and the choice among several. Valid C++17.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "ingot/tensor/result.hpp"
+#include "ingot/tensor/row_stride.hpp"
+
+namespace ingot {
+
+class Weights;
+
+namespace detail::cpp {
+
+/// `Network` without its types. Ports count through the inputs and then the outputs.
+class CompiledNetwork {
+ public:
+  virtual ~CompiledNetwork() = default;
+
+  virtual void* buffer(int port) const = 0;
+  /// `stride` may be null. Returns what is wrong, or an empty string.
+  virtual std::string bind(int port, const void* values, std::size_t count, const RowStride* stride) = 0;
+  virtual Status run() = 0;
+  virtual void reset_state() = 0;
+  virtual std::size_t state_bytes() const = 0;
+  virtual Status save_state(std::byte* saved, std::size_t bytes) = 0;
+  virtual Status restore_state(const std::byte* saved, std::size_t bytes) = 0;
+};
+
+/// The one symbol of the object file for one back end and instruction set.
+struct EntryPoints {
+  const char* backend = "";
+  const char* architecture = "";
+  /// What the CPU lacks for it, or null. Nothing else in the object may be called before this.
+  const char* (*missing_instructions)() = nullptr;
+  /// Gives null on failure, and throws nothing. `remark` gets the cause, or what there is to say of the device.
+  CompiledNetwork* (*create)(const Weights& weights, std::string& remark) = nullptr;
+};
+
+struct ChosenNetwork {
+  std::unique_ptr<CompiledNetwork> network;
+  const EntryPoints* entry_points = nullptr;
+  std::string reason;
+};
+
+/// The first candidate that this machine can run.
+inline Result<ChosenNetwork> choose_network(const std::string& model,
+                                            std::initializer_list<const EntryPoints*> candidates,
+                                            const Weights& weights) {
+  std::string passed_over;
+  std::string error;
+  for (const EntryPoints* candidate : candidates) {
+    if (const char* missing = candidate->missing_instructions()) {
+      error = "the model " + model + " was compiled for " + missing + ", which this CPU lacks";
+      continue;
+    }
+    std::string remark;
+    std::unique_ptr<CompiledNetwork> network(candidate->create(weights, remark));
+    if (network) return ChosenNetwork{std::move(network), candidate, passed_over + remark};
+    error = remark;
+    if (candidate->backend == std::string_view("cpu")) break;
+    passed_over.append("not on ").append(candidate->backend).append(": ").append(remark).append("; ");
+  }
+  return Error(error);
+}
+
+}  // namespace detail::cpp
+}  // namespace ingot

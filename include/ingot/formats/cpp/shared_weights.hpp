@@ -1,0 +1,58 @@
+// Gives the imports of one model at several shapes one set of weights.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ingot/formats/model.hpp"
+
+namespace ingot::detail::cpp {
+
+/// Collects the weights that graphs read, with filters in Ingot's layout.
+class SharedWeights {
+ public:
+  const Weights& all() const { return weights_; }
+
+  /// Returns the model's graph, in which a weight has the name of an equal one of an earlier model, or else a name of
+  /// its own. An import folds shapes into constants, so a name need not mean the same in two of them.
+  Graph add(const Model& model) {
+    Graph graph = model.graph;
+    const Weights earlier = weights_;
+    std::map<std::string, std::string> renamed;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (!graph.is<Weight>(id)) continue;
+      const std::string name(graph.name(id));
+      const auto [entry, is_new] = renamed.try_emplace(name);
+      if (is_new) {
+        entry->second = place(
+            name,
+            graph.as<Weight>(id).is_filter ? model.weights.get_filter(name, graph[id].info) : model.weights.at(name),
+            earlier);
+      }
+      if (entry->second != name) graph.nodes[id].name = graph.intern(entry->second);
+    }
+    return graph;
+  }
+
+ private:
+  static bool same(const TensorData& a, const TensorData& b) {
+    return a.info() == b.info() &&
+           std::equal(a.ref().as<char>(), a.ref().as<char>() + a.info().bytes(), b.ref().as<char>());
+  }
+
+  std::string place(std::string name, const TensorData& tensor, const Weights& earlier) {
+    if (earlier.contains(name) && same(earlier.at(name), tensor)) return name;
+    for (const auto& [other_name, other] : earlier) {
+      if (same(other, tensor)) return other_name;
+    }
+    while (weights_.contains(name)) name += "'";
+    weights_.set(name, tensor);
+    return name;
+  }
+
+  Weights weights_;
+};
+
+}  // namespace ingot::detail::cpp
