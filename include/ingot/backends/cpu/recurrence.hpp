@@ -22,6 +22,9 @@ struct RecurrentSteps {
   int batch = 1;
   int width = 1;  ///< The number of cells.
   int lanes = 1;
+  /// Unless 0, the input has not been projected: it has this many features, and the last two inputs are the weight and
+  /// the bias that project it.
+  int features = 0;
 
   /// The forms that PyTorch and Keras make.
   static constexpr bool takes(const Graph& graph, NodeId id) {
@@ -33,7 +36,8 @@ struct RecurrentSteps {
   static constexpr RecurrentSteps of(Machine machine, const Graph& graph, NodeId id) {
     const auto layer = graph.as<Recurrence>(id);
     const Shape& x = graph.input_shape(id, 0);
-    return {layer.cell, layer.reverse, x[0], x[1], graph.shape(id)[-1], machine.lanes};
+    const bool projects = graph[id].inputs.count > layer.arity();
+    return {layer.cell, layer.reverse, x[0], x[1], graph.shape(id)[-1], machine.lanes, projects ? x[2] : 0};
   }
 
   static constexpr int gates_of(Cell kind) { return Recurrence{kind}.gates(); }
@@ -43,94 +47,131 @@ struct RecurrentSteps {
 
   constexpr int panel_cells() const { return vectors_of(cell) * lanes; }
   constexpr int panel_columns() const { return gates_of(cell) * panel_cells(); }
+  constexpr int panel_rows() const { return (features > 0 ? 1 + features : 0) + width; }
+  constexpr int projection_input() const { return Recurrence{cell}.arity(); }
   constexpr int units() const { return batch; }
   constexpr std::int64_t cycles() const {
     return (static_cast<std::int64_t>(packed_size()) / lanes / 2 + 4 * width) * steps * batch;
   }
   constexpr KernelInfo info() const { return {"recurrent", 1, panel_columns()}; }
   constexpr std::size_t packed_size() const {
-    return std::size_t{1} * divide_up(width, panel_cells()) * width * panel_columns();
+    return std::size_t{1} * divide_up(width, panel_cells()) * panel_rows() * panel_columns();
   }
-  constexpr unsigned packed_inputs() const { return 0b10; }
+  constexpr unsigned packed_inputs() const { return features > 0 ? 0b10U | 0b11U << projection_input() : 0b10U; }
 
-  /// [gates, cells, depth] becomes [panels, depth, gates, cells of a panel].
+  /// Each matrix [gates, cells, depth] gives `depth` rows of each panel, and a row is [gates, cells of the panel].
   template <class Arch>
   void pack(Constants constants, float* to) const {
-    const float* weight = constants[1].ref().as();
-    for (int first = 0; first < width; first += panel_cells()) {
-      for (int k = 0; k < width; ++k) {
-        for (int gate = 0; gate < gates_of(cell); ++gate) {
-          for (int i = first; i < first + panel_cells(); ++i)
-            *to++ = i < width ? weight[(gate * width + i) * width + k] : 0;
+    const auto add_rows = [&](int input, int depth, int first) {
+      const float* matrix = constants[input].ref().as();
+      for (int k = 0; k < depth; ++k) {
+        for (int column = 0; column < panel_columns(); ++column) {
+          const int at = first + column % panel_cells();
+          *to++ = at < width ? matrix[(column / panel_cells() * width + at) * depth + k] : 0;
         }
       }
+    };
+    for (int first = 0; first < width; first += panel_cells()) {
+      if (features > 0) add_rows(projection_input() + 1, 1, first);
+      if (features > 0) add_rows(projection_input(), features, first);
+      add_rows(1, width, first);
     }
   }
 
   /// One step's tensors for one sequence.
   struct Tensors {
-    const float* projected = nullptr;  // [gates, H]
-    const float* extra = nullptr;      // [H]: the LSTM's last cell state, or the GRU's recurrent bias.
+    const float* input = nullptr;  // [gates, H] or [features]
+    const float* extra = nullptr;  // [H]: the LSTM's last cell state, or the GRU's recurrent bias.
     const float* last_hidden = nullptr;
     float* hidden = nullptr;
     float* cell = nullptr;
   };
 
-  /// The cells of one panel, from `first` on.
+  /// Adds `depth` rows of a panel, each times one of the `values`. Returns the next row.
+  template <class S, int Count>
+  [[gnu::always_inline]] static const float* accumulate(typename S::Batch (&sums)[Count], const float* rows,
+                                                        const float* values, int depth) {
+#pragma GCC unroll 2
+    for (int k = 0; k < depth; ++k, rows += Count * S::lanes) {
+      const typename S::Batch value(values[k]);
+      INGOT_UNROLL for (int i = 0; i < Count; ++i) sums[i] =
+          S::multiply_add(value, S::load(rows + i * S::lanes), sums[i]);
+    }
+    return rows;
+  }
+
+  /// The cells of one panel, from `first` on. An LSTM leaves its output gate in `hidden`.
   template <class Arch, Cell Kind>
-  [[gnu::always_inline]] static void step_panel(const float* panel, const Tensors& tensors, int first, int width) {
+  [[gnu::always_inline]] static void step_panel(const float* rows, const Tensors& tensors, int first, int width,
+                                                int features) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
-    constexpr int gates = gates_of(Kind);
     constexpr int vectors = vectors_of(Kind);
-    Batch sums[gates * vectors];
-    INGOT_UNROLL for (int i = 0; i < gates * vectors; ++i) {
-      const int at = first + i % vectors * S::lanes;
-      const bool starts_with_bias = Kind == Cell::gru_reset_after && i / vectors == 2;
-      sums[i] = S::load((starts_with_bias ? tensors.extra : tensors.projected + i / vectors * width) + at, width - at);
-    }
-    for (int k = 0; k < width; ++k, panel += gates * vectors * S::lanes) {
-      const Batch hidden(tensors.last_hidden[k]);
-      INGOT_UNROLL for (int i = 0; i < gates * vectors; ++i) {
-        sums[i] = S::multiply_add(hidden, S::load(panel + i * S::lanes), sums[i]);
+    constexpr int count = gates_of(Kind) * vectors;
+    const int rest = width - first;
+    Batch sums[count];
+    if (features > 0) {
+      INGOT_UNROLL for (int i = 0; i < count; ++i) sums[i] = S::load(rows + i * S::lanes);
+      rows = accumulate<S>(sums, rows + count * S::lanes, tensors.input, features);
+    } else {
+      INGOT_UNROLL for (int i = 0; i < count; ++i) {
+        const int at = i % vectors * S::lanes;
+        sums[i] = S::load(tensors.input + i / vectors * width + first + at, rest - at);
       }
+    }
+    [[maybe_unused]] Batch projected[vectors];
+    if constexpr (Kind == Cell::gru_reset_after) {
+      INGOT_UNROLL for (int i = 0; i < vectors; ++i) {
+        projected[i] = sums[2 * vectors + i];
+        sums[2 * vectors + i] = S::load(tensors.extra + first + i * S::lanes, rest - i * S::lanes);
+      }
+    }
+    accumulate<S>(sums, rows, tensors.last_hidden, width);
+
+    // A core looks only so far ahead, so the functions that do not depend on each other stand together.
+    INGOT_UNROLL for (int i = 0; i < count; ++i) {
+      if (Kind == Cell::gru_reset_after && i / vectors == 2) continue;
+      sums[i] =
+          S::pinned(Kind == Cell::rnn || i / vectors == 2 ? gate_tanh<Arch>(sums[i]) : gate_sigmoid<Arch>(sums[i]));
     }
     INGOT_UNROLL for (int i = 0; i < vectors; ++i) {
       const int at = first + i * S::lanes;
-      const int count = width - at;
-      if (count <= 0) continue;
-      Batch hidden;
+      Batch hidden = sums[count - vectors + i];
       if constexpr (Kind == Cell::lstm) {
-        const Batch kept = gate_sigmoid<Arch>(sums[vectors + i]) * S::load(tensors.extra + at, count);
-        const Batch state = S::multiply_add(gate_sigmoid<Arch>(sums[i]), gate_tanh<Arch>(sums[2 * vectors + i]), kept);
-        S::store(tensors.cell + at, state, count);
-        hidden = gate_sigmoid<Arch>(sums[3 * vectors + i]) * gate_tanh<Arch>(state);
+        const Batch kept = sums[vectors + i] * S::load(tensors.extra + at, width - at);
+        S::store(tensors.cell + at, S::multiply_add(sums[i], sums[2 * vectors + i], kept), width - at);
       } else if constexpr (Kind == Cell::gru_reset_after) {
-        const Batch candidate =
-            gate_tanh<Arch>(S::multiply_add(gate_sigmoid<Arch>(sums[vectors + i]), sums[2 * vectors + i],
-                                            S::load(tensors.projected + 2 * width + at, count)));
-        hidden = S::multiply_add(gate_sigmoid<Arch>(sums[i]), S::load(tensors.last_hidden + at, count) - candidate,
-                                 candidate);
-      } else {
-        hidden = gate_tanh<Arch>(sums[i]);
+        const Batch candidate = gate_tanh<Arch>(S::multiply_add(sums[vectors + i], hidden, projected[i]));
+        hidden = S::multiply_add(sums[i], S::load(tensors.last_hidden + at, width - at) - candidate, candidate);
       }
-      S::store(tensors.hidden + at, hidden, count);
+      S::store(tensors.hidden + at, hidden, width - at);
     }
   }
 
   template <class Arch, Cell Kind, class P>
   [[gnu::flatten]] static void run_cells(P layer, const float* packed, const KernelCall& call, int begin, int end) {
+    using S = Simd<Arch>;
     const int width = layer->width;
+    const int features = layer->features;
     for (int sequence = begin; sequence < end; ++sequence) {
       Tensors tensors{.last_hidden = call.inputs[2].as() + sequence * width};
-      tensors.extra = Kind == Cell::lstm ? tensors.last_hidden + layer->batch * width : call.inputs.back().as();
+      if (Kind == Cell::lstm) tensors.extra = tensors.last_hidden + layer->batch * width;
+      if (Kind == Cell::gru_reset_after) tensors.extra = call.inputs[3].as();
       for (int step = 0; step < layer->steps; ++step) {
         const int row = (layer->reverse ? layer->steps - 1 - step : step) * layer->batch + sequence;
-        tensors.projected = call.inputs[0].as() + row * gates_of(Kind) * width;
+        tensors.input = call.inputs[0].as() + row * (features > 0 ? features : gates_of(Kind) * width);
         tensors.hidden = call.output.as() + row * width;
         if (Kind == Cell::lstm) tensors.cell = tensors.hidden + layer->steps * layer->batch * width;
-        for (int first = 0; first < width; first += vectors_of(Kind) * Simd<Arch>::lanes) {
-          step_panel<Arch, Kind>(packed + std::ptrdiff_t{first} * gates_of(Kind) * width, tensors, first, width);
+        for (int first = 0; first < width; first += vectors_of(Kind) * S::lanes) {
+          const float* panel = packed + std::ptrdiff_t{first} * gates_of(Kind) * layer->panel_rows();
+          step_panel<Arch, Kind>(panel, tensors, first, width, features);
+        }
+        if constexpr (Kind == Cell::lstm) {
+#pragma GCC unroll 4
+          for (int at = 0; at < width; at += S::lanes) {
+            const auto activated = gate_tanh<Arch>(S::load(tensors.cell + at, width - at));
+            S::store(tensors.hidden + at, S::load(tensors.hidden + at, width - at) * activated, width - at);
+          }
         }
         tensors.last_hidden = tensors.hidden;
         if (Kind == Cell::lstm) tensors.extra = tensors.cell;
