@@ -95,3 +95,31 @@ TEST_CASE("names stay text in Graphviz") {
   CHECK_THAT(dot, contains(R"(label="a\"];\n\\N&amp;lt;名\nconv2d\n)") && contains("n0 -> n3;") &&
                       contains(R"(output 0 out\""];)"));
 }
+
+TEST_CASE("thousands of blocks that are live together are placed apart") {
+  for (std::uint32_t seed = 1; seed <= 4; ++seed) {
+    Random random(seed);
+    List<detail::Block> blocks;
+    for (int i = 0; i < 2000; ++i) {
+      const int life = random.one_in(2) ? random.between(0, 2) : random.between(0, 1500);
+      blocks.push_back({std::size_t{64} * random.between(0, 16), i / 2, i / 2 + life});
+    }
+    REQUIRE(detail::is_crowded(blocks));
+    const ArenaSize arena = detail::place_blocks(blocks);
+    int clashes = 0;
+    std::size_t peak = 0;
+    for (const detail::Block& a : blocks) {
+      std::size_t live = 0;
+      for (const detail::Block& b : blocks) {
+        if (b.first_use > a.first_use || b.last_use < a.first_use) continue;
+        live += b.bytes;
+        clashes += &a != &b && std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
+      }
+      clashes += a.offset + a.bytes > arena.bytes;
+      peak = std::max(peak, live);
+    }
+    CHECK(clashes == 0);
+    CHECK(arena.peak_live_bytes == peak);
+    CHECK(arena.bytes < peak + peak / 10);
+  }
+}

@@ -2,17 +2,23 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 
 #include "ingot/graph/plan.hpp"
+#include "ingot/optimizer/arena_sweep.hpp"
 
 namespace ingot::detail {
 
-struct Block {
-  std::size_t bytes = 0;
-  int first_use = 0;
-  int last_use = 0;
-  std::size_t offset = 0;
-};
+/// Whether a block is on average live together with so many others that a list of the pairs would take too long.
+constexpr bool is_crowded(const List<Block>& blocks) {
+  constexpr int pairs_per_block = 64;
+  std::int64_t spare = std::int64_t{pairs_per_block} * blocks.size();
+  const Block* const end = blocks.end();
+  for (const Block* a = blocks.begin(); a != end && spare >= 0; ++a) {
+    for (const Block* b = a + 1; b != end && b->first_use <= a->last_use; ++b) --spare;
+  }
+  return spare < 0;
+}
 
 /// For each block, those that are live at some time when it is.
 class Overlaps {
@@ -82,6 +88,7 @@ constexpr List<int> descending(const List<std::size_t>& keys) {
 /// The best placement is NP-hard. Largest first usually reaches the peak of live bytes. Where it does not, the blocks
 /// of the fullest moments are tried first, and the smaller arena wins.
 constexpr ArenaSize place_blocks(List<Block>& blocks) {
+  if (is_crowded(blocks)) return sweep_blocks(blocks);
   const Overlaps overlaps(blocks);
   List<std::size_t> sizes(blocks.size(), 0);
   List<std::size_t> live(blocks.size(), 0);  // The bytes that are live when each block starts.
