@@ -28,18 +28,20 @@ void save_outputs(const Session& session, const std::string& path) {
   ingot::detail::OutputFolder folder(path);
   const ingot::Graph& graph = session.plan().graph;
   const auto file = [](int index) { return "output_" + std::to_string(index) + ".npy"; };
-  for (int i = 0; i < graph.outputs.size(); ++i) ingot::save_npy(folder.draft(file(i)), session.output(i));
+  for (int i = 0; i < graph.output_count(); ++i) ingot::save_npy(folder.draft(file(i)), session.output(i));
   folder.commit();
-  for (int i = 0; i < graph.outputs.size(); ++i)
+  for (int i = 0; i < graph.output_count(); ++i)
     std::cout << file(i) << ": " << describe(graph, graph.outputs[i]) << "\n";
 }
 
 void print_summary(const ingot::Model& model) {
   const ingot::Graph& graph = model.graph;
-  for (int i = 0; i < graph.inputs.size(); ++i)
+  for (int i = 0; i < graph.input_count(); ++i)
     std::cout << "input " << i << ": " << describe(graph, graph.inputs[i]) << "\n";
-  for (int i = 0; i < graph.outputs.size(); ++i)
+  for (int i = 0; i < graph.output_count(); ++i)
     std::cout << "output " << i << ": " << describe(graph, graph.outputs[i]) << "\n";
+  for (int i = 0; i < graph.state_count(); ++i)
+    std::cout << "state " << i << ": " << describe(graph, graph.state(i)) << "\n";
 
   std::map<std::string, int> kinds;
   std::int64_t flops = 0;

@@ -11,11 +11,13 @@ struct Options {
   std::vector<std::string> shapes;
   std::vector<std::string> inputs;
   std::string output_folder;
+  std::string output_file;
 
   std::vector<std::string> backends{"cpu"};
   std::string device;
   int threads = 1;
-  std::string precision = "f32";  ///< Or "f16", which only OpenCL heeds.
+  std::string precision = "f32";   ///< Or "f16", which only OpenCL heeds.
+  std::string rounding = "exact";  ///< Or "fast".
 
   std::vector<std::string> compare_with;
   double tolerance = 1e-4;
@@ -30,6 +32,8 @@ struct Options {
   std::string name;
   std::string weights = "embed";
   std::string depfile;
+  std::vector<std::string> states;
+  std::vector<std::string> variants;
   bool model_class = false;
 
   std::string effort = "normal";
@@ -39,6 +43,7 @@ void run(const Options& options);
 void bench(const Options& options);
 void inspect(const Options& options);
 void compile(const Options& options);
+void tosa(const Options& options);
 void tune(const Options& options);
 void list_devices();
 void print_support();

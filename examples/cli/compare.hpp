@@ -43,7 +43,7 @@ class Comparison {
   /// Prints each layer's error, and throws at the first that is too large. `whole` has run the model as it is.
   void check(const Session& whole) const {
     check_layers_apart();
-    for (int i = 0; i < graph_.outputs.size(); ++i) {
+    for (int i = 0; i < graph_.output_count(); ++i) {
       const auto layer = std::ranges::find(layers_, graph_.outputs[i].node);
       if (layer == layers_.end()) continue;
       const int index = static_cast<int>(layer - layers_.begin());
@@ -65,6 +65,7 @@ class Comparison {
   Session run(const BackendNames& backends, const std::vector<ingot::NodeId>& outputs, bool optimize) const {
     ingot::Graph graph = graph_;
     graph.outputs = {};
+    graph.outputs.append(graph_.outputs.begin() + graph_.output_count(), graph_.state_count());
     for (const ingot::NodeId id : outputs) graph.add_output(id);
     Session session(make_plan(std::move(graph), backends, optimize), job_.model.weights, options_, pool_);
     session.set_inputs(job_.inputs);

@@ -1,16 +1,19 @@
-// The readers, the C++ writer and the table of what they support.
+// The readers, the writers and the table of what they support.
 #include "cli/formats.hpp"
 
 #include <iostream>
 
 #include "cli/support.hpp"
 #include "ingot/formats/cpp/compile.hpp"
+#include "ingot/formats/tosa/writer.hpp"
 
 namespace cli {
 
 ingot::Model read_model(const Options& options, const std::vector<ingot::Shape>& input_shapes) {
-  return ingot::load_model(options.model,
-                           {.shapes = ingot::detail::parse_named_shapes(options.shapes), .input_shapes = input_shapes});
+  ingot::Model model = ingot::load_model(
+      options.model, {.shapes = ingot::detail::parse_named_shapes(options.shapes), .input_shapes = input_shapes});
+  if (options.rounding == "fast") ingot::set_rounding(model.graph, ingot::Rounding::fast);
+  return model;
 }
 
 void compile(const Options& options) {
@@ -20,7 +23,17 @@ void compile(const Options& options) {
                                .options = {.name = options.name,
                                            .embed_weights = options.weights == "embed",
                                            .model_class = options.model_class},
-                               .depfile = options.depfile});
+                               .depfile = options.depfile,
+                               .states = options.states,
+                               .variants = options.variants,
+                               .fast_rounding = options.rounding == "fast"});
+}
+
+void tosa(const Options& options) {
+  const ingot::Model model = read_model(options);
+  // Errors name the layers as they were imported. The rewrites then cancel transposes and fold batch norms.
+  ingot::detail::tosa::require_mapping(model.graph);
+  ingot::save_tosa(options.output_file, make_plan(model.graph, {"reference"}).graph, model.weights);
 }
 
 void print_support() { print_support(std::cout); }

@@ -23,13 +23,13 @@ inline std::string describe(const ingot::Graph& graph, const ingot::Port& port) 
 
 inline void require_fit(const Job& job, const std::vector<std::string>& files) {
   const ingot::Graph& graph = job.model.graph;
-  if (std::ssize(files) != graph.inputs.size()) {
-    std::string message = "the model takes " + std::to_string(graph.inputs.size()) + " --input, not " +
-                          std::to_string(files.size()) + (graph.inputs.empty() ? "" : ":");
-    for (const ingot::Port& port : graph.inputs) message += "\n  " + describe(graph, port);
+  if (std::ssize(files) != graph.input_count()) {
+    std::string message = "the model takes " + std::to_string(graph.input_count()) + " --input, not " +
+                          std::to_string(files.size()) + (graph.input_count() == 0 ? "" : ":");
+    for (int i = 0; i < graph.input_count(); ++i) message += "\n  " + describe(graph, graph.inputs[i]);
     throw ingot::Error(message);
   }
-  for (int i = 0; i < graph.inputs.size(); ++i) {
+  for (int i = 0; i < graph.input_count(); ++i) {
     const ingot::TensorInfo& wanted = graph[graph.inputs[i].node].info;
     if (job.inputs[i].info() == wanted) continue;
     throw ingot::Error("input '" + std::string(graph.text(graph.inputs[i].name)) + "' must be " +
@@ -52,8 +52,9 @@ inline Job job_from_files(const Options& options) {
 inline Job job_with_random_inputs(const Options& options) {
   Job job{read_model(options)};
   std::mt19937 random(1);
-  for (const ingot::Port& port : job.model.graph.inputs) {
-    const ingot::TensorInfo& info = job.model.graph[port.node].info;
+  const ingot::Graph& graph = job.model.graph;
+  for (int index = 0; index < graph.input_count(); ++index) {
+    const ingot::TensorInfo& info = graph[graph.inputs[index].node].info;
     const ingot::OutputRef input = job.inputs.emplace_back(info).output_ref();
     const double end = ingot::is_real(info.type) ? 1 : size_of(info.type) == 1 ? 128 : 0;
     for (std::int64_t i = 0; i < info.shape.size(); ++i) {

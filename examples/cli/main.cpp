@@ -28,14 +28,6 @@ CLI::Validator passes(const Check& check) {
   return {objection, ""};
 }
 
-/// An option of which one value is implemented.
-void add_fixed_choice(CLI::App& command, const std::string& name, const std::string& only, const std::string& help) {
-  const auto check = [only](const std::string& value) {
-    if (value != only) throw ingot::Error("'" + value + "' is not implemented; the only choice is " + only);
-  };
-  command.add_option(name, help)->type_name(only)->check(passes(check));
-}
-
 CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& values,
                       const std::string& type, const std::string& help) {
   return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
@@ -53,7 +45,7 @@ CLI::App& add_model_command(CLI::App& app, cli::Options& options, const std::str
                             void (*action)(const cli::Options&), const std::string& help) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.callback([&options, action] { action(options); });
-  command.add_option("MODEL", options.model, "An ONNX or TFLite file")->required()->type_name("");
+  command.add_option("MODEL", options.model, "An ONNX, TFLite or TOSA file")->required()->type_name("");
   add_list(command, "--shape", options.shapes, "NAME=1x3x224x224",
            "The shape of an input that the model leaves open; a batch defaults to 1")
       ->check(passes(ingot::detail::parse_named_shape));
@@ -67,7 +59,10 @@ CLI::App& add_model_command(CLI::App& app, cli::Options& options, const std::str
   command
       .add_option("--precision", options.precision, "Of real tensors on OpenCL (default f32); the CPU always uses f32")
       ->check(CLI::IsMember({"f32", "f16"}));
-  add_fixed_choice(command, "--rounding", "exact", "The rounding of integer results");
+  command
+      .add_option("--rounding", options.rounding,
+                  "Of 8-bit layers: as the model's format defines it (default), or by one f32 product")
+      ->check(CLI::IsMember({"exact", "fast"}));
   return command;
 }
 
@@ -119,8 +114,18 @@ void add_compile(CLI::App& app, cli::Options& options) {
       .add_option("--weights", options.weights, "Link the weights into the program (default), or load them at run time")
       ->check(CLI::IsMember({"embed", "file"}));
   compile.add_flag("--model-class", options.model_class, "Also write NAME_model.hpp, for the ARCH of ingot_add_model");
+  add_list(compile, "--state", options.states, "INPUT=OUTPUT", "An input that takes this output of the run before");
+  add_list(compile, "--variant", options.variants, "A=1x16,B=1x16",
+           "One set of input shapes to compile for; once for each");
   compile.add_option("--depfile", options.depfile, "Write a rule for make that names the files read")
       ->type_name("FILE");
+}
+
+void add_tosa(CLI::App& app, cli::Options& options) {
+  add_model_command(app, options, "tosa", cli::tosa, "Write a model as TOSA 1.0, for an NPU's compiler")
+      .add_option("--output", options.output_file, "The file to write")
+      ->required()
+      ->type_name("FILE.tosa");
 }
 
 void add_tune(CLI::App& app, cli::Options& options) {
@@ -134,14 +139,14 @@ void add_tune(CLI::App& app, cli::Options& options) {
 
 int main(int count, char** values) {
   cli::Options options;
-  CLI::App app("Runs, times, inspects and compiles ONNX and TFLite models.", "ingot");
+  CLI::App app("Runs, times, inspects, compiles and converts ONNX, TFLite and TOSA models.", "ingot");
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.set_version_flag("--version", "ingot " INGOT_VERSION);
   app.footer(
       "`ingot COMMAND --help` gives a command's options.\n"
       "Exit status: 0 on success, 1 for a bad model, input or device, 2 for bad usage.");
   app.require_subcommand(0, 1);
-  for (const auto add : {add_run, add_bench, add_inspect, add_compile, add_tune}) add(app, options);
+  for (const auto add : {add_run, add_bench, add_inspect, add_compile, add_tosa, add_tune}) add(app, options);
   app.add_subcommand("devices", "List the CPU's instruction set and the OpenCL devices")->callback(cli::list_devices);
   app.add_subcommand("support", "Print the supported layers and operators as Markdown")->callback(cli::print_support);
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "ingot/graph/composites.hpp"
@@ -12,34 +13,63 @@ namespace cli {
 /// Adds a layer on operands of the element type `type`, and throws `Error` if the layer has no meaning for it.
 struct Probe {
   std::string layer;
-  std::function<ingot::NodeId(ingot::Graph& graph, ingot::ElementType type)> add;
+  std::function<ingot::NodeId(ingot::Graph& graph, ingot::ElementType type)> add = {};
   std::string form = {};  ///< What sets it apart from the layer's other probes.
+  /// The same inside `Quantised`, if the layer can stand there.
+  std::function<ingot::NodeId(ingot::Graph& graph, ingot::ElementType type)> add_quantised = {};
 };
 
-/// An input or a weight of the probed type, or an input that has a type of its own.
+/// An input or a weight of the probed type, or one that has a type of its own.
 struct Operand {
-  enum Kind { input, weight, indices, condition };
+  enum Kind { input, weight, indices, condition, real, bias };
   ingot::Shape shape = {};
   Kind kind = input;
 };
 
+inline std::vector<ingot::NodeId> add_operands(ingot::Graph& graph, const std::vector<Operand>& operands,
+                                               ingot::ElementType probed) {
+  using enum ingot::ElementType;
+  std::vector<ingot::NodeId> nodes;
+  for (const auto& [shape, kind] : operands) {
+    const ingot::ElementType types[] = {probed, probed, i64, boolean, f32, i32};
+    const ingot::TensorInfo info{types[kind], shape};
+    const bool is_weight = kind == Operand::weight || kind == Operand::bias;
+    nodes.push_back(is_weight ? graph.add(ingot::Weight{info}, {}, ingot::Name("weight") + graph.size())
+                              : graph.add_input(info));
+  }
+  return nodes;
+}
+
+/// A scale and a zero point.
+inline void add_grid(ingot::Graph& graph, std::vector<ingot::NodeId>& inputs, double scale, ingot::ElementType type) {
+  inputs.push_back(graph.add(ingot::Fill{{}, scale}, {}));
+  inputs.push_back(graph.add(ingot::Fill{{}, is_signed_integer(type) ? -7.0 : 121.0, type}, {}));
+}
+
+inline ingot::NodeId add_quantised(ingot::Graph& graph, const ingot::Quantised& layer, std::vector<Operand> operands,
+                                   ingot::ElementType type) {
+  if (layer.has_bias()) operands[2].kind = Operand::bias;
+  std::vector<ingot::NodeId> inputs = add_operands(graph, operands, type);
+  for (int operand = 0; operand < layer.operands(); ++operand) add_grid(graph, inputs, 0.02 / (1 + operand), type);
+  add_grid(graph, inputs, layer.keeps_quantisation() || layer.is<ingot::Pool2d>() ? 0.02 : 0.03, type);
+  return graph.add(layer, inputs);
+}
+
 template <class L>
 Probe probe(const L& layer, const std::vector<Operand>& operands, const std::string& form = "") {
-  const auto add = [layer, operands](ingot::Graph& graph, ingot::ElementType probed) {
-    std::vector<ingot::NodeId> inputs;
-    for (const auto& [shape, kind] : operands) {
-      using enum ingot::ElementType;
-      const ingot::TensorInfo info{kind == Operand::indices     ? i64
-                                   : kind == Operand::condition ? boolean
-                                                                : probed,
-                                   shape};
-      inputs.push_back(kind == Operand::weight
-                           ? graph.add(ingot::Weight{info}, {}, ingot::Name("weight") + graph.size())
-                           : graph.add_input(info));
-    }
+  Probe result{.layer = layer.kind(), .form = form};
+  result.add = [layer, operands](ingot::Graph& graph, ingot::ElementType type) {
+    std::vector<ingot::NodeId> inputs = add_operands(graph, operands, type);
+    if (std::is_same_v<L, ingot::Quantise> || std::is_same_v<L, ingot::Dequantise>) add_grid(graph, inputs, 0.02, type);
     return graph.add(layer, inputs);
   };
-  return {layer.kind(), add, form};
+  if constexpr (std::is_constructible_v<ingot::Quantised::Inner, L>) {
+    result.add_quantised = [quantised = ingot::Quantised{layer}, operands](ingot::Graph& graph,
+                                                                           ingot::ElementType type) {
+      return add_quantised(graph, quantised, operands, type);
+    };
+  }
+  return result;
 }
 
 inline std::vector<Probe> probes() {
@@ -86,6 +116,11 @@ inline std::vector<Probe> probes() {
       probe(TopIndices{.count = 2}, {matrix}),
       probe(Select{}, {{{4, 4}, Operand::condition}, matrix, matrix}),
       probe(Cast{}, {matrix}, "to f32"),
+      probe(Quantise{}, {{{4, 4}, Operand::real}}, "from f32"),
+      probe(Dequantise{}, {matrix}),
+      {.layer = "requantise",
+       .add_quantised = [matrix](Graph& graph,
+                                 ElementType type) { return add_quantised(graph, {Requantise{}}, {matrix}, type); }},
       probe(Resize{.size = 16}, {image}, "nearest, linear"),
       probe(Resize{.size = 16, .interpolation = Interpolation::cubic}, {image}, "cubic"),
       probe(Pad{{1, 1}, {1, 1}}, {matrix}, "constant"),

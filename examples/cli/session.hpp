@@ -51,7 +51,7 @@ class Session : public ingot::detail::Instance {
 
   /// Copies in one tensor of the right type and shape for each input.
   void set_inputs(const Tensors& inputs) {
-    for (int i = 0; i < plan().graph.inputs.size(); ++i) {
+    for (int i = 0; i < plan().graph.input_count(); ++i) {
       std::ranges::copy(inputs[i].bytes(), static_cast<std::byte*>(port(ingot::Storage::input, i)));
     }
   }
@@ -82,7 +82,7 @@ class Session : public ingot::detail::Instance {
     for (const ingot::Node& node : program->plan->graph.nodes) {
       by_node.push_back(node.backend >= 0 ? backends[node.backend].prepare : backends.back().prepare);
     }
-    program->load(weights, by_node);
+    if (const std::string fault = program->load(weights, by_node, nullptr); !fault.empty()) throw ingot::Error(fault);
     return program;
   }
 };

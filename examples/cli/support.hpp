@@ -15,24 +15,35 @@
 #include "cli/backends.hpp"
 #include "cli/probes.hpp"
 #include "ingot/formats/load_model.hpp"
+#include "ingot/formats/tosa/refusal.hpp"
 
 namespace cli {
 
 inline constexpr int type_count = static_cast<int>(ingot::ElementType::boolean) + 1;
-using TypeSet = std::bitset<type_count>;
+
+/// The element types of plain operands, and of quantised ones.
+struct Support {
+  using TypeSet = std::bitset<type_count>;
+  TypeSet plain = {};
+  TypeSet quantised = {};
+};
 
 inline void append_item(std::string& list, std::string_view item) { (list += list.empty() ? "" : ", ") += item; }
 
-inline std::string text_of(const TypeSet& types) {
-  if (types.all()) return "all";
-  TypeSet integers;
+inline std::string text_of(const Support& support) {
+  const auto& [types, quantised] = support;
+  Support::TypeSet integers;
   for (int i = 0; i < type_count; ++i) integers[i] = is_integer(static_cast<ingot::ElementType>(i));
   const bool all_integers = (types & integers) == integers;
-  std::string text;
-  for (int i = 0; i < type_count; ++i) {
+  std::string text = types.all() ? "all" : "";
+  for (int i = 0; i < type_count && !types.all(); ++i) {
     if (types[i] && !(all_integers && integers[i])) append_item(text, name_of(static_cast<ingot::ElementType>(i)));
   }
-  if (all_integers) append_item(text, "integers");
+  if (all_integers && !types.all()) append_item(text, "integers");
+  if (quantised.count() == 2) append_item(text, "q8");
+  for (int i = 0; i < type_count && quantised.count() == 1; ++i) {
+    if (quantised[i]) append_item(text, "q" + std::string(name_of(static_cast<ingot::ElementType>(i))));
+  }
   return text.empty() ? "–" : text;
 }
 
@@ -48,17 +59,18 @@ inline std::string operators_giving(const std::string& layer, const auto& operat
 class LayerTable {
  public:
   void print(std::ostream& out) {
-    out << "| Layer | reference | cpu | opencl | ONNX | TFLite |\n|---|---|---|---|---|---|\n";
+    out << "| Layer | reference | cpu | opencl | TOSA | ONNX | TFLite |\n|---|---|---|---|---|---|---|\n";
     std::vector<Probe> all = probes();
     std::ranges::sort(all, {}, [](const Probe& probe) { return std::tie(probe.layer, probe.form); });
     for (const Probe& probe : all) {
       out << "| `" << probe.layer << "`" << (probe.form.empty() ? "" : " (" + probe.form + ")");
-      for (const TypeSet& types : supported_types(probe)) out << " | " << text_of(types);
+      for (const Support& types : supported_types(probe)) out << " | " << text_of(types);
       out << " | " << operators_giving(probe.layer, ingot::onnx_operators()) << " | "
           << operators_giving(probe.layer, ingot::tflite_operators()) << " |\n";
     }
     using namespace ingot;
-    for (const Layer& layer : std::initializer_list<Layer>{Copy{}, Custom{}, Fill{}, Input{}, Iota{}, Weight{}}) {
+    for (const Layer& layer : std::initializer_list<Layer>{Copy{}, Custom{}, Fill{}, Input{}, Iota{}, Weight{},
+                                                           SeparableBlock{}, FusedAttention{}}) {
       seen_.set(layer.index());
     }
     if (!seen_.all()) throw Error("a layer has no probe in examples/cli/probes.hpp");
@@ -66,39 +78,50 @@ class LayerTable {
 
  private:
   static constexpr std::array backends{"reference", "cpu", "opencl"};
+  using Columns = std::array<Support, backends.size() + 1>;  // TOSA comes last.
 
-  std::array<TypeSet, backends.size()> supported_types(const Probe& probe) {
-    std::array<TypeSet, backends.size()> types;
-    std::string objection;
+  Columns supported_types(const Probe& probe) {
+    Columns columns;
+    if (probe.add) try_types(probe.add, &Support::plain, columns);
+    if (probe.add_quantised) try_types(probe.add_quantised, &Support::quantised, columns);
+    if (columns[0].plain.none() && columns[0].quantised.none()) {
+      throw ingot::Error("the probe of " + probe.layer + " fits no element type");
+    }
+    return columns;
+  }
+
+  void try_types(const decltype(Probe::add)& add, Support::TypeSet Support::* types, Columns& columns) {
     for (int type = 0; type < type_count; ++type) {
       ingot::Graph graph;
       try {
-        graph.add_output(probe.add(graph, static_cast<ingot::ElementType>(type)));
-      } catch (const ingot::Error& error) {
-        if (objection.empty()) objection = error.what();
+        graph.add_output(add(graph, static_cast<ingot::ElementType>(type)));
+      } catch (const ingot::Error&) {
         continue;
       }
       for (const ingot::Node& node : graph.nodes) seen_.set(node.layer.index());
       for (std::size_t i = 0; i < backends.size(); ++i) {
         const ingot::Plan plan = make_plan(graph, {backends[i]});
-        types[i][type] =
+        (columns[i].*types)[type] =
             std::ranges::none_of(plan.graph.nodes, [](const auto& node) { return node.refusal != nullptr; });
       }
+      (columns.back().*types)[type] = ingot::tosa_refusals(graph).size() == 0;
     }
-    if (types[0].none()) throw ingot::Error("a probe fits no element type: " + objection);
-    return types;
   }
 
   std::bitset<std::variant_size_v<ingot::Layer>> seen_;
 };
+
+inline std::string_view operator_name(const std::string& name) { return name; }
+std::string_view operator_name(const auto& row) { return row.name; }
 
 /// The names in lines of at most 120 characters.
 inline void print_operators(std::ostream& out, const char* format, const auto& operators) {
   out << "\n## " << format << " operators\n\n" << operators.size() << " operators:\n\n";
   std::string line;
   for (const auto& row : operators) {
-    if (line.size() + row.name.size() > 115) out << std::exchange(line, "") << ",\n";
-    append_item(line, "`" + std::string(row.name) + "`");
+    const std::string_view name = operator_name(row);
+    if (line.size() + name.size() > 115) out << std::exchange(line, "") << ",\n";
+    append_item(line, "`" + std::string(name) + "`");
   }
   out << line << "\n";
 }
@@ -112,12 +135,15 @@ inline void print_support(std::ostream& out) {
 
 A back end's column gives the element types for which it runs the whole of a small use of the layer, with constant
 weights. All else falls to the next back end and at last to `reference`; `ingot inspect` shows where and why for a real
-model. The readers compute f16 and bf16 models in f32. The last columns give the operators that become the layer.
+model. `q8` is the [quantised layer](quantisation.md) on i8 and u8, and `qi8` or `qu8` on one of them. The readers
+compute f16 and bf16 models in f32. The column TOSA gives the types in which the layer can be [written](tosa.md), and the
+last two the operators that become the layer. The lists at the end are of the operators that are read.
 
 )";
   LayerTable().print(out);
   print_operators(out, "ONNX", ingot::onnx_operators());
   print_operators(out, "TFLite", ingot::tflite_operators());
+  print_operators(out, "TOSA", ingot::tosa_operators());
 }
 
 }  // namespace cli

@@ -4,3 +4,4 @@
 #include "ingot/formats/load_model.hpp"
 #include "ingot/formats/npy.hpp"
 #include "ingot/formats/safetensors.hpp"
+#include "ingot/formats/tosa/writer.hpp"

@@ -63,7 +63,7 @@ class ProgramTest(unittest.TestCase):
         np.testing.assert_array_equal(np.load("out/output_1.npy"), -x)
 
     def test_help_names_each_command_and_its_options(self):
-        self.ingot("--help", says=["run", "bench", "inspect", "compile", "tune", "devices", "Exit status"])
+        self.ingot("--help", says=["run", "bench", "inspect", "compile", "tosa", "tune", "devices", "Exit status"])
         self.ingot("run --help", says=["--input", "--output-dir", "--backend", "--threads", "--shape", "--compare"])
 
     def test_bad_usage_gives_status_2(self):
@@ -81,7 +81,8 @@ class ProgramTest(unittest.TestCase):
             f"{run} --shape x=1x1x1x1x1x1x1": "6 axes",
             f"{run} --shape x=99999x99999": "elements",
             f"{run} --precision f8": "f8",
-            f"{run} --rounding fast": "not implemented",
+            f"{run} --rounding rough": "rough",
+            "tosa dense.onnx": "--output",
             "compile dense.onnx --output-dir out --name a/b": "letters, digits",
             "compile dense.onnx --output-dir out --name class": "reserved",
         }.items():
@@ -207,6 +208,36 @@ class ProgramTest(unittest.TestCase):
         self.assertTrue(Path("out/net.safetensors").read_bytes().endswith(WEIGHT.tobytes()))
         folder = str(Path.cwd()).replace(" ", "\\ ")
         self.assertEqual(Path("net.d").read_text(), f"{folder}/out/net.hpp: {folder}/split.onnx {folder}/split.data\n")
+
+    def test_a_tosa_file_is_a_model_like_any_other(self):
+        self.ingot("tosa dense.onnx --output files/dense.tosa")
+        self.ingot("run files/dense.tosa --input x.npy --output-dir out", says=["'y' f32[1, 5]"])
+        self.assert_dense_outputs(X)
+        self.ingot("inspect files/dense.tosa", says=["input 0: 'x' f32[1, 8]", "matmul"])
+        self.ingot("compile files/dense.tosa --name net --output-dir code")
+        self.assertIn('input<float, Shape{1, 8}>(builder, "x")', Path("code/net.hpp").read_text())
+        Path("short.tosa").write_bytes(Path("files/dense.tosa").read_bytes()[:-100])
+        self.ingot("inspect short.tosa", status=1, says=["short.tosa", "truncated"])
+
+    def test_tosa_names_the_layers_that_do_not_map_and_keeps_an_older_file(self):
+        nodes = [helper.make_node("TopK", ["x", "k"], ["best", "places"], name="sorter")]
+        save_model("sort.onnx", nodes, [port("x", [1, 8])], ["best"], {"k": np.array([3])})
+        Path("sort.tosa").write_text("older")
+        self.ingot("tosa sort.onnx --output sort.tosa", status=1, says=["'sorter'", "cannot sort"])
+        self.assertEqual(Path("sort.tosa").read_text(), "older")
+
+    def test_fast_rounding_reaches_each_command(self):
+        # An 8-bit file from TOSA rounds in fixed point, which takes halves up. One f32 product takes them to even.
+        nodes = [node("QLinearMatMul", ["x", "1", "0", "w", "1", "0", "2", "0"], "y")]
+        weights = {"0": np.int8(0), "1": np.float32(1), "2": np.float32(2), "w": np.ones((1, 1), np.int8)}
+        save_model("half.onnx", nodes, [port("x", [3, 1], TensorProto.INT8)], ["y"], weights)
+        np.save("odd.npy", np.array([[1], [3], [5]], np.int8))
+        self.ingot("tosa half.onnx --output half.tosa")
+        for rounding, expected in {"exact": [1, 2, 3], "fast": [0, 2, 2]}.items():
+            self.ingot(f"run half.tosa --input odd.npy --output-dir out --rounding {rounding}")
+            self.assertEqual(np.load("out/output_0.npy").ravel().tolist(), expected)
+            self.ingot(f"compile half.tosa --name net --output-dir code --rounding {rounding}")
+            self.assertEqual("Rounding::fast" in Path("code/net.hpp").read_text(), rounding == "fast")
 
     def test_tune_keeps_its_results_for_later_runs(self):
         self.ingot("tune dense.onnx --effort quick", says=["Tuned 1 ", "tuning.txt"])

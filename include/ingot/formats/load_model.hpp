@@ -9,19 +9,22 @@
 #include "ingot/formats/model.hpp"
 #include "ingot/formats/onnx/reader.hpp"
 #include "ingot/formats/tflite/reader.hpp"
+#include "ingot/formats/tosa/reader.hpp"
 
 namespace ingot {
 
-/// Reads an ONNX or TFLite file, whatever its name. Throws an `Error` that names the file and the cause.
+/// Reads an ONNX, TFLite or TOSA file, whatever its name. Throws an `Error` that names the file and the cause.
 inline Model load_model(const std::filesystem::path& path, const ImportOptions& options = {}) {
   detail::InputFile file(path);
   const std::string bytes = file.read_text(file.remaining(), "the model");
   const bool is_tflite = bytes.size() >= 8 && std::string_view(bytes).substr(4, 4) == "TFL3";
+  const bool is_tosa = detail::tosa::has_identifier(bytes);
   // ONNX has no signature, but writers begin with the field that holds its version.
   const bool is_onnx = bytes.front() == '\x08';
-  if (!is_tflite && !is_onnx) file.reject_as_not("TFLite or ONNX");
+  if (!is_tflite && !is_tosa && !is_onnx) file.reject_as_not("TFLite, ONNX or TOSA");
   try {
     if (is_tflite) return read_tflite(bytes, options);
+    if (is_tosa) return read_tosa(bytes, options);
     return read_onnx(bytes, options, path);
   } catch (const Error& error) {
     file.reject(error.what());

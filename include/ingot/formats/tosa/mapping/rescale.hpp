@@ -1,0 +1,68 @@
+// RESCALE and TABLE, in which the 8-bit layers are written.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+#include "ingot/formats/tosa/mapping/arithmetic.hpp"
+#include "ingot/layers/quantisation/fixed_point.hpp"
+
+namespace ingot::detail::tosa {
+
+inline constexpr FixedScale unit_scale{1 << 30, 1};
+
+/// A factor a little above 1 / count, so that one rounding takes halves away from zero.
+inline FixedScale reciprocal_scale(std::int64_t count) {
+  const int bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
+  return {static_cast<std::int32_t>((((std::int64_t{1} << 30) + 1) << bits) / count), 1 - bits};
+}
+
+struct Rescale {
+  std::vector<FixedScale> scales = {unit_scale};  ///< One, or one for each position along the last axis.
+  RoundingMode rounding = RoundingMode::single;   ///< With `twice` it gives what `FixedScale::times` does.
+  ElementType to = ElementType::i32;
+  int input_zero = 0;
+  int output_zero = 0;
+  bool input_unsigned = false;
+  bool output_unsigned = false;
+};
+
+inline Term rescaled(Term x, const Rescale& how) {
+  const int count = static_cast<int>(how.scales.size());
+  const auto zero_point = [&](ElementType type, int value) {
+    return filled(x, {type, {1}}, value > 127 ? value - 256 : value);
+  };
+  // Rounding twice is an extension, and differs only where the scale is below a half.
+  const bool rounds_twice = how.rounding == RoundingMode::twice &&
+                            std::ranges::any_of(how.scales, [](const FixedScale& scale) { return scale.shift < 0; });
+  return emit(Code::rescale,
+              {x, constant(x, {ElementType::i32, {count}}, [&](int i) { return how.scales[i].multiplier; }),
+               constant(x, {ElementType::i8, {count}}, [&](int i) { return 31 - how.scales[i].shift; }),
+               zero_point(x.type(), how.input_zero), zero_point(how.to, how.output_zero)},
+              {how.to, x.shape()},
+              {.rounding = rounds_twice ? RoundingMode::twice : RoundingMode::single,
+               .scale32 = true,
+               .per_channel = count > 1,
+               .input_unsigned = how.input_unsigned,
+               .output_unsigned = how.output_unsigned});
+}
+
+/// RESCALE is not defined where a result would pass 2^30. This limits i32 values that are to saturate anyway.
+inline Term within_reach(Term x, const std::vector<FixedScale>& scales) {
+  if (std::ranges::all_of(scales, [](const FixedScale& scale) { return scale.shift <= 0; })) return x;
+  const auto bound = [&](int sign) {
+    const TensorInfo info{ElementType::i32, scales.size() > 1 ? Shape{x.shape()[-1]} : Shape{}};
+    return constant(x, info, [&](int i) { return sign * (std::ldexp(1.0, 30 - scales[i].shift) - 1); });
+  };
+  return smaller(larger(x, bound(-1)), bound(1));
+}
+
+/// `entry(value)` for each i8 value.
+Term looked_up(Term x, const auto& entry) {
+  const Term table = constant(x, {ElementType::i8, {256}}, [&](int i) { return entry(i - 128); });
+  return emit(Code::table, {x, table}, x.info());
+}
+
+}  // namespace ingot::detail::tosa

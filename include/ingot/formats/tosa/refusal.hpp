@@ -1,0 +1,88 @@
+// Whether a graph maps to TOSA, which is known at compile time.
+#pragma once
+
+#include <variant>
+
+#include "ingot/formats/tosa/mapping/logic.hpp"
+#include "ingot/formats/tosa/mapping/quantised.hpp"
+#include "ingot/formats/tosa/mapping/recurrence.hpp"
+#include "ingot/formats/tosa/mapping/reductions.hpp"
+#include "ingot/graph/graph.hpp"
+
+namespace ingot {
+namespace detail::tosa {
+
+/// A mapping is a function `map_layer(layer, site)`. One that does not hold for every use of its layer has beside it
+/// `limitation(layer, infos)`, which gives null or a sentence.
+template <class L>
+concept Mapped = requires(const L& layer, const Site& site) { map_layer(layer, site); };
+
+inline constexpr const char* no_such_type = "TOSA has no f64, and of unsigned integers only u8 can be carried";
+
+constexpr bool is_carried(ElementType type) { return stored_type_of(carried_as(type)) != StoredType::none; }
+
+template <class L>
+constexpr const char* refusal_of([[maybe_unused]] const L& layer, [[maybe_unused]] InputInfos inputs) {
+  if constexpr (requires { limitation(layer, inputs); }) {
+    return limitation(layer, inputs);
+  } else {
+    return Mapped<L> ? nullptr : "TOSA has no operators for it";
+  }
+}
+
+/// How many of a node's first inputs become tensors. The rest are the scales and zero points of a quantised layer.
+constexpr int tensor_inputs(const Graph& graph, NodeId id) {
+  return graph.is<Quantised>(id) ? graph.as<Quantised>(id).first_parameter() : graph[id].inputs.count;
+}
+
+/// The inputs and outputs, and all that the outputs are computed from.
+constexpr List<bool> needed_nodes(const Graph& graph) {
+  List<bool> needed(graph.size(), false);
+  for (const Port& port : graph.inputs) needed[port.node] = true;
+  for (const Port& port : graph.outputs) needed[port.node] = true;
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    if (!needed[id]) continue;
+    for (const NodeId input : graph.inputs_of(id)) needed[input] = true;
+  }
+  return needed;
+}
+
+}  // namespace detail::tosa
+
+/// Null, or a sentence on why a node cannot be written as TOSA. Any layer over constants can, as data.
+constexpr const char* tosa_refusal(const Graph& graph, NodeId id) {
+  using namespace detail::tosa;
+  const Node& node = graph[id];
+  if (node.constant && std::ranges::none_of(graph.outputs, [id](const Port& port) { return port.node == id; }))
+    return nullptr;
+  if (!is_carried(node.info.type)) return no_such_type;
+  if (node.constant || graph.is<Input>(id)) return nullptr;
+  if (node.epilogue.count > 0) return "a back end has fused it with others";
+  for (int i = 0, tensors = tensor_inputs(graph, id); i < node.inputs.count; ++i) {
+    const Node& input = graph[graph.input(id, i)];
+    if (i < tensors && !is_carried(input.info.type)) return no_such_type;
+    if (i >= tensors && !input.constant) return "its scales and zero points must be constant";
+  }
+  const List<TensorInfo> infos = graph.infos_of(graph.inputs_of(id));
+  return std::visit([&](const auto& layer) { return refusal_of(layer, infos); }, node.layer);
+}
+
+/// A line for each node that the outputs need and that does not map, with its name and the cause. Empty if all do.
+constexpr Name tosa_refusals(const Graph& graph) {
+  const List<bool> needed = detail::tosa::needed_nodes(graph);
+  Name text;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const char* refusal = needed[id] ? tosa_refusal(graph, id) : nullptr;
+    if (refusal == nullptr) continue;
+    text = text + (text.size() > 0 ? "\n  " : "") + kind_of(graph[id].layer);
+    if (!graph.name(id).empty()) text = text + " '" + Name(graph.name(id)) + "'";
+    text = text + ": " + refusal;
+  }
+  return text;
+}
+
+/// Whether `save_tosa` takes a graph function.
+template <auto GraphFunction>
+inline constexpr bool maps_to_tosa = tosa_refusals(record(GraphFunction)).size() == 0;
+
+}  // namespace ingot
