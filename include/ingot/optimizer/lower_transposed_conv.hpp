@@ -54,6 +54,39 @@ constexpr NodeId spread_filter(Editor& editor, NodeId id, const Window& window, 
       Slice{Shape::filled(4, 0), {outputs, rows.taps * rows.stride, columns.taps * columns.stride, inputs}}, {filter});
 }
 
+/// Spreads the image out with zeros, and convolves that with the mirrored filter. A strong dilation then stays one.
+constexpr void lower_by_spreading_image(Editor& editor, NodeId id, const TransposedConv2d& layer,
+                                        const Window& window) {
+  const Graph& graph = editor.graph;
+  const Shape image = graph.input_shape(id, 0);
+  const auto& [rows, columns] = window;
+  NodeId x = graph.input(id, 0);
+  if (rows.stride * columns.stride > 1) {
+    x = editor.reshaped(x, {image[0], image[1], 1, image[2], 1, image[3]});
+    x = editor.derive(Pad{Shape::filled(6, 0), {0, 0, rows.stride - 1, 0, columns.stride - 1, 0}}, {x});
+    x = editor.reshaped(x, {image[0], image[1] * rows.stride, image[2] * columns.stride, image[3]});
+  }
+  const Slice mirror{{0, rows.kernel - 1, columns.kernel - 1, 0}, Shape::filled(4, -1), {1, -1, -1, 1}};
+  List<NodeId> inputs{x, editor.derive(mirror, {graph.input(id, 1)})};
+  if (layer.bias) inputs.push_back(graph.input(id, 2));
+  const auto before = [](const WindowAxis& axis) { return std::max(0, axis.span() - 1 - axis.before); };
+  const auto after = [](const WindowAxis& axis) {
+    return std::max(0, axis.before + axis.input - axis.output * axis.stride);
+  };
+  x = editor.derive(Conv2d{.filters = layer.filters,
+                           .kernel = layer.kernel,
+                           .dilation = layer.dilation,
+                           .padding = {before(rows), before(columns), after(rows), after(columns)},
+                           .groups = layer.groups,
+                           .bias = layer.bias},
+                    inputs);
+  editor.graph.nodes[x].name = graph[id].name;
+  const Shape output = graph.shape(id);
+  if (graph.shape(x) == output) return editor.redefine(id, Reshape{output}, {x});
+  const auto cropped = [&](const WindowAxis& axis) { return axis.before + before(axis) - (axis.span() - 1); };
+  editor.redefine(id, Slice{{0, cropped(rows), cropped(columns), 0}, output}, {x});
+}
+
 constexpr void lower_transposed_conv(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
   const bool on_integers = is_quantised<TransposedConv2d>(graph, id);
@@ -66,6 +99,9 @@ constexpr void lower_transposed_conv(Editor& editor, NodeId id) {
   const Window window = layer.window(image);
   const Phases rows(window.rows);
   const Phases columns(window.columns);
+  const bool mostly_zeros =
+      std::int64_t{rows.taps} * columns.taps > std::int64_t{layer.kernel.height} * layer.kernel.width;
+  if (mostly_zeros && !on_integers) return lower_by_spreading_image(editor, id, layer, window);
   const int depth = image[3] / layer.groups;
   const int phases = rows.stride * columns.stride;
   // Phases that come first interleave in whole pixels, but the filters of a group must stay together.

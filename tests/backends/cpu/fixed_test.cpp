@@ -1,4 +1,5 @@
 // The kernels with constant extents against the reference. Every extent leaves a remainder somewhere.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -34,6 +35,18 @@ constexpr void attention(Builder& graph) {
   output(maximum(add_layer<Reduce{Reduction::max, {1}, true}>(graph, {}, x), slice<{{0, 0, 0}, {1, -1, 1}}>(tokens)));
 }
 
+constexpr void fused_patterns(Builder& graph) {
+  const auto image = input<float, Shape{1, 17, 25, 5}>(graph);
+  const auto wide = relu6(conv2d<{.filters = 21}>(image, "expand"));
+  const auto x =
+      conv2d<{.filters = 11}>(silu(depthwise_conv2d<{.kernel = 3, .padding = same}>(wide, "block")), "project");
+  output(x + add_layer<Pad{Shape::filled(4, 0), {0, 0, 0, 6}}>(graph, {}, image));
+  const auto heads = transpose<0, 2, 1, 3>(image);
+  output(matmul(softmax(matmul<{.transpose_b = true}>(heads, heads) / 3), heads));
+  const auto fours = input<float, Shape{3, 4, 4}>(graph);
+  output(matmul(fours, fours));
+}
+
 /// The kernel of the layer with this name.
 constexpr std::string_view kernel_of(const Plan& plan, std::string_view name) {
   NodeId id = 0;
@@ -61,6 +74,29 @@ TEST_CASE("compiled convolutions, pools and epilogues match the reference") {
 
 TEST_CASE("compiled products, norms and softmax match the reference") {
   check<Network<attention, Cpu<>>>(case_of(record(attention)));
+}
+
+TEST_CASE("compiled blocks and attention match the reference") {
+  using Net = Network<fused_patterns, Cpu<>>;
+  static_assert(kernel_of(Net::plan, "block") == "expand-depthwise-project" && Net::plan.steps() == 3);
+  check<Net>(case_of(record(fused_patterns)));
+}
+
+TEST_CASE("powers keep their stated accuracy, and whole ones are exact") {
+  CaseBuilder builder(1);
+  Case given =
+      builder.finish({builder.add(Elementwise{Op::pow}, {builder.input({301}, 0, 40), builder.input({64, 1}, -3, 3)})});
+  std::ranges::copy(Floats{2, 3, 4, 0.5F}, given.inputs[1].begin());
+  std::ranges::copy(Floats{9, -7}, given.inputs[0].begin());
+  const Floats actual = run_cpu(given)[0];
+  CHECK(Floats{actual[0], actual[301], actual[302], actual[602], actual[903]} == Floats{81, 729, -343, 6561, 3});
+  double worst = 0;
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const double expected = std::pow(double{given.inputs[0][i % 301]}, double{given.inputs[1][i / 301]});
+    if (std::isnan(expected) != std::isnan(actual[i])) worst = 1;
+    worst = std::max(worst, std::abs(actual[i] / expected - 1));
+  }
+  CHECK(worst < 2e-6);
 }
 
 TEST_CASE("each elementwise operation treats NaN, infinity, zero and large values as the reference does") {

@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 
+#include "backends/cpu/fused_cases.hpp"
 #include "ingot/backends/cpu/thread_pool.hpp"
 #include "support/catch.hpp"
 #include "support/random_graphs.hpp"
@@ -55,6 +56,40 @@ TEST_CASE("each layer on random shapes matches the reference") {
                              "elementwise", "softmax", "normalise", "reduce", "resize", "recurrent", "copy"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
+  }
+}
+
+TEST_CASE("fused patterns on random shapes match the reference") {
+  ManyWorkers pool;
+  std::set<std::string> kernels;
+  for (const LayerFamily& family : fused::families) {
+    const bool is_varied = family.draw == fused::separable_blocks || family.draw == fused::attention;
+    for (std::uint32_t seed = 0; seed < seeds(is_varied ? 90 : 20); ++seed) {
+      CAPTURE(family.name, seed);
+      const Case given = family.draw(seed);
+      check_against_reference(given, pool);
+      for (const Placement& placement : cpu_plan(given.graph).placements) kernels.insert(placement.kernel.name);
+    }
+  }
+  for (const char* kernel :
+       {"expand-depthwise-project", "expand-depthwise", "depthwise-project", "attention", "max-pool", "small-matmul"}) {
+    CAPTURE(kernel);
+    CHECK(kernels.contains(kernel));
+  }
+}
+
+TEST_CASE("bytes and 32-bit integers are moved exactly") {
+  for (std::uint32_t seed = 0; seed < seeds(40); ++seed) {
+    CaseBuilder builder(seed);
+    const NodeId real =
+        builder.input({2, builder.between(1, 5), builder.between(1, 40), builder.between(1, 70)}, -120, 120);
+    NodeId x = builder.add(Cast{builder.among({ElementType::i8, ElementType::i32})}, {real});
+    x = builder.add(random_transpose(builder, 4), {x});
+    x = add_slice(builder, builder.add(Concat{builder.between(0, 3)}, {x, x}));
+    const Case given = builder.finish({builder.add(Cast{}, {x})});
+    CAPTURE(seed);
+    CHECK(run_cpu(given, {.optimize = false}) == run_reference(given));
+    CHECK(cpu_plan(given.graph).steps_on("reference") <= 2);  // The casts.
   }
 }
 

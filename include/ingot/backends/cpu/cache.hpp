@@ -14,22 +14,35 @@ inline constexpr int block_bytes = 256 * 1024;
 
 constexpr bool exceeds_cache(std::int64_t values) { return values * std::int64_t{sizeof(float)} > block_bytes; }
 
-/// Fetches `base[offset]`, which need not exist, into the second-level cache.
-inline void prefetch(const float* base, std::ptrdiff_t offset) {
-  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(float);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-}
+/// Makes a loop step this variable itself. GCC would derive it from others, and multiply after the loop to find its
+/// end.
+[[gnu::always_inline]] inline void keep_counting(auto& variable) { asm("" : "+r"(variable)); }
 
 /// Fetches what later work will touch, a little at each step of the present work.
-struct Prefetcher {
-  const float* base = nullptr;
-  std::ptrdiff_t offset = 0;
-  std::ptrdiff_t step = 0;
+class Prefetcher {
+ public:
+  /// It starts at `base[offset]`, and moves on by `step` values each time.
+  explicit Prefetcher(const float* base, std::ptrdiff_t offset = 0, std::ptrdiff_t step = 0)
+      : address_(reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(float)), step_(step * sizeof(float)) {}
 
   void fetch() {
-    prefetch(base, offset);
-    offset += step;
+    __builtin_prefetch(reinterpret_cast<const void*>(address_), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    address_ += step_;
+    keep_counting(address_);
   }
+
+ private:
+  std::uintptr_t address_;
+  std::uintptr_t step_;
 };
+
+/// Fetches `base[offset]`, which need not exist, into the second-level cache.
+inline void prefetch(const float* base, std::ptrdiff_t offset) { Prefetcher(base, offset).fetch(); }
+
+/// The same into the first-level cache.
+inline void prefetch_near(const float* base, std::ptrdiff_t offset) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(float);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
 
 }  // namespace ingot::detail::cpu

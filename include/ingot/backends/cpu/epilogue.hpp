@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 
 #include "ingot/backends/cpu/axes.hpp"
 #include "ingot/graph/graph.hpp"
@@ -18,6 +19,7 @@ struct Step {
   int input = 0;          ///< Which of the node's inputs a binary operation reads.
   int row_stride = 0;     ///< The distance between that operand's values for two neighbouring rows.
   int column_stride = 0;  ///< 1, or 0 if it has one value for a whole row.
+  int columns = 0;        ///< If it is narrower than the output, its width. It stands for zeros beyond.
 };
 
 struct Epilogue {
@@ -58,11 +60,40 @@ constexpr Epilogue epilogue_of(const Graph& graph, NodeId id) {
     lowered.operation = step.operation;
     if (step.operand < 0) continue;
     const Shape& operand = graph.input_shape(id, step.operand);
+    if (operand.rank > 0 && operand[-1] > 1 && operand[-1] < output[-1]) {  // Its padding was fused.
+      lowered = {step.operation, false, step.operand, operand[-1], 1, operand[-1]};
+      continue;
+    }
     const bool spans_columns = operand.rank > 0 && operand[-1] == output[-1];
     lowered = {step.operation, step.reversed && !commutes(step.operation.op), step.operand,
                row_stride_of(operand, output), spans_columns ? 1 : 0};
   }
   return epilogue;
+}
+
+/// The limits of a ReLU or a clamp, which are cheap enough for any kernel to apply as it stores.
+struct Bounds {
+  static constexpr float infinity = std::numeric_limits<float>::infinity();
+
+  float low = -infinity;
+  float high = infinity;
+
+  static constexpr bool takes(const Elementwise& step) { return step.op == Op::relu || step.op == Op::clamp; }
+  static constexpr Bounds of(const Elementwise& step) {
+    return step.op == Op::relu ? Bounds{.low = 0} : Bounds{step.alpha, step.beta};
+  }
+
+  /// How many comparisons they take.
+  constexpr int sides() const { return high < infinity ? 2 : low > -infinity ? 1 : 0; }
+};
+
+/// Removes an epilogue's first step if that only sets bounds, and returns them.
+constexpr Bounds take_bounds(Epilogue& epilogue) {
+  if (epilogue.count == 0 || !Bounds::takes(epilogue.steps[0].operation)) return {};
+  const Bounds bounds = Bounds::of(epilogue.steps[0].operation);
+  for (int i = 1; i < epilogue.count; ++i) epilogue.steps[i - 1] = epilogue.steps[i];
+  epilogue.steps[--epilogue.count] = {};
+  return bounds;
 }
 
 /// The inputs that are read only as each element of the output is about to be written.

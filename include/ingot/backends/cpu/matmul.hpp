@@ -15,7 +15,7 @@ struct BatchedProduct {
   /// How the tiles get at B.
   enum class Source {
     packed,    ///< It is constant, and was packed at construction.
-    in_place,  ///< It is small or read once, and its rows are whole panels.
+    in_place,  ///< It is small or read once, and its rows are whole vectors.
     scratch,   ///< Each run packs it, one group of `block_panels` panels at a time.
   };
 
@@ -71,8 +71,8 @@ struct BatchedProduct {
     const Tiling& tiling = product.tiling;
     const std::int64_t panel_bytes = product.panel_size() * std::int64_t{sizeof(float)};
     keep_b_in_cache(product, product.depth());
-    const bool whole_panels = !transpose_b && product.columns % tiling.panel_columns == 0;
-    if (whole_panels && (tiling.tiles == 1 || panel_bytes * tiling.panels <= block_bytes / 8)) {
+    const bool whole_vectors = !transpose_b && product.columns % (tiling.panel_columns / tiling.tile.vectors) == 0;
+    if (whole_vectors && (tiling.tiles == 1 || panel_bytes * tiling.panels <= block_bytes / 8)) {
       source = Source::in_place;
       product.panel_stride = product.columns;
       return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -9,31 +10,54 @@
 
 #include "ingot/backends/cpu/box_copy.hpp"
 #include "ingot/backends/cpu/parallel.hpp"
-#include "ingot/graph/graph.hpp"
+#include "ingot/graph/quantisation.hpp"
 
 namespace ingot::detail::cpu {
 
 /// These are bound by memory and gain nothing from constant extents, so one kernel serves them all.
 struct Movement {
-  static constexpr bool takes(const Graph& graph, NodeId id) {
-    return graph.is<Transpose>(id) || graph.is<Slice>(id) || graph.is<Pad>(id) || graph.is<Concat>(id) ||
-           graph.is<Broadcast>(id) || graph.is<Copy>(id);
+  static constexpr bool moves(const Graph& graph, NodeId id) {
+    return graph.is<Transpose>(id) || graph.is<Slice>(id) || graph.is<Concat>(id) || graph.is<Broadcast>(id) ||
+           graph.is<Copy>(id) || pads(graph, id);
   }
 
-  /// A mirrored border must be one box.
-  static constexpr bool takes(const Pad& pad, const Shape& input) {
-    if (pad.mode == PadMode::constant || pad.mode == PadMode::edge) return true;
-    for (int axis = 0; axis < input.rank; ++axis) {
-      if (std::max(pad.before[axis], pad.after[axis]) >= input[axis]) return false;
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    const std::size_t size = size_of(graph[id].info.type);
+    if (size != 1 && size != sizeof(float)) return "it moves only elements of one or four bytes";
+    if (!pads(graph, id)) return nullptr;
+    if (graph.is<Pad>(id) ? graph[id].info.type != ElementType::f32 : !graph.has_constant_parameters(id)) {
+      return "it pads only f32, and quantised tensors with constant scales";
     }
-    return pad.mode != PadMode::wrap;
+    const Pad pad = pad_of(graph, id);
+    const Shape& input = graph.input_shape(id, 0);
+    if (pad.mode == PadMode::constant || pad.mode == PadMode::edge) return nullptr;
+    bool mirrors_in_one_box = pad.mode != PadMode::wrap;
+    for (int axis = 0; axis < input.rank; ++axis) {
+      if (std::max(pad.before[axis], pad.after[axis]) >= input[axis]) mirrors_in_one_box = false;
+    }
+    return mirrors_in_one_box ? nullptr : "it neither wraps nor mirrors a whole axis";
   }
 
   constexpr KernelInfo info() const { return {"copy"}; }
 
-  static Kernel prepare(const Graph& graph, NodeId id) { return {&run, std::make_shared<Boxes>(boxes_of(graph, id))}; }
+  /// Only a quantised pad needs the constants.
+  static Kernel prepare(const Graph& graph, NodeId id, Constants constants = {}) {
+    auto boxes = std::make_shared<Boxes>(boxes_of(graph, id));
+    if (graph.is<Quantised>(id) && boxes->background) {
+      boxes->background =
+          static_cast<float>(QuantisedArguments(graph.as<Quantised>(id), constants).stored(*boxes->background) & 0xFF);
+    }
+    return {size_of(graph[id].info.type) == 1 ? &run<unsigned char> : &run<float>, std::move(boxes)};
+  }
 
  private:
+  static constexpr bool pads(const Graph& graph, NodeId id) {
+    return graph.is<Pad>(id) || is_quantised<Pad>(graph, id);
+  }
+  static constexpr Pad pad_of(const Graph& graph, NodeId id) {
+    return graph.is<Pad>(id) ? graph.as<Pad>(id) : graph.as<Quantised>(id).as<Pad>();
+  }
+
   struct Boxes {
     std::vector<std::pair<int, BoxCopy>> copies;  // Each with the input that it reads.
     std::optional<float> background;
@@ -80,8 +104,8 @@ struct Movement {
     } else if (graph.is<Slice>(id)) {
       const auto slice = graph.as<Slice>(id);
       boxes.add(0, {output, slice.strides(input, output), slice.offset(input), dense, 0});
-    } else if (graph.is<Pad>(id)) {
-      const auto pad = graph.as<Pad>(id);
+    } else if (pads(graph, id)) {
+      const Pad pad = pad_of(graph, id);
       add_padded(boxes, pad, input, output, 0, {input, input, input}, input);
       if (pad.mode == PadMode::constant) boxes.background = pad.value;
     } else if (graph.is<Concat>(id)) {
@@ -97,18 +121,24 @@ struct Movement {
     return boxes;
   }
 
+  /// `T` only gives the size of an element, whose bits are never interpreted.
+  template <class T>
   static void run_units(const KernelCall& call, int begin, int end, float* /*scratch*/) {
     for (const auto& [input, copy] : static_cast<const Boxes*>(call.state)->copies) {
-      copy.run(call.inputs[input].as(), call.output.as(), std::max(begin, 0), std::min(end, copy.units()));
+      copy.run(static_cast<const T*>(call.inputs[input].data), static_cast<T*>(call.output.data), std::max(begin, 0),
+               std::min(end, copy.units()));
       begin -= copy.units();
       end -= copy.units();
     }
   }
 
+  template <class T>
   static Status run(const KernelCall& call) {
     const Boxes& boxes = *static_cast<const Boxes*>(call.state);
-    if (boxes.background) std::fill_n(call.output.as(), call.output.info.size(), *boxes.background);
-    parallel_for(call, boxes.units, call.output.shape().size() / 2, &run_units);
+    if (boxes.background) {
+      std::fill_n(static_cast<T*>(call.output.data), call.output.info.size(), static_cast<T>(*boxes.background));
+    }
+    parallel_for(call, boxes.units, call.output.shape().size() / 2, &run_units<T>);
     return Status::ok;
   }
 };

@@ -99,10 +99,17 @@ struct NormaliseLines {
     for (int unit = begin; unit < end; ++unit) {
       lines->template measure<Arch>(call.inputs[0].as() + unit * lines->unit_size(), means, factors);
       for (int row = unit * rows; row < (unit + 1) * rows; ++row) {
-        const int within = row * columns % inner;
+        const int within = inner > 1 ? row * columns % inner : 0;
         for (int column = 0; column < columns; column += vectors * S::lanes) {
           const int count = part_inside(columns, column, vectors * S::lanes);
           Accumulators<Arch, 1, vectors> values;
+          if (inner == 1 && count == vectors * S::lanes) {
+            const float* from = call.inputs[0].as() + row * columns + column;
+            INGOT_UNROLL for (int v = 0; v < vectors; ++v) values.at[0][v] =
+                (S::load(from + v * S::lanes) - *means) * *factors;
+            values.finish_full(part<&NormaliseLines::epilogue>(lines), target, row, column, S::lanes);
+            continue;
+          }
           INGOT_UNROLL for (int v = 0; v < vectors; ++v) {
             const int at = column + v * S::lanes;
             const auto statistic = [&](const float* from) {

@@ -17,20 +17,21 @@ struct Matrix {
   const float* bias = nullptr;
 };
 
-/// Writes the panels from `begin` up to `end`, the last of which is filled up with zeros. Returns where they end.
+/// Writes the panels from `begin` up to `end`, the last of which is filled up to whole vectors with zeros. Returns
+/// where they end.
 template <class Arch>
 [[gnu::noinline]] float* pack_panels(const Product& product, const Matrix& b, int begin, int end, float* to) {
   using S = Simd<Arch>;
   constexpr int strip = 16;  // Rows of B at a time: few enough to stream, and one cache line of a column.
-  const int width = product.tiling.panel_columns;
   const int depth = product.depth();
   const std::ptrdiff_t size = product.panel_size();
   const Matrix matrix = b;  // Stores could alias the original.
   const auto pack_strip = [&](int panel, int start) {
-    const int first = panel * width;
-    const int columns = std::min(width, product.columns - first);
+    const int first = panel * product.tiling.panel_columns;
+    const int columns = std::min(product.tiling.panel_columns, product.columns - first);
+    const int width = round_up(columns, S::lanes);
     const int count = std::min(strip, depth - start);
-    float* rows = to + (panel - begin + 1) * size - std::ptrdiff_t{depth - start} * width;
+    float* rows = to + (panel - begin) * size + std::ptrdiff_t{start + (product.has_bias ? 1 : 0)} * width;
     const float* corner = matrix.values + first * matrix.column_stride + start * matrix.depth_stride;
     const auto copy_row = [&](const float* from, float* row) {
       for (int c = 0; c < width; c += S::lanes) S::store(row + c, S::load(from + c, columns - c));

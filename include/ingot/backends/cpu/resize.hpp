@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <new>
 
+#include "ingot/backends/cpu/convert.hpp"
 #include "ingot/backends/cpu/finish.hpp"
 
 namespace ingot::detail::cpu {
@@ -21,6 +22,7 @@ struct ResizeRows {
   Shape image = {};
   int lanes = 1;
   Epilogue epilogue = {};
+  bool reads_bytes = false;  ///< The image is u8. The rows that are read are converted in scratch, and no others.
 
   static constexpr bool takes(const Resize& layer) {
     return layer.coordinates != Coordinates::crop &&
@@ -29,14 +31,19 @@ struct ResizeRows {
   }
 
   static constexpr ResizeRows of(Machine machine, const Graph& graph, NodeId id) {
-    return {graph.as<Resize>(id), graph.input_shape(id, 0), machine.lanes, epilogue_of(graph, id)};
+    return {graph.as<Resize>(id), graph.input_shape(id, 0), machine.lanes, epilogue_of(graph, id),
+            graph[graph.input(id, 0)].info.type == ElementType::u8};
   }
 
   constexpr int units() const { return image[0] * layer.size.height; }
   constexpr std::int64_t cycles() const {
     return std::int64_t{units()} * layer.size.width * divide_up(image[3], lanes) * 4;
   }
-  constexpr KernelInfo info() const { return {.name = "resize", .overwritable = operand_mask(epilogue)}; }
+  constexpr KernelInfo info() const {
+    return {.name = reads_bytes ? "resize-u8" : "resize",
+            .scratch_bytes = reads_bytes ? 2 * sizeof(float) * image.size(2, 4) : 0,
+            .overwritable = operand_mask(epilogue)};
+  }
   constexpr std::size_t packed_size() const {
     return sizeof(Source) / sizeof(float) * (layer.size.height + layer.size.width);
   }
@@ -59,7 +66,7 @@ struct ResizeRows {
 
   template <class Arch, class P>
   [[gnu::flatten]] static void run(P resize, const float* packed, const KernelCall& call, int begin, int end,
-                                   float* /*scratch*/) {
+                                   float* scratch) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
     const auto* sources = reinterpret_cast<const Source*>(packed);
@@ -70,22 +77,38 @@ struct ResizeRows {
     const bool is_linear = resize->layer.interpolation == Interpolation::linear;
     const auto mix = [](Batch a, Batch b, float weight) { return S::multiply_add(b, Batch(weight), a * (1 - weight)); };
     for (int unit = begin; unit < end; ++unit) {
-      const float* image = call.inputs[0].as() + unit / height * resize->image.size(1, 4);
-      const Source row = sources[unit % height];
+      const std::ptrdiff_t start = unit / height * resize->image.size(1, 4);
+      const float* image = resize->reads_bytes ? scratch : call.inputs[0].as() + start;
+      Source row = sources[unit % height];
+      if (resize->reads_bytes) {
+        const std::uint8_t* bytes = call.inputs[0].as<std::uint8_t>() + start;
+        const int length = resize->image[2] * channels;
+        Conversion::convert<Arch>(bytes + row.first, scratch, length);
+        if (is_linear) Conversion::convert<Arch>(bytes + row.second, scratch + length, length);
+        row = {0, length, row.weight};
+      }
       for (int x = 0; x < width; ++x) {
         const Source column = sources[height + x];
-        for (int channel = 0; channel < channels; channel += S::lanes) {
-          const int count = part_inside(channels, channel, S::lanes);
+        const auto value_at = [&](int channel, int count) __attribute__((always_inline)) {
           const auto at = [&](int y_offset, int x_offset) {
             return S::load(image + y_offset + x_offset + channel, count);
           };
           const auto along = [&](int y_offset) {
             return mix(at(y_offset, column.first), at(y_offset, column.second), column.weight);
           };
+          return is_linear ? mix(along(row.first), along(row.second), row.weight) : at(row.first, column.first);
+        };
+        int channel = 0;
+        for (; channel + 4 * S::lanes <= channels; channel += 4 * S::lanes) {
+          Accumulators<Arch, 1, 4> values;
+          INGOT_UNROLL for (int v = 0; v < 4; ++v) values.at[0][v] = value_at(channel + v * S::lanes, S::lanes);
+          values.finish_full(part<&ResizeRows::epilogue>(resize), target, unit * width + x, channel, S::lanes);
+        }
+        for (; channel < channels; channel += S::lanes) {
+          const int count = part_inside(channels, channel, S::lanes);
           Accumulators<Arch, 1, 1> value;
-          value.at[0][0] =
-              is_linear ? mix(along(row.first), along(row.second), row.weight) : at(row.first, column.first);
-          value.finish(part<&ResizeRows::epilogue>(resize), target, {unit * width + x, channel, 1, count});
+          value.at[0][0] = value_at(channel, count);
+          value.finish_full(part<&ResizeRows::epilogue>(resize), target, unit * width + x, channel, count);
         }
       }
     }

@@ -5,11 +5,14 @@
 #include <variant>
 
 #include "ingot/backends/cpu/arg_best.hpp"
+#include "ingot/backends/cpu/attention.hpp"
 #include "ingot/backends/cpu/convert.hpp"
 #include "ingot/backends/cpu/depthwise_conv.hpp"
 #include "ingot/backends/cpu/direct_conv.hpp"
 #include "ingot/backends/cpu/elementwise.hpp"
+#include "ingot/backends/cpu/general_depthwise.hpp"
 #include "ingot/backends/cpu/matmul.hpp"
+#include "ingot/backends/cpu/max_pool.hpp"
 #include "ingot/backends/cpu/movement.hpp"
 #include "ingot/backends/cpu/normalise.hpp"
 #include "ingot/backends/cpu/pool.hpp"
@@ -17,6 +20,8 @@
 #include "ingot/backends/cpu/reduce.hpp"
 #include "ingot/backends/cpu/resize.hpp"
 #include "ingot/backends/cpu/select.hpp"
+#include "ingot/backends/cpu/separable.hpp"
+#include "ingot/backends/cpu/small_products.hpp"
 #include "ingot/backends/cpu/softmax.hpp"
 #include "ingot/backends/cpu/winograd_conv.hpp"
 
@@ -36,8 +41,9 @@ namespace detail::cpu {
 /// A problem has `info()`, and, but for `Movement`, `units()`, `cycles()` and `run`, which does a range of the units.
 /// One that packs weights also has `packed_size()`, `packed_inputs()` and `pack`.
 using Problem =
-    std::variant<DirectConv, WinogradConv, DepthwiseConv, ElementwiseChain, BatchedProduct, Pool, SoftmaxLines,
-                 NormaliseLines, ReduceLines, ResizeRows, RecurrentSteps, Conversion, SelectRows, ArgBest, Movement>;
+    std::variant<DirectConv, WinogradConv, DepthwiseConv, SeparableRows, ElementwiseChain, BatchedProduct,
+                 AttentionBlocks, SmallProducts, GeneralDepthwise, SmallMaxPool, Pool, SoftmaxLines, NormaliseLines,
+                 ReduceLines, ResizeRows, RecurrentSteps, Conversion, SelectRows, ArgBest, Movement>;
 
 /// An estimate of a convolution's time. In a network of any size its weights come from main memory on each run.
 constexpr std::int64_t cycles_with_weights(const auto& conv) {
@@ -66,7 +72,8 @@ constexpr Problem conv_problem(Machine machine, CpuOptions options, ConvShape sh
   // With many filters for each channel, a product for each group fills its vectors and is the faster.
   const bool is_depthwise =
       shape.groups > 1 && shape.groups == shape.channels && shape.filters < shape.channels * (machine.lanes / 2);
-  if (is_depthwise) return DepthwiseConv::of(machine, shape, epilogue);
+  if (is_depthwise && DepthwiseConv::takes(machine, shape)) return DepthwiseConv::of(machine, shape, epilogue);
+  if (is_depthwise) return GeneralDepthwise::of(machine, shape, epilogue);
   const int side = options.winograd && WinogradConv::takes(shape) ? choose_winograd(machine, shape) : 0;
   if (side > 0) return WinogradConv::of(machine, shape, epilogue, side);
   return DirectConv::of(machine, shape, epilogue);
@@ -75,7 +82,13 @@ constexpr Problem conv_problem(Machine machine, CpuOptions options, ConvShape sh
 constexpr Problem problem_of(Machine machine, CpuOptions options, const Graph& graph, NodeId id) {
   if (graph.is<Conv2d>(id)) return conv_problem(machine, options, conv_shape(graph, id), epilogue_of(graph, id));
   if (graph.is<Elementwise>(id)) return ElementwiseChain::of(machine, graph, id);
+  if (graph.is<MatMul>(id) && SmallProducts::takes(machine, graph, id)) return SmallProducts::of(machine, graph, id);
   if (graph.is<Dense>(id) || graph.is<MatMul>(id)) return BatchedProduct::of(machine, graph, id);
+  if (graph.is<SeparableBlock>(id)) {
+    return SeparableRows::of(machine, graph.as<SeparableBlock>(id), graph.input_shape(id, 0), epilogue_of(graph, id));
+  }
+  if (graph.is<FusedAttention>(id)) return AttentionBlocks::of(machine, graph, id);
+  if (graph.is<Pool2d>(id) && SmallMaxPool::takes(machine, graph, id)) return SmallMaxPool::of(machine, graph, id);
   if (graph.is<Pool2d>(id)) return Pool::of(machine, graph, id);
   if (graph.is<Softmax>(id)) return SoftmaxLines::of(machine, graph, id);
   if (graph.is<Normalise>(id)) return NormaliseLines::of(machine, graph, id);
@@ -103,14 +116,12 @@ constexpr const char* refusal(const Graph& graph, NodeId id) {
   if (graph.is<Cast>(id))
     return unless(Conversion::takes(graph, id), "it casts only f16, u8 and i8 to f32, and f32 to f16");
   if (graph.is<TopIndices>(id)) return unless(ArgBest::takes(graph, id), "it finds only the first best of f32 values");
+  if (Movement::moves(graph, id)) return Movement::refusal(graph, id);
   if (graph.is<Select>(id) && graph[id].info.type == ElementType::f32) return nullptr;
   if (graph[id].info.type != ElementType::f32 || graph[graph.input(id, 0)].info.type != ElementType::f32) {
     return "it has kernels only for f32";
   }
   if (graph.is<Conv2d>(id)) return unless(graph.has_constant_parameters(id), "the filter and bias must be constant");
-  if (graph.is<Pad>(id))
-    return unless(Movement::takes(graph.as<Pad>(id), graph.input_shape(id, 0)),
-                  "it neither wraps nor mirrors a whole axis");
   if (graph.is<Normalise>(id)) return unless(NormaliseLines::takes(graph, id), "the axes have too many gaps");
   if (graph.is<Reduce>(id)) return unless(ReduceLines::takes(graph, id), "the axes must be neighbours");
   if (graph.is<Resize>(id)) {
@@ -122,8 +133,7 @@ constexpr const char* refusal(const Graph& graph, NodeId id) {
   }
   if (graph.is<BatchNorm>(id) || graph.is<TransposedConv2d>(id))
     return "this layer needs constant weights and the optimizer";
-  return unless(applies_epilogue(graph, id) || graph.is<Softmax>(id) || Movement::takes(graph, id),
-                "it has no kernel for this layer");
+  return unless(applies_epilogue(graph, id) || graph.is<Softmax>(id), "it has no kernel for this layer");
 }
 
 }  // namespace detail::cpu

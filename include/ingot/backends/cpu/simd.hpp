@@ -1,6 +1,7 @@
 // What the kernels need of an instruction set. The only raw intrinsics are here, for what xsimd lacks.
 #pragma once
 
+#include <algorithm>
 #include <xsimd/xsimd.hpp>
 
 /// Unrolls a loop of a few constant trips completely, which keeps arrays of vectors in registers.
@@ -32,19 +33,49 @@ struct Simd {
   static Batch load(const float* from) { return Batch::load_unaligned(from); }
   static void store(float* to, Batch value) { value.store_unaligned(to); }
 
+#if defined(__AVX__)
+  static constexpr bool has_masked_loads = lanes > 4;
+#else
+  static constexpr bool has_masked_loads = false;
+#endif
+
   /// Reads at most `count` values, which may be none, and zeroes the other lanes.
   [[gnu::always_inline]] static Batch load(const float* from, int count) {
-    if (count >= lanes) return load(from);
-    if (count <= 0) return Batch(0.F);
+    return count >= lanes ? load(from) : count <= 0 ? Batch(0.F) : load_masked(from, count);
+  }
+
+  /// The same for any `count`, with no branch where there are masked loads.
+  [[gnu::always_inline]] static Batch load_masked(const float* from, int count) {
 #if defined(__AVX512F__)
-    if constexpr (lanes == 16) return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
+    if constexpr (lanes == 16) {
+      return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << std::clamp(count, 0, lanes)) - 1), from);
+    }
 #endif
 #if defined(__AVX__)
     if constexpr (lanes == 8) return _mm256_maskload_ps(from, first_of_eight(count));
 #endif
+    if (count >= lanes) return load(from);
     float values[lanes] = {};
     INGOT_UNROLL for (int i = 0; i < lanes - 1; ++i) values[i] = i < count ? from[i] : 0.F;
     return load(values);
+  }
+
+  /// Four values, as often as they fit.
+  static Batch load_four_repeated(const float* from) {
+#if defined(__AVX512F__)
+    if constexpr (lanes == 16) return _mm512_maskz_broadcast_f32x4(0xFFFF, _mm_loadu_ps(from));
+#endif
+#if defined(__AVX__)
+    if constexpr (lanes == 8) return _mm256_broadcast_ps(reinterpret_cast<const __m128*>(from));
+#endif
+    return load(from);
+  }
+
+  /// Calls `work(start, count)` for each vector of a run. For all but the last, the compiler knows the count.
+  [[gnu::always_inline]] static void for_each_vector(int length, const auto& work) {
+    int start = 0;
+    for (; start + lanes <= length; start += lanes) work(start, lanes);
+    if (start < length) work(start, length - start);
   }
 
   /// Writes at most `count` values, which may be none.
@@ -54,7 +85,21 @@ struct Simd {
 #if defined(__AVX512F__)
     if constexpr (lanes == 16) return _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
 #endif
-    // AVX's masked store takes dozens of cycles on AMD's cores, so the others go through the stack.
+#if defined(__AVX__)
+    if constexpr (lanes == 8) {  // AVX's masked store takes dozens of cycles on AMD's cores.
+      __m128 rest = _mm256_castps256_ps128(value);
+      if ((count & 4) != 0) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(value, 1);
+      }
+      if ((count & 2) != 0) {
+        _mm_storeu_si64(to + (count & 4), _mm_castps_si128(rest));
+        rest = _mm_movehl_ps(rest, rest);
+      }
+      if ((count & 1) != 0) _mm_store_ss(to + (count & 6), rest);
+      return;
+    }
+#endif
     float values[lanes];
     store(values, value);
     int done = 0;
@@ -77,6 +122,18 @@ struct Simd {
     if constexpr (lanes == 4) return vfmaq_f32(c, a, b);
 #endif
     return a * b + c;
+  }
+
+  /// `sum += a * b`, in order and in the register that `sum` has. Free to choose among the three forms of x86's
+  /// instruction, GCC moves a tile's sums from register to register until some spill.
+  [[gnu::always_inline]] static void accumulate(Batch& sum, Batch a, Batch b) {
+#if defined(__FMA__) && !defined(__clang__)
+    typename Batch::register_type raw = sum;
+    asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(raw) : "v"(a.data), "vm"(b.data));
+    sum = raw;
+#else
+    sum = pinned(multiply_add(a, b, sum));
+#endif
   }
 
   /// `a / b`, correctly rounded. On NEON xsimd 8 only estimates it, and the square root too.
@@ -139,7 +196,12 @@ struct Simd {
   }
 
   /// The larger, or NaN where either is.
-  static Batch maximum(Batch a, Batch b) { return xsimd::select(xsimd::isnan(b), b, at_least(a, b)); }
+  static Batch maximum(Batch a, Batch b) {
+#if defined(__aarch64__)
+    if constexpr (lanes == 4) return at_least(a, b);
+#endif
+    return xsimd::select(xsimd::isnan(b), b, at_least(a, b));
+  }
   /// The smaller, or NaN where either is.
   static Batch minimum(Batch a, Batch b) { return xsimd::select(xsimd::isnan(b), b, at_most(a, b)); }
 

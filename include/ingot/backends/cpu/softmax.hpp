@@ -12,6 +12,42 @@
 
 namespace ingot::detail::cpu {
 
+/// The largest value of a line, and the sum of the exponentials of its values less that.
+struct Exponentials {
+  float shift = 0;
+  float total = 0;
+};
+
+/// Writes those exponentials to `out`, unless that is null.
+template <class Arch>
+[[gnu::noinline, gnu::flatten]] Exponentials exponentiate(const float* in, float* out, int length) {
+  using S = Simd<Arch>;
+  using Batch = typename S::Batch;
+  constexpr int abreast = 4;
+  const int whole = length / S::lanes * S::lanes;
+  const Batch tail =
+      xsimd::select(S::lane_numbers() < Batch(static_cast<float>(length - whole)), S::load(in + whole, length - whole),
+                    Batch(-std::numeric_limits<float>::infinity()));  // Its unused lanes come to zero.
+  Batch largest = tail;
+  for (int i = 0; i < whole; i += S::lanes) largest = S::at_least(S::load(in + i), largest);
+  const float shift = S::reduce(largest, [](float a, float b) { return std::max(a, b); });
+  Batch sum(0.F);
+  const auto take = [&](int at, Batch power, int count) __attribute__((always_inline)) {
+    if (out != nullptr) S::store(out + at, power, count);
+    sum += power;
+  };
+  int i = 0;
+  for (; i + abreast * S::lanes <= whole; i += abreast * S::lanes) {
+    Abreast<Arch, abreast> values;
+    INGOT_UNROLL for (int v = 0; v < abreast; ++v) values[v] = S::load(in + i + v * S::lanes) - shift;
+    const auto powers = quick_exp(values);
+    INGOT_UNROLL for (int v = 0; v < abreast; ++v) take(i + v * S::lanes, powers[v], S::lanes);
+  }
+  for (; i < whole; i += S::lanes) take(i, quick_exp<Arch>(S::load(in + i) - shift), S::lanes);
+  if (whole < length) take(whole, quick_exp<Arch>(tail - shift), length - whole);
+  return {shift, S::reduce(sum, std::plus<>())};
+}
+
 /// A unit of work is one index before the axis, with one vector of those after it.
 struct SoftmaxLines {
   AroundAxis shape = {};
@@ -32,22 +68,7 @@ struct SoftmaxLines {
   [[gnu::noinline, gnu::flatten]] static void along(const float* in, float* out, int length, bool log) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
-    const int whole = length / S::lanes * S::lanes;
-    float tail[S::lanes];  // Its unused lanes come to zero.
-    std::fill_n(tail, S::lanes, -std::numeric_limits<float>::infinity());
-    std::copy(in + whole, in + length, tail);
-
-    Batch largest = S::load(tail);
-    for (int i = 0; i < whole; i += S::lanes) largest = S::at_least(S::load(in + i), largest);
-    const Batch shift(S::reduce(largest, [](float a, float b) { return std::max(a, b); }));
-    const Batch last = whole < length ? quick_exp<Arch>(S::load(tail) - shift) : Batch(0.F);
-    Batch sum = last;
-    for (int i = 0; i < whole; i += S::lanes) {
-      const Batch power = quick_exp<Arch>(S::load(in + i) - shift);
-      if (!log) S::store(out + i, power);
-      sum += power;
-    }
-    const float total = S::reduce(sum, std::plus<>());
+    const auto [shift, total] = exponentiate<Arch>(in, log ? nullptr : out, length);
     if (log) {
       const Batch offset(std::log(total));
       for (int i = 0; i < length; i += S::lanes)
@@ -55,8 +76,7 @@ struct SoftmaxLines {
       return;
     }
     const Batch scale(1 / total);
-    for (int i = 0; i < whole; i += S::lanes) S::store(out + i, S::load(out + i) * scale);
-    S::store(out + whole, last * scale, length - whole);
+    S::for_each_vector(length, [=](int i, int lanes) { S::store(out + i, S::load(out + i, lanes) * scale, lanes); });
   }
 
   template <class Arch>

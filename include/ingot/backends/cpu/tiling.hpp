@@ -48,7 +48,8 @@ struct Tiling {
   int tall = 1;
   int panel_columns = 1;
   int panels = 1;
-  int block_tiles = 1;  ///< The tiles whose rows of A stay in cache while the panels of B pass.
+  int last_vectors = 1;  ///< The last panel is no wider than it needs to be.
+  int block_tiles = 1;   ///< The tiles whose rows of A stay in cache while the panels of B pass.
 
   constexpr int first_row(int index) const { return index * (tile.rows - 1) + std::min(index, tall); }
   constexpr int blocks() const { return divide_up(tiles, block_tiles); }
@@ -60,19 +61,24 @@ constexpr Tiling tiling_with(Machine machine, int vectors, int rows, int columns
   const int tiles = divide_up(rows, max_tile_rows(machine, vectors));
   const int height = divide_up(rows, tiles);
   const int width = vectors * machine.lanes;
-  return {{height, vectors}, tiles, rows - tiles * (height - 1), width, divide_up(columns, width), tiles};
+  const int panels = divide_up(columns, width);
+  const int last_vectors = divide_up(columns, machine.lanes) - (panels - 1) * vectors;
+  return {{height, vectors}, tiles, rows - tiles * (height - 1), width, panels, last_vectors, tiles};
 }
 
 /// An estimate for a core with two FMA units and two load ports.
 constexpr std::int64_t cycles_of(const Tiling& tiling, int depth) {
-  const auto tenths = [&](int rows) {
-    const int products = rows * tiling.tile.vectors;
-    const int loads = rows + tiling.tile.vectors;
-    const int traffic = rows + 3 * tiling.tile.vectors;  // B often comes from beyond the first-level cache.
+  const auto tenths = [&](int rows, int vectors) {
+    const int products = rows * vectors;
+    const int loads = rows + vectors;
+    const int traffic = rows + 3 * vectors;  // B often comes from beyond the first-level cache.
     return std::int64_t{depth} * (5 * std::max(products, loads) + traffic) + 15 * products + 100;
   };
-  const int height = tiling.tile.rows;
-  return tiling.panels * (tiling.tall * tenths(height) + (tiling.tiles - tiling.tall) * tenths(height - 1)) / 10;
+  const auto panel = [&](int vectors) {
+    const int height = tiling.tile.rows;
+    return tiling.tall * tenths(height, vectors) + (tiling.tiles - tiling.tall) * tenths(height - 1, vectors);
+  };
+  return ((tiling.panels - 1) * panel(tiling.tile.vectors) + panel(tiling.last_vectors)) / 10;
 }
 
 /// A number of rows that stands for any large one.
@@ -83,7 +89,7 @@ inline constexpr int many_rows = 840;
 constexpr int choose_vectors(Machine machine, int rows, int columns, int depth) {
   int best = 1;
   std::int64_t least = 0;
-  for (int vectors = 1; vectors <= max_tile_vectors; ++vectors) {
+  for (int vectors = 1; vectors <= std::min(max_tile_vectors, divide_up(columns, machine.lanes)); ++vectors) {
     const std::int64_t cycles = cycles_of(tiling_with(machine, vectors, rows, columns), depth);
     if (vectors > 1 && cycles >= least) continue;
     best = vectors;

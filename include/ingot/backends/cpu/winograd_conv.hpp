@@ -7,6 +7,7 @@
 
 #include "ingot/backends/cpu/conv_shape.hpp"
 #include "ingot/backends/cpu/packing.hpp"
+#include "ingot/backends/cpu/plain_finish.hpp"
 #include "ingot/backends/cpu/winograd_transforms.hpp"
 
 namespace ingot::detail::cpu {
@@ -23,7 +24,7 @@ struct WinogradConv {
   int lanes = 1;
   int panels = 1;
   int block_patches = 1;
-  Product product = {};  ///< One point of one panel.
+  Product product = {};  ///< One point.
   Epilogue epilogue = {};
 
   static constexpr bool takes(const ConvShape& shape) {
@@ -43,16 +44,21 @@ struct WinogradConv {
     // A block is small while the weights stay in cache. Otherwise it needs enough patches to pay for fetching them.
     const bool streams_weights = exceeds_cache(std::int64_t{conv.points()} * shape.channels * shape.filters * 3 / 2);
     const int patch_bytes = conv.points() * (depth + width) * int{sizeof(float)};
-    const int blocks =
-        divide_up(conv.patches(), streams_weights ? std::max(block_bytes / patch_bytes, 32) : 2 * height);
+    const std::int64_t panel_bytes = std::int64_t{conv.points()} * shape.channels * width * int{sizeof(float)};
+    const auto beside_panel = static_cast<int>((block_bytes * 3 / 2 - panel_bytes) / patch_bytes);
+    const int wanted = !streams_weights     ? (depth <= 32 ? 4 : 2) * height
+                       : beside_panel >= 16 ? beside_panel / height * height
+                                            : 32;
+    const int blocks = divide_up(conv.patches(), wanted);
     conv.block_patches = divide_up(conv.patches(), blocks);
     if (blocks > 4) conv.block_patches = round_up(conv.block_patches, height);
 
-    conv.product = {.columns = width,
+    const int filters = round_up(shape.filters, machine.lanes);
+    conv.product = {.columns = filters,
                     .line = {conv.block_patches, depth},
                     .inner = {shape.channels, 1},
                     .panel_stride = width,
-                    .tiling = tiling_with(machine, vectors, conv.block_patches, width),
+                    .tiling = tiling_with(machine, vectors, conv.block_patches, filters),
                     .epilogue = {.output_stride = width}};
     if (streams_weights) conv.product.prefetch = Prefetch::next_panel;
     return conv;
@@ -64,16 +70,20 @@ struct WinogradConv {
   constexpr int patches() const { return shape.batch * image_patches(); }
   constexpr int blocks() const { return divide_up(patches(), block_patches); }
   constexpr int depth() const { return product.line.stride; }
-  constexpr int width() const { return product.columns; }
+  constexpr int width() const { return product.tiling.panel_columns; }
   /// Planes lie an odd number of cache lines apart, or all the points of a patch would compete for a few sets.
   static constexpr int plane_stride(int values) { return round_up(values, 32) + 16; }
   constexpr int input_plane() const { return plane_stride(block_patches * depth()); }
   constexpr int product_plane() const { return plane_stride(block_patches * width()); }
 
+  constexpr bool streams_images() const {
+    return exceeds_cache(std::int64_t{shape.pixels()} * (shape.channels + shape.filters) / 2);
+  }
+
   constexpr int units() const { return blocks() * panels; }
   constexpr std::int64_t cycles() const {
-    const std::int64_t products = (cycles_of(product.tiling, shape.channels) + 40) * points() * units();
-    return products + std::int64_t{patches()} * points() * (depth() + panels * width()) / lanes * (side == 4 ? 4 : 3);
+    const std::int64_t products = (cycles_of(product.tiling, shape.channels) + 40 * panels) * points() * blocks();
+    return products + std::int64_t{patches()} * points() * (depth() + product.columns) / lanes * (side == 4 ? 4 : 3);
   }
   constexpr std::size_t packed_size() const { return depth() + panels * (width() + points() * product.panel_size()); }
   constexpr KernelInfo info() const {
@@ -97,15 +107,17 @@ class Winograd {
   static constexpr int span = M + 2;
 
  public:
-  /// Transforms one panel of filters, which lies as [9, channels, width], into [points, channels, width].
-  [[gnu::flatten]] static void transform_filters(const float* from, std::ptrdiff_t plane, float* to) {
+  /// Transforms one panel of filters, which lies as [9, channels, width], into [points, channels, width], where the
+  /// points lie `stride` apart.
+  [[gnu::flatten]] static void transform_filters(const float* from, std::ptrdiff_t plane, float* to,
+                                                 std::ptrdiff_t stride) {
     for (std::ptrdiff_t at = 0; at < plane; at += S::lanes) {
       const auto tap = [&](int index) { return S::load(from + index * plane + at); };
       Points rows[3];
       for (int i = 0; i < 3; ++i) rows[i] = Transforms::of_filter({tap(3 * i), tap(3 * i + 1), tap(3 * i + 2)});
       for (int j = 0; j < span; ++j) {
         const Points points = Transforms::of_filter({rows[0][j], rows[1][j], rows[2][j]});
-        for (int i = 0; i < span; ++i) S::store(to + (i * span + j) * plane + at, points[i]);
+        for (int i = 0; i < span; ++i) S::store(to + (i * span + j) * stride + at, points[i]);
       }
     }
   }
@@ -127,9 +139,16 @@ class Winograd {
       while (tiling.first_row(tiles - 1) >= count) --tiles;
       if (panel == 0 || unit == begin)
         transform_block(*conv, call.inputs[0].as(), packed, first, count, tiling.first_row(tiles), scratch);
+      Patch present = patch_at(*conv, first);
+      Patch next = patch_at(*conv, first + count);
       for (int point = 0; point < span * span; ++point) {
+        if (conv->streams_images() && point * count / (span * span) < (point + 1) * count / (span * span)) {
+          fetch_ahead(*conv, call.inputs[0].as(), target, panel, present, next);
+        }
         multiply({.a = scratch + point * conv->input_plane(),
-                  .panel = weights + (std::ptrdiff_t{panel} * span * span + point) * conv->product.panel_size()},
+                  .panel = weights + (std::ptrdiff_t{panel} * span * span + point) * conv->product.panel_size(),
+                  .panel_index = panel,
+                  .first_column = -panel * conv->width()},
                  {products + point * conv->product_plane()}, 0, tiles);
       }
       finish_block(conv, products, bias, target, first, count, panel * conv->width());
@@ -148,23 +167,66 @@ class Winograd {
     return {index / conv.image_patches(), within / conv.row_patches() * M, within % conv.row_patches() * M};
   }
 
-  [[gnu::noinline]] static void transform_block(const WinogradConv& conv, const float* images, const float* zeros,
-                                                int first, int count, int filled, float* to) {
-    const ConvShape& shape = conv.shape;
-    const auto& [rows, columns] = shape.window;
-    for (int index = 0; index < filled; ++index) {
-      const Patch patch = patch_at(conv, first + index);
-      const float* pixels[span][span];
-      for (int i = 0; i < span; ++i) {
-        const int y = rows.position(patch.y, i);
-        for (int j = 0; j < span; ++j) {
-          const int x = columns.position(patch.x, j);
-          const bool inside = index < count && y >= 0 && y < rows.input && x >= 0 && x < columns.input;
-          pixels[i][j] =
-              inside ? images + patch.image * shape.image_size() + (y * columns.input + x) * shape.channels : zeros;
+  static void advance(const WinogradConv& conv, Patch& patch) {
+    patch.x += M;
+    if (patch.x < conv.shape.window.columns.output) return;
+    patch = patch.y + M < conv.shape.window.rows.output ? Patch{patch.image, patch.y + M} : Patch{patch.image + 1};
+  }
+
+  /// Fetches one panel of a patch's output, and that panel's share of the input of a patch in the next block. Then it
+  /// moves both patches on.
+  [[gnu::noinline]] static void fetch_ahead(const WinogradConv& conv, const float* images, const Target& target,
+                                            int panel, Patch& present, Patch& next) {
+    const auto& [rows, columns] = conv.shape.window;
+    const std::ptrdiff_t filters = conv.shape.filters;
+    const bool residual = conv.epilogue.count > 0 && conv.epilogue.steps[0].row_stride == filters;
+    for (int i = 0; i < M; ++i) {
+      const std::ptrdiff_t start =
+          ((std::ptrdiff_t{present.image} * rows.output + present.y + i) * columns.output + present.x) * filters +
+          panel * conv.width();
+      for (int c = 0; c < conv.width(); c += line_values) {
+        INGOT_UNROLL for (int j = 0; j < M; ++j) {
+          prefetch(target.output, start + j * filters + c);
+          if (residual) prefetch(target.operands[0], start + j * filters + c);
         }
       }
-      transform_patch(pixels, shape.channels, to + index * conv.depth(), conv.input_plane());
+    }
+    const std::ptrdiff_t channels = conv.shape.channels;
+    for (int i = 0; i < span; ++i) {
+      const std::ptrdiff_t start =
+          ((std::ptrdiff_t{next.image} * rows.input + rows.position(next.y, i)) * columns.input +
+           columns.position(next.x, 2)) *
+          channels;
+      for (int at = panel * line_values; at < M * channels; at += conv.panels * line_values)
+        prefetch(images, start + at);
+    }
+    advance(conv, present);
+    advance(conv, next);
+  }
+
+  [[gnu::noinline]] static void transform_block(const WinogradConv& conv, const float* images, const float* zeros,
+                                                int first, int count, int filled, float* to) {
+    const auto [rows, columns] = conv.shape.window;
+    const std::ptrdiff_t channels = conv.shape.channels;
+    const std::ptrdiff_t plane = conv.input_plane();
+    Patch patch = patch_at(conv, first);
+    for (int index = 0; index < filled; ++index, advance(conv, patch)) {
+      const float* pixels[span][span];
+      const int left = patch.x - columns.before;
+      const bool whole_lines = left >= 0 && left + span <= columns.input;
+      for (int i = 0, y = patch.y - rows.before; i < span; ++i, ++y) {
+        const bool inside = index < count && y >= 0 && y < rows.input;
+        const std::ptrdiff_t start = ((std::ptrdiff_t{patch.image} * rows.input + y) * columns.input + left) * channels;
+        if (inside && whole_lines) {
+          INGOT_UNROLL for (int j = 0; j < span; ++j) pixels[i][j] = images + start + j * channels;
+          continue;
+        }
+        const unsigned width = inside ? columns.input : 0;
+        INGOT_UNROLL for (int j = 0; j < span; ++j) {
+          pixels[i][j] = static_cast<unsigned>(left + j) < width ? images + (start + j * channels) : zeros;
+        }
+      }
+      transform_patch(pixels, conv.shape.channels, to + index * conv.depth(), plane);
     }
   }
 
@@ -175,6 +237,9 @@ class Winograd {
       for (int i = 0; i < span; ++i) {
         Points line;
         INGOT_UNROLL for (int j = 0; j < span; ++j) line[j] = S::load(pixels[i][j] + channel, count);
+        INGOT_UNROLL for (int at = 0; at < M * S::lanes; at += line_values) {  // The next patch's new pixels.
+          prefetch_near(pixels[i][span - 1], channels + M * channel + at);
+        }
         const Points points = Transforms::of_input(line);
         INGOT_UNROLL for (int j = 0; j < span; ++j) rows[i][j] = points[j];
       }
@@ -199,24 +264,33 @@ class Winograd {
     const int filters = conv->shape.filters;
     const std::ptrdiff_t plane = conv->product_plane();
     const int end_filter = std::min(filters, first_filter + conv->width());
-    for (int index = 0; index < count; ++index) {
-      const Patch patch = patch_at(*conv, first + index);
+    const auto epilogue = part<&WinogradConv::epilogue>(conv);
+    const PlainFinish<Arch> plain(*epilogue, target);
+    Patch patch = patch_at(*conv, first);
+    for (int index = 0; index < count; ++index, advance(*conv, patch)) {
+      const int corner = (patch.image * height + patch.y) * width + patch.x;
+      const int lines = part_inside(height, patch.y, M);
+      const int pixels = part_inside(width, patch.x, M);
       for (int filter = first_filter; filter < end_filter; filter += S::lanes) {
         const float* from = products + index * conv->width() + (filter - first_filter);
         Points rows[M];
-        for (int j = 0; j < span; ++j) {
+        INGOT_UNROLL for (int j = 0; j < span; ++j) {
           Points line;
           INGOT_UNROLL for (int i = 0; i < span; ++i) line[i] = S::load(from + (i * span + j) * plane);
+          if (j == 1) line[1] += S::load(bias + filter);  // This point goes into every output once.
           const auto outputs = Transforms::to_output(line);
           INGOT_UNROLL for (int i = 0; i < M; ++i) rows[i][j] = outputs[i];
         }
-        for (int i = 0; i < M && patch.y + i < height; ++i) {
+        const int columns = part_inside(filters, filter, S::lanes);
+        for (int i = 0; i < lines; ++i) {
           const auto outputs = Transforms::to_output(rows[i]);
-          Accumulators<Arch, M, 1> pixels;
-          INGOT_UNROLL for (int j = 0; j < M; ++j) pixels.at[j][0] = outputs[j] + S::load(bias + filter);
-          pixels.finish(part<&WinogradConv::epilogue>(conv), target,
-                        {(patch.image * height + patch.y + i) * width + patch.x, filter, part_inside(width, patch.x, M),
-                         part_inside(filters, filter, S::lanes)});
+          if (!P::is_fixed && plain.applies && columns == S::lanes) {
+            plain.store(outputs, corner + i * width, filter, pixels);
+            continue;
+          }
+          Accumulators<Arch, M, 1> tile;
+          INGOT_UNROLL for (int j = 0; j < M; ++j) tile.at[j][0] = outputs[j];
+          tile.finish(epilogue, target, {corner + i * width, filter, pixels, columns});
         }
       }
     }
@@ -232,7 +306,8 @@ void WinogradConv::pack(Constants constants, float* to) const {
   const auto transform = side == 4 ? &Winograd<Arch, 4>::transform_filters : &Winograd<Arch, 2>::transform_filters;
   for (int panel = 0; panel < panels; ++panel, panel_start += points() * product.panel_size()) {
     pack_panels<Arch>(taps, {constants[1].ref().as(), 1, taps.depth()}, panel, panel + 1, untransformed.as<float>());
-    transform(untransformed.as<float>(), product.panel_size(), panel_start);
+    const int columns = std::min(width(), product.columns - panel * width());
+    transform(untransformed.as<float>(), std::ptrdiff_t{shape.channels} * columns, panel_start, product.panel_size());
   }
 }
 
