@@ -157,6 +157,33 @@ void add_matmul() {
   add("matmul_eigen/" + shape.str(), [](benchmark::State& state) { eigen_matmul(state, M, K, N); });
 }
 
+/// As many matrices as keep the three tensors within a second-level cache.
+constexpr int batch_of(int side) { return 16384 / (side * side); }
+
+template <int Side>
+constexpr void small_matmul_graph(Builder& graph) {
+  const auto a = input<float, Shape{batch_of(Side), Side, Side}>(graph);
+  output(matmul(a, input<float, Shape{batch_of(Side), Side, Side}>(graph)));
+}
+
+template <int Side>
+void eigen_small_matmul(benchmark::State& state) {
+  using Matrix = Eigen::Matrix<float, Side, Side, Eigen::RowMajor>;
+  const std::vector<Matrix> a(batch_of(Side), Matrix::Random());
+  const std::vector<Matrix> b(batch_of(Side), Matrix::Random());
+  std::vector<Matrix> c(batch_of(Side));
+  measure(state, 2.0 * batch_of(Side) * Side * Side * Side, 0, [&] {
+    for (int i = 0; i < batch_of(Side); ++i) c[i].noalias() = a[i] * b[i];
+    benchmark::ClobberMemory();
+  });
+}
+
+template <int... Sides>
+void add_small_matmuls() {
+  (add((Name("small_matmul/") + Sides).str(), layer<small_matmul_graph<Sides>, Direct>), ...);
+  (add((Name("small_matmul_eigen/") + Sides).str(), eigen_small_matmul<Sides>), ...);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -184,6 +211,7 @@ int main(int argc, char** argv) {
   add_matmul<196, 1024, 256>();
   add_matmul<256, 256, 256>();
   add_matmul<1024, 1024, 1024>();
+  add_small_matmuls<4, 6, 8, 16, 32, 64>();
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   benchmark::AddCustomContext("instruction set", xsimd::default_arch::name());

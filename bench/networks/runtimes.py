@@ -1,69 +1,129 @@
-"""Ingot and its peers behind one interface. Each holds its input already, so that only the run is timed."""
+"""Ingot and its peers behind one interface. Each holds its inputs already, so that only the run is timed.
 
+As a script, `runtimes.py PEER FOLDER THREADS` prints what it costs that peer to get a first result.
+"""
+
+import importlib
+import json
+import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
-from workloads import Workload
+from workloads import Workload, numbered
+
+# Without this package OpenVINO sends no usage reports, and None here makes its import fail.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+
+def memory_of(process: int | str, field: str) -> int:
+    found = re.search(rf"{field}:\s*(\d+) kB", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) * 1024 if found else 0
 
 
 class Runtime(ABC):
     name: str
 
     @abstractmethod
-    def output(self) -> np.ndarray:
-        """The result of a run."""
+    def outputs(self) -> list[np.ndarray]:
+        """The results of a run."""
 
     @abstractmethod
     def seconds(self, runs: int) -> float:
         """The median time of so many runs."""
 
 
-class Ingot(Runtime):
-    """A process of network.cpp."""
+class Compiled(Runtime):
+    """A process of serve.hpp."""
 
-    name = "Ingot"
-
-    def __init__(self, program: Path, workload: Workload, threads: int) -> None:
-        self.folder = workload.folder / workload.name
-        (self.folder / "weights").mkdir(parents=True, exist_ok=True)
-        for name, tensor in workload.module.state_dict().items():
-            np.save(self.folder / "weights" / f"{name}.npy", tensor.numpy())
-        np.save(self.folder / "input.npy", workload.channels_last_image)
-        command = [str(program.resolve()), str(threads), str(self.folder)]
+    def __init__(self, name: str, program: Path, workload: Workload, threads: int) -> None:
+        self.name = name
+        self.folder = program.parent
+        command: list[str | Path] = [program, str(threads), self.folder, *workload.tensors("input")]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.first_result = (self.answer(), memory_of(self.process.pid, "VmHWM"))
 
-    def output(self) -> np.ndarray:
-        self.seconds(1)
-        return np.array(np.load(self.folder / "output.npy"))
+    def answer(self) -> float:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line:
+            sys.exit(f"Ingot's program ended with status {self.process.wait()}")
+        return float(line)
+
+    def outputs(self) -> list[np.ndarray]:
+        return [np.load(path) for path in numbered(self.folder, "output")]
 
     def seconds(self, runs: int) -> float:
-        assert self.process.stdin and self.process.stdout
         print(runs, file=self.process.stdin, flush=True)
-        answer = self.process.stdout.readline()
-        if not answer:
-            sys.exit(f"Ingot's program ended with status {self.process.wait()}")
-        return float(answer)
+        return self.answer()
 
     def close(self) -> None:
         self.process.communicate()
 
 
-class Peer(Runtime):
-    """A runtime called from Python. Constructing one that is not installed raises ModuleNotFoundError."""
+class Dynamic(Runtime):
+    """The program `ingot`, which runs a DynamicNetwork."""
 
-    version: str
+    def __init__(self, name: str, ingot: Path, workload: Workload, threads: int, rounding: str) -> None:
+        self.name = name
+        self.ingot = ingot
+        self.options = [str(workload.model), f"--threads={threads}", f"--rounding={rounding}"]
+        self.options += [f"--input={path}" for path in workload.tensors("input")]
+
+    def outputs(self) -> list[np.ndarray]:
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.check_output([self.ingot, "run", *self.options, "--output-dir", folder])
+            return [np.load(path) for path in numbered(Path(folder), "output")]
+
+    def seconds(self, runs: int) -> float:
+        report = subprocess.check_output([self.ingot, "bench", *self.options, "--json", f"--runs={runs}"])
+        return float(json.loads(report)["median_us"]) * 1e-6
+
+
+class Peer(Runtime):
+    """A runtime called from Python."""
+
+    module: str
+    formats: tuple[str, ...]
 
     def __init__(self, workload: Workload, threads: int, call_seconds: float = 0.0) -> None:
         self.call_seconds = call_seconds
-        self.load(workload, threads)
+        path = self.file_of(workload)
+        assert path
+        inputs = workload.inputs()
+        if path != workload.model:  # The TFLite copy of a seeded network has its channels last.
+            inputs = [np.ascontiguousarray(image.transpose(0, 2, 3, 1)) for image in inputs]
+        self.load(self.library(), path, inputs, threads)
+
+    @classmethod
+    def library(cls) -> ModuleType:
+        """Raises ModuleNotFoundError if the peer is not installed."""
+        return importlib.import_module(cls.module)
+
+    @classmethod
+    def version(cls) -> str:
+        cls.library()
+        return str(sys.modules[cls.module.split(".")[0]].__version__).split("-")[0]
+
+    @classmethod
+    def file_of(cls, workload: Workload) -> Path | None:
+        return next(filter(None, map(workload.file, cls.formats)), None)
+
+    @classmethod
+    def first_result(cls, workload: Workload, threads: int) -> tuple[float, int]:
+        """The seconds and the peak bytes up to a first result, in a new process and after the imports."""
+        command = [sys.executable, __file__, cls.name, str(workload.folder), str(threads)]
+        seconds, memory = subprocess.check_output(command, stderr=subprocess.DEVNULL).split()
+        return float(seconds), int(memory)
 
     @abstractmethod
-    def load(self, workload: Workload, threads: int) -> None: ...
+    def load(self, library: ModuleType, path: Path, inputs: list[np.ndarray], threads: int) -> None: ...
 
     @abstractmethod
     def run(self) -> None: ...
@@ -79,36 +139,35 @@ class Peer(Runtime):
 
 class OnnxRuntime(Peer):
     name = "ONNX Runtime"
+    module = "onnxruntime"
+    formats = ("onnx",)
 
-    def load(self, workload: Workload, threads: int) -> None:
-        import onnxruntime
-
-        self.version = onnxruntime.__version__
-        options = onnxruntime.SessionOptions()
+    def load(self, library: ModuleType, path: Path, inputs: list[np.ndarray], threads: int) -> None:
+        options = library.SessionOptions()
         options.intra_op_num_threads = threads
-        self.session = onnxruntime.InferenceSession(workload.onnx_file, options, providers=["CPUExecutionProvider"])
+        options.log_severity_level = 3
+        self.session = library.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self.binding = self.session.io_binding()
-        self.image = workload.image.numpy()
-        self.binding.bind_cpu_input("x", self.image)
-        self.binding.bind_output("y")
+        self.inputs = inputs
+        for port, value in zip(self.session.get_inputs(), inputs, strict=True):
+            self.binding.bind_cpu_input(port.name, value)
+        for port in self.session.get_outputs():
+            self.binding.bind_output(port.name)
 
     def run(self) -> None:
         self.session.run_with_iobinding(self.binding)
 
-    def output(self) -> np.ndarray:
+    def outputs(self) -> list[np.ndarray]:
         self.run()
-        return np.array(self.binding.copy_outputs_to_cpu()[0])
+        return list(self.binding.copy_outputs_to_cpu())
 
 
 class OpenVino(Peer):
     name = "OpenVINO"
+    module = "openvino"
+    formats = ("onnx", "tflite")
 
-    def load(self, workload: Workload, threads: int) -> None:
-        # Without this package OpenVINO sends no usage reports, and None here makes its import fail.
-        sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-        import openvino
-
-        self.version = openvino.__version__.split("-")[0]
+    def load(self, library: ModuleType, path: Path, inputs: list[np.ndarray], threads: int) -> None:
         # Left alone it picks bf16 on some chips, and uses only one thread of each core.
         settings = {
             "INFERENCE_PRECISION_HINT": "f32",
@@ -116,36 +175,52 @@ class OpenVino(Peer):
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_HYPER_THREADING": True,
         }
-        self.request = openvino.Core().compile_model(workload.onnx_file, "CPU", settings).create_infer_request()
-        self.request.get_input_tensor().data[...] = workload.image.numpy()
+        core = library.Core()
+        model = core.read_model(path)
+        model.reshape({index: list(value.shape) for index, value in enumerate(inputs)})  # Fixed shapes are faster.
+        self.request = core.compile_model(model, "CPU", settings).create_infer_request()
+        for index, value in enumerate(inputs):
+            self.request.get_input_tensor(index).data[...] = value
 
     def run(self) -> None:
         self.request.infer(share_outputs=True)
 
-    def output(self) -> np.ndarray:
+    def outputs(self) -> list[np.ndarray]:
         self.run()
-        return np.array(self.request.get_output_tensor().data)
+        return [np.array(tensor.data) for tensor in self.request.output_tensors]
 
 
 class LiteRt(Peer):
     name = "LiteRT"
+    module = "ai_edge_litert.interpreter"
+    formats = ("tflite",)
 
-    def load(self, workload: Workload, threads: int) -> None:
-        import ai_edge_litert
-        from ai_edge_litert.interpreter import Interpreter
-        from tflite_export import to_tflite
-
-        self.version = ai_edge_litert.__version__
-        self.interpreter = Interpreter(model_content=to_tflite(workload.module, workload.image), num_threads=threads)
+    def load(self, library: ModuleType, path: Path, inputs: list[np.ndarray], threads: int) -> None:
+        self.interpreter = library.Interpreter(str(path), num_threads=threads)
         self.interpreter.allocate_tensors()
-        self.interpreter.set_tensor(self.interpreter.get_input_details()[0]["index"], workload.channels_last_image)
+        for port, value in zip(self.interpreter.get_input_details(), inputs, strict=True):
+            self.interpreter.set_tensor(port["index"], value)
 
     def run(self) -> None:
         self.interpreter.invoke()
 
-    def output(self) -> np.ndarray:
+    def outputs(self) -> list[np.ndarray]:
         self.run()
-        return np.array(self.interpreter.get_tensor(self.interpreter.get_output_details()[0]["index"]))
+        return [self.interpreter.get_tensor(port["index"]) for port in self.interpreter.get_output_details()]
 
 
 PEERS: dict[str, type[Peer]] = {"onnxruntime": OnnxRuntime, "openvino": OpenVino, "litert": LiteRt}
+
+
+def print_first_result(name: str, folder: str, threads: str) -> None:
+    peer = next(peer for peer in PEERS.values() if peer.name == name)
+    peer.library()
+    before = memory_of("self", "VmRSS")
+    start = time.perf_counter()
+    runtime = peer(Workload(Path(folder)), int(threads))
+    runtime.run()
+    print(time.perf_counter() - start, memory_of("self", "VmHWM") - before)
+
+
+if __name__ == "__main__":
+    print_first_result(*sys.argv[1:])

@@ -1,57 +1,143 @@
-"""torchvision's networks with seeded weights, an input for each, and the output to expect."""
+"""The models to time. Each is a folder as in ../shared/models: a model file, and a case with inputs and outputs."""
 
 import copy
+import shutil
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-import torchvision
-from torch import Tensor, nn
 
-MODELS = ["resnet18", "mobilenet_v2", "resnet50"]
+if TYPE_CHECKING:
+    import torch
+
+SEEDED = ["resnet18", "resnet50", "mobilenet_v2"]
+SUITES = {
+    "f32": ["resnet8_f32", "vww_f32", "blazeface_f16", "yunet_f32", "super_resolution_f32", *SEEDED],
+    "8-bit": ["resnet8_i8", "kws_i8", "mobilenet_v2_i8", "mobilenet_v1_025_u8", "deeplabv3_u8"],
+    "transformers": ["minilm_16", "minilm_128", "vit_b_16"],
+    "overhead": ["mnist_f32", "micro_speech_i8"],
+}
+MODELS = [name for names in SUITES.values() for name in names]
 
 
 @dataclass
 class Workload:
-    name: str
-    module: nn.Module
-    image: Tensor  # [N, C, H, W]
-    folder: Path  # For the files that the runtimes read.
-
-    @cached_property
-    def expected(self) -> np.ndarray:
-        return np.array(copy.deepcopy(self.module).double()(self.image.double()).detach().numpy())
+    folder: Path
 
     @property
-    def channels_last_image(self) -> np.ndarray:
-        return np.ascontiguousarray(self.image.permute(0, 2, 3, 1).numpy())
+    def name(self) -> str:
+        return self.folder.name
 
-    @cached_property
-    def onnx_file(self) -> Path:
-        path = self.folder / f"{self.name}.onnx"
-        # The older exporter is deprecated, but needs no further package.
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(self.module, (self.image,), path, input_names=["x"], output_names=["y"], dynamo=False)
-        return path
+    @property
+    def is_quantised(self) -> bool:
+        return self.name.endswith(("_i8", "_u8"))
+
+    @property
+    def model(self) -> Path:
+        """The file that Ingot reads. A seeded network is also there as TFLite, for LiteRT."""
+        return self.file("onnx") or self.folder / "model.tflite"
+
+    def file(self, suffix: str) -> Path | None:
+        path = self.folder / f"model.{suffix}"
+        return path if path.exists() else None
+
+    def tensors(self, kind: str) -> list[Path]:
+        """The files of the last case, which is the real one where there are two."""
+        return numbered(max(self.folder.glob("case*")), kind)
+
+    def inputs(self) -> list[np.ndarray]:
+        return [np.load(path) for path in self.tensors("input")]
+
+    def shape_options(self) -> list[str]:
+        """What `ingot` needs besides the file, where that leaves an extent open."""
+        if not self.name.startswith("minilm"):
+            return []
+        tokens = self.inputs()[0].shape[1]
+        return [f"--shape={name}=1x{tokens}" for name in ("input_ids", "attention_mask", "token_type_ids")]
 
 
-@torch.no_grad()
-def seeded_network(name: str, folder: Path) -> Workload:
+def numbered(folder: Path, kind: str) -> list[Path]:
+    return [folder / f"{kind}_{index}.npy" for index in range(len(list(folder.glob(f"{kind}_*.npy"))))]
+
+
+def save_case(folder: Path, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+    (folder / "case0").mkdir(exist_ok=True)
+    for kind, values in (("input", inputs), ("output", outputs)):
+        for index, value in enumerate(values):
+            np.save(folder / "case0" / f"{kind}_{index}.npy", value)
+
+
+def export(module: "torch.nn.Module", image: "torch.Tensor", folder: Path, with_tflite: bool) -> None:
+    """The expected output comes from PyTorch in double precision."""
+    import torch
+
+    # The older exporter is deprecated, but needs no further package.
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(module, (image,), folder / "model.onnx", dynamo=False)
+    if with_tflite and find_spec("ai_edge_litert"):
+        from tflite_export import to_tflite
+
+        (folder / "model.tflite").write_bytes(to_tflite(module, image))
+    expected = copy.deepcopy(module).double()(image.double()).detach().float()
+    save_case(folder, [image.numpy()], [expected.numpy()])
+
+
+def make_seeded(folder: Path) -> None:
     """Batch norm's statistics come from a batch of inputs, so that activations neither vanish nor grow."""
+    import torch
+    import torchvision
+
     torch.manual_seed(0)
-    module = torchvision.models.get_model(name)
-    for layer in module.modules():
-        if isinstance(layer, nn.BatchNorm2d):
+    module = torchvision.models.get_model(folder.name)
+    with torch.no_grad():
+        for parameter in module.parameters():
+            if not parameter.any():
+                parameter.normal_(0, 0.05)
+        norms = [layer for layer in module.modules() if isinstance(layer, torch.nn.BatchNorm2d)]
+        for layer in norms:
             layer.weight.uniform_(0.5, 1.0)
             layer.bias.uniform_(0.0, 0.5)
             layer.momentum = 1.0
-    module.train()(torch.randn(2, 3, 224, 224))
-    return Workload(name, module.eval(), torch.randn(1, 3, 224, 224), folder)
+        if norms:
+            module.train()(torch.randn(2, 3, 224, 224))
+    export(module.eval(), torch.randn(1, 3, 224, 224), folder, folder.name in SEEDED)
 
 
-def one_operation(folder: Path) -> Workload:
+def make_minilm(folder: Path) -> None:
+    """The expected output comes from ONNX Runtime with its optimisations off."""
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+
+    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), folder / "model.onnx")
+    tokens = np.random.default_rng(0).integers(1000, 30000, (1, int(folder.name.split("_")[1])))
+    inputs = [tokens, np.ones_like(tokens), np.zeros_like(tokens)]
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    feed = {port.name: value for port, value in zip(session.get_inputs(), inputs, strict=True)}
+    save_case(folder, inputs, session.run(None, feed))
+
+
+def find(name: str, shared: Path, made: Path) -> Workload | None:
+    """A model from the shared data, or one that is exported or downloaded into `made` the first time."""
+    if name not in SEEDED + SUITES["transformers"]:
+        return Workload(shared / name) if (shared / name).is_dir() else None
+    folder = made / name
+    if not (folder / "case0/output_0.npy").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        (make_minilm if name.startswith("minilm") else make_seeded)(folder)
+    return Workload(folder)
+
+
+def one_operation(made: Path) -> Workload:
     """So little work that its time is the cost of calling a runtime."""
-    return Workload("one_operation", nn.Sequential(nn.ReLU()).eval(), torch.ones(1, 1, 1, 1), folder)
+    folder = made / "one_operation"
+    if not (folder / "case0/output_0.npy").exists():
+        import torch
+
+        folder.mkdir(parents=True, exist_ok=True)
+        export(torch.nn.Sequential(torch.nn.ReLU()).eval(), torch.ones(1, 1, 1, 1), folder, True)
+    return Workload(folder)
