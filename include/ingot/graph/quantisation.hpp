@@ -39,32 +39,40 @@ constexpr bool is_quantised(const Graph& graph, NodeId id) {
 
 namespace detail {
 
+inline std::string scale_refusal(std::string_view name, float scale) {
+  if (is_valid_scale(scale)) return {};
+  return "'" + std::string(name) + "' has the scale " + std::to_string(scale) +
+         ", and a scale must be positive and finite";
+}
+
 inline void require_scales(std::string_view name, std::span<const float> scales) {
   for (const float scale : scales) {
-    if (is_valid_scale(scale)) continue;
-    fail("'" + std::string(name) + "' has the scale " + std::to_string(scale) +
-         ", and a scale must be positive and finite");
+    if (!is_valid_scale(scale)) fail(scale_refusal(name, scale));
   }
 }
 
-/// Refuses bad scales among a node's inputs. `constants` is empty for those that are not constant.
-inline void check_quantisation(const Graph& graph, NodeId id, std::span<const TensorData> constants) {
-  const auto require = [&](int input) {
-    const std::string_view own = graph.name(graph.input(id, input));
-    const float worst = constants[input] ? worst_scale(constants[input].ref()) : 1;
-    require_scales(own.empty() ? graph.name(id) : own, {&worst, 1});
-    return constants[input] && constants[input + 1];
-  };
-  if (graph.is<Quantise>(id) || graph.is<Dequantise>(id)) require(1);
-  if (!graph.is<Quantised>(id)) return;
-  const auto layer = graph.as<Quantised>(id);
+/// What is wrong with the scales among a node's inputs, or nothing. `constants` is empty for those that are not
+/// constant.
+inline std::string quantisation_refusal(const Graph& graph, NodeId id, std::span<const TensorData> constants) {
+  const bool converts = graph.is<Quantise>(id) || graph.is<Dequantise>(id);
+  if (!converts && !graph.is<Quantised>(id)) return {};
   bool is_known = true;
-  for (int operand = 0; operand <= layer.operands(); ++operand)
-    is_known = require(layer.scale_input(operand)) && is_known;
-  if (is_known && layer.keeps_quantisation() && !QuantisedArguments(layer, constants).keeps_quantisation()) {
-    fail("the output of the " + std::string(layer.kind()) + " '" + std::string(graph.name(id)) +
-         "' must have its input's scale and zero point");
+  for (int scale = converts ? 1 : graph.as<Quantised>(id).first_parameter(); scale < graph[id].inputs.count;
+       scale += 2) {
+    is_known = is_known && constants[scale] && constants[scale + 1];
+    const std::string_view own = graph.name(graph.input(id, scale));
+    const float worst = constants[scale] ? worst_scale(constants[scale].ref()) : 1;
+    if (!is_valid_scale(worst)) return scale_refusal(own.empty() ? graph.name(id) : own, worst);
   }
+  if (converts || !is_known) return {};
+  const auto layer = graph.as<Quantised>(id);
+  if (!layer.keeps_quantisation() || QuantisedArguments(layer, constants).keeps_quantisation()) return {};
+  return "the output of the " + std::string(layer.kind()) + " '" + std::string(graph.name(id)) +
+         "' must have its input's scale and zero point";
+}
+
+inline void check_quantisation(const Graph& graph, NodeId id, std::span<const TensorData> constants) {
+  if (const std::string reason = quantisation_refusal(graph, id, constants); !reason.empty()) fail(reason);
 }
 
 }  // namespace detail

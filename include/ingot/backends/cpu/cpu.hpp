@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "ingot/backends/cpu/fusion.hpp"
+#include "ingot/backends/cpu/integer/selection.hpp"
 #include "ingot/backends/cpu/parallel.hpp"
 #include "ingot/backends/cpu/selection.hpp"
 #include "ingot/graph/backend.hpp"
@@ -23,6 +24,18 @@ struct Serial {
 };
 
 namespace detail::cpu {
+
+/// The problems of the float and of the integer kernels, in one list.
+template <class Reals, class Integers>
+struct Joined;
+template <class... Reals, class... Integers>
+struct Joined<std::variant<Reals...>, std::variant<Integers...>> {
+  using Any = std::variant<Reals..., Integers...>;
+  /// What a problem's packed weights and scratch are made of.
+  template <class Problem>
+  using Memory = std::conditional_t<(std::is_same_v<Problem, Integers> || ...), std::byte, float>;
+};
+using Problems = Joined<Problem, integer::Problem>;
 
 /// What a kernel keeps between runs, besides its problem.
 struct KernelState {
@@ -48,12 +61,15 @@ void run_range(const KernelCall& call, int begin, int end, float* scratch) {
   const auto& state = static_cast<const StateOf<Problem>&>(*static_cast<const KernelState*>(call.state));
   P problem;
   if constexpr (!P::is_fixed) problem.problem = &state.problem;
-  Problem::template run<Arch>(problem, state.packed.template as<float>(), call, begin, end, scratch);
+  using Memory = Problems::Memory<Problem>;
+  Problem::template run<Arch>(problem, state.packed.template as<Memory>(), call, begin, end,
+                              reinterpret_cast<Memory*>(scratch));
 }
 
 /// Packs a problem's weights. This is compiled once for each kind of problem, not for each layer.
 template <class Arch, class Problem>
-[[gnu::noinline]] Kernel make_kernel(const Problem& problem, Constants constants, RangeFunction function) {
+[[gnu::noinline]] Kernel make_kernel(const Problem& problem, [[maybe_unused]] const Layer& layer, Constants constants,
+                                     RangeFunction function) {
   auto state =
       std::make_shared<StateOf<Problem>>(StateOf<Problem>{{{}, problem.units(), problem.cycles(), function}, problem});
   unsigned packed_inputs = 0;
@@ -61,8 +77,13 @@ template <class Arch, class Problem>
     packed_inputs = problem.packed_inputs();
     if (problem.packed_size() > 0) {
       state->packed =
-          constants.packed({problem.packed_size() * sizeof(float), packed_inputs},
-                           [&](const PackedBuffer& to) { problem.template pack<Arch>(constants, to.as<float>()); });
+          constants.packed({problem.packed_size() * sizeof(float), packed_inputs}, [&](const PackedBuffer& to) {
+            if constexpr (std::is_same_v<Problems::Memory<Problem>, float>) {
+              problem.template pack<Arch>(constants, to.as<float>());
+            } else {
+              problem.template pack<Arch>(std::get<Quantised>(layer), constants, to.as<std::byte>());
+            }
+          });
     }
   }
   return {&KernelState::run, std::shared_ptr<const KernelState>(std::move(state)), packed_inputs};
@@ -71,10 +92,17 @@ template <class Arch, class Problem>
 template <class Arch, class P, class Problem>
 Kernel prepare_as(const Problem& problem, const Graph& graph, NodeId id, Constants constants) {
   if constexpr (std::is_same_v<Problem, Movement>) {
-    return Movement::prepare(graph, id);
+    return Movement::prepare(graph, id, constants);
   } else {
-    return make_kernel<Arch>(problem, constants, &run_range<Arch, Problem, P>);
+    return make_kernel<Arch>(problem, graph[id].layer, constants, &run_range<Arch, Problem, P>);
   }
+}
+
+template <class Arch>
+constexpr auto visit_problem(CpuOptions options, const Graph& graph, NodeId id, const auto& visitor) {
+  if (integer::concerns(graph, id))
+    return std::visit(visitor, integer::problem_of(integer::Instructions<Arch>::machine, graph, id));
+  return std::visit(visitor, problem_of(Simd<Arch>::machine, options, graph, id));
 }
 
 }  // namespace detail::cpu
@@ -86,28 +114,30 @@ struct Cpu {
   static constexpr const char* name = "cpu";
   static constexpr const char* instruction_set = Arch::name();
 
-  static constexpr const char* refusal(const Graph& graph, NodeId id) { return detail::cpu::refusal(graph, id); }
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    return detail::cpu::integer::concerns(graph, id) ? detail::cpu::integer::refusal(graph, id)
+                                                     : detail::cpu::refusal(graph, id);
+  }
 
   static constexpr List<Substitution> substitute(const Subgraph& subgraph) {
     return detail::cpu::substitute(detail::cpu::Simd<Arch>::machine, Options, subgraph);
   }
 
-  static constexpr detail::cpu::Problem problem(const Graph& graph, NodeId id) {
-    return detail::cpu::problem_of(detail::cpu::Simd<Arch>::machine, Options, graph, id);
+  static constexpr detail::cpu::Problems::Any problem(const Graph& graph, NodeId id) {
+    return detail::cpu::visit_problem<Arch>(Options, graph, id,
+                                            [](const auto& chosen) { return detail::cpu::Problems::Any(chosen); });
   }
 
   static constexpr KernelInfo describe(const Graph& graph, NodeId id) {
-    return std::visit([](const auto& chosen) { return chosen.info(); }, problem(graph, id));
+    return detail::cpu::visit_problem<Arch>(Options, graph, id, [](const auto& chosen) { return chosen.info(); });
   }
 
   static ExecutorRef executor(ExecutorRef passed) { return ExecutorPolicy::choose(passed); }
 
   static Kernel prepare(const Graph& graph, NodeId id, Constants constants) {
-    return std::visit(
-        [&]<class Problem>(const Problem& chosen) {
-          return detail::cpu::prepare_as<Arch, detail::cpu::Dynamic<Problem>>(chosen, graph, id, constants);
-        },
-        problem(graph, id));
+    return detail::cpu::visit_problem<Arch>(Options, graph, id, [&]<class Problem>(const Problem& chosen) {
+      return detail::cpu::prepare_as<Arch, detail::cpu::Dynamic<Problem>>(chosen, graph, id, constants);
+    });
   }
 
   template <auto Problem>
