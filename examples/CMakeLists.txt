@@ -17,3 +17,37 @@ endfunction()
 
 add_example(classify_fashion fashion_mnist/classify.cpp ZLIB::ZLIB)
 add_example(classify_photo photo/classify.cpp ${INGOT_STB_LIBRARY})
+
+# The three applications are built on request, and by the slow tests.
+function(add_application name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ingot_development ${ARGN})
+  if(NOT INGOT_FULL_TESTS)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()
+
+add_application(embed embeddings/embed.cpp ingot::formats CLI11::CLI11)
+
+if(NOT INGOT_SHARED_DATA)
+  cmake_path(SET INGOT_SHARED_DATA NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
+endif()
+set(INGOT_FACES_MODEL ${INGOT_SHARED_DATA}/models/blazeface_f16/model.tflite CACHE FILEPATH
+  "MediaPipe's face_detection_short_range.tflite")
+set(INGOT_SPEECH_MODEL ${INGOT_SHARED_DATA}/models/silero_vad_f32/model.onnx CACHE FILEPATH
+  "Silero's silero_vad_openvino_16k.onnx")
+if(INGOT_FULL_TESTS AND TARGET ingot_cli)
+  set(INGOT_GENERATOR ingot_cli)
+endif()
+
+if(EXISTS ${INGOT_FACES_MODEL})
+  add_application(find_faces faces/find_faces.cpp ${INGOT_STB_LIBRARY})
+  ingot_add_model(find_faces MODEL ${INGOT_FACES_MODEL} NAME blazeface)
+endif()
+
+find_library(INGOT_SNDFILE_LIBRARY sndfile)
+if(EXISTS ${INGOT_SPEECH_MODEL} AND INGOT_SNDFILE_LIBRARY)
+  add_application(find_speech speech/find_speech.cpp ${INGOT_SNDFILE_LIBRARY})
+  ingot_add_model(find_speech MODEL ${INGOT_SPEECH_MODEL} NAME silero STATE state=stateN)
+  target_compile_options(find_speech PRIVATE -fno-exceptions -fno-rtti)
+endif()

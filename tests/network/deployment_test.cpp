@@ -218,6 +218,26 @@ TEST_CASE("an input's rows may lie apart") {
   CHECK(result() == Floats{4, 5, 60, 7});
 }
 
+TEST_CASE("a resize reads a frame's bytes itself") {
+  for (std::uint32_t seed = 1; seed <= 20; ++seed) {
+    Random random(seed);
+    const Shape shape{random.between(1, 2), random.between(1, 20), random.between(1, 40), random.between(1, 9)};
+    Graph graph;
+    const Value frame{&graph, graph.add_input({ElementType::u8, shape})};
+    const Value image = frame.cast(ElementType::f32)
+                            .then(Resize{{random.between(1, 9), random.between(1, 9)},
+                                         random.among({Interpolation::nearest, Interpolation::linear})});
+    graph.add_output(random.one_in(2) ? image.id : (image * image.scalar(0.5)).id);
+    Dynamic net(graph);
+    DynamicNetwork<Reference> oracle(graph);
+    std::ranges::generate(net.input<std::uint8_t>(0), [&] { return random.between(0, 255); });
+    oracle.bind_input(0, net.input<std::uint8_t>(0));
+    REQUIRE((net.run() == Status::ok && oracle.run() == Status::ok));
+    CHECK(net.plan().steps() == 1);
+    CHECK(relative_error({copy_of(net.output(0))}, {copy_of(oracle.output(0))}) < tolerance);
+  }
+}
+
 TEST_CASE("the plan names the instruction set") {
   const auto table = []<class Arch>(Arch) { return table_of(DynamicNetwork<Cpu<Arch>>::make_plan(record(scaled))); };
   CHECK_THAT(table(xsimd::default_arch{}), contains(std::string("cpu instructions: ") + xsimd::default_arch::name()));

@@ -28,6 +28,7 @@ class ConstantFolder {
       return {};
     }
     const std::vector<TensorData> inputs = take_inputs(id);
+    if (std::string reason = quantisation_refusal(graph_, id, inputs); !reason.empty()) return reason;
     if (graph_.is<Reshape>(id)) {
       values_[id] = inputs[0].reshaped(info.shape);
       return {};
@@ -48,7 +49,6 @@ class ConstantFolder {
       inputs.push_back(values_[input]);
       if (--readers_[input] == 0) values_[input] = {};
     }
-    check_quantisation(graph_, id, inputs);
     return inputs;
   }
 

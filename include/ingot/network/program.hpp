@@ -36,6 +36,7 @@ struct Program {
       }
       if (!plan->placements[id].runs) continue;
       const std::vector<TensorData> inputs = folder.take_inputs(id);
+      if (std::string reason = quantisation_refusal(graph, id, inputs); !reason.empty()) return reason;
       if (DeviceProgram* device = backends[graph[id].backend].device.get()) {
         if (!graph.is<Copy>(id)) device->add(id, inputs);
         continue;

@@ -1,0 +1,2 @@
+add_executable(bench_lstm EXCLUDE_FROM_ALL lstm.cpp)
+target_link_libraries(bench_lstm PRIVATE ingot_development)

@@ -1,0 +1,107 @@
+# What a camera pipeline, a plug-in and a server need of the build. tests/network has the interfaces themselves.
+set(INGOT_GENERATOR ingot_cli)
+set(here ${CMAKE_CURRENT_BINARY_DIR})
+
+# expect_output(<name> <regular expression> <command>...) ignores how the command ends.
+function(expect_output name expected)
+  add_test(NAME applications_${name} COMMAND sh -c "ulimit -c 0; \"$@\" || true" sh ${ARGN})
+  set_tests_properties(applications_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
+endfunction()
+
+set(plug_in_flags -fno-exceptions -fno-rtti)
+add_executable(test_real_time real_time.cpp)
+target_link_libraries(test_real_time PRIVATE ingot_development)
+target_compile_options(test_real_time PRIVATE ${plug_in_flags})
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CXX_FLAGS MATCHES sanitize)
+  target_compile_definitions(test_real_time PRIVATE INGOT_TEST_WATCHES_CALLS)
+  target_link_options(test_real_time PRIVATE LINKER:--wrap=pthread_mutex_lock,--wrap=__cxa_guard_acquire)
+endif()
+add_test(NAME applications_real_time COMMAND test_real_time)
+set_tests_properties(applications_real_time PROPERTIES SKIP_RETURN_CODE 77)
+
+get_target_property(headers Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
+list(APPEND headers ${ingot_xsimd_headers})
+list(TRANSFORM headers PREPEND -idirafter)
+set(plain_flags -std=c++20 -I${PROJECT_SOURCE_DIR}/include ${headers} -Wall -Wextra -Werror)
+expect_output(fast_math "Ingot is wrong under -ffast-math"
+  ${CMAKE_CXX_COMPILER} ${plain_flags} -ffast-math -E -o /dev/null ${CMAKE_CURRENT_SOURCE_DIR}/real_time.cpp)
+
+add_custom_command(OUTPUT small.onnx summing.onnx scaled.onnx
+  COMMAND ${INGOT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/save_small_models.py DEPENDS save_small_models.py VERBATIM)
+add_custom_target(small_models DEPENDS small.onnx summing.onnx scaled.onnx)
+foreach(source dispatch variants choice)
+  configure_file(${source}.cpp.in ${source}.cpp COPYONLY)
+endforeach()
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+
+# add_model(<target> <model> <argument>...)
+function(add_model target model)
+  ingot_add_model(${target} MODEL ${here}/${model}.onnx ${ARGN})
+  list(GET ARGN 1 name)
+  add_dependencies(${target}_ingot_model_${name} small_models)
+endfunction()
+
+find_program(INGOT_QEMU qemu-x86_64)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR NOT INGOT_QEMU)
+  return()
+endif()
+set(without_avx ${INGOT_QEMU} -cpu qemu64)
+
+# Two models and a C++17 caller with -ffast-math, with the AVX code first and last, on CPUs with and without AVX.
+add_library(small STATIC ${here}/empty.cpp)
+add_library(summing STATIC ${here}/empty.cpp)
+add_library(caller STATIC ${here}/dispatch.cpp)
+add_model(small small NAME small ARCH sse2 avx2)
+add_model(summing summing NAME summing ARCH sse2 STATE sum=next)
+set_target_properties(caller PROPERTIES CXX_STANDARD 17)
+target_compile_options(caller PRIVATE -Wall -Wextra -Wpedantic -ffast-math)
+target_link_libraries(caller PRIVATE small summing)
+set(avx_first small summing caller)
+set(avx_last caller summing small)
+foreach(order avx_first avx_last)
+  add_executable(test_${order} ${here}/empty.cpp)
+  add_dependencies(test_${order} caller)
+  list(TRANSFORM ${order} REPLACE .+ "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE files)
+  target_link_libraries(test_${order} PRIVATE -Wl,--whole-archive ${files} -Wl,--no-whole-archive)
+  add_test(NAME applications_${order}_sse2 COMMAND ${without_avx} $<TARGET_FILE:test_${order}> sse2)
+  add_test(NAME applications_${order}_avx2 COMMAND ${INGOT_QEMU} -cpu Haswell $<TARGET_FILE:test_${order}> avx2)
+endforeach()
+file(STRINGS /proc/cpuinfo has_avx REGEX " avx " LIMIT_COUNT 1)
+if(has_avx)
+  expect_output(missing_cpu "compiled for avx.*, which this CPU lacks" ${without_avx} $<TARGET_FILE:test_real_time>)
+endif()
+
+add_executable(test_variants ${here}/variants.cpp)
+target_link_libraries(test_variants PRIVATE small)
+add_model(test_variants scaled NAME scaled VARIANTS x=1x2 x=3x2)
+add_test(NAME applications_variants COMMAND test_variants)
+
+if(NOT INGOT_FULL_TESTS)
+  return()
+endif()
+
+add_executable(test_only_avx ${here}/choice.cpp)
+add_model(test_only_avx small NAME chosen ARCH avx2)
+expect_output(missing_cpu_model "^the model chosen was compiled for avx2, which this CPU lacks"
+  ${without_avx} $<TARGET_FILE:test_only_avx>)
+
+add_executable(test_backends ${here}/choice.cpp)
+add_model(test_backends small NAME chosen ARCH sse2 BACKENDS opencl cpu)
+set(program $<TARGET_FILE:test_backends>)
+file(MAKE_DIRECTORY ${here}/no_drivers)
+expect_output(opencl "opencl gives 13: on the OpenCL device" ${program})
+expect_output(no_opencl_device "cpu gives 13: not on opencl: no OpenCL device was found.*on the CPU, with sse2"
+  env -u OCL_ICD_FILENAMES OCL_ICD_VENDORS=${here}/no_drivers ${program})
+expect_output(no_opencl_library "cpu gives 13: not on opencl: there is no OpenCL library"
+  env INGOT_OPENCL_LIBRARY=${here}/no_drivers/libOpenCL.so.1 ${program})
+expect_output(opencl_is_not_linked "libstdc" ${CMAKE_READELF} --dynamic ${program})
+set_tests_properties(applications_opencl_is_not_linked PROPERTIES FAIL_REGULAR_EXPRESSION OpenCL)
+
+set(source ${CMAKE_CURRENT_SOURCE_DIR}/real_time.cpp)
+add_test(NAME applications_libcxx COMMAND sh -c "\"$@\" -o with_libcxx && ./with_libcxx" sh
+  clang++-19 -stdlib=libc++ -fconstexpr-steps=2000000000 ${plain_flags} ${plug_in_flags} ${source})
+add_test(NAME applications_mingw
+  COMMAND x86_64-w64-mingw32-g++-posix -O1 ${plain_flags} ${plug_in_flags} ${source} -o with_mingw.exe)
+
+add_test(NAME applications_examples
+  COMMAND ${INGOT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/check_examples.py $<TARGET_FILE_DIR:embed> ${INGOT_SHARED_DATA})

@@ -1,0 +1,32 @@
+"""Saves three small models in the current folder. w is [2, 20], with the rows 0, 1, ..., 19 and -1, -1, ..., -1."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+
+def save(name, nodes, inputs, outputs, constants):
+    def ports(shapes):
+        return [helper.make_tensor_value_info(key, TensorProto.FLOAT, shape) for key, shape in shapes.items()]
+
+    initializers = [numpy_helper.from_array(value, key) for key, value in constants.items()]
+    graph = helper.make_graph(nodes, name, ports(inputs), ports(outputs), initializers)
+    onnx.save(helper.make_model(graph), f"{name}.onnx")
+
+
+node = helper.make_node
+w = np.array([range(20), [-1] * 20], np.float32)
+product = node("MatMul", ["x", "w"], ["product"])
+
+save("small", [product, node("Relu", ["product"], ["y"])], {"x": [2, 2]}, {"y": [2, 20]}, {"w": w})
+save(
+    "summing",
+    [product, node("Add", ["product", "sum"], ["next"]), node("Neg", ["next"], ["y"])],
+    {"sum": [1, 20], "x": [1, 2]},
+    {"next": [1, 20], "y": [1, 20]},
+    {"w": w},
+)
+# The import folds the number of elements into a constant, which then differs between variants.
+count = [node("Size", ["x"], ["size"]), node("Cast", ["size"], ["count"], to=TensorProto.FLOAT)]
+scaled = [product, *count, node("Mul", ["ramp", "count"], ["factors"]), node("Mul", ["product", "factors"], ["y"])]
+save("scaled", scaled, {"x": ["rows", 2]}, {"y": ["rows", 20]}, {"w": w, "ramp": w[0] + 1})
