@@ -60,6 +60,14 @@ struct Conv {
                     .middle = {taps_adjoin ? 1 : columns.kernel, taps_adjoin ? 0 : columns.dilation * conv.channels},
                     .run = taps_adjoin ? columns.kernel * depth : depth,
                     .result = result_of(layer, graph[id].info.type)};
+    // Fetching ahead happens between runs, so a long one is cut up.
+    constexpr int short_run = 64;
+    if (Product& product = conv.product; conv.has_large_weights() && taps_adjoin) {
+      int pieces = std::max(product.run / short_run, 1);
+      while (pieces > 1 && product.run % (pieces * machine.depth) != 0) --pieces;
+      product.run /= pieces;
+      product.middle = {pieces, product.run};
+    }
     conv.band_lines = conv.choose_band();
     return conv;
   }
@@ -68,7 +76,7 @@ struct Conv {
   constexpr int choose_band() const {
     const std::int64_t line_bytes = std::int64_t{window.rows.stride} * pitch() * product.machine.operand_bytes() +
                                     std::int64_t{window.columns.output} * product.output_stride;
-    const int pixels = packed_size() * sizeof(float) > 256 * 1024 ? 64 : 24;
+    const int pixels = has_large_weights() ? 64 : 24;
     const int least = std::max({static_cast<int>(20 * 1024 / line_bytes), divide_up(pixels, window.columns.output),
                                 (window.rows.span() - 1) / window.rows.stride});
     const int even = divide_up(window.rows.output, std::max(1, window.rows.output / least));
@@ -76,6 +84,7 @@ struct Conv {
     return std::min(window.columns.output > 96 ? even : round_up(even, whole_tiles), window.rows.output);
   }
 
+  constexpr bool has_large_weights() const { return packed_size() * sizeof(float) > block_bytes / 4; }
   constexpr int pitch() const {
     return (window.columns.before + window.columns.input + window.columns.after) * channels;
   }
@@ -154,7 +163,7 @@ struct Conv {
       for (int x = 0; x < columns.output; ++x)
         starts[i++] = line * rows.stride * conv->pitch() + x * columns.stride * conv->channels;
     }
-    Block block{.header = packed,
+    Block block{.header = packed, .panel_bytes = product.panel_bytes(),
                 .starts = starts,
                 .row_sums = row_sums,
                 .zero_point = Tiles<Arch>::zero_point(call.inputs[conv->zero_point_input])};
@@ -165,15 +174,18 @@ struct Conv {
       const int lines = std::min(conv->band_lines, rows.output - first);
       conv->template copy_band<Arch>(call.inputs[0], image, first, lines, block.zero_point, band);
       block.rows = lines * columns.output;
+      if (conv->has_large_weights() && block.rows >= product.rows()) {
+        block.fetched = divide_up(static_cast<int>(block.panel_bytes / 64), block.rows / product.rows() * product.runs());
+      }
       const std::ptrdiff_t origin =
           std::ptrdiff_t{image * rows.output + first} * columns.output * product.output_stride;
       for (int panel = unit % conv->panels(), summed = -1; panel < conv->panels() && unit < end; ++panel, ++unit) {
         const int group = conv->groups == 1 ? 0 : panel / product.panels();
         const int column = (panel - group * product.panels()) * product.panel_columns();
-        block.activations = band + group * product.run;
+        block.activations = band + group * (conv->channels / conv->groups);
         if (Tiles<Arch>::depth > 2 && group != summed) Tiles<Arch>::sum_rows(product, block, row_sums);
         summed = group;
-        block.panel = packed + product.header_bytes() + panel * product.panel_bytes();
+        block.panel = packed + product.header_bytes() + panel * block.panel_bytes;
         block.output = call.output.as<std::byte>() + size * (origin + group * product.columns + column);
         block.columns = product.columns - column;
         multiply(product, block);

@@ -136,8 +136,8 @@ struct Depthwise {
     typename I::Ints sums[2 * Count];
     INGOT_UNROLL for (int i = 0; i < 2 * Count; ++i) sums[i] = head.bias[i % 2];
     for (const int* const end = opaque(starts + 2 * pairs); starts < end; starts += 2, weights += 2) {
-      const std::int16_t* a = ring + starts[0];
-      const std::int16_t* b = ring + starts[1];
+      const std::int16_t* a = opaque(ring + starts[0]);
+      const std::int16_t* b = opaque(ring + starts[1]);
       const Shorts first = I::pinned(weights[0]);
       const Shorts second = I::pinned(weights[1]);
       INGOT_UNROLL for (int i = 0; i < Count; ++i) {

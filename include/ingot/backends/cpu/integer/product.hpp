@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ingot/backends/cpu/cache.hpp"
 #include "ingot/backends/cpu/integer/output_stage.hpp"
 #include "ingot/backends/cpu/problem.hpp"
 
@@ -98,12 +99,14 @@ struct Columns {
 struct Block {
   const std::byte* header = nullptr;
   const std::byte* panel = nullptr;
+  std::size_t panel_bytes = 0;
   const void* activations = nullptr;
   const int* starts = nullptr;              ///< Where each row begins among the activations.
   const std::uint32_t* row_sums = nullptr;  ///< Needed only where weights that are bytes have zero points.
   int rows = 0;
   int zero_point = 0;  ///< Of the activations, as they are in scratch.
   void* output = nullptr;
+  int fetched = 0;  ///< The cache lines of the next panel that each run of each tile fetches.
   int columns = 0;  ///< Those from the panel's first to the product's last.
 };
 
@@ -153,8 +156,11 @@ struct Tiles {
     }
     untangle(sums);
     const std::ptrdiff_t length = product.run;
+    const auto* next = reinterpret_cast<const float*>(block.panel + block.panel_bytes);
+    std::ptrdiff_t ahead = row / Product::tile_rows(I::machine, Vectors) * product.runs() * block.fetched;
     std::ptrdiff_t start = 0;
     for (int left = product.runs(), tap = 0; left > 0; --left) {
+      for (int line = 0; line < block.fetched; ++line) prefetch(next, line_values * ahead++);
       for (std::ptrdiff_t at = start, end = opaque(start + length); at < end; at += depth) {
         step(sums, rows, at, weights);
         weights += depth == 8 ? 2 * Vectors : Vectors;
