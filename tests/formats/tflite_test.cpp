@@ -82,7 +82,7 @@ TEST_CASE("tflite: weights in f16, int8 and int4") {
   CHECK_THROWS_WITH(compiled::read_tflite(write({graph})), contains("one for each channel"));
 }
 
-TEST_CASE("tflite: quantised edges round a float body, and a quantised body is refused") {
+TEST_CASE("tflite: quantised edges round a float body") {
   Subgraph graph;
   const int x = graph.input({4}, u8);
   const int negated = graph.apply(code("NEG"), {graph.apply(code("DEQUANTIZE"), {x})});
@@ -92,8 +92,6 @@ TEST_CASE("tflite: quantised edges round a float body, and a quantised body is r
   graph.tensors.back().scales = {2};
   graph.tensors.back().zero_points = {-20};
   expect_equal(run(graph, {list_of<std::uint8_t>({5, 10, 11, 255})})[0], list_of<std::int8_t>({-17, -20, -21, -128}));
-  graph.operators.back().code = code("ABS");
-  CHECK_THROWS_WITH(compiled::read_tflite(write({graph})), contains("fully quantised") && contains("ABS 't3'"));
 }
 
 TEST_CASE("tflite: one error lists every operator at fault") {

@@ -50,6 +50,11 @@ def judge(inputs, actual_file, expected_file):
         return False, f"{actual.dtype}{actual.shape} for {expected.dtype}{expected.shape}"
     if model == "kws_hybrid":  # TFLite quantises its activations as it runs.
         return actual.argmax() == expected.argmax(), f"class {actual.argmax()} for {expected.argmax()}"
+    if model == "squeezenet_qdq_i8":  # Its expected values were computed in float.
+        difference = np.abs(actual - expected).max()
+        return difference <= 0.05 and actual.argmax() == expected.argmax(), f"{difference:.3f}(absolute)"
+    if np.issubdtype(expected.dtype, np.integer):
+        return np.array_equal(actual, expected), f"{np.count_nonzero(actual != expected)}(differ)"
     if (model, case, expected_file.stem) in SATURATED_SIGMOIDS:
         difference = np.abs(actual - expected).max()
         return difference <= 2**-22, f"{difference:.1e}(absolute)"
@@ -71,6 +76,16 @@ def check_case(command, folder, case):
     passed = all(right for right, _ in verdicts)
     print("ok    " if passed else "FAILED", folder.name, case.name, *(figure for _, figure in verdicts), flush=True)
     return passed
+
+
+def check_keywords(command, folder):
+    """The labelled samples of kws_i8, as one batch."""
+    with tempfile.TemporaryDirectory() as results:
+        subprocess.run(command(folder, [folder / "labelled/inputs.npy"], results), check=True)
+        scores = np.load(Path(results) / "output_0.npy")
+    right = np.count_nonzero(scores.argmax(axis=1) == np.load(folder / "labelled/labels.npy"))
+    print("ok    " if right == 901 else "FAILED", folder.name, f"{right} of {len(scores)} labelled samples")
+    return right == 901
 
 
 def check_refusal(program, file):
@@ -105,6 +120,8 @@ def main():
     else:
         cases = [(folder, case) for folder in arguments.folders for case in sorted(folder.glob("case*"))]
         results = [check_case(command, folder, case) for folder, case in cases]
+        if arguments.way in ("cpu", "opencl"):
+            results += [check_keywords(command, folder) for folder in arguments.folders if folder.name == "kws_i8"]
     print(f"{sum(results)} of {len(results)} passed")
     return 0 if results and all(results) else 1
 

@@ -194,8 +194,9 @@ inline std::string function_of(const Recurrence& layer) {
       .given_to("recurrence");
 }
 
+/// The stride is always written: in an `auto` template argument GCC 12 cannot take its default from the kernel.
 inline std::string function_of(const Pool2d& layer) {
-  return Fields(layer, {.stride = layer.kernel, .pooling = layer.pooling})
+  return Fields(layer, {.stride = 0, .pooling = layer.pooling})
       .add("kernel", &Pool2d::kernel)
       .add("stride", &Pool2d::stride)
       .add("dilation", &Pool2d::dilation)
