@@ -60,7 +60,9 @@ def run_reference_model(file, inputs, like):
     if status != tosa_reference_model.GraphStatus.TOSA_VALID:
         raise AssertionError(f"the reference model answers {status}")
     types = [np.int32 if y.dtype == np.int64 else y.dtype for y in like]
-    return [np.frombuffer(x.tobytes(), dtype).reshape(y.shape) for x, y, dtype in zip(outputs, like, types, strict=True)]
+    return [
+        np.frombuffer(x.tobytes(), dtype).reshape(y.shape) for x, y, dtype in zip(outputs, like, types, strict=True)
+    ]
 
 
 def run_ingot(model, inputs, folder, backend="cpu"):
@@ -161,10 +163,14 @@ def add_integer_windows(graph):
     sums, no_zero = ts.DType.INT32, one(0, np.int16)
     for rounding in ["SINGLE_ROUND", "DOUBLE_ROUND"]:
         operands = [image, integers(np.int8, 4, 3, 2, 3), integers(np.int32, 4, reach=999), one(-7), one(3)]
-        x = graph.add("CONV2D", operands, np.int32, (2, 4, 5, 4), [1, 1, 2, 0], [2, 1], [1, 2], False, sums, output=False)
+        x = graph.add(
+            "CONV2D", operands, np.int32, (2, 4, 5, 4), [1, 1, 2, 0], [2, 1], [1, 2], False, sums, output=False
+        )
         graph.rescale(x, (2, 4, 5, 4), rounding, [39, 40, 41, 40], [one(0, np.int32), one(11)])
     operands = [words, integers(np.int8, 2, 1, 1, 3), np.array([-5, 70000], np.int64), no_zero, one(0)]
-    x = graph.add("CONV2D", operands, np.int64, (2, 7, 5, 2), [0] * 4, [1, 1], [1, 1], False, ts.DType.INT48, output=False)
+    x = graph.add(
+        "CONV2D", operands, np.int64, (2, 7, 5, 2), [0] * 4, [1, 1], [1, 1], False, ts.DType.INT48, output=False
+    )
     graph.rescale(x, (2, 7, 5, 2), "SINGLE_ROUND", [22], [one(0, np.int64), no_zero], scale32=False)
     operands = [image, integers(np.int8, 2, 2, 3, 2), one(40, np.int32), one(1), one(-2)]
     graph.add("DEPTHWISE_CONV2D", operands, np.int32, (2, 6, 4, 6), [0] * 4, [1, 1], [1, 1], False, sums)
@@ -196,7 +202,9 @@ def add_integer_arithmetic(graph):
     graph.add("NEGATE", [bytes_, one(20), one(-5)], np.int8, shape)
     graph.add("PAD", [x, (1, 0, 0, 2), one(2**30 + 1, np.int32)], np.int32, (7, 34))
     places = np.array([[3, 0], [1, 2]], np.int32)
-    graph.add("SCATTER", [graph.input(integers(np.int8, 2, 4, 3)), places, integers(np.int8, 2, 2, 3)], np.int8, (2, 4, 3))
+    graph.add(
+        "SCATTER", [graph.input(integers(np.int8, 2, 4, 3)), places, integers(np.int8, 2, 2, 3)], np.int8, (2, 4, 3)
+    )
 
 
 def add_real_operators(graph):
@@ -255,7 +263,10 @@ class ArmToolsTest(unittest.TestCase):
                 call(TOOLS / "tosa-converter-for-tflite", model, "-o", first)
                 call(TOOLS / "tosa-opt", "--tosa-convert-integer-type-to-signless", first, "-o", signless)
                 call(TOOLS / "tosa-translate", "--serialize", signless, "-o", file)
-                assert_models_agree(f"{name} converted", run_ingot(file, load(case, "input"), self.folder), load(case, "output"))
+                inputs, expected = load(case, "input"), load(case, "output")
+                if name.endswith("_u8"):  # Converted, it no longer gives TFLite's results to the bit.
+                    expected = run_reference_model(file, inputs, expected)
+                assert_models_agree(f"{name} converted", run_ingot(file, inputs, self.folder), expected)
 
     def test_files_from_the_serializer_run(self):
         for add_operators in [add_rescalings, add_integer_windows, add_integer_arithmetic, add_real_operators]:

@@ -108,7 +108,7 @@ class Mapper {
   Term map_node(NodeId id) {
     const List<TensorInfo> infos = graph_.infos_of(graph_.inputs_of(id));
     Site site{{}, infos, graph_[id].info, input_values(id)};
-    check_quantisation(graph_, id, site.constants);
+    if (const std::string reason = quantisation_refusal(graph_, id, site.constants); !reason.empty()) fail(reason);
     for (int i = 0; i < tensor_inputs(graph_, id); ++i) site.inputs.push_back(term_of(graph_.input(id, i)));
     builder_.set_label(name_of(id));
     return std::visit(
