@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <span>
 #include <utility>
@@ -39,12 +38,25 @@ struct PackedLayout {
 
 namespace detail {
 
+/// A call that fills a new buffer. Unlike `std::function` it adds almost nothing to a program for each caller.
+struct Packing {
+  std::size_t bytes = 0;
+  const void* context = nullptr;
+  void (*fill)(const void* context, const PackedBuffer& buffer) = nullptr;
+
+  [[gnu::noinline]] std::shared_ptr<Buffer> operator()() const {
+    auto buffer = std::make_shared<Buffer>(bytes);
+    fill(context, PackedBuffer(buffer));
+    return buffer;
+  }
+};
+
 /// The inside of a `WeightCache`. A program that has none holds none of its code.
 class WeightStore {
  public:
   virtual ~WeightStore() = default;
   virtual std::shared_ptr<Buffer> packed(const Plan& plan, int node, const Constants& constants, PackedLayout layout,
-                                         const std::function<std::shared_ptr<Buffer>()>& pack) = 0;
+                                         const Packing& pack) = 0;
   /// An equal constant that is held already, or else this one.
   virtual std::shared_ptr<const TensorData> kept(const TensorData& constant) = 0;
 };
@@ -60,17 +72,18 @@ struct Constants : std::span<const TensorData> {
   /// A buffer that `pack(buffer)` has filled, now or for another shape of the model. What it writes may depend on the
   /// constants, the node's layer and epilogue, its inputs' types, the layout, and the `name` and `tile_columns` of its
   /// `KernelInfo`, and on nothing else.
-  PackedBuffer packed(PackedLayout layout, const auto& pack) const {
-    const auto make = [&] {
-      auto buffer = std::make_shared<detail::Buffer>(layout.bytes);
-      pack(PackedBuffer(buffer));
-      return buffer;
-    };
-    if (store_ == nullptr || layout.inputs == 0) return PackedBuffer(make());
-    return PackedBuffer(store_->packed(*plan_, node_, *this, layout, std::ref(make)));
+  template <class Pack>
+  PackedBuffer packed(PackedLayout layout, const Pack& pack) const {
+    const auto fill = [](const void* context, const PackedBuffer& to) { (*static_cast<const Pack*>(context))(to); };
+    return find_or_pack(layout, {layout.bytes, &pack, fill});
   }
 
  private:
+  [[gnu::noinline]] PackedBuffer find_or_pack(PackedLayout layout, const detail::Packing& pack) const {
+    if (store_ == nullptr || layout.inputs == 0) return PackedBuffer(pack());
+    return PackedBuffer(store_->packed(*plan_, node_, *this, layout, pack));
+  }
+
   detail::WeightStore* store_ = nullptr;
   const Plan* plan_ = nullptr;
   int node_ = 0;

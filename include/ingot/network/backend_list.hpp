@@ -81,7 +81,7 @@ struct BackendList {
                                                      const Options&... options) {
     static_assert((takes<Options> && ...), "these options belong to none of the network's back ends");
     if (const char* missing = missing_instructions()) {
-      return Error(std::string("this program was compiled for ") + missing + ", which this CPU lacks");
+      return Error(joined({"this program was compiled for ", missing, ", which this CPU lacks"}));
     }
     auto program = std::make_shared<Program>();
     program->plan = std::move(plan);

@@ -39,7 +39,7 @@ class ConstantFolder {
     values_[id] = TensorData(info);
     const Kernel kernel = prepare(graph_, id, inputs);
     if (kernel.run({kernel.state.get(), references, values_[id].output_ref()}) == Status::ok) return {};
-    return std::string("a ") + kind_of(graph_[id].layer) + " layer refused the values of its constant inputs";
+    return joined({"a ", kind_of(graph_[id].layer), " layer refused the values of its constant inputs"});
   }
 
   /// The values of a node's inputs, empty for those that are not constant. Call it once for each node.

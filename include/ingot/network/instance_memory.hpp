@@ -19,11 +19,11 @@ class InstanceMemory {
   /// Why a plan cannot use the caller's arena, or an empty string.
   static std::string refusal(const Plan& plan, std::span<std::byte> arena) {
     if (!arena.empty() && arena.size() < plan.arena.bytes) {
-      return "the arena has " + std::to_string(arena.size()) + " bytes, but the network needs " +
-             std::to_string(plan.arena.bytes);
+      return joined({"the arena has ", std::to_string(arena.size()), " bytes, but the network needs ",
+                     std::to_string(plan.arena.bytes)});
     }
     const bool is_aligned = arena.empty() || reinterpret_cast<std::uintptr_t>(arena.data()) % alignment == 0;
-    return is_aligned ? "" : "the arena must be aligned to " + std::to_string(alignment) + " bytes";
+    return is_aligned ? "" : joined({"the arena must be aligned to ", std::to_string(alignment), " bytes"});
   }
 
   /// An empty `arena` is allocated here.
@@ -42,7 +42,7 @@ class InstanceMemory {
   }
 
   /// Zeroed memory that lives as long as this. Writing it now keeps page faults out of the first run.
-  std::byte* allocate(std::size_t bytes) {
+  [[gnu::noinline]] std::byte* allocate(std::size_t bytes) {
     std::byte* data = owned_.emplace_back(bytes).data();
     std::memset(data, 0, bytes);
     return data;

@@ -27,8 +27,8 @@ struct Program {
   /// `store` may be null. Returns what is wrong with the weights, or an empty string.
   std::string load(const Weights& weights, std::span<const PrepareKernel> prepare, WeightStore* store) {
     const Graph& graph = plan->graph;
-    kernels.resize(graph.size());
-    constants.resize(graph.size());
+    kernels = std::vector<Kernel>(graph.size());
+    constants = std::vector<std::shared_ptr<const TensorData>>(graph.size());
     ConstantFolder folder(graph, weights);
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (graph[id].constant) {

@@ -82,8 +82,8 @@ std::vector<PrepareKernel> static_kernels() {
     return std::array<PrepareKernel, 1 + sizeof...(I)>{nullptr,
                                                        static_kernel<P, Backends, kernel_classes<P>.examples[I]>()...};
   }(std::make_index_sequence<kernel_classes<P>.count>{});
-  std::vector<PrepareKernel> by_node;
-  for (const int found : kernel_classes<P>.class_of) by_node.push_back(by_class[found]);
+  std::vector<PrepareKernel> by_node(P.graph.size());
+  for (std::size_t id = 0; id < by_node.size(); ++id) by_node[id] = by_class[kernel_classes<P>.class_of[id]];
   return by_node;
 }
 

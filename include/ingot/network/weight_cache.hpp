@@ -56,7 +56,7 @@ struct PackingKey {
 class SharedWeightStore final : public WeightStore {
  public:
   std::shared_ptr<Buffer> packed(const Plan& plan, NodeId id, const Constants& constants, PackedLayout layout,
-                                 const std::function<std::shared_ptr<Buffer>()>& pack) override {
+                                 const Packing& pack) override {
     PackingKey key = PackingKey::of(plan, id, constants, layout);
     const std::size_t digest = key.numbers.back();
     const std::scoped_lock lock(mutex_);

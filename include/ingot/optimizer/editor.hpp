@@ -90,10 +90,11 @@ class Editor {
     schedule();
   }
 
-  /// The live nodes alone, renumbered so that their ids are their order.
+  /// The live nodes alone with their names, renumbered so that their ids are their order.
   constexpr Graph finish() {
     Graph result;
     result.nodes.reserve(order.size());
+    result.chars.reserve(graph.chars.size());
     result.edges.reserve(graph.edges.size());
     List<NodeId> renumbered(graph.size(), 0);
     for (const NodeId id : order) {
@@ -102,18 +103,28 @@ class Editor {
       node.inputs.first = result.edges.size();
       for (int i = 0; i < node.inputs.count; ++i) result.edges.push_back(renumbered[inputs[i]]);
       renumbered[id] = result.nodes.size();
+      // A constant that is worked out shows nowhere, and some models have very long names.
+      node.name = node.constant && !graph.is<Weight>(id) ? Range{} : keep_name(node.name, result);
       result.nodes.append(&node, 1);
     }
     result.inputs = std::move(graph.inputs);
     result.outputs = std::move(graph.outputs);
-    for (Port& port : result.inputs) port.node = renumbered[port.node];
-    for (Port& port : result.outputs) port.node = renumbered[port.node];
+    for (List<Port>* ports : {&result.inputs, &result.outputs}) {
+      for (Port& port : *ports) {
+        port.node = renumbered[port.node];
+        port.name = keep_name(port.name, result);
+      }
+    }
     result.steps = std::move(graph.steps);
-    result.chars = std::move(graph.chars);
     return result;
   }
 
  private:
+  constexpr Range keep_name(Range name, Graph& result) const {
+    result.chars.append(graph.chars.begin() + name.first, name.count);
+    return {result.chars.size() - name.count, name.count};
+  }
+
   constexpr NodeId replaced(NodeId id) const {
     return id < replacement_.size() && replacement_[id] >= 0 ? replacement_[id] : id;
   }

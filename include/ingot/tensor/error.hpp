@@ -3,8 +3,10 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace ingot {
 
@@ -19,8 +21,15 @@ enum class Status { ok, invalid_data };
 
 namespace detail {
 
+/// The parts of a message as one. A chain of `+` takes several times the code.
+[[gnu::cold, gnu::noinline]] inline std::string joined(std::initializer_list<std::string_view> parts) {
+  std::string text;
+  for (const std::string_view part : parts) text += part;
+  return text;
+}
+
 /// Throws `Error`. Without exceptions it prints the message and aborts.
-[[noreturn]] inline void fail(const std::string& message) {
+[[noreturn, gnu::cold]] inline void fail(const std::string& message) {
 #if defined(__cpp_exceptions)
   throw Error(message);
 #else

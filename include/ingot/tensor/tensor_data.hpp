@@ -7,6 +7,7 @@
 #include <ranges>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "ingot/tensor/buffer.hpp"
 #include "ingot/tensor/error.hpp"
@@ -19,11 +20,17 @@ namespace ingot {
 class TensorData {
  public:
   TensorData() = default;
+  // Inlined, the counting of references is a good part of a small program.
+  [[gnu::noinline]] TensorData(const TensorData&) = default;
+  TensorData(TensorData&&) = default;
+  [[gnu::noinline]] TensorData& operator=(const TensorData&) = default;
+  [[gnu::noinline]] TensorData& operator=(TensorData&&) = default;
+  [[gnu::noinline]] ~TensorData() = default;
 
   /// Allocates, and leaves the values for the caller to write through `bytes()`.
   explicit TensorData(const TensorInfo& info) : info_(info) {
     if (!within_limits(info.shape)) {
-      detail::fail("a tensor of " + to_name(info).str() + " has a negative extent or over 2^30 elements");
+      reject("has a negative extent or over 2^30 elements");
     }
     buffer_ = std::make_shared<detail::Buffer>(info.bytes());
   }
@@ -60,7 +67,7 @@ class TensorData {
   template <class T = float>
   std::span<const T> values() const {
     if (info_.type != element_type<T>) {
-      detail::fail("a tensor of " + to_name(info_).str() + " was read as " + name_of(element_type<T>));
+      reject("was read as ", name_of(element_type<T>));
     }
     return {reinterpret_cast<const T*>(data()), bytes().size() / sizeof(T)};
   }
@@ -71,7 +78,7 @@ class TensorData {
   /// The same values, shared, under a shape with as many elements.
   TensorData reshaped(const Shape& shape) const {
     if (!within_limits(shape) || shape.size() != info_.shape.size()) {
-      detail::fail("a tensor of " + to_name(info_).str() + " cannot be reshaped to " + to_name(shape).str());
+      reject("cannot be reshaped to ", to_name(shape).view());
     }
     TensorData result = *this;
     result.info_.shape = shape;
@@ -79,6 +86,10 @@ class TensorData {
   }
 
  private:
+  [[noreturn, gnu::cold]] void reject(std::string_view cause, std::string_view more = {}) const {
+    detail::fail(detail::joined({"a tensor of ", to_name(info_).view(), " ", cause, more}));
+  }
+
   const std::byte* data() const { return buffer_ ? buffer_->data() : borrowed_; }
 
   std::byte* writable() {

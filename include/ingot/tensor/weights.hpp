@@ -128,27 +128,27 @@ class Weights {
     const bool fits_ohwi = layout_ != FilterLayout::oihw && stored == ohwi;
     const bool fits_oihw = layout_ != FilterLayout::ohwi && stored == oihw;
     if (fits_ohwi && fits_oihw && ohwi[3] > 1) {
-      return "weight '" + std::string(name) + "' is " + to_name(stored).str() +
-             ", which fits both filter layouts; load the weights with FilterLayout::oihw if they come from "
-             "PyTorch, or with FilterLayout::ohwi";
+      return detail::joined({"weight '", name, "' is ", to_name(stored).view(),
+                             ", which fits both filter layouts; load the weights with FilterLayout::oihw if they come "
+                             "from PyTorch, or with FilterLayout::ohwi"});
     }
     if (fits_ohwi || fits_oihw) return {};
     if (layout_ == FilterLayout::oihw) return mismatch(name, {wanted.type, oihw}, " with FilterLayout::oihw");
     if (layout_ == FilterLayout::ohwi) return mismatch(name, wanted, " with FilterLayout::ohwi");
-    return mismatch(name, wanted, ", or " + to_name(oihw).str() + " in PyTorch's layout");
+    return mismatch(name, wanted, detail::joined({", or ", to_name(oihw).view(), " in PyTorch's layout"}));
   }
 
-  std::string missing(std::string_view name) const {
-    const std::string message = "weight '" + std::string(name) + "' is missing";
-    if (tensors_.empty()) return message + ": no weights were given";
+  [[gnu::cold]] std::string missing(std::string_view name) const {
+    if (tensors_.empty()) return detail::joined({"weight '", name, "' is missing: no weights were given"});
     const auto next = tensors_.lower_bound(name);
     const std::string& nearest = next == tensors_.end() ? tensors_.rbegin()->first : next->first;
-    return message + "; the " + std::to_string(size()) + " given have names such as '" + nearest + "'";
+    return detail::joined(
+        {"weight '", name, "' is missing; the ", std::to_string(size()), " given have names such as '", nearest, "'"});
   }
 
-  std::string mismatch(std::string_view name, const TensorInfo& wanted, const std::string& remark) const {
-    return "weight '" + std::string(name) + "' is " + to_name(at(name).info()).str() + ", but the graph needs " +
-           to_name(wanted).str() + remark;
+  [[gnu::cold]] std::string mismatch(std::string_view name, const TensorInfo& wanted, std::string_view remark) const {
+    return detail::joined({"weight '", name, "' is ", to_name(at(name).info()).view(), ", but the graph needs ",
+                           to_name(wanted).view(), remark});
   }
 
   std::map<std::string, TensorData, std::less<>> tensors_;
