@@ -1,7 +1,9 @@
-"""Times Ingot's OpenCL back end beside PyTorch with cuDNN and graph replay, in f32 on the same GPU.
+"""Times Ingot's OpenCL back end beside PyTorch with cuDNN and graph replay, in the same precision on the same GPU.
 
 Both sides get the same weights and inputs, and both are checked against PyTorch in float64 before they are timed.
 A time is the wall clock round one run and its wait, with the data already on the device.
+
+The peer of an 8-bit network is Ingot's own f16, and it must give the reference back end's integers exactly.
 """
 
 import argparse
@@ -18,21 +20,21 @@ from pathlib import Path
 import numpy as np
 import torch
 import torchvision
+from clblast_peer import Clblast
 
+NETWORKS = ["resnet50:1", "resnet50:32", "resnet50:4:288", "resnet34:1", "resnet34:32"]
+MOBILENETS = ["mobilenet_v2:1", "mobilenet_v2:32", "mobilenet_v2:4:160"]
 WORKLOADS = [
-    "resnet50:1",
-    "resnet50:32",
-    "mobilenet_v2:1",
-    "mobilenet_v2:32",
-    "resnet50:4:288",
-    "mobilenet_v2:4:160",
-    "resnet34:1",
-    "resnet34:32",
+    *NETWORKS,
+    *MOBILENETS,
+    *(f"{name}/f16" for name in NETWORKS + MOBILENETS),
+    *(f"{name}/i8" for name in MOBILENETS),
     "matmul:1:4096:4096:4096",
     "matmul_t:96:197:64:197",
     "matmul:96:197:197:64",
 ]
-TOLERANCE = 2e-4  # On the output's relative L2 error. TF32 or f16 would be several times over it.
+# On the output's relative L2 error. TF32 or f16 would be over the first.
+TOLERANCES = {"f32": 2e-5, "f16": 3e-3, "i8": 0.0}
 
 
 @dataclass
@@ -54,13 +56,15 @@ def fold_batch_norms(module: torch.nn.Module) -> None:
         fold_batch_norms(child)
 
 
-def network_case(name: str, sizes: list[int], folder: Path) -> Case:
+def network_case(name: str, sizes: list[int], dtype: torch.dtype, folder: Path) -> Case:
     resolution = sizes[1] if len(sizes) > 1 else 224
     model = torchvision.models.get_model(name).double().cuda()
-    # One pass in training mode sets the batch norms' statistics, which keeps the activations near 1.
+    # One pass in training mode sets the batch norms' statistics, which keeps the activations near 1. Their shift
+    # keeps most units active; without it a random network magnifies each rounding error some hundred times.
     for module in model.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
+            module.bias.fill_(1.0)
     with torch.backends.cudnn.flags(enabled=False):
         model(torch.randn(8, 3, resolution, resolution).double().cuda())
         model = model.float().eval()
@@ -71,41 +75,47 @@ def network_case(name: str, sizes: list[int], folder: Path) -> Case:
             np.save(folder / f"{key}.npy", value.cpu().numpy())
     np.save(folder / "input0.npy", image.permute(0, 2, 3, 1).contiguous().cpu().numpy())
     fold_batch_norms(model)
+    model, image = model.to(dtype), image.to(dtype)
     model_last = copy.deepcopy(model).to(memory_format=torch.channels_last)
     image_last = image.contiguous(memory_format=torch.channels_last)
     return Case(expected, [lambda: model(image), lambda: model_last(image_last)])
 
 
-def matmul_case(transposed: bool, sizes: list[int], folder: Path) -> Case:
+def matmul_case(transposed: bool, sizes: list[int], dtype: torch.dtype, folder: Path) -> Case:
     batch, m, k, n = sizes
     left = torch.randn(batch, m, k).cuda()
     stored = torch.randn((batch, n, k) if transposed else (batch, k, n)).cuda()
     right = stored.mT if transposed else stored
     np.save(folder / "input0.npy", left.cpu().numpy())
     np.save(folder / "input1.npy", stored.cpu().numpy())
-    return Case(left.double() @ right.double(), [lambda: left @ right])
+    expected = left.double() @ right.double()
+    left, right = left.to(dtype), right.to(dtype)
+    return Case(expected, [lambda: left @ right])
 
 
-def make_case(workload: str, folder: Path) -> Case:
+def make_case(workload: str, precision: str, folder: Path) -> Case:
     name, *numbers = workload.split(":")
     sizes = [int(number) for number in numbers]
+    dtype = torch.float32 if precision == "f32" else torch.float16
     folder.mkdir()
     torch.manual_seed(0)
-    is_matmul = name.startswith("matmul")
-    case = matmul_case(name == "matmul_t", sizes, folder) if is_matmul else network_case(name, sizes, folder)
+    if name.startswith("matmul"):
+        case = matmul_case(name == "matmul_t", sizes, dtype, folder)
+    else:
+        case = network_case(name, sizes, dtype, folder)
     np.save(folder / "expected.npy", case.expected.float().cpu().numpy())
     return case
 
 
-def require_close(who: str, error: float) -> None:
-    if not error <= TOLERANCE:
+def require_close(who: str, error: float, precision: str) -> None:
+    if not error <= TOLERANCES[precision]:
         sys.exit(f"{who} is wrong: its relative error is {error:.2g}")
 
 
 class Peer:
     """One form of a workload, captured as a CUDA graph."""
 
-    def __init__(self, form: Callable[[], torch.Tensor], expected: torch.Tensor) -> None:
+    def __init__(self, form: Callable[[], torch.Tensor], expected: torch.Tensor, precision: str) -> None:
         stream = torch.cuda.Stream()
         torch.cuda.synchronize()
         with torch.cuda.stream(stream):
@@ -116,7 +126,7 @@ class Peer:
             self.output = form()
         self.graph.replay()
         self.error = float((self.output - expected).norm() / expected.norm())
-        require_close("PyTorch", self.error)
+        require_close("PyTorch", self.error, precision)
 
     def seconds(self, runs: int) -> float:
         times = []
@@ -131,11 +141,11 @@ class Peer:
 class Ingot:
     """A running bench_opencl_network."""
 
-    def __init__(self, program: Path, workload: str, folder: Path, configuration: str) -> None:
-        self.name = f"Ingot on {workload}"
-        self.process = subprocess.Popen(
-            [program, workload, folder, configuration], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
+    def __init__(self, program: Path, workload: str, folder: Path, precision: str, configuration: str) -> None:
+        self.name = f"Ingot on {workload} in {precision}"
+        self.precision = precision
+        command = [str(program), workload, str(folder), precision, configuration]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def read(self) -> str:
         assert self.process.stdout is not None
@@ -151,10 +161,13 @@ class Ingot:
     def await_start(self) -> None:
         self.device = self.read()
         resident_error, host_error, self.launches, self.compiled, self.loaded, seconds = self.read().split()
-        require_close(self.name, float(resident_error))
-        require_close(self.name, float(host_error))
+        require_close(self.name, float(resident_error), self.precision)
+        require_close(self.name, float(host_error), self.precision)
         self.error = float(resident_error)
         self.build_seconds = float(seconds)
+
+    def seconds(self, runs: int) -> float:
+        return float(self.ask(f"resident {runs}"))
 
     def profile(self) -> str:
         return "\n".join([self.ask("profile"), *iter(self.read, "")])
@@ -163,49 +176,87 @@ class Ingot:
         self.process.communicate()
 
 
-def table_row(workload: str, peer: Peer, ours: Ingot, default: Ingot, rounds: int) -> str:
+@dataclass
+class Row:
+    """`other` is the peer of an 8-bit workload, or else Ingot under its default configuration if that is asked for."""
+
+    label: str
+    case: Case
+    folder: Path
+    ours: Ingot
+    other: Ingot | None
+
+
+def start_row(program: Path, label: str, folder: Path, defaults: bool) -> Row:
+    workload, _, precision = label.partition("/")
+    precision = precision or "f32"
+    if precision not in TOLERANCES:
+        sys.exit(f"{label} must end in /f32, /f16 or /i8, or in none of them")
+    case = make_case(workload, precision, folder)
+    other = None
+    if precision == "i8":
+        other = Ingot(program, workload, folder, "f16", "table")
+    elif defaults:
+        other = Ingot(program, workload, folder, precision, "default")
+    return Row(label, case, folder, Ingot(program, workload, folder, precision, "table"), other)
+
+
+def race(peer: Peer | Ingot | Clblast, ours: Ingot, rounds: int) -> str:
     runs = max(5, min(100, int(0.04 / peer.seconds(3))))
-    pairs = [(peer.seconds(runs), float(ours.ask(f"resident {runs}"))) for _ in range(rounds)]
+    pairs = [(peer.seconds(runs), ours.seconds(runs)) for _ in range(rounds)]
     ratios = [theirs / own for theirs, own in pairs]
     peer_time, own_time = (statistics.median(times) for times in zip(*pairs, strict=True))
     return (
-        f"| {workload} | {peer_time * 1e3:.3f} | {own_time * 1e3:.3f} "
-        f"| {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}) "
-        f"| {float(ours.ask(f'host {runs}')) * 1e3:.3f} | {float(default.ask('resident 5')) * 1e3:.3f} "
-        f"| {ours.launches} | {ours.error:.0e} / {peer.error:.0e} |"
+        f"{peer_time * 1e3:.3f} | {own_time * 1e3:.3f} "
+        f"| {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
     )
 
 
-def compare(program: Path, workloads: list[str], rounds: int, profile: bool, root: Path) -> None:
+def print_row(row: Row, rounds: int) -> None:
+    ours, case = row.ours, row.case
+
+    def print_race(name: str, peer: Peer | Ingot | Clblast, error: float) -> None:
+        times = race(peer, ours, rounds)
+        rest = f"{float(ours.ask('host 15')) * 1e3:.3f} | {ours.launches} | {ours.error:.0e} / {error:.0e}"
+        print(f"| {row.label} | {name} | {times} | {rest} |", flush=True)
+
+    if ours.precision != "i8":
+        forms = [Peer(form, case.expected, ours.precision) for form in case.forms]
+        peer = min(forms, key=lambda candidate: candidate.seconds(9))
+        print_race("PyTorch", peer, peer.error)
+    if row.other is not None:
+        print_race("Ingot f16" if ours.precision == "i8" else "Ingot's default", row.other, row.other.error)
+    if row.label.startswith("matmul") and ours.precision == "f32":
+        left, right, expected = (np.load(row.folder / f"{name}.npy") for name in ("input0", "input1", "expected"))
+        clblast = Clblast(left, right, row.label.startswith("matmul_t"))
+        error = float(np.linalg.norm(clblast.output - expected) / np.linalg.norm(expected))
+        require_close("CLBlast", error, "f32")
+        print_race("CLBlast, untuned", clblast, error)
+
+
+def compare(program: Path, arguments: argparse.Namespace, root: Path) -> None:
     # All programs are built at once, and nothing is timed until all are ready.
-    started = []
-    for index, workload in enumerate(workloads):
-        folder = root / str(index)
-        case = make_case(workload, folder)
-        ours, default = (Ingot(program, workload, folder, kind) for kind in ("table", "default"))
-        started.append((workload, case, ours, default))
-    for _, _, ours, default in started:
-        ours.await_start()
-        default.await_start()
-    first = started[0][2]
+    labels = enumerate(arguments.workloads)
+    rows = [start_row(program, label, root / str(index), arguments.defaults) for index, label in labels]
+    processes = [process for row in rows for process in (row.ours, row.other) if process is not None]
+    for process in processes:
+        process.await_start()
+    first = rows[0].ours
     if not first.device.startswith(torch.cuda.get_device_name()):
         sys.exit(f"OpenCL ran on {first.device}, but PyTorch on {torch.cuda.get_device_name()}")
     print(f"{first.device}; PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}; times in ms\n")
-    print("| Workload | PyTorch | Ingot | Speed-up | With host copies | Default configuration | Launches | Errors |")
+    print("| Workload | Peer | Its time | Ingot | Speed-up | With host copies | Launches | Errors |")
     print("|---|---|---|---|---|---|---|---|")
-    profiles = []
-    for workload, case, ours, default in started:
-        peer = min((Peer(form, case.expected) for form in case.forms), key=lambda candidate: candidate.seconds(9))
-        print(table_row(workload, peer, ours, default, rounds), flush=True)
-        if profile:
-            profiles.append(f"\n{workload}\n{ours.profile()}")
-        ours.close()
-        default.close()
+    for row in rows:
+        print_row(row, arguments.rounds)
+    profiles = [f"\n{row.label}\n{row.ours.profile()}" for row in rows if arguments.profile]
+    for process in processes:
+        process.close()
 
-    warm = Ingot(program, workloads[0], root / "0", "table")
+    warm = Ingot(program, rows[0].label.partition("/")[0], rows[0].folder, first.precision, "table")
     warm.await_start()
     warm.close()
-    print(f"\nPrograms of {workloads[0]}:")
+    print(f"\nPrograms of {rows[0].label}:")
     for when, start in (("first start", first), ("next start", warm)):
         print(f"  {when}: {start.compiled} compiled and {start.loaded} loaded in {start.build_seconds:.3f} s")
     print(*profiles, sep="\n")
@@ -217,6 +268,7 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", default=WORKLOADS)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--profile", action="store_true", help="also print the time of each of Ingot's steps")
+    parser.add_argument("--defaults", action="store_true", help="also time Ingot without its table")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -226,7 +278,7 @@ def main() -> None:
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False
     with tempfile.TemporaryDirectory() as root, torch.no_grad():
-        compare(arguments.program.resolve(), arguments.workloads, arguments.rounds, arguments.profile, Path(root))
+        compare(arguments.program.resolve(), arguments, Path(root))
 
 
 if __name__ == "__main__":

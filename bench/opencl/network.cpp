@@ -4,15 +4,19 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdint>
 #include <exception>
 #include <filesystem>
+#include <future>
 #include <iostream>
+#include <random>
 #include <string>
 #include <vector>
 
 #include "ingot/formats/npy.hpp"
 #include "ingot/network/dynamic_network.hpp"
 #include "ingot/opencl.hpp"
+#include "quantised_mobilenet.hpp"
 #include "workloads.hpp"
 
 namespace {
@@ -20,12 +24,55 @@ namespace {
 using Backend = ingot::OpenCl<>;
 using Net = ingot::DynamicNetwork<Backend>;
 
-double relative_error(const float* actual, std::span<const float> expected) {
+/// A model with its inputs and the output that it must give.
+struct Task {
+  ingot::Model model;
+  std::vector<ingot::TensorData> inputs;
+  ingot::TensorData expected;
+};
+
+Task float_task(const std::string& name, const std::filesystem::path& folder) {
+  Task task{{workload(name), ingot::load_npy_folder(folder, ingot::FilterLayout::oihw)},
+            {},
+            ingot::load_npy(folder / "expected.npy")};
+  for (int i = 0; i < task.model.graph.inputs.size(); ++i) {
+    task.inputs.push_back(ingot::load_npy(folder / ("input" + std::to_string(i) + ".npy")));
+  }
+  return task;
+}
+
+/// The reference back end gives the expected integers, with a thread for each image.
+Task quantised_task(const std::string& name) {
+  if (!name.starts_with("mobilenet_v2:")) throw ingot::Error("only mobilenet_v2 has an 8-bit form here");
+  const ingot::Shape shape = workload(name).shape(0);
+  std::vector<std::int8_t> images(shape.size());
+  std::ranges::generate(images,
+                        [random = std::minstd_rand(2)]() mutable { return static_cast<std::int8_t>(random() >> 8); });
+  using Reference = ingot::DynamicNetwork<ingot::Reference>;
+  const ingot::Model single = QuantisedMobilenet(1, shape[1]).model;
+  const Reference::Packed packed =
+      Reference::prepare(single.graph, single.weights, ingot::PlanOptions{.optimize = false});
+  std::vector<std::int8_t> logits(shape[0] * 1000);
+  const auto classify = [&](int image) {
+    Reference network(packed);
+    network.bind_input(0, std::span(images).subspan(image * shape.size(1, 4), shape.size(1, 4)));
+    network.bind_output(0, std::span(logits).subspan(image * 1000, 1000));
+    network.run();
+  };
+  std::vector<std::future<void>> jobs(shape[0]);
+  for (int image = 0; image < shape[0]; ++image) jobs[image] = std::async(std::launch::async, classify, image);
+  for (std::future<void>& job : jobs) job.get();
+  return {QuantisedMobilenet(shape[0], shape[1]).model, {{shape, images}}, {{shape[0], 1000}, logits}};
+}
+
+double relative_error(const ingot::TensorRef& actual, const ingot::TensorData& expected) {
+  using ingot::detail::reference::load_real;
+  if (actual.info.size() != expected.info().size()) throw ingot::Error("the expected output has the wrong size");
   double error = 0;
   double norm = 0;
-  for (const double value : expected) {
-    error += std::pow(*actual++ - value, 2);
-    norm += value * value;
+  for (std::int64_t i = 0, size = actual.shape().size(); i < size; ++i) {
+    error += std::pow(load_real(actual, i) - load_real(expected.ref(), i), 2);
+    norm += std::pow(load_real(expected.ref(), i), 2);
   }
   return std::sqrt(error / norm);
 }
@@ -53,39 +100,38 @@ void print_profile(Net& net) {
 }  // namespace
 
 int main(int count, char** values) try {
-  if (count != 4) {
-    std::cerr << "Usage: bench_opencl_network WORKLOAD FOLDER table|default\n";
+  if (count != 5) {
+    std::cerr << "Usage: bench_opencl_network WORKLOAD FOLDER f32|f16|i8 table|default\n";
     return 2;
   }
-  const std::filesystem::path folder = values[2];
+  const std::string type = values[3];
   ingot::opencl::Options options{.tuning_file = ""};
-  if (std::string(values[3]) == "default") options.configuration.emplace();
-  const ingot::Weights weights = ingot::load_npy_folder(folder, ingot::FilterLayout::oihw);
-  const Net::Packed packed = Net::prepare(workload(values[1]), weights, options);
+  if (type == "f16") options.precision = ingot::opencl::Precision::f16;
+  if (std::string(values[4]) == "default") options.configuration.emplace();
+  const Task task = type == "i8" ? quantised_task(values[1]) : float_task(values[1], values[2]);
+  const Net::Packed packed = Net::prepare(task.model.graph, task.model.weights, options);
   Net copying(packed);
   Net resident(packed);
   Backend::Instance& device = resident.device<Backend>();
 
   for (int i = 0; i < copying.input_count(); ++i) {
-    const ingot::TensorData input = ingot::load_npy(folder / ("input" + std::to_string(i) + ".npy"));
-    if (input.values().size() != copying.input(i).size()) throw ingot::Error("an input has the wrong size");
-    std::ranges::copy(input.values(), copying.input(i).begin());
-    device.bind_input(i, cl::Buffer(device.queue(), input.values().begin(), input.values().end(), true));
+    const ingot::OutputRef input = copying.input_ref(i);
+    if (task.inputs[i].info() != input.info) throw ingot::Error("an input has the wrong type or shape");
+    std::ranges::copy(task.inputs[i].bytes(), input.as<std::byte>());
+    device.bind_input(i, cl::Buffer(device.context(), CL_MEM_COPY_HOST_PTR, input.info.bytes(), input.data));
   }
-  const ingot::TensorData expected = ingot::load_npy(folder / "expected.npy");
-  std::vector<float> result(copying.output(0).size());
-  if (expected.values().size() != result.size()) throw ingot::Error("the expected output has the wrong size");
-  const cl::Buffer output(device.context(), CL_MEM_READ_WRITE, result.size() * sizeof(float));
+  ingot::TensorData result(copying.output_ref(0).info);
+  const cl::Buffer output(device.context(), CL_MEM_READ_WRITE, result.bytes().size());
   device.bind_output(0, output);
   copying.run();
   resident.run();
-  cl::copy(device.queue(), output, result.begin(), result.end());
+  device.queue().enqueueReadBuffer(output, CL_TRUE, 0, result.bytes().size(), result.bytes().data());
 
   const ingot::opencl::BuildStatistics& builds = device.build_statistics();
   std::cout << device.device().getInfo<CL_DEVICE_NAME>() << ", driver " << device.device().getInfo<CL_DRIVER_VERSION>()
             << "\n"
-            << relative_error(result.data(), expected.values()) << " "
-            << relative_error(copying.output(0).data(), expected.values()) << " " << device.launches().size() << " "
+            << relative_error(result.ref(), task.expected) << " "
+            << relative_error(copying.output_ref(0), task.expected) << " " << device.launches().size() << " "
             << builds.compiled << " " << builds.loaded << " " << builds.seconds << "\n"
             << std::flush;
   for (std::string command; std::cin >> command; std::cout << "\n" << std::flush) {

@@ -14,12 +14,15 @@ int main(int count, char** values) try {
   const std::map<std::string, Effort> efforts{
       {"--quick", Effort::quick}, {"--normal", Effort::normal}, {"--exhaustive", Effort::exhaustive}};
   ingot::opencl::TuningOptions tuning{.progress = &std::cerr};
+  ingot::opencl::Options options;
   bool print_rows = false;
   bool understood = true;
   std::vector<ingot::Plan> plans;
   for (const std::string& argument : std::vector<std::string>(values + 1, values + count)) {
     if (efforts.contains(argument)) {
       tuning.effort = efforts.at(argument);
+    } else if (argument == "--f16") {
+      options.precision = ingot::opencl::Precision::f16;
     } else if (argument == "--rows") {
       print_rows = true;
     } else if (argument.starts_with('-')) {
@@ -29,17 +32,17 @@ int main(int count, char** values) try {
     }
   }
   if (!understood || plans.empty()) {
-    std::cerr << "Usage: bench_opencl_tune [--quick | --normal | --exhaustive] [--rows] WORKLOAD...\n"
+    std::cerr << "Usage: bench_opencl_tune [--quick | --normal | --exhaustive] [--f16] [--rows] WORKLOAD...\n"
                  "A workload is such as resnet50:1. --rows prints the winners as rows for the built-in table.\n";
     return 2;
   }
 
-  const cl::Device device = ingot::opencl::default_device();
-  std::cerr << "Tuning on " << device.getInfo<CL_DEVICE_NAME>() << " into " << ingot::opencl::default_tuning_file()
-            << "\n";
+  options.device = ingot::opencl::default_device();
+  std::cerr << "Tuning on " << options.device.getInfo<CL_DEVICE_NAME>() << " into "
+            << ingot::opencl::default_tuning_file() << "\n";
   ingot::opencl::TuningReport all;
   for (const ingot::Plan& plan : plans) {
-    ingot::opencl::TuningReport report = ingot::opencl::tune(plan, {.device = device}, tuning);
+    ingot::opencl::TuningReport report = ingot::opencl::tune(plan, options, tuning);
     report.layers.insert(report.layers.begin(), all.layers.begin(), all.layers.end());
     all = report;
   }

@@ -15,8 +15,13 @@ cl::Device chosen_device(const Options& options) {
   return options.device.empty() ? ingot::opencl::default_device() : ingot::opencl::find_device(options.device);
 }
 
+OpenCl::Options device_options(const Options& options) {
+  using ingot::opencl::Precision;
+  return {.device = chosen_device(options), .precision = options.precision == "f16" ? Precision::f16 : Precision::f32};
+}
+
 std::unique_ptr<ingot::DeviceProgram> load(const ingot::Plan& plan, int index, const Options& options) {
-  return std::make_unique<OpenCl::Program>(plan, index, OpenCl::Options{.device = chosen_device(options)});
+  return std::make_unique<OpenCl::Program>(plan, index, device_options(options));
 }
 
 }  // namespace
@@ -61,7 +66,7 @@ void tune_opencl(const ingot::Plan& plan, const Options& options) {
   if (file.empty())
     throw ingot::Error("there is nowhere to keep the results; set INGOT_OPENCL_TUNING to a file's name");
   const ingot::opencl::TuningReport report =
-      ingot::opencl::tune(plan, {.device = chosen_device(options)}, {.effort = effort, .progress = &std::cerr});
+      ingot::opencl::tune(plan, device_options(options), {.effort = effort, .progress = &std::cerr});
   if (report.layers.empty()) {
     std::cout << "No layer of this model has anything to tune\n";
   } else {

@@ -68,6 +68,21 @@ TEST_CASE("a trial rejects a kernel that is wrong, leaves outputs unwritten, or 
   }
 }
 
+TEST_CASE("a trial checks halves and bytes too, and their entries have keys of their own") {
+  Target target = open_target(device_options());
+  for (const ingot::ElementType type : {ingot::ElementType::f16, ingot::ElementType::i8}) {
+    Problem problem = matmul_problem({13, 20}, {20, 11}, false, false, true);
+    problem.type = type;
+    CHECK_THAT(tuning_key(problem), contains(std::string("matmul ") + name_of(type)));
+    Trial trial(target, problem, true, {});
+    Recipe recipe = trial.recipe({.k0 = 32, .group_n = 4, .stages = 2, .tensor_cores = true});
+    CHECK(measure_candidate(trial, recipe).has_value());
+    recipe = trial.recipe({});
+    recipe.launches[0].arguments.back().index = 0;  // The left operand in place of the residual.
+    CHECK(!measure_candidate(trial, recipe));
+  }
+}
+
 TEST_CASE("the tuner writes a file that later runs load") {
   CaseBuilder builder(1);
   const ingot::Conv2d depthwise{.filters = 6, .kernel = 2, .padding = ingot::same, .groups = 6};

@@ -5,6 +5,7 @@
 #include <ostream>
 #include <set>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -27,20 +28,23 @@ struct TuningReport {
   std::vector<TunedLayer> layers;
 };
 
-/// Prints C++ for backends/opencl/table.hpp: for each operation and shape class, the winners and their row.
+/// Prints C++ for backends/opencl/table.hpp: for each operation, shape class and type, the winners and their row.
 inline void print_table_rows(std::ostream& out, const TuningReport& report) {
   using namespace detail::opencl;
-  std::map<std::pair<Operation, ShapeClass>, std::set<Configuration>> winners;
+  using Key = std::tuple<Operation, ShapeClass, ElementType>;
+  std::map<Key, std::set<Configuration>> winners;
   for (const auto& [problem, result] : report.layers) {
     Configuration tile = result.best;
     if (tile.stages > 0) {  // The look-up tries these two by itself.
       tile.splits = 1;
       tile.winograd = false;
     }
-    winners[{problem.operation, classify(problem)}].insert(tile);
+    winners[{problem.operation, classify(problem), problem.type}].insert(tile);
   }
-  const auto array_name = [](const std::pair<Operation, ShapeClass>& key) {
-    return std::string(name_of(key.first)) + "_" + std::string(name_of(key.second));
+  const auto array_name = [](const Key& key) {
+    const auto [operation, shape, type] = key;
+    const std::string name = std::string(name_of(operation)) + "_" + std::string(name_of(shape));
+    return type == ElementType::f32 ? name : name + "_" + name_of(type);
   };
   for (const auto& [key, candidates] : winners) {
     out << "inline constexpr Configuration " << array_name(key) << "[] = {\n";
@@ -57,8 +61,11 @@ inline void print_table_rows(std::ostream& out, const TuningReport& report) {
   }
   const Identity& device = report.identity;
   for (const auto& [key, candidates] : winners) {
+    const auto [operation, shape, type] = key;
     out << "{.device = {Vendor::" << name_of(device.vendor) << ", Family::" << name_of(device.family) << ", \""
-        << device.model << "\"}, .operation = " << name_of(key.first) << ", .shape = " << name_of(key.second)
+        << device.model << "\"}"
+        << (type == ElementType::f32 ? "" : std::string(", .type = ElementType::") + name_of(type))
+        << ", .operation = " << name_of(operation) << ", .shape = " << name_of(shape)
         << ", .measured = true, .candidates = " << array_name(key) << "},\n";
   }
 }

@@ -24,10 +24,11 @@ inline std::vector<Configuration> neighbours(const Configuration& from) {
   vary([](C& c) { c.winograd = !c.winograd; });
   vary([](C& c) { c.weight_image = !c.weight_image; });
   vary([](C& c) { c.async_copy = !c.async_copy; });
+  vary([](C& c) { c.dot_product = !c.dot_product; });
   vary([](C& c) {
     c.stages = c.stages == 0 ? 2 : 0;
     c.group_k = c.splits = 1;
-    c.async_copy = c.weight_image = false;
+    c.async_copy = c.weight_image = c.tensor_cores = c.dot_product = false;
   });
   for (const int step : {1, -1}) {
     vary([&](C& c) { c.m0 += step; });
@@ -68,7 +69,7 @@ inline SearchResult search(const Problem& problem, const Limits& limits, const s
   std::set<Configuration> seen;
   std::multimap<double, Configuration> frontier;
   const auto attempt = [&](Configuration c, int limit) {
-    c.async_copy = c.async_copy && limits.async_copy;
+    c.async_copy = c.async_copy && limits.async_copy && !c.tensor_cores;
     if (result.tried >= limit || !illegality(problem, c, limits).empty() || !seen.insert(c).second) return;
     ++result.tried;
     const std::optional<double> seconds = measure(c);

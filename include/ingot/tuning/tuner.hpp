@@ -38,13 +38,13 @@ struct TuningTask {
 };
 
 /// One for each distinct tunable layer that runs on OpenCL.
-inline std::vector<TuningTask> tuning_tasks(const Plan& plan) {
+inline std::vector<TuningTask> tuning_tasks(const Plan& plan, Precision precision) {
   const Graph& graph = plan.graph;
   std::vector<TuningTask> tasks;
   std::set<std::string> keys;
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (!plan.placements[id].runs || std::string_view(plan.backends[graph[id].backend].name) != "opencl") continue;
-    const std::optional<Problem> problem = problem_of(graph, id);
+    const std::optional<Problem> problem = problem_of(graph, id, precision);
     if (!problem || !keys.insert(tuning_key(*problem)).second) continue;
     const auto is_residual = [&](const EpilogueStep& step) {
       return step.operand >= 0 && graph.input_shape(id, step.operand) == graph.shape(id);
@@ -79,7 +79,9 @@ inline SearchResult tune_layer(Target& target, const TuningTask& task, const Tun
   std::vector<Configuration> seeds = look_up(problem, target.identity, target.limits).ranked;
   if (const TuningFile::Entry* entry = file.find(target.name, problem))
     seeds.insert(seeds.begin(), entry->configuration);
-  const Configuration plainest = look_up(problem, {}, target.limits).ranked.front();
+  Limits plain = target.limits;
+  plain.dot_instruction = DotInstruction::none;
+  const Configuration plainest = look_up(problem, {}, plain).ranked.front();
   Trial trial(target, problem, task.residual, plainest);
   const auto measure = [&](const Configuration& configuration) {
     const std::optional<double> seconds = measure_candidate(trial, trial.recipe(configuration));
@@ -104,7 +106,7 @@ inline TuningReport tune(const Plan& plan, Options options = {}, const TuningOpt
   options.cache_directory.clear();  // The losers would only fill it.
   Target target = open_target(options);
   TuningReport report{target.name, target.identity, {}};
-  const std::vector<TuningTask> tasks = tuning_tasks(plan);
+  const std::vector<TuningTask> tasks = tuning_tasks(plan, options.precision);
   for (const TuningTask& task : tasks) {
     if (tuning.progress != nullptr) {
       *tuning.progress << "[" << report.layers.size() + 1 << "/" << tasks.size() << "] " << tuning_key(task.problem)

@@ -1,6 +1,7 @@
 // The device that the OpenCL tests run on, kept apart from the user's cache and tuning file.
 #pragma once
 
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -20,6 +21,12 @@ inline ingot::opencl::Options device_options() {
         .device = device, .context = cl::Context(device), .cache_directory = "", .tuning_file = ""};
   }();
   return *options;
+}
+
+/// INGOT_OPENCL_TEST_ROUNDS multiplies the number of random cases.
+inline unsigned draws(unsigned each_round) {
+  const char* rounds = std::getenv("INGOT_OPENCL_TEST_ROUNDS");
+  return each_round * (rounds != nullptr ? std::stoul(rounds) : 1);
 }
 
 /// A new folder that is removed with all in it.

@@ -1,6 +1,5 @@
 // Every kernel against the reference. Each case builds programs, which is what takes the time, so a run draws few;
 // INGOT_OPENCL_TEST_ROUNDS=N draws N times as many. The tests tagged [kernels] also run under Oclgrind.
-#include <cstdlib>
 #include <limits>
 #include <set>
 #include <string>
@@ -23,11 +22,6 @@ using opencl::Configuration;
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
-
-unsigned draws(unsigned each_round) {
-  const char* rounds = std::getenv("INGOT_OPENCL_TEST_ROUNDS");
-  return each_round * (rounds != nullptr ? std::stoul(rounds) : 1);
-}
 
 const backend::Limits& limits() {
   static const backend::Limits found = backend::open_target(device_options()).limits;
@@ -146,6 +140,7 @@ TEST_CASE("every configuration in the table gives the right answer") {
   for (const backend::TableRow& row : backend::table) {
     const bool is_depthwise = row.operation == backend::Operation::depthwise;
     for (const Configuration& configuration : row.candidates) {
+      if (row.type != ElementType::f32 || configuration.fuse_depthwise) continue;  // See narrow_types_test.cpp.
       if (!done.emplace(is_depthwise, configuration).second) continue;
       const Case& given = is_depthwise ? depthwise : convolution;
       REQUIRE(is_legal(given, configuration));

@@ -93,6 +93,34 @@ TEST_CASE("on Hopper the cost model fits the tile to the amount of work") {
   CHECK(deep.group_k * deep.splits >= 8);
 }
 
+TEST_CASE("halves and bytes take the instructions that a device has, and the f32 rows where it has none") {
+  const Identity hopper = gpu("NVIDIA H200", "NVIDIA Corporation");
+  Limits probed = h200;
+  probed.tensor_cores = true;
+  probed.dot_instruction = DotInstruction::nvidia;
+  Problem narrow = layer;
+  CHECK(!choose(narrow, hopper, probed).configuration.tensor_cores);
+  for (const ingot::ElementType type : {ingot::ElementType::f16, ingot::ElementType::i8}) {
+    narrow.type = type;
+    CHECK(choose(narrow, hopper, probed).configuration.tensor_cores);
+    CHECK(!choose(narrow, hopper, h200).configuration.tensor_cores);
+  }
+  probed.tensor_cores = false;
+  CHECK(choose(narrow, hopper, probed).configuration.dot_product);
+  CHECK(choose(narrow, gpu("Mali-G76", "ARM"), probed).configuration.dot_product);
+  CHECK(!choose(narrow, gpu("Mali-G76", "ARM"), phone).configuration.dot_product);
+}
+
+TEST_CASE("on Hopper a depthwise convolution joins the one before it where launches set the pace") {
+  const auto is_fused = [](int batch, const Identity& device) {
+    const Problem pair = with_depthwise(convolution(batch, 20, 48, 200, 1), convolution(batch, 20, 200, 200, 3, 200));
+    return choose_patched_configuration(pair, device, h200).has_value();
+  };
+  CHECK(is_fused(2, gpu("NVIDIA H200", "NVIDIA Corporation")));
+  CHECK(!is_fused(200, gpu("NVIDIA H200", "NVIDIA Corporation")));
+  CHECK(!is_fused(2, gpu("Mali-G76", "ARM")));
+}
+
 TEST_CASE("a tuning file reads the same as an editor may save it") {
   const ScratchFolder folder;
   const std::string text =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -13,47 +14,59 @@ namespace ingot::detail::opencl {
 /// Where a tensor lies on the device.
 struct Place {
   cl::Memory memory;
-  cl_uint offset = 0;  // In floats.
-
-  std::size_t bytes_in() const { return offset * sizeof(float); }
+  std::size_t offset = 0;  // In bytes.
 };
 
 /// The memory that a node's launches refer to.
 struct Places {
   Place output;
   std::vector<Place> inputs;
-  cl::Memory weights;
   cl::Memory scratch;
+};
 
-  Place operator[](Argument argument) const {
+/// A launch whose program is built and whose constants are on the device.
+struct LoadedLaunch {
+  Launch launch = {};  // Without its source and its constants' contents.
+  cl::Program program = {};
+  cl::Buffer constants = {};
+  cl::Image2D image = {};
+
+  Place place(const Argument& argument, const Places& places) const {
+    const std::size_t offset = argument.index * size_of(argument.type);
     switch (argument.kind) {
-      case Argument::Kind::input: return inputs[argument.index];
-      case Argument::Kind::weights: return {weights};
-      case Argument::Kind::scratch: return {scratch, static_cast<cl_uint>(argument.index)};
-      default: return {output.memory, output.offset + argument.index};
+      case Argument::Kind::input: return places.inputs[argument.index];
+      case Argument::Kind::scratch: return {places.scratch, offset};
+      case Argument::Kind::constant: return {constants};
+      case Argument::Kind::image: return {image};
+      default: return {places.output.memory, places.output.offset + offset};
     }
   }
 };
 
 class BoundKernel {
  public:
-  BoundKernel(const cl::Program& program, const Launch& launch, const Places& places)
-      : kernel_(create<cl::Kernel>("create the kernel " + launch.kernel, program, launch.kernel.c_str())),
-        action_("launch the kernel " + launch.kernel),
-        global_(static_cast<std::size_t>(launch.groups * launch.items)),
-        local_(static_cast<std::size_t>(launch.items)),
-        arguments_(launch.arguments) {
+  BoundKernel(const LoadedLaunch& loaded, const Places& places)
+      : kernel_(create<cl::Kernel>("create the kernel " + loaded.launch.kernel, loaded.program,
+                                   loaded.launch.kernel.c_str())),
+        action_("launch the kernel " + loaded.launch.kernel),
+        global_(static_cast<std::size_t>(loaded.launch.groups * loaded.launch.items)),
+        local_(static_cast<std::size_t>(loaded.launch.items)),
+        loaded_(loaded) {
     set_arguments(places);
   }
 
   void set_arguments(const Places& places) {
     cl_uint index = 0;
-    for (const Argument argument : arguments_) {
-      const Place place = places[argument];
+    for (const Argument& argument : loaded_.launch.arguments) {
+      const Place place = loaded_.place(argument, places);
       check(kernel_.setArg(index++, sizeof(cl_mem), static_cast<const void*>(&place.memory())), action_);
-      if (place.memory.getInfo<CL_MEM_TYPE>() == CL_MEM_OBJECT_BUFFER) {
-        check(kernel_.setArg(index++, place.offset), action_);
+      if (argument.kind == Argument::Kind::image || argument.kind == Argument::Kind::constant) continue;
+      const std::size_t elements = place.offset / size_of(argument.type);
+      if (elements > std::numeric_limits<cl_uint>::max()) {
+        fail("the activations take too much device memory: a tensor of " + std::string(name_of(argument.type)) +
+             " must start in the first " + std::to_string(4 * size_of(argument.type)) + " GiB");
       }
+      check(kernel_.setArg(index++, static_cast<cl_uint>(elements)), action_);
     }
   }
 
@@ -66,7 +79,7 @@ class BoundKernel {
   std::string action_;
   cl::NDRange global_;
   cl::NDRange local_;
-  std::vector<Argument> arguments_;
+  LoadedLaunch loaded_;
 };
 
 /// From the start of one finished command to the end of another, on a profiling queue.

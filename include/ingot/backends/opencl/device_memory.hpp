@@ -1,8 +1,8 @@
 // Where an instance's tensors lie on the device: in its arena, or in buffers that the user has bound.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <limits>
 #include <map>
 #include <string>
 #include <utility>
@@ -16,25 +16,24 @@ namespace ingot::detail::opencl {
 class DeviceMemory {
  public:
   explicit DeviceMemory(const LoadedPlan& loaded) : loaded_(loaded), plan_(*loaded.plan), graph_(plan_.graph) {
-    const std::size_t bytes = plan_.backends[loaded.backend].arena.bytes;
-    if (bytes / sizeof(float) > std::numeric_limits<cl_uint>::max()) {
-      fail("the activations take " + std::to_string(bytes) + " bytes of device memory, over the limit of 16 GiB");
-    }
-    arena_ = loaded.target.allocate(bytes, "activations");
+    arena_ = loaded.target.allocate(loaded.arena_bytes, "activations");
     scratch_ = loaded.target.allocate(loaded.scratch_floats * sizeof(float), "scratch");
   }
 
   Place place(NodeId id) const {
     if (graph_[id].constant) return {loaded_.nodes[id].constant};
-    const NodeId source = source_of(id);
+    const NodeId source = loaded_.source_of(id);
     const auto moved = moved_.find(source);
-    if (moved == moved_.end()) return {arena_, floats_in(id)};
-    return {moved->second.memory, moved->second.offset + floats_in(id) - floats_in(source)};
+    Place result = moved != moved_.end()
+                       ? moved->second
+                       : Place{arena_, loaded_.nodes[source].apart.value_or(loaded_.planned_offset(source))};
+    result.offset += loaded_.planned_offset(id) - loaded_.planned_offset(source);
+    return result;
   }
 
   Places places(NodeId id) const {
-    Places result{place(id), {}, loaded_.nodes[id].weights, scratch_};
-    for (const NodeId input : graph_.inputs_of(id)) result.inputs.push_back(place(input));
+    Places result{place(id), {}, scratch_};
+    for (const NodeId input : loaded_.nodes[id].inputs) result.inputs.push_back(place(input));
     return result;
   }
 
@@ -42,7 +41,7 @@ class DeviceMemory {
   Place bound_end(NodeId transfer) const {
     const Location& location = plan_.placements[host_end(transfer)].location;
     const auto bound = bound_.find({location.storage, location.index});
-    return bound != bound_.end() ? Place{bound->second, floats_in(host_end(transfer))} : Place{};
+    return bound != bound_.end() ? Place{bound->second, location.offset} : Place{};
   }
 
   /// A null buffer undoes a binding.
@@ -59,40 +58,19 @@ class DeviceMemory {
       if (!loaded_.is_transfer(id)) continue;
       const Place end = bound_end(id);
       const bool is_upload = host_end(id) != id;
-      const NodeId source = is_upload ? id : source_of(graph_.input(id, 0));
+      const NodeId source = is_upload ? id : loaded_.source_of(graph_.input(id, 0));
       const bool is_movable = is_upload || (loaded_.runs(source) && !graph_.is<Copy>(source) &&
                                             graph_[source].info.bytes() == graph_[id].info.bytes());
-      if (end.memory() != nullptr && end.offset * sizeof(float) % device_alignment == 0 && is_movable &&
-          !is_part_of_concat(source)) {
+      if (end.memory() != nullptr && end.offset % device_alignment == 0 && is_movable &&
+          !loaded_.is_part_of_concat(source)) {
         moved_.emplace(source, end);
       }
     }
   }
 
  private:
-  cl_uint floats_in(NodeId id) const {
-    return static_cast<cl_uint>(plan_.placements[id].location.offset / sizeof(float));
-  }
-
   NodeId host_end(NodeId transfer) const {
     return plan_.memory_of(transfer) == host ? transfer : graph_.input(transfer, 0);
-  }
-
-  /// The node that a reshape or a slice is a view of.
-  NodeId source_of(NodeId id) const {
-    while (!plan_.placements[id].runs && (graph_.is<Reshape>(id) || graph_.is<Slice>(id))) id = graph_.input(id, 0);
-    return id;
-  }
-
-  /// Whether the plan relies on a node's being computed straight into a concat.
-  bool is_part_of_concat(NodeId part) const {
-    for (NodeId id = part + 1; id < graph_.size(); ++id) {
-      if (!graph_.is<Concat>(id) || plan_.placements[id].runs) continue;
-      for (const NodeId input : graph_.inputs_of(id)) {
-        if (source_of(input) == part) return true;
-      }
-    }
-    return false;
   }
 
   void require_bindable(Storage storage, int index, const cl::Buffer& buffer) const {
@@ -102,8 +80,6 @@ class DeviceMemory {
     if (index < 0 || index >= ports.size())
       fail("there is no " + port + "; the graph has " + std::to_string(ports.size()));
     const TensorInfo& info = graph_[ports[index].node].info;
-    if (info.type != ElementType::f32)
-      fail(port + " is " + to_name(info).str() + ", but only f32 can be a device buffer");
     if (const std::size_t bytes = buffer.getInfo<CL_MEM_SIZE>(); bytes < info.bytes()) {
       fail(port + " is " + to_name(info).str() + " and needs " + std::to_string(info.bytes()) +
            " bytes, but the buffer has " + std::to_string(bytes));

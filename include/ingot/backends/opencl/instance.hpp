@@ -38,10 +38,8 @@ class Instance final : public DeviceInstance {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!loaded.runs(id)) continue;
       last_ = id;
-      const LoadedNode& node = loaded.nodes[id];
-      for (std::size_t i = 0; i < node.launches.size(); ++i) {
-        steps_[id].kernels.emplace_back(node.programs[i], node.launches[i], memory_.places(id));
-      }
+      for (const LoadedLaunch& launch : loaded.nodes[id].launches)
+        steps_[id].kernels.emplace_back(launch, memory_.places(id));
     }
   }
 
@@ -75,8 +73,8 @@ class Instance final : public DeviceInstance {
   std::vector<ingot::opencl::LaunchInfo> launches() const {
     std::vector<ingot::opencl::LaunchInfo> all;
     for (NodeId id = 0; id < graph_.size(); ++id) {
-      for (const Launch& launch : loaded_.nodes[id].launches)
-        all.push_back({id, launch.kernel, loaded_.nodes[id].choice});
+      for (const LoadedLaunch& loaded : loaded_.nodes[id].launches)
+        all.push_back({id, loaded.launch.kernel, loaded_.nodes[id].choice});
     }
     return all;
   }
@@ -86,7 +84,7 @@ class Instance final : public DeviceInstance {
     if (const Place from = memory_.bound_end(copy); from.memory() != nullptr) {
       copy_on_device(copy, from, to);
     } else {
-      check(clEnqueueWriteBuffer(queue_(), to.memory(), CL_FALSE, to.bytes_in(), graph_[copy].info.bytes(), source, 0,
+      check(clEnqueueWriteBuffer(queue_(), to.memory(), CL_FALSE, to.offset, graph_[copy].info.bytes(), source, 0,
                                  nullptr, raw_event(copy)),
             "copy a tensor to the device");
     }
@@ -98,8 +96,8 @@ class Instance final : public DeviceInstance {
     if (const Place to = memory_.bound_end(copy); to.memory() != nullptr) {
       copy_on_device(copy, from, to);
     } else {
-      check(clEnqueueReadBuffer(queue_(), from.memory(), CL_FALSE, from.bytes_in(), graph_[copy].info.bytes(),
-                                destination, 0, nullptr, raw_event(copy)),
+      check(clEnqueueReadBuffer(queue_(), from.memory(), CL_FALSE, from.offset, graph_[copy].info.bytes(), destination,
+                                0, nullptr, raw_event(copy)),
             "copy a tensor from the device");
     }
     close_step(copy);
@@ -159,8 +157,8 @@ class Instance final : public DeviceInstance {
 
   void copy_on_device(NodeId copy, const Place& from, const Place& to) {
     if (from.memory() == to.memory() && from.offset == to.offset) return;
-    check(clEnqueueCopyBuffer(queue_(), from.memory(), to.memory(), from.bytes_in(), to.bytes_in(),
-                              graph_[copy].info.bytes(), 0, nullptr, raw_event(copy)),
+    check(clEnqueueCopyBuffer(queue_(), from.memory(), to.memory(), from.offset, to.offset, graph_[copy].info.bytes(),
+                              0, nullptr, raw_event(copy)),
           "copy a tensor on the device");
   }
 

@@ -21,6 +21,7 @@ struct Options {
   std::optional<std::filesystem::path> tuning_file = {};
   /// Overrides the file and the table for every layer that it is legal for.
   std::optional<Configuration> configuration = {};
+  Precision precision = Precision::f32;
 };
 
 /// INGOT_OPENCL_TUNING, or else ingot/opencl-tuning.txt in the user's configuration folder. Empty if there is none.

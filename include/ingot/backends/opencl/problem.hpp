@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <string_view>
 
 #include "ingot/layers/window.hpp"
+#include "ingot/tensor/element_type.hpp"
 #include "ingot/tensor/shape.hpp"
 
 namespace ingot::detail::opencl {
@@ -30,7 +32,15 @@ struct Problem {
   bool constant_right = false;
   WindowAxis y = {};
   WindowAxis x = {};
-  int multiplier = 1;  // Depthwise: the output channels for each input channel.
+  int multiplier = 1;                   // Depthwise: the output channels for each input channel.
+  ElementType type = ElementType::f32;  // f32, f16, or i8 for bytes of either sign.
+  int left_zero = 0;                    // The zero points of 8-bit operands.
+  int right_zero = 0;
+  bool wide_weights = false;  // Less its zero point, some weight does not fit a signed byte.
+  bool patched = false;       // A depthwise convolution follows in the same kernel, with this window and zero point.
+  WindowAxis later_y = {};
+  WindowAxis later_x = {};
+  int later_zero = 0;
 
   constexpr int batches() const { return static_cast<int>(batch.size()); }
   constexpr int taps() const { return y.kernel * x.kernel; }
@@ -110,6 +120,16 @@ constexpr int right_lanes(const Problem& p) {
   return p.constant_right || (!p.transpose_right && p.columns % 4 == 0) ? 4 : 1;
 }
 
+/// How many bytes of a row the tensor kernel can copy at once; 0 if it has to gather and convert them.
+constexpr int unit_bytes(const Problem& problem, ElementType left) {
+  if (problem.transpose_left || size_of(left) != size_of(problem.type)) return 0;
+  const int bytes = std::gcd(problem.channels() % 16 * static_cast<int>(size_of(left)), 16);
+  return bytes < 4 ? 0 : bytes;
+}
+
+/// Whether neighbouring rows lie close enough for each work item to gather a whole one.
+constexpr bool is_gathered_by_rows(const Problem& problem) { return problem.transpose_left || problem.channels() <= 4; }
+
 constexpr bool suits_winograd(const Problem& problem) {
   const auto suits = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1; };
   return problem.operation == Operation::convolution && problem.constant_right && problem.batches() == 1 &&
@@ -122,6 +142,9 @@ constexpr Problem winograd_products(const Problem& problem) {
   return matmul_problem({36, tiles, problem.channels()}, {36, problem.columns, problem.channels()}, false, true, true);
 }
 
+/// Whose instruction a device has for the dot product of four bytes.
+enum class DotInstruction { none, nvidia, arm, khronos };
+
 /// The defaults are what a small GPU has.
 struct Limits {
   int work_group_size = 256;
@@ -130,6 +153,8 @@ struct Limits {
   int image_width = 0;  // Both zero if there are no images.
   int image_height = 0;
   bool async_copy = false;
+  bool tensor_cores = false;
+  DotInstruction dot_instruction = DotInstruction::none;
 };
 
 }  // namespace ingot::detail::opencl

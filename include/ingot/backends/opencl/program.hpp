@@ -2,8 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <map>
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,57 +12,124 @@
 #include "ingot/backends/opencl/instance.hpp"
 #include "ingot/backends/opencl/lowering.hpp"
 #include "ingot/backends/opencl/open.hpp"
-#include "ingot/backends/opencl/recipes/product.hpp"
 #include "ingot/backends/opencl/selection.hpp"
+#include "ingot/backends/opencl/storage_types.hpp"
 #include "ingot/graph/device.hpp"
 
 namespace ingot::detail::opencl {
 
+/// A product is held back until the next step is known, as its kernel may take that in too: an 8-bit elementwise node,
+/// or a depthwise convolution. Whether the latter pays depends on the device, so the plan cannot say.
 class Program final : public DeviceProgram {
  public:
   Program(const Plan& plan, int backend, const Options& options)
       : loaded_{.plan = &plan, .backend = backend, .target = open_target(options), .queue = options.queue},
+        graph_(plan.graph),
         tuning_(open_tuning_file(options)),
-        forced_(options.configuration) {
+        forced_(options.configuration),
+        precision_(options.precision),
+        types_(storage_types(plan, backend, precision_)) {
     if (forced_) {
       const std::string_view reason = malformation(Operation::convolution, *forced_);
       if (!reason.empty()) fail("the configuration " + to_string(*forced_) + " is not legal: " + std::string(reason));
     }
-    loaded_.nodes.resize(plan.graph.size());
+    loaded_.nodes.resize(graph_.size());
+    loaded_.arena_bytes = plan.backends[backend].arena.bytes;
   }
 
   void add(NodeId id, Constants constants) override {
-    const Graph& graph = loaded_.plan->graph;
-    Target& target = loaded_.target;
-    LoadedNode& node = loaded_.nodes[id];
-    Recipe recipe;
-    if (const std::optional<Problem> problem = problem_of(graph, id)) {
-      node.choice = choose(*problem);
-      recipe = product_recipe(*problem, node.choice->configuration, target.limits, chain_of(graph, id),
-                              constants[1].ref().as());
-    } else {
-      recipe = untuned_recipe(graph, id, constants, target.limits);
-    }
-    node.weights = target.upload_weights(recipe);
-    loaded_.scratch_floats = std::max(loaded_.scratch_floats, recipe.scratch_floats);
-    for (Launch& launch : recipe.launches) {
-      for (const Argument argument : launch.arguments) {
-        if (argument.kind == Argument::Kind::input) upload(graph.input(id, argument.index), constants[argument.index]);
-      }
-      node.programs.push_back(target.programs.get(std::exchange(launch.source, {})));
-    }
-    node.launches = std::move(recipe.launches);
+    if (!held_.empty() && join(id, constants)) return;
+    release();
+    const LoweredNode& node = hold(id, constants);
+    if (std::optional<Product> product = product_of(graph_, node, precision_)) products_.push_back(std::move(*product));
   }
 
-  void seal() override {}
+  void seal() override { release(); }
 
   std::unique_ptr<DeviceInstance> instantiate() const override { return std::make_unique<Instance>(loaded_); }
 
  private:
+  /// The inputs of the held nodes are numbered as one list.
+  const LoweredNode& hold(NodeId id, Constants constants) {
+    int index = 0;
+    for (const LoweredNode& earlier : held_) index += static_cast<int>(earlier.inputs.size());
+    LoweredNode node{id, {constants.begin(), constants.end()}, {.type = types_[id]}, {}};
+    for (const NodeId input : graph_.inputs_of(id)) {
+      node.inputs.push_back({Argument::Kind::input, index++, types_[input], constants[node.inputs.size()]});
+    }
+    return held_.emplace_back(std::move(node));
+  }
+
+  /// Makes a node part of the held product's kernel, if it can be.
+  bool join(NodeId id, Constants constants) {
+    constexpr std::size_t most_nodes = 6;  // Each brings kernel arguments.
+    const NodeId last = held_.back().id;
+    if (products_.empty() || held_.size() == most_nodes || !loaded_.only_feeds(last, id)) return false;
+    const int side = graph_.input(id, 0) == last ? 0 : 1;
+    if (is_integer_step(graph_, id) && graph_.shape(id) == graph_.shape(last)) {
+      append_integer_steps(products_.back().chain, graph_, hold(id, constants), side);
+      return true;
+    }
+    const std::optional<Problem> next = problem_of(graph_, id, precision_);
+    if (!next || side != 0 || products_.size() > 1 || graph_[last].epilogue.count + graph_[id].epilogue.count > 32 ||
+        !choose_patched(with_depthwise(products_[0].problem, *next))) {
+      return false;
+    }
+    products_.push_back(*product_of(graph_, hold(id, constants), precision_));
+    products_[0].problem = with_depthwise(products_[0].problem, products_[1].problem);
+    return true;
+  }
+
+  /// Builds the held nodes' kernels, which run as the last of them.
+  void release() {
+    if (held_.empty()) return;
+    const NodeId id = held_.back().id;
+    Target& target = loaded_.target;
+    LoadedNode& node = loaded_.nodes[id];
+    Recipe recipe;
+    if (products_.empty()) {
+      recipe = untuned_recipe(graph_, held_[0], target.limits);
+    } else {
+      const Problem& problem = products_[0].problem;
+      node.choice = problem.patched ? choose_patched(problem) : choose(problem);
+      recipe = product_recipe(products_, node.choice->configuration, target.limits);
+    }
+    for (const LoweredNode& held : held_) {
+      for (const NodeId input : graph_.inputs_of(held.id)) node.inputs.push_back(input);
+    }
+    loaded_.scratch_floats = std::max(loaded_.scratch_floats, recipe.scratch_floats);
+    for (Launch& launch : recipe.launches) {
+      for (const Argument& argument : launch.arguments) {
+        if (argument.kind == Argument::Kind::input) upload(node.inputs[argument.index], argument.contents);
+      }
+      node.launches.push_back(target.load(std::move(launch)));
+    }
+    // The plan took the earlier nodes' inputs to be dead by now, and may have put the output on them.
+    const auto is_overwritten = [&](NodeId input) {
+      const auto is_input = [input](const LoweredNode& held) { return held.id == input; };
+      return std::ranges::none_of(held_, is_input) && loaded_.overlap(input, id);
+    };
+    if (held_.size() > 1 && std::ranges::any_of(node.inputs, is_overwritten)) loaded_.set_apart(id);
+    held_.clear();
+    products_.clear();
+  }
+
+  bool is_forced(const Problem& problem) const {
+    return forced_ && illegality(problem, *forced_, loaded_.target.limits).empty();
+  }
+
   Choice choose(const Problem& problem) const {
     const Target& target = loaded_.target;
-    if (forced_ && illegality(problem, *forced_, target.limits).empty()) return {*forced_, Origin::options};
+    if (is_forced(problem)) return {*forced_, Origin::options};
     return choose_configuration(problem, target.name, target.identity, target.limits, tuning_);
+  }
+
+  /// Nothing if the two convolutions are better left apart.
+  std::optional<Choice> choose_patched(const Problem& problem) const {
+    if (!problem.patched) return std::nullopt;
+    if (is_forced(problem)) return Choice{*forced_, Origin::options};
+    if (forced_) return std::nullopt;
+    return choose_patched_configuration(problem, loaded_.target.identity, loaded_.target.limits);
   }
 
   /// Puts a constant that a kernel reads as it is on the device, once.
@@ -74,8 +140,13 @@ class Program final : public DeviceProgram {
   }
 
   LoadedPlan loaded_;
+  const Graph& graph_;
   TuningFile tuning_;
   std::optional<Configuration> forced_;
+  Precision precision_;
+  std::vector<ElementType> types_;  // By node.
+  std::vector<LoweredNode> held_;
+  std::vector<Product> products_;  // Those among the held nodes.
 };
 
 }  // namespace ingot::detail::opencl

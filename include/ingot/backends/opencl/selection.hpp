@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,6 +44,9 @@ constexpr bool covers(const Identity& key, const Identity& device) {
 inline std::vector<Configuration> ranked_candidates(const TableRow& row, const Problem& problem, const Limits& limits) {
   std::multimap<double, Configuration> costed;
   const auto offer = [&](const Configuration& c) {
+    // Without their instructions these two still run, but slowly.
+    if ((c.tensor_cores && !limits.tensor_cores) || (c.dot_product && limits.dot_instruction == DotInstruction::none))
+      return;
     if (illegality(problem, c, limits).empty()) costed.emplace(estimate_cost(problem, c, limits), c);
   };
   for (Configuration candidate : row.candidates) {
@@ -67,20 +71,40 @@ struct TableAnswer {
   Origin origin = Origin::fallback;
 };
 
-/// The most specific row with a legal candidate. At each level the shape's own class comes before `any`.
-inline TableAnswer look_up(const Problem& problem, const Identity& device, const Limits& limits) {
+/// The most specific row of this type with a legal candidate. At each level the shape's own class comes before `any`.
+inline std::optional<TableAnswer> find_row_of(ElementType type, const Problem& problem, const Identity& device,
+                                              const Limits& limits) {
   for (const Origin level : {Origin::model, Origin::family, Origin::vendor, Origin::fallback}) {
     for (const ShapeClass shape : {classify(problem), ShapeClass::any}) {
       for (const TableRow& row : table) {
-        if (level_of(row.device) != level || !covers(row.device, device) || row.type != ElementType::f32 ||
+        if (level_of(row.device) != level || !covers(row.device, device) || row.type != type ||
             row.operation != problem.operation || row.shape != shape) {
           continue;
         }
-        if (auto ranked = ranked_candidates(row, problem, limits); !ranked.empty()) return {std::move(ranked), level};
+        if (auto ranked = ranked_candidates(row, problem, limits); !ranked.empty()) return {{std::move(ranked), level}};
       }
     }
   }
-  return {{{.n0 = 1, .group_m = 1, .group_n = 1}}};  // No device and no problem is too small or too large for this.
+  return std::nullopt;
+}
+
+/// Where a type has no row that the device can run, the f32 rows serve.
+inline std::optional<TableAnswer> find_row(const Problem& problem, const Identity& device, const Limits& limits) {
+  const std::optional<TableAnswer> own = find_row_of(problem.type, problem, device, limits);
+  return own ? own : find_row_of(ElementType::f32, problem, device, limits);
+}
+
+inline TableAnswer look_up(const Problem& problem, const Identity& device, const Limits& limits) {
+  // No device and no problem is too small or too large for this.
+  return find_row(problem, device, limits).value_or(TableAnswer{{{.n0 = 1, .group_m = 1, .group_n = 1}}});
+}
+
+/// For a convolution with a depthwise one in its kernel. Nothing if the table has no way that pays.
+inline std::optional<Choice> choose_patched_configuration(const Problem& problem, const Identity& device,
+                                                          const Limits& limits) {
+  const std::optional<TableAnswer> answer = find_row(problem, device, limits);
+  if (!answer || !pays_to_fuse(problem, limits)) return std::nullopt;
+  return Choice{answer->ranked.front(), answer->origin};
 }
 
 inline Choice choose_configuration(const Problem& problem, const std::string& device_name, const Identity& device,

@@ -2,47 +2,93 @@
 #pragma once
 
 #include "ingot/graph/graph.hpp"
+#include "ingot/graph/quantisation.hpp"
 
 namespace ingot::detail::opencl {
 
+/// Whether a node is an `L`, in floats or in 8 bits.
+template <class L>
+constexpr bool computes(const Graph& graph, NodeId id) {
+  return graph.is<L>(id) || is_quantised<L>(graph, id);
+}
+
+template <class L>
+constexpr L layer_of(const Graph& graph, NodeId id) {
+  return graph.is<L>(id) ? graph.as<L>(id) : graph.as<Quantised>(id).as<L>();
+}
+
+/// Whether a node is an 8-bit elementwise one that has a formula here.
+constexpr bool is_integer_step(const Graph& graph, NodeId id) {
+  if (!is_quantised<Elementwise>(graph, id)) return is_lookup(graph, id) || is_quantised<Requantise>(graph, id);
+  const Op op = layer_of<Elementwise>(graph, id).op;
+  return op == Op::add || op == Op::subtract || op == Op::multiply;
+}
+
 /// Null for a layer that has no kernel.
 constexpr const char* kernel_name(const Graph& graph, NodeId id) {
-  if (graph.is<Conv2d>(id)) {
+  if (computes<Conv2d>(graph, id)) {
     const bool constant = graph[graph.input(id, 1)].constant;
-    return constant && graph.as<Conv2d>(id).is_depthwise(graph.input_shape(id, 0)) ? "depthwise" : "convolution";
+    return constant && layer_of<Conv2d>(graph, id).is_depthwise(graph.input_shape(id, 0)) ? "depthwise" : "convolution";
   }
-  if (graph.is<Elementwise>(id) || graph.is<BatchNorm>(id)) return "elementwise";
-  if (graph.is<Dense>(id) || graph.is<MatMul>(id)) return "matmul";
-  if (graph.is<Pool2d>(id)) return "pool";
-  if (graph.is<Softmax>(id)) return "softmax";
-  if (graph.is<Transpose>(id) || graph.is<Pad>(id) || graph.is<Slice>(id)) return "rearrange";
+  if (graph.is<Elementwise>(id) || graph.is<BatchNorm>(id) || is_integer_step(graph, id)) return "elementwise";
+  if (computes<Dense>(graph, id) || computes<MatMul>(graph, id)) return "matmul";
+  if (computes<Pool2d>(graph, id)) return "pool";
+  if (computes<Softmax>(graph, id))
+    return graph.is<Softmax>(id) || !layer_of<Softmax>(graph, id).log ? "softmax" : nullptr;
+  if (graph.is<Transpose>(id) || computes<Pad>(graph, id) || graph.is<Slice>(id)) return "rearrange";
   if (graph.is<Concat>(id)) return "concat";
   if (graph.is<Normalise>(id)) return "normalise";
-  if (graph.is<Reduce>(id)) return "reduce";
-  if (graph.is<Resize>(id)) return "resize";
+  if (computes<Reduce>(graph, id)) return "reduce";
+  if (computes<Resize>(graph, id)) return "resize";
   if (graph.is<Gather>(id)) return "gather";
-  if (graph.is<Broadcast>(id) || graph.is<Cast>(id) || graph.is<Compare>(id) || graph.is<Select>(id))
-    return "elementwise";
-  return nullptr;
+  if (graph.is<TopIndices>(id)) return graph.as<TopIndices>(id).count == 1 ? "arg_best" : nullptr;
+  const bool converts = graph.is<Cast>(id) || graph.is<Quantise>(id) || graph.is<Dequantise>(id);
+  return converts || graph.is<Broadcast>(id) || graph.is<Compare>(id) || graph.is<Select>(id) ? "elementwise" : nullptr;
 }
 
 /// Whether a node's `input`-th input, or with -1 its output, may have a type other than f32.
 constexpr bool takes_other_type(const Graph& graph, NodeId id, int input, ElementType type) {
-  if (graph.is<Gather>(id)) return input == 1 && (type == ElementType::i32 || type == ElementType::i64);
+  if (graph.is<Quantised>(id) || is_lookup(graph, id)) return true;
+  if (graph.is<Gather>(id) && input == 1) return type == ElementType::i32 || type == ElementType::i64;
+  if (graph.is<TopIndices>(id) && input < 0) return true;
+  if (is_byte(type)) {
+    return graph.is<Quantise>(id) || graph.is<Dequantise>(id) || graph.is<Transpose>(id) || graph.is<Slice>(id) ||
+           graph.is<Concat>(id) || graph.is<Gather>(id) || graph.is<Broadcast>(id) || graph.is<TopIndices>(id) ||
+           (graph.is<Cast>(id) && input == 0 && !is_byte(graph[id].info.type));
+  }
   if (type != ElementType::boolean) return false;
   return graph.is<Cast>(id) || (graph.is<Compare>(id) && input < 0) || (graph.is<Select>(id) && input == 0);
 }
 
+/// The inputs from this one on are scales and zero points.
+constexpr int first_parameter(const Graph& graph, NodeId id) {
+  if (graph.is<Quantised>(id)) return graph.as<Quantised>(id).first_parameter();
+  return graph.is<Quantise>(id) ? 1 : graph[id].inputs.count;
+}
+
 constexpr const char* refusal(const Graph& graph, NodeId id) {
   if (kernel_name(graph, id) == nullptr) return "it has no kernel for this layer";
+  const int parameters = first_parameter(graph, id);
   for (int input = -1; input < graph[id].inputs.count; ++input) {
-    const TensorInfo& info = graph[input < 0 ? id : graph.input(id, input)].info;
-    if (info.type != ElementType::f32 && !takes_other_type(graph, id, input, info.type)) {
+    const Node& node = graph[input < 0 ? id : graph.input(id, input)];
+    if (node.info.type != ElementType::f32 && !takes_other_type(graph, id, input, node.info.type)) {
       return "it has no kernel for this element type";
     }
-    if (info.size() == 0) return "its kernels take no empty tensor";
+    if (node.info.size() == 0) return "its kernels take no empty tensor";
+    if (input >= parameters && !node.constant) return "its kernels need constant scales and zero points";
   }
-  if (graph.is<Gather>(id) && !graph[graph.input(id, 1)].constant) return "it cannot check indices that are computed";
+  if (graph.is<Gather>(id) && !graph[graph.input(id, 1)].constant && !is_lookup(graph, id)) {
+    return "it cannot check indices that are computed";
+  }
+  if (graph.is<Quantised>(id) && graph.as<Quantised>(id).is_product() && !graph[graph.input(id, 1)].constant &&
+      graph.input_shape(id, graph.as<Quantised>(id).zero_point_input(1)).size() > 1) {
+    return "computed weights need one zero point for all channels";
+  }
+  constexpr int longest_line = 1 << 21;  // Its total and its indices have to fit the kernels' numbers.
+  if ((is_quantised<Softmax>(graph, id) && graph.shape(id)[layer_of<Softmax>(graph, id).axis] > longest_line) ||
+      (graph.is<TopIndices>(id) && graph.input_shape(id, 0)[graph.as<TopIndices>(id).axis] > longest_line)) {
+    return "the axis is too long for its kernel";
+  }
   return nullptr;
 }
 

@@ -4,6 +4,7 @@
 #include "ingot/backends/opencl/table_row.hpp"
 #include "ingot/backends/opencl/tables/cpu.hpp"
 #include "ingot/backends/opencl/tables/hopper.hpp"
+#include "ingot/backends/opencl/tables/hopper_narrow.hpp"
 #include "ingot/backends/opencl/tables/unmeasured.hpp"
 
 namespace ingot::detail::opencl {
@@ -11,6 +12,7 @@ namespace rows {
 
 using enum Operation;
 using enum ShapeClass;
+using enum ElementType;
 
 inline constexpr Identity on_hopper{Vendor::nvidia, Family::hopper};
 inline constexpr Identity on_nvidia{Vendor::nvidia};
@@ -30,6 +32,18 @@ inline constexpr TableRow table[] = {
   {.device = on_hopper, .operation = depthwise, .measured = true, .candidates = hopper::depthwise},
   {.device = on_hopper, .operation = depthwise, .shape = large, .measured = true,
    .candidates = hopper::depthwise_large},
+  {.device = on_hopper, .operation = convolution, .measured = true, .candidates = hopper::patched},
+  {.device = on_hopper, .type = f16, .operation = convolution, .measured = true, .candidates = hopper::halves},
+  {.device = on_hopper, .type = f16, .operation = matmul, .measured = true, .candidates = hopper::halves},
+  {.device = on_hopper, .type = f16, .operation = convolution, .measured = true, .candidates = hopper::patched_halves},
+  {.device = on_hopper, .type = f16, .operation = depthwise, .shape = large, .measured = true,
+   .candidates = hopper::depthwise_halves},
+  {.device = on_hopper, .type = i8, .operation = convolution, .measured = true, .candidates = hopper::bytes},
+  {.device = on_hopper, .type = i8, .operation = matmul, .measured = true, .candidates = hopper::bytes},
+  {.device = on_hopper, .type = i8, .operation = convolution, .measured = true, .candidates = hopper::patched_bytes},
+  {.device = on_hopper, .type = i8, .operation = depthwise, .shape = large, .measured = true,
+   .candidates = hopper::depthwise_bytes},
+  {.device = on_hopper, .type = i8, .operation = depthwise, .measured = true, .candidates = hopper::small_depthwise_bytes},
 
   {.device = on_cpu, .operation = convolution, .measured = true, .candidates = cpu::products},
   {.device = on_cpu, .operation = matmul, .measured = true, .candidates = cpu::products},
@@ -40,6 +54,13 @@ inline constexpr TableRow table[] = {
   {.device = on_nvidia, .operation = convolution, .candidates = hopper::products},
   {.device = on_nvidia, .operation = matmul, .candidates = hopper::products},
   {.device = on_nvidia, .operation = depthwise, .candidates = unmeasured::depthwise},
+  {.device = on_nvidia, .type = f16, .operation = convolution, .candidates = hopper::halves},
+  {.device = on_nvidia, .type = f16, .operation = matmul, .candidates = hopper::halves},
+  {.device = on_nvidia, .type = i8, .operation = convolution, .candidates = hopper::bytes},
+  {.device = on_nvidia, .type = i8, .operation = matmul, .candidates = hopper::bytes},
+  {.device = on_nvidia, .type = i8, .operation = convolution, .candidates = unmeasured::bytes},
+  {.device = on_nvidia, .type = i8, .operation = matmul, .candidates = unmeasured::bytes},
+  {.device = on_nvidia, .type = i8, .operation = depthwise, .candidates = unmeasured::depthwise_bytes},
 
   {.device = on_g71, .operation = convolution, .candidates = unmeasured::g71},
   {.device = on_g71, .operation = convolution, .shape = few_columns, .candidates = unmeasured::g71_few_columns},
@@ -51,6 +72,8 @@ inline constexpr TableRow table[] = {
   {.device = on_valhall, .operation = convolution, .shape = few_rows, .candidates = unmeasured::valhall_few_rows},
   {.device = on_valhall, .operation = matmul, .candidates = unmeasured::valhall},
   {.device = on_valhall, .operation = matmul, .shape = few_rows, .candidates = unmeasured::valhall_few_rows},
+  {.device = on_bifrost, .type = f16, .operation = convolution, .candidates = unmeasured::bifrost_halves},
+  {.device = on_valhall, .type = f16, .operation = convolution, .candidates = unmeasured::valhall_halves},
   {.device = on_arm, .operation = depthwise, .candidates = unmeasured::depthwise},
 
   {.device = on_adreno, .operation = convolution, .candidates = unmeasured::adreno},
@@ -71,6 +94,9 @@ inline constexpr TableRow table[] = {
   {.device = on_amd, .operation = matmul, .shape = few_rows, .candidates = unmeasured::few_rows},
   {.device = on_amd, .operation = depthwise, .candidates = unmeasured::depthwise},
 
+  {.type = i8, .operation = convolution, .candidates = unmeasured::bytes},
+  {.type = i8, .operation = matmul, .candidates = unmeasured::bytes},
+  {.type = i8, .operation = depthwise, .candidates = unmeasured::depthwise_bytes},
   {.operation = convolution, .candidates = unmeasured::fallback},
   {.operation = matmul, .candidates = unmeasured::fallback},
   {.operation = depthwise, .candidates = unmeasured::fallback},

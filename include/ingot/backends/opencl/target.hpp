@@ -2,16 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <string>
 #include <utility>
 
+#include "ingot/backends/opencl/bound_kernel.hpp"
 #include "ingot/backends/opencl/identity.hpp"
-#include "ingot/backends/opencl/kernels/local_copy.hpp"
 #include "ingot/backends/opencl/legality.hpp"
+#include "ingot/backends/opencl/probes.hpp"
 #include "ingot/backends/opencl/program_cache.hpp"
-#include "ingot/backends/opencl/recipes/specialisation.hpp"
 
 namespace ingot::detail::opencl {
 
@@ -37,7 +36,7 @@ class Target {
       limits.image_width = capped(device.getInfo<CL_DEVICE_IMAGE2D_MAX_WIDTH>());
       limits.image_height = capped(device.getInfo<CL_DEVICE_IMAGE2D_MAX_HEIGHT>());
     }
-    limits.async_copy = identity.vendor == Vendor::nvidia && probe_async_copy();
+    probe();
   }
 
   cl::CommandQueue make_queue(bool profiling) const {
@@ -55,14 +54,18 @@ class Target {
     return create<cl::Buffer>(action, context, flags, std::max(bytes, sizeof(float)), const_cast<void*>(contents));
   }
 
-  /// The recipe's packed weights as a buffer or an image; null if it has none.
-  cl::Memory upload_weights(const Recipe& recipe) const {
-    if (recipe.weights.empty()) return {};
-    if (!recipe.weight_image) return allocate(recipe.weights.size() * sizeof(float), "weights", recipe.weights.data());
-    return create<cl::Image2D>(
-        "allocate an image of weights on " + name, context, cl_mem_flags{CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR},
-        cl::ImageFormat(CL_RGBA, CL_FLOAT), std::size_t{weight_image_width},
-        recipe.weights.size() / 4 / weight_image_width, std::size_t{0}, const_cast<float*>(recipe.weights.data()));
+  /// Builds a launch's program, and puts its constants on the device.
+  LoadedLaunch load(Launch launch) {
+    if (limits.tensor_cores) launch.source.text.insert(0, "#define INLINE_PTX 1\n");
+    LoadedLaunch loaded{.program = programs.get(std::exchange(launch.source, {}))};
+    for (Argument& argument : launch.arguments) {
+      const TensorData contents = std::exchange(argument.contents, {});
+      if (argument.kind == Argument::Kind::image) loaded.image = upload_image(contents);
+      if (argument.kind == Argument::Kind::constant)
+        loaded.constants = allocate(contents.bytes().size(), "weights", contents.bytes().data());
+    }
+    loaded.launch = std::move(launch);
+    return loaded;
   }
 
   cl::Device device;
@@ -74,21 +77,26 @@ class Target {
   ProgramCache programs;
 
  private:
-  /// Whether `cp.async` as inline PTX builds, and then does what the kernels rely on.
-  bool probe_async_copy() {
-    const Launch probe =
-        Specialisation(1, 1, 1, {}).define("ASYNC_COPY", 1).launch("", {local_copy_source, copy_probe_source}, 1);
-    std::string log;
-    const cl::Program* program = programs.try_get(probe.source, log);
-    if (program == nullptr) return false;
-    std::array<float, 8> data{1, 2, 3, 4, 5, 6, 7, 8};
-    const cl::Buffer buffer = allocate(sizeof(data), "a probe", data.data());
-    const cl::CommandQueue queue = make_queue(false);
-    cl::Kernel kernel(*program, "copy_probe");
-    return kernel.setArg(0, buffer) == CL_SUCCESS &&
-           queue.enqueueNDRangeKernel(kernel, cl::NullRange, 1, 1) == CL_SUCCESS &&
-           queue.enqueueReadBuffer(buffer, CL_TRUE, 0, sizeof(data), data.data()) == CL_SUCCESS &&
-           data == std::array<float, 8>{5, 6, 7, 8, 2, 0, 0, 0};
+  cl::Image2D upload_image(const TensorData& weights) const {
+    const cl::ImageFormat format(CL_RGBA, weights.info().type == ElementType::f16 ? CL_HALF_FLOAT : CL_FLOAT);
+    return create<cl::Image2D>("allocate an image of weights on " + name, context,
+                               cl_mem_flags{CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR}, format,
+                               std::size_t{weight_image_width}, weights.info().size() / 4 / weight_image_width,
+                               std::size_t{0}, const_cast<void*>(weights.ref().data));
+  }
+
+  void probe() {
+    const Probes probes(context, device, programs);
+    const bool is_nvidia = identity.vendor == Vendor::nvidia;
+    limits.async_copy = is_nvidia && probes.async_copy();
+    limits.tensor_cores = limits.async_copy && probes.tensor_cores();
+    const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
+    const auto offers = [&](const char* extension) { return extensions.find(extension) != std::string::npos; };
+    const DotInstruction offered = is_nvidia                                   ? DotInstruction::nvidia
+                                   : offers("cl_arm_integer_dot_product_int8") ? DotInstruction::arm
+                                   : offers("cl_khr_integer_dot_product")      ? DotInstruction::khronos
+                                                                               : DotInstruction::none;
+    if (offered != DotInstruction::none && probes.dot_product(offered)) limits.dot_instruction = offered;
   }
 };
 

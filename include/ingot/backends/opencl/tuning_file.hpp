@@ -19,9 +19,9 @@ namespace ingot::detail::opencl {
 
 /// Such as "convolution f32 batches=1 rows=3136 columns=64 depth=576 kernel=3x3 stride=1x1 dilation=1x1 output=56x56".
 inline std::string tuning_key(const Problem& p) {
-  std::string key = std::string(name_of(p.operation)) + " f32 batches=" + std::to_string(p.batches()) +
-                    " rows=" + std::to_string(p.rows) + " columns=" + std::to_string(p.columns) +
-                    " depth=" + std::to_string(p.depth);
+  std::string key = std::string(name_of(p.operation)) + " " + name_of(p.type) +
+                    " batches=" + std::to_string(p.batches()) + " rows=" + std::to_string(p.rows) +
+                    " columns=" + std::to_string(p.columns) + " depth=" + std::to_string(p.depth);
   const auto both = [&](const char* name, int WindowAxis::* field) {
     key += std::string(" ") + name + "=" + std::to_string(p.y.*field) + "x" + std::to_string(p.x.*field);
   };

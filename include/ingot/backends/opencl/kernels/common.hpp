@@ -7,9 +7,10 @@ namespace ingot::detail::opencl {
 
 inline constexpr std::string_view common_source = R"cl(
 // A kernel sees its output as a matrix and works on vectors of neighbouring columns.
-// LANES   the floats in a vector: 1, 2, 4, 8 or 16
-// RAGGED  whether a row can end inside a vector, so that vectors are neither whole nor aligned
-// ITEMS   the work-group size
+// LANES    the numbers in a vector: 1, 2, 4, 8 or 16
+// INTEGER  whether they are ints or floats, whatever type a tensor is stored in
+// RAGGED   whether a row can end inside a vector, so that vectors are neither whole nor aligned
+// ITEMS    the work-group size
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
@@ -17,57 +18,42 @@ inline constexpr std::string_view common_source = R"cl(
 #define KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 #define INLINE static inline __attribute__((always_inline))
 
-// A tensor is passed as a buffer and an offset in floats.
-#define INPUT(name) global const float* restrict name##_buffer, uint name##_offset
-#define OUTPUT(name) global float* name##_buffer, uint name##_offset
+// A tensor is passed as a buffer and an offset in elements.
+#define TENSOR(type, name) global const type* restrict name##_buffer, uint name##_offset
+#define INPUT(name) TENSOR(Input, name)
+#define OUTPUT(name) global Output* name##_buffer, uint name##_offset
 #define DATA(name) (name##_buffer + name##_offset)
 
+// Weights and tables lie in one buffer, at offsets that are compiled in.
+#if HAS_CONSTANTS
+#define CONSTANTS_PARAMETER , global const uchar* restrict constants
+#define CONSTANTS_ARGUMENT , constants
+#else
+#define CONSTANTS_PARAMETER
+#define CONSTANTS_ARGUMENT
+#endif
+#define OPERAND_PARAMETERS CONSTANTS_PARAMETER FIRST_PARAMETERS
+#define OPERAND_ARGUMENTS CONSTANTS_ARGUMENT FIRST_ARGUMENTS
+
 #if LANES == 1
-typedef float Vector;
+#define WIDE(name) name
 #define PACK(lanes) (lanes)[0]
 #define UNPACK(value, lanes) (lanes)[0] = (value)
 #else
-typedef JOIN(float, LANES) Vector;
-#define PACK(lanes) JOIN(vload, LANES)(0, lanes)
-#define UNPACK(value, lanes) JOIN(vstore, LANES)(value, 0, lanes)
+#define WIDE(name) JOIN(name, LANES)
+#define PACK(lanes) WIDE(vload)(0, lanes)
+#define UNPACK(value, lanes) WIDE(vstore)(value, 0, lanes)
 #endif
 
-// Reads `count` floats that lie `stride` apart. The remaining lanes repeat the last of them.
-INLINE Vector gather_vector(global const float* first, int stride, int count) {
-  float lanes[LANES];
-#pragma unroll
-  for (int i = 0; i < LANES; ++i) lanes[i] = first[min(i, count - 1) * stride];
-  return PACK(lanes);
-}
-
-// `count` is the number of columns left in the row.
-INLINE Vector load_vector(global const float* first, int count) {
-#if RAGGED
-  return gather_vector(first, 1, count);
+#if INTEGER
+#define SCALAR int
 #else
-  return *(global const Vector*)first;
+#define SCALAR float
 #endif
-}
-
-INLINE Vector load_bools(global const uchar* first, int count) {
-  float lanes[LANES];
-#pragma unroll
-  for (int i = 0; i < LANES; ++i) lanes[i] = first[min(i, count - 1)];
-  return PACK(lanes);
-}
-
-INLINE void store_vector(global float* first, int count, Vector value) {
-#if RAGGED
-  float lanes[LANES];
-  UNPACK(value, lanes);
-#pragma unroll
-  for (int i = 0; i < LANES; ++i) {
-    if (i < count) first[i] = lanes[i];
-  }
-#else
-  *(global Vector*)first = value;
-#endif
-}
+typedef SCALAR Scalar;
+typedef JOIN(SCALAR, 4) Four;
+typedef WIDE(SCALAR) Vector;
+#define CONVERT(type, value) JOIN(convert_, type)(value)
 
 // Splits the next coordinate off a flat index, innermost axis first.
 INLINE int take(uint* index, uint extent) {
@@ -88,7 +74,10 @@ INLINE int strided_offset(uint index, int8 extents, int8 strides) {
 }
 
 // Unlike `clamp`, this keeps a NaN.
-INLINE Vector limit(Vector x, float low, float high) { return x < low ? (Vector)low : x > high ? (Vector)high : x; }
+INLINE Vector limit(Vector x, Scalar low, Scalar high) { return x < low ? (Vector)low : x > high ? (Vector)high : x; }
+
+// A product that is rounded on its own: a compiler may fuse `a * b` into a later sum, but not this.
+#define UNFUSED_PRODUCT(a, b) fma(a, b, (Vector)0.0f)
 
 INLINE bool within(int coordinate, int extent) { return (uint)coordinate < (uint)extent; }
 )cl";

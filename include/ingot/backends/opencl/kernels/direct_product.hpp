@@ -11,15 +11,14 @@ inline constexpr std::string_view direct_product_source = R"cl(
 // K0                the input channels that it reads at a time
 // GROUP_M, GROUP_N  the work items of a group along rows and columns
 // IMAGE_WIDTH       if not zero, the packed right matrix is read from an image with rows of this many texels
+// DOT_PRODUCT       it is packed as words of four signed bytes along the depth, for a dot-product instruction
 
 #if IMAGE_WIDTH
 #define RIGHT_TYPE read_only image2d_t
-#define RIGHT_PARAMETER RIGHT_TYPE right
 #define RIGHT_DATA right
 constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
 #else
-#define RIGHT_TYPE global const float*
-#define RIGHT_PARAMETER INPUT(right)
+#define RIGHT_TYPE global const Second*
 #define RIGHT_DATA DATA(right)
 #endif
 
@@ -34,33 +33,56 @@ INLINE Vector load_right(RIGHT_TYPE right, int first, int k, int count) {
   }
   return PACK(lanes);
 #elif PACKED
-  return *(global const Vector*)(right + first + k * TILE_N);
+  return JOIN(read_, SECOND_TYPE)(right + first + k * TILE_N);
 #elif RIGHT_TRANSPOSED
-  return gather_vector(right + first + k, DEPTH, RAGGED ? count : LANES);
+  return JOIN(gather_, SECOND_TYPE)(right + first + k, DEPTH, RAGGED ? count : LANES) - SECOND_ZERO;
 #else
-  return load_vector(right + first + k * COLUMNS, count);
+  return load_second(right + first + k * COLUMNS, count) - SECOND_ZERO;
 #endif
 }
 
+#if DOT_PRODUCT
+// Adds the products of `count` channels. Unsigned bytes are made signed by taking 128 off them.
+INLINE void accumulate(Vector* sums, int* row_sums, global const Input* left, const int* offsets, const bool* inside,
+                       int channel, int count, RIGHT_TYPE right, int first, int columns_left) {
+#pragma unroll
+  for (int k = 0; k < K0; k += 4) {
+    if (k >= count) break;
+    int weights[N0];
+    UNPACK(load_right(right, first, (channel + k) / 4, columns_left), weights);
+#pragma unroll
+    for (int m = 0; m < M0; ++m) {
+      const uint stored = *(global const uint*)(left + offsets[m] + channel + k);
+      const int word = (inside[m] ? stored : (INPUT_ZERO & 255) * 0x01010101u) ^ (LEFT_UNSIGNED ? 0x80808080u : 0);
+      int lanes[N0];
+      UNPACK(sums[m], lanes);
+#pragma unroll
+      for (int n = 0; n < N0; ++n) lanes[n] = add_dot_product(lanes[n], word, weights[n]);
+      sums[m] = PACK(lanes);
+      if (LIFTED) row_sums[m] = add_dot_product(row_sums[m], word, 0x01010101);
+    }
+  }
+}
+#else
 // Reads `count` channels, at most K0, of one row.
-INLINE void load_left(float* values, global const float* first, int count) {
+INLINE void load_left(Scalar* values, global const Input* first, int count) {
 #if LEFT_LANES == 4 && K0 % 4 == 0
 #pragma unroll
   for (int k = 0; k < K0; k += 4) {
-    if (k < count) vstore4(*(global const float4*)(first + k), 0, values + k);
+    if (k < count) vstore4(JOIN(four_, INPUT_TYPE)(first + k), 0, values + k);
   }
 #else
 #pragma unroll
   for (int k = 0; k < K0; ++k) {
-    if (k < count) values[k] = first[k * LEFT_DEPTH_STRIDE];
+    if (k < count) values[k] = load_scalar(first + k * LEFT_DEPTH_STRIDE);
   }
 #endif
 }
 
 // Adds the products of `count` channels. Rows in the padding read the start of the tensor and discard it.
-INLINE void accumulate(Vector* sums, global const float* left, const int* offsets, const bool* inside, int channel,
-                       int count, RIGHT_TYPE right, int first, int columns_left) {
-  float values[M0][K0];
+INLINE void accumulate(Vector* sums, int* row_sums, global const Input* left, const int* offsets, const bool* inside,
+                       int channel, int count, RIGHT_TYPE right, int first, int columns_left) {
+  Scalar values[M0][K0];
 #pragma unroll
   for (int m = 0; m < M0; ++m) load_left(values[m], left + offsets[m] + channel * LEFT_DEPTH_STRIDE, count);
 #pragma unroll
@@ -68,12 +90,13 @@ INLINE void accumulate(Vector* sums, global const float* left, const int* offset
     if (k < count) {
       const Vector weights = load_right(right, first, channel + k, columns_left);
 #pragma unroll
-      for (int m = 0; m < M0; ++m) sums[m] += (inside[m] ? values[m][k] : 0.0f) * weights;
+      for (int m = 0; m < M0; ++m) sums[m] += (inside[m] ? values[m][k] - INPUT_ZERO : 0) * weights;
     }
   }
 }
+#endif
 
-KERNEL direct_product(OUTPUT(output), INPUT(left), RIGHT_PARAMETER OPERAND_PARAMETERS) {
+KERNEL direct_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAMETERS) {
   uint index = get_global_id(0);
   const int tile_column = take(&index, GROUP_N) * N0;
   const int tile_row = take(&index, GROUP_M) * M0;
@@ -87,10 +110,11 @@ KERNEL direct_product(OUTPUT(output), INPUT(left), RIGHT_PARAMETER OPERAND_PARAM
   const int depth_stride = PACKED ? TILE_N : RIGHT_TRANSPOSED ? 1 : COLUMNS;
   Row rows[M0];
   Vector sums[M0];
+  int row_sums[M0] = {0};
 #pragma unroll
   for (int m = 0; m < M0; ++m) {
     rows[m] = locate_row(batch, row + m);
-    sums[m] = 0.0f;
+    sums[m] = 0;
   }
 
 #pragma unroll 1
@@ -102,17 +126,21 @@ KERNEL direct_product(OUTPUT(output), INPUT(left), RIGHT_PARAMETER OPERAND_PARAM
       inside[m] = locate_left(rows[m], tap, 0, &offsets[m]);
       if (!inside[m]) offsets[m] = 0;
     }
-    const int tap_first = first + tap * CHANNELS * depth_stride;
+    const int tap_first = first + tap * (DOT_PRODUCT ? CHANNELS / 4 : CHANNELS) * depth_stride;
 #pragma unroll 1
     for (int channel = 0; channel + K0 <= CHANNELS; channel += K0) {
-      accumulate(sums, DATA(left), offsets, inside, channel, K0, RIGHT_DATA, tap_first, COLUMNS - column);
+      accumulate(sums, row_sums, DATA(left), offsets, inside, channel, K0, RIGHT_DATA, tap_first, COLUMNS - column);
     }
 #if CHANNELS % K0 != 0
-    accumulate(sums, DATA(left), offsets, inside, CHANNELS / K0 * K0, CHANNELS % K0, RIGHT_DATA, tap_first,
+    accumulate(sums, row_sums, DATA(left), offsets, inside, CHANNELS / K0 * K0, CHANNELS % K0, RIGHT_DATA, tap_first,
                COLUMNS - column);
 #endif
   }
 
+#if LIFTED
+#pragma unroll
+  for (int m = 0; m < M0; ++m) sums[m] -= row_sums[m] * LOAD_LIFTS(batch, column);
+#endif
 #pragma unroll
   for (int m = 0; m < M0; ++m) sums[m] = complete(sums[m], batch, row + m, column OPERAND_ARGUMENTS);
 #pragma unroll

@@ -11,15 +11,8 @@ KERNEL elementwise(OUTPUT(output) OPERAND_PARAMETERS) {
   uint row = get_global_id(0);
   const int column = take(&row, COLUMNS / LANES) * LANES;
   if (row >= ROWS) return;
-  const Vector value = epilogue(0.0f, row, column, LANES OPERAND_ARGUMENTS);
-#if GIVES_BOOL
-  float lanes[LANES];
-  UNPACK(value, lanes);
-#pragma unroll
-  for (int i = 0; i < LANES; ++i) ((global uchar*)DATA(output))[row * COLUMNS + column + i] = lanes[i] != 0.0f;
-#else
+  const Vector value = epilogue(0, row, column, LANES OPERAND_ARGUMENTS);
   store_vector(DATA(output) + (row * COLUMNS + column), LANES, value);
-#endif
 }
 )cl";
 
@@ -29,7 +22,7 @@ KERNEL add_splits(OUTPUT(output), INPUT(partial) OPERAND_PARAMETERS) {  // parti
   const int column = take(&row, COLUMNS / LANES) * LANES;
   if (row >= ROWS) return;
   const int offset = row * COLUMNS + column;
-  Vector sum = 0.0f;
+  Vector sum = 0;
 #pragma unroll 16
   for (int split = 0; split < SPLITS; ++split) {
     sum += load_vector(DATA(partial) + offset + split * ROWS * COLUMNS, LANES);

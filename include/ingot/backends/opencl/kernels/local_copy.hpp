@@ -7,10 +7,12 @@ namespace ingot::detail::opencl {
 
 inline constexpr std::string_view local_copy_source = R"cl(
 // A copy of one float or of four is started, and later finished. It writes zeros where it is not `valid`.
-// ASYNC_COPY  the hardware does the copy (cp.async, from Ampere on); otherwise it passes through the register `held`
+// ASYNC_COPY  the hardware does the copy (cp.async, from Ampere on); otherwise it passes through the register `held`,
+//             and is converted from `type` on the way
 
 #if ASYNC_COPY
-INLINE void start_copy(local float* to, global const float* from, int floats, bool valid, float4* held) {
+#define START_COPY(type, to, from, floats, valid, held) start_copy(to, from, floats, valid)
+INLINE void start_copy(local float* to, global const float* from, int floats, bool valid) {
   const uint address = (uint)(size_t)to;
   const int bytes = valid ? 4 * floats : 0;
   if (floats == 4) {
@@ -23,10 +25,8 @@ INLINE void finish_copy(local float* to, int floats, float4 held) {}
 INLINE void close_batch_of_copies(void) { __asm__ volatile("cp.async.commit_group;" ::: "memory"); }
 #define AWAIT_ALL_BATCHES_BUT(count) __asm__ volatile("cp.async.wait_group %0;" ::"n"(count) : "memory")
 #else
-INLINE void start_copy(local float* to, global const float* from, int floats, bool valid, float4* held) {
-  *held = 0.0f;
-  if (valid) *held = floats == 4 ? *(global const float4*)from : (float4)*from;
-}
+#define START_COPY(type, to, from, floats, valid, held) \
+  held = !(valid) ? (float4)0.0f : floats == 4 ? JOIN(four_, type)(from) : (float4)JOIN(scalar_, type)(*(from))
 INLINE void finish_copy(local float* to, int floats, float4 held) {
   if (floats == 4) {
     *(local float4*)to = held;
@@ -37,19 +37,27 @@ INLINE void finish_copy(local float* to, int floats, float4 held) {
 INLINE void close_batch_of_copies(void) {}
 #define AWAIT_ALL_BATCHES_BUT(count)
 #endif
+
+// A tile is copied in units, which are dealt out to the work items in memory order.
+INLINE bool has_unit(uint item, int copy, int units) { return (copy + 1) * ITEMS <= units || item < units % ITEMS; }
+
+// The place of a unit within a line (x) and its line (y). The first form shows the compiler what the copies share.
+INLINE int2 deal(uint item, int copy, uint line) {
+  if (ITEMS % line == 0) return (int2)(item % line, item / line + copy * (ITEMS / line));
+  return (int2)((item + copy * ITEMS) % line, (item + copy * ITEMS) / line);
+}
 )cl";
 
 inline constexpr std::string_view copy_probe_source = R"cl(
 // Replaces eight floats by the last four, the second, and three zeros.
-KERNEL copy_probe(global float* data) {
+KERNEL probe(global float* data) {
   local float4 storage[2];
   local float* tile = (local float*)storage;
-  float4 held;
-  start_copy(tile + 4, data, 4, false, &held);
+  start_copy(tile + 4, data, 4, false);
   close_batch_of_copies();
   AWAIT_ALL_BATCHES_BUT(0);
-  start_copy(tile, data + 4, 4, true, &held);
-  start_copy(tile + 4, data + 1, 1, true, &held);
+  start_copy(tile, data + 4, 4, true);
+  start_copy(tile + 4, data + 1, 1, true);
   close_batch_of_copies();
   AWAIT_ALL_BATCHES_BUT(0);
   barrier(CLK_LOCAL_MEM_FENCE);

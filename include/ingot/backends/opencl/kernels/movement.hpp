@@ -37,10 +37,10 @@ KERNEL rearrange(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   position -= BEFORE;
   if (PADDING > CONSTANT) position = fold(position);
 
-  Vector value = FILL;
+  Vector value = (Scalar)FILL;
   if (PADDING != CONSTANT || all((position >= 0) & (position < INSIDE))) {
     const int8 offsets = position * STRIDES;
-    global const float* first =
+    global const Input* first =
         DATA(input) + (START + offsets.s0 + offsets.s1 + offsets.s2 + offsets.s3 + offsets.s4 + offsets.s5);
     value = ALIGNED ? load_vector(first, LANES) : gather_vector(first, STRIDES.s0, LANES);
   }
@@ -50,13 +50,13 @@ KERNEL rearrange(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 
 inline constexpr std::string_view gather_source = R"cl(
 // From [OUTER, EXTENT, INNER] to [OUTER, PICKS, INNER], by the indices [BATCHES, PICKS].
-KERNEL gather(OUTPUT(output), INPUT(input), INPUT(indices) OPERAND_PARAMETERS) {
+KERNEL gather(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   uint outer = get_global_id(0);
   const uint element = outer * LANES;
   const int inner = take(&outer, INNER / LANES) * LANES;
   const int pick = take(&outer, PICKS);
   if (outer >= OUTER) return;
-  const int index = ((global const int*)DATA(indices))[outer / (OUTER / BATCHES) * PICKS + pick];
+  const int index = DATA(indices)[outer / (OUTER / BATCHES) * PICKS + pick];
   const Vector value = load_vector(DATA(input) + ((outer * EXTENT + index) * INNER + inner), LANES);
   store_vector(DATA(output) + element, LANES,
                epilogue(value, element / COLUMNS, element % COLUMNS, LANES OPERAND_ARGUMENTS));

@@ -8,6 +8,7 @@ namespace ingot::detail::opencl {
 inline constexpr std::string_view pool_source = R"cl(
 // SLICES         the work items that share out one window, where windows are large and few: a power of two
 // COUNT_PADDING  an average's divisor counts the padding, as far as PADDED_HEIGHT and PADDED_WIDTH
+// An INTEGER kernel averages bytes. It DIVIDES their sum, or else takes an f32 factor from `factors`, by the divisor.
 
 #define TAPS (KERNEL_HEIGHT * KERNEL_WIDTH)
 #define WINDOWS (ITEMS / SLICES)
@@ -34,9 +35,9 @@ KERNEL pool(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   const int left = take(&index, OUTPUT_WIDTH) * STRIDE_X - PAD_LEFT;
   const int top = take(&index, OUTPUT_HEIGHT) * STRIDE_Y - PAD_TOP;
   const bool active = index < IMAGES;
-  global const float* image = DATA(input) + (active ? index * (HEIGHT * WIDTH * CHANNELS) + channel : 0);
+  global const Input* image = DATA(input) + (active ? index * (HEIGHT * WIDTH * CHANNELS) + channel : 0);
 
-  const Vector nothing = AVERAGE ? 0.0f : -INFINITY;
+  const Vector nothing = (Scalar)(AVERAGE ? 0.0f : -INFINITY);
   Vector result = nothing;
 #pragma unroll 9
   for (uint i = 0; i < DIVIDE_UP(TAPS, SLICES); ++i) {
@@ -56,13 +57,19 @@ KERNEL pool(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   }
 #endif
   if (!active || slice != 0) return;
-#if AVERAGE && COUNT_PADDING
-  result /= (float)(count_taps(top + PAD_TOP, KERNEL_HEIGHT, DILATION_Y, PADDED_HEIGHT) *
-                    count_taps(left + PAD_LEFT, KERNEL_WIDTH, DILATION_X, PADDED_WIDTH));
-#elif AVERAGE
-  const int count =
-      count_taps(top, KERNEL_HEIGHT, DILATION_Y, HEIGHT) * count_taps(left, KERNEL_WIDTH, DILATION_X, WIDTH);
+#if AVERAGE
+  const int read = count_taps(top, KERNEL_HEIGHT, DILATION_Y, HEIGHT) * count_taps(left, KERNEL_WIDTH, DILATION_X, WIDTH);
+  const int count = !COUNT_PADDING ? read
+                                   : count_taps(top + PAD_TOP, KERNEL_HEIGHT, DILATION_Y, PADDED_HEIGHT) *
+                                         count_taps(left + PAD_LEFT, KERNEL_WIDTH, DILATION_X, PADDED_WIDTH);
+#if !INTEGER
   result /= (float)max(count, 1);
+#elif DIVIDES
+  result += (max(count, 1) - read) * INPUT_ZERO;
+  result = (result + (result > 0 ? (Vector)(count / 2) : (Vector)(-count / 2))) / max(count, 1);
+#else
+  result = times_real(result - read * INPUT_ZERO, DATA(factors)[count], -256, 256) + OUTPUT_ZERO;
+#endif
 #endif
   result = epilogue(result, pixel, channel, LANES OPERAND_ARGUMENTS);
   store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES, result);

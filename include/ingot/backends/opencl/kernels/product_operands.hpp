@@ -10,24 +10,33 @@ inline constexpr std::string_view product_operands_source = R"cl(
 // WINDOWED  the left matrix is not stored: a row is an output pixel, and its depth walks the window and CHANNELS
 // GROUPED   the batches are a convolution's groups, and lie side by side in the output
 // PACKED    the right matrix is stored as zero-padded panels of [PACKED_DEPTH, TILE_N]
+// PATCHED   a depthwise convolution follows in the same kernel, and a group's rows are a patch of the image
+// LIFTED    each column of the right matrix had a number added, its lift, to make it fit signed bytes
+// INPUT_ZERO and SECOND_ZERO are the zero points of the two matrices.
 
 #define TILE_M (M0 * GROUP_M)
 #define TILE_N (N0 * GROUP_N)
-#define ROW_TILES DIVIDE_UP(ROWS, TILE_M)
 #define COLUMN_TILES DIVIDE_UP(COLUMNS, TILE_N)
 #define OUTPUT_COLUMNS (GROUPED ? BATCHES * COLUMNS : COLUMNS)
+
+#if !PATCHED
+#define LATER_PARAMETERS
+#define IS_SPARE(row) (ROWS % TILE_M != 0 && (row) >= ROWS)
+// Rows past the end repeat the last one; their sums are never stored.
+INLINE int pixel_of(int row) { return ROWS % TILE_M == 0 ? row : min(row, ROWS - 1); }
+#endif
 
 // Where a row of the left matrix starts. For a window, that corner may lie in the padding.
 typedef struct {
   int offset;
   int top;
   int left;
+  bool is_spare;  // It only fills the tile.
 } Row;
 
-// Rows past the end repeat the last one; their sums are never stored.
 INLINE Row locate_row(int batch, int row) {
-  uint index = ROWS % TILE_M == 0 ? row : min(row, ROWS - 1);
-  Row result = {strided_offset(batch, BATCH_EXTENTS, LEFT_BATCH_STRIDES), 0, 0};
+  uint index = pixel_of(row);
+  Row result = {strided_offset(batch, BATCH_EXTENTS, LEFT_BATCH_STRIDES), 0, 0, IS_SPARE(row)};
 #if WINDOWED
   result.left = take(&index, OUTPUT_WIDTH) * STRIDE_X - PAD_LEFT;
   result.top = take(&index, OUTPUT_HEIGHT) * STRIDE_Y - PAD_TOP;
@@ -62,17 +71,38 @@ INLINE int output_column(int batch, int column) { return GROUPED ? batch * COLUM
 
 // Applies the epilogue. Outside the matrix it reads the operands of the edge, which saves a branch round each load.
 INLINE Vector complete(Vector sum, int batch, int row, int column OPERAND_PARAMETERS) {
-  if (ROWS % TILE_M != 0) row = min(row, ROWS - 1);
+  row = pixel_of(row);
   if (COLUMNS % TILE_N != 0) column = min(column, (COLUMNS - 1) / LANES * LANES);
   return epilogue(sum, output_row(batch, row), output_column(batch, column), COLUMNS - column OPERAND_ARGUMENTS);
 }
 
-INLINE void store_result(global float* output, Vector value, int batch, int row, int column) {
+// lifts: [matrices, COLUMN_TILES * TILE_N]
+#define LOAD_LIFTS(batch, column) \
+  read_i32(DATA(lifts) + (strided_offset(batch, BATCH_EXTENTS, RIGHT_BATCH_STRIDES) * COLUMN_TILES * TILE_N + column))
+
+#if RIGHT_IS_CONSTANT
+#define RIGHT_PARAMETER
+#elif IMAGE_WIDTH
+#define RIGHT_PARAMETER , read_only image2d_t right
+#else
+#define RIGHT_PARAMETER , TENSOR(Second, right)
+#endif
+
+// DESTINATION is where a kernel with local `storage` puts the results of its `split`.
+#if PATCHED
+#define DESTINATION ((local Vector*)storage + PATCH_OFFSET / LANES)
+INLINE void store_result(local Vector* patch, Vector value, int batch, uint row, uint column) {
+  patch[row % TILE_M * PATCH_VECTORS + column % TILE_N / LANES] = value - LATER_ZERO;
+}
+#else
+#define DESTINATION (DATA(output) + split * (BATCHES * ROWS * COLUMNS))
+INLINE void store_result(global Output* output, Vector value, int batch, int row, int column) {
   if ((ROWS % TILE_M == 0 || row < ROWS) && (COLUMNS % TILE_N == 0 || column < COLUMNS)) {
     store_vector(output + (output_row(batch, row) * OUTPUT_COLUMNS + output_column(batch, column)), COLUMNS - column,
                  value);
   }
 }
+#endif
 )cl";
 
 }  // namespace ingot::detail::opencl

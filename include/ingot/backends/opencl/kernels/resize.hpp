@@ -8,7 +8,7 @@ namespace ingot::detail::opencl {
 inline constexpr std::string_view resize_source = R"cl(
 // The table has, for each output row and then for each output column, TAPS_Y or TAPS_X pairs of a position and its
 // weight. A negative first position stands for a point outside the image, where the output is OUTSIDE.
-KERNEL resize(OUTPUT(output), INPUT(input), INPUT(table) OPERAND_PARAMETERS) {
+KERNEL resize(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   uint index = get_global_id(0);
   const int channel = take(&index, CHANNELS / LANES) * LANES;
   const int pixel = index;
@@ -16,7 +16,7 @@ KERNEL resize(OUTPUT(output), INPUT(input), INPUT(table) OPERAND_PARAMETERS) {
   global const int2* columns = taps + OUTPUT_HEIGHT * TAPS_Y + take(&index, OUTPUT_WIDTH) * TAPS_X;
   global const int2* rows = taps + take(&index, OUTPUT_HEIGHT) * TAPS_Y;
   if (index >= IMAGES) return;
-  global const float* image = DATA(input) + index * (HEIGHT * WIDTH * CHANNELS) + channel;
+  global const Input* image = DATA(input) + index * (HEIGHT * WIDTH * CHANNELS) + channel;
 
   Vector value = OUTSIDE;
   if (rows[0].x >= 0 && columns[0].x >= 0) {

@@ -23,19 +23,11 @@ inline constexpr std::string_view tiled_product_source = R"cl(
 #define RIGHT_PITCH (RIGHT_TRANSPOSED ? TILE_N + 4 : TILE_N)
 #define STAGE_FLOATS (TILE_M * LEFT_PITCH + TILE_K * RIGHT_PITCH)
 
-// A tile is copied in units of LEFT_LANES or RIGHT_LANES floats, dealt out to the work items in memory order.
+// A tile is copied in units of LEFT_LANES or RIGHT_LANES floats.
 #define LEFT_UNITS (TILE_M * TILE_K / LEFT_LANES)
 #define RIGHT_UNITS (TILE_K * TILE_N / RIGHT_LANES)
 #define LEFT_COPIES DIVIDE_UP(LEFT_UNITS, ITEMS)
 #define RIGHT_COPIES DIVIDE_UP(RIGHT_UNITS, ITEMS)
-
-INLINE bool has_unit(uint item, int copy, int units) { return (copy + 1) * ITEMS <= units || item < units % ITEMS; }
-
-// The place of a unit within a line (x) and its line (y). The first form shows the compiler what the copies share.
-INLINE int2 deal(uint item, int copy, uint line) {
-  if (ITEMS % line == 0) return (int2)(item % line, item / line + copy * (ITEMS / line));
-  return (int2)((item + copy * ITEMS) % line, (item + copy * ITEMS) / line);
-}
 
 // Depth (x) and row (y) within the tile.
 INLINE int2 left_unit(uint item, int copy) {
@@ -53,16 +45,17 @@ INLINE local float* right_slot(local float* stage, int2 unit) {
   return stage + TILE_M * LEFT_PITCH + unit.y * RIGHT_PITCH + unit.x;
 }
 
-INLINE void start_stage(local float* stage, float4* held, uint item, int first_k, global const float* left,
-                        const Row* rows, global const float* right, int first_column) {
+INLINE void start_stage(local float* stage, float4* held, uint item, int first_k, global const Input* left,
+                        const Row* rows, global const Second* right, int first_column) {
 #pragma unroll
   for (int i = 0; i < LEFT_COPIES; ++i) {
     const int2 unit = left_unit(item, i);
     const uint k = first_k + unit.x;
     int offset;
     const bool inside = locate_left(rows[i], k / CHANNELS, WINDOWED ? k % CHANNELS : k, &offset);
+    const bool valid = inside & (EXACT_DEPTH || k < DEPTH);
     if (has_unit(item, i, LEFT_UNITS)) {
-      start_copy(left_slot(stage, unit), left + offset, LEFT_LANES, inside & (EXACT_DEPTH || k < DEPTH), held + i);
+      START_COPY(INPUT_TYPE, left_slot(stage, unit), left + offset, LEFT_LANES, valid, held[i]);
     }
   }
 #pragma unroll
@@ -70,12 +63,12 @@ INLINE void start_stage(local float* stage, float4* held, uint item, int first_k
     const int2 unit = right_unit(item, i);
     const int k = first_k + unit.y;
     const int column = first_column + unit.x;
-    global const float* from = PACKED             ? right + first_k * TILE_N + item * 4 + i * ITEMS * 4
-                               : RIGHT_TRANSPOSED ? right + (column * DEPTH + k)
-                                                  : right + (k * COLUMNS + column);
+    global const Second* from = PACKED             ? right + first_k * TILE_N + item * 4 + i * ITEMS * 4
+                                : RIGHT_TRANSPOSED ? right + (column * DEPTH + k)
+                                                   : right + (k * COLUMNS + column);
     const bool valid = PACKED || ((EXACT_DEPTH || k < DEPTH) & (COLUMNS % TILE_N == 0 || column < COLUMNS));
     if (has_unit(item, i, RIGHT_UNITS)) {
-      start_copy(right_slot(stage, unit), from, RIGHT_LANES, valid, held + LEFT_COPIES + i);
+      START_COPY(SECOND_TYPE, right_slot(stage, unit), from, RIGHT_LANES, valid, held[LEFT_COPIES + i]);
     }
   }
 }
@@ -113,7 +106,7 @@ INLINE void multiply_stage(float4 sums[M0][VECTORS], local const float* left, lo
   }
 }
 
-KERNEL tiled_product(OUTPUT(output), INPUT(left), INPUT(right) OPERAND_PARAMETERS) {
+KERNEL tiled_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAMETERS LATER_PARAMETERS) {
   local float4 storage[LOCAL_FLOATS / 4] __attribute__((aligned(128)));
   local float* stages = (local float*)storage;
 
@@ -134,7 +127,7 @@ KERNEL tiled_product(OUTPUT(output), INPUT(left), INPUT(right) OPERAND_PARAMETER
   item_m += take(&place, GROUP_M / pair) * pair;
   const int slice = place;
 
-  global const float* right = DATA(right) + locate_right(batch, column_tile);
+  global const Second* right = DATA(right) + locate_right(batch, column_tile);
   Row rows[LEFT_COPIES];
 #pragma unroll
   for (int i = 0; i < LEFT_COPIES; ++i) rows[i] = locate_row(batch, first_row + left_unit(item, i).y);
@@ -169,8 +162,8 @@ KERNEL tiled_product(OUTPUT(output), INPUT(left), INPUT(right) OPERAND_PARAMETER
   }
 
   // Several results are completed before any is stored, or each load of an operand would wait for the store before it.
-  global float* output = DATA(output) + split * (BATCHES * ROWS * COLUMNS);
 #if GROUP_K == 1 && LANES == 4
+  if (PATCHED) barrier(CLK_LOCAL_MEM_FENCE);
   const int row = first_row + item_m;
   const int column = first_column + item_n * 4;
 #pragma unroll
@@ -180,7 +173,9 @@ KERNEL tiled_product(OUTPUT(output), INPUT(left), INPUT(right) OPERAND_PARAMETER
       sums[m][n] = complete(sums[m][n], batch, row + m * GROUP_M, column + n * GROUP_N * 4 OPERAND_ARGUMENTS);
     }
 #pragma unroll
-    for (int m = 0; m < M0; ++m) store_result(output, sums[m][n], batch, row + m * GROUP_M, column + n * GROUP_N * 4);
+    for (int m = 0; m < M0; ++m) {
+      store_result(DESTINATION, sums[m][n], batch, row + m * GROUP_M, column + n * GROUP_N * 4);
+    }
   }
 #else
   // The sums pass through local memory: to add those of the slices, and so that neighbours store neighbouring floats.
@@ -210,9 +205,13 @@ KERNEL tiled_product(OUTPUT(output), INPUT(left), INPUT(right) OPERAND_PARAMETER
 #pragma unroll
     for (int i = 0; i < AT_ONCE; ++i) {
       const int2 unit = deal(item, first + i, TILE_N / LANES);
-      if (unit.y < TILE_M) store_result(output, results[i], batch, first_row + unit.y, first_column + unit.x * LANES);
+      const int column = first_column + unit.x * LANES;
+      if (unit.y < TILE_M) store_result(DESTINATION, results[i], batch, first_row + unit.y, column);
     }
   }
+#endif
+#if PATCHED
+  filter_patch(DATA(output), DESTINATION, first_row / TILE_M, first_column CONSTANTS_ARGUMENT LATER_ARGUMENTS);
 #endif
 }
 )cl";

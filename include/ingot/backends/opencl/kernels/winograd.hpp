@@ -39,7 +39,7 @@ KERNEL winograd_input(OUTPUT(output), INPUT(input)) {
   for (int i = 0; i < 6; ++i) transform_input(patch + i * 6, 1);
 #pragma unroll
   for (int i = 0; i < 6; ++i) transform_input(patch + i, 6);
-  global float* output = DATA(output) + (tile * CHANNELS + channel);
+  global Output* output = DATA(output) + (tile * CHANNELS + channel);
 #pragma unroll
   for (int i = 0; i < 36; ++i) store_vector(output + i * TILES * CHANNELS, LANES, patch[i]);
 }
@@ -66,7 +66,7 @@ KERNEL winograd_output(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   const int top = take(&index, DIVIDE_UP(OUTPUT_HEIGHT, 4)) * 4;
   const int image_top = index * OUTPUT_HEIGHT;
 
-  global const float* input = DATA(input) + (tile * CHANNELS + channel);
+  global const Input* input = DATA(input) + (tile * CHANNELS + channel);
   Vector patch[36];
 #pragma unroll
   for (int i = 0; i < 36; ++i) patch[i] = load_vector(input + i * TILES * CHANNELS, LANES);

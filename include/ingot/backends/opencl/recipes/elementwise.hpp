@@ -23,12 +23,11 @@ inline int longest_row(const Chain& chain) {
   return 1;
 }
 
-inline Recipe elementwise_recipe(const Chain& chain, const Limits& limits, bool gives_bool = false) {
+inline Recipe elementwise_recipe(const Chain& chain, const Limits& limits) {
   const int columns = longest_row(chain);
   const int lanes = lanes_dividing(columns);
-  Specialisation kernel(plain_group_size(limits), lanes, columns, {Argument::output()});
+  Specialisation kernel(plain_group_size(limits), lanes, columns, {chain.result});
   kernel.define("ROWS", chain.output.size() / columns).define("COLUMNS", columns).epilogue(chain, columns);
-  kernel.define("GIVES_BOOL", gives_bool);
   return {{kernel.launch("elementwise", {elementwise_source}, chain.output.size() / lanes)}};
 }
 

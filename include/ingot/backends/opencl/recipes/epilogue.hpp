@@ -1,25 +1,46 @@
 // Writes a chain of elementwise steps as one OpenCL C function. This is the only generated code.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "ingot/tensor/shape.hpp"
+#include "ingot/backends/opencl/recipes/recipe.hpp"
 
 namespace ingot::detail::opencl {
 
 struct ChainStep {
-  std::string formula;    // An expression over the vectors `a` and, with an operand, `b`. It may set `kept`.
-  int input = -1;         // The input of the node that is the operand, if there is one.
-  Shape shape = {};       // The operand's shape, which broadcasts to the output's.
-  bool reversed = false;  // The operand is `a` and the running value is `b`.
-  bool is_bool = false;   // The operand's bytes are read as 0 or 1.
+  std::string formula;  // An expression over the vectors `a` and, with an operand, `b`. It may set `kept`.
+  std::optional<Argument> operand = {};
+  Shape shape = {};             // The operand's shape, which broadcasts to the output's.
+  bool reversed = false;        // The operand is `a` and the running value is `b`.
+  bool is_table = false;        // The operand is not loaded: the formula reads its ints from `table`.
+  bool only_saturates = false;  // As storing does, so the last step of a chain can be left out.
+
+  /// Whether the operand lies among the kernel's constants. A large one is kept once for all that read it.
+  bool is_pooled() const {
+    return operand && operand->contents &&
+           (operand->kind == Argument::Kind::constant || operand->contents.bytes().size() <= 1 << 16);
+  }
 };
 
+/// A node's tensors, and the steps between its head and its output.
 struct Chain {
   Shape output = {};
   std::vector<ChainStep> steps = {};
+  Argument result = {};
+  std::vector<Argument> inputs = {};
+  bool integer = false;           // The kernel's vectors are of ints.
+  std::string_view helpers = {};  // The OpenCL C that the formulas call.
+
+  const Argument& input(int index) const { return inputs.at(index); }
 };
+
+/// A type's name in kernels/storage.hpp.
+inline std::string storage_name(ElementType type) {
+  return name_of(type == ElementType::boolean ? ElementType::u8 : type);
+}
 
 /// A list of axes as `strided_offset` takes it.
 inline std::string axis_list(const Shape& values, int unused) {
@@ -58,32 +79,47 @@ constexpr int first_column_axis(const Shape& shape, int columns) {
 inline std::string load_expression(const std::string& name, const ChainStep& step, const Shape& output, int columns) {
   const int axis = first_column_axis(output, columns);
   const std::string row =
-      (step.is_bool ? "(global const uchar*)DATA(" : "DATA(") + name + ") + " +
+      "DATA(" + name + ") + " +
       offset_expression("row", output.first(axis), broadcast_strides(step.shape, output).first(axis));
-  if (step.shape.with_rank(output.rank).size(axis, output.rank) == 1) return "(Vector)(float)*(" + row + ")";
-  return (step.is_bool ? "load_bools(" : "load_vector(") + row + " + column, count)";
+  const std::string type = storage_name(step.operand->type);
+  if (step.shape.with_rank(output.rank).size(axis, output.rank) == 1) return "scalar_" + type + "(*(" + row + "))";
+  return "load_" + type + "(" + row + " + column, count)";
 }
 
-/// Defines `epilogue`, and the lists by which a kernel takes its operands and hands them on.
-inline std::string epilogue_source(const Chain& chain, int columns) {
+/// What becomes of a chain's result. A kernel that keeps it in a patch has a `later` chain, whose result it stores.
+enum class Ending { stored, kept, later };
+
+inline std::string operand_name(std::size_t step, Ending ending) {
+  return (ending == Ending::later ? "later_operand" : "operand") + std::to_string(step);
+}
+
+/// Defines `epilogue` or `later_epilogue`, and the lists by which a kernel takes its operands and hands them on.
+inline std::string epilogue_source(const Chain& chain, int columns, Ending ending) {
   std::string parameters;
   std::string arguments;
   std::string body;
-  int operands = 0;
-  for (const ChainStep& step : chain.steps) {
-    body += step.reversed ? "  b = value;\n" : "  a = value;\n";
-    if (step.input >= 0) {
-      const std::string name = "operand" + std::to_string(operands++);
-      parameters.append(", global const float* ").append(name).append("_buffer, uint ").append(name).append("_offset");
+  for (std::size_t i = 0; i < chain.steps.size(); ++i) {
+    const ChainStep& step = chain.steps[i];
+    if (step.only_saturates && i + 1 == chain.steps.size() && ending != Ending::kept) break;
+    const std::string name = operand_name(i, ending);
+    if (step.operand && !step.is_pooled()) {
+      parameters.append(", global const ").append(storage_name(step.operand->type)).append("* ");
+      parameters.append(name).append("_buffer, uint ").append(name).append("_offset");
       arguments.append(", ").append(name).append("_buffer, ").append(name).append("_offset");
+    }
+    body += step.reversed ? "  b = value;\n" : "  a = value;\n";
+    if (step.is_table) {
+      body += "  table = DATA(" + name + ");\n";
+    } else if (step.operand) {
       body += (step.reversed ? "  a = " : "  b = ") + load_expression(name, step, chain.output, columns) + ";\n";
     }
     body += "  value = " + step.formula + ";\n";
   }
-  return "#define OPERAND_PARAMETERS " + parameters + "\n#define OPERAND_ARGUMENTS " + arguments +
-         "\nINLINE Vector epilogue(Vector value, int row, int column, int count OPERAND_PARAMETERS) {\n"
-         "  Vector a, b, kept;\n" +
-         body + "  return value;\n}\n";
+  const std::string list = ending == Ending::later ? "LATER" : "FIRST";
+  return "#define " + list + "_PARAMETERS " + parameters + "\n#define " + list + "_ARGUMENTS " + arguments +
+         "\nINLINE Vector " + (ending == Ending::later ? "later_epilogue" : "epilogue") +
+         "(Vector value, int row, int column, int count CONSTANTS_PARAMETER " + list +
+         "_PARAMETERS) {\n  Vector a, b, kept;\n  global const int* table;\n" + body + "  return value;\n}\n";
 }
 
 }  // namespace ingot::detail::opencl

@@ -1,4 +1,4 @@
-// The launches of softmax, normalisation and the reductions.
+// The launches of softmax, normalisation, the reductions and arg max.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +12,7 @@
 #include "ingot/layers/normalise.hpp"
 #include "ingot/layers/reduce.hpp"
 #include "ingot/layers/softmax.hpp"
+#include "ingot/layers/top_indices.hpp"
 
 namespace ingot::detail::opencl {
 
@@ -33,7 +34,7 @@ class LineKernel {
     const int least = slices_for(1, contiguous ? length : length / 256, std::min(32, items), limits);
     const int slices = std::max(least, slices_for(kept.size(), length, items, limits));
     work_items_ = kept.size() * slices;
-    kernel = Specialisation(items, 1, 1, {Argument::output(), Argument::input(0)});
+    kernel = Specialisation(items, 1, 1, {chain.result, chain.input(0)});
     kernel.define("LINES", kept.size()).define("LENGTH", length).define("SLICES", slices);
     kernel.define("LINE_START(line)", "(" + offset_expression("line", kept, strides_of(input)) + ")");
     kernel.define("ELEMENT(i)", "(" + offset_expression("i", taken, strides_of(input)) + ")");
@@ -73,6 +74,14 @@ inline Recipe recipe_of(const Reduce& layer, const Shape& input, const Chain& ch
                                                          : "SUM");
   lines.kernel.define("MEAN", how == Reduction::mean);
   return lines.recipe("reduce", reduce_source);
+}
+
+/// For a count of 1.
+inline Recipe recipe_of(const TopIndices& layer, const Shape& input, Chain chain, const Limits& limits) {
+  chain.result.type = ElementType::i32;
+  LineKernel lines(input, {layer.axis}, chain, limits);
+  lines.kernel.define("HOW", layer.smallest ? "MINIMUM" : "MAXIMUM").define("LAST", layer.prefer_last);
+  return lines.recipe("arg_best", arg_best_source);
 }
 
 }  // namespace ingot::detail::opencl

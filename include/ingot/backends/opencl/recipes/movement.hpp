@@ -37,7 +37,7 @@ inline Recipe rearrange_recipe(const Rearrangement& map, const Chain& chain, con
   const int lanes = lanes_dividing(whole);
   bool aligned = map.strides.rank > 0 && map.strides[-1] == 1 && map.start % lanes == 0;
   for (int axis = 0; axis + 1 < map.strides.rank; ++axis) aligned = aligned && map.strides[axis] % lanes == 0;
-  Specialisation kernel(plain_group_size(limits), lanes, columns, {Argument::output(), Argument::input(0)});
+  Specialisation kernel(plain_group_size(limits), lanes, columns, {chain.result, chain.input(0)});
   kernel.define("ROWS", chain.output.size() / columns).define("COLUMNS", columns).define("ALIGNED", aligned);
   kernel.define("EXTENTS", axis_list(chain.output, 1)).define("STRIDES", axis_list(map.strides, 0));
   kernel.define("START", map.start).define("PADDING", padded ? pad_modes[static_cast<int>(map.pad.mode)] : "NONE");
@@ -63,27 +63,28 @@ inline Recipe gather_recipe(const Gather& gather, const Shape& data, const Tenso
                             const Limits& limits) {
   const auto [outer, extent, inner] = data.around(gather.axis);
   const bool is_wide = indices.info().type == ElementType::i64;
-  std::vector<float> table(indices.info().size());
+  std::vector<std::int32_t> table(indices.info().size());
   for (std::size_t i = 0; i < table.size(); ++i) {
     const std::int64_t index = is_wide ? indices.values<std::int64_t>()[i] : indices.values<std::int32_t>()[i];
     if (index < -extent || index >= extent) {
       fail("a gather has the constant index " + std::to_string(index) + " on an axis of extent " +
            std::to_string(extent));
     }
-    table[i] = integer_as_weight(static_cast<int>(index < 0 ? index + extent : index));
+    table[i] = static_cast<std::int32_t>(index < 0 ? index + extent : index);
   }
   const std::int64_t batches = data.size(0, gather.batch_axes);
   const int columns = last_extent(chain.output);
   const int lanes = lanes_dividing(std::gcd(inner, columns));
-  Specialisation kernel(plain_group_size(limits), lanes, columns,
-                        {Argument::output(), Argument::input(0), Argument::weights()});
+  Specialisation kernel(plain_group_size(limits), lanes, columns, {chain.result, chain.input(0)});
+  kernel.constant("indices", Argument::table(table));
   kernel.define("OUTER", outer).define("EXTENT", extent).define("INNER", inner).define("BATCHES", batches);
   kernel.define("PICKS", indices.shape().size() / batches).define("COLUMNS", columns).epilogue(chain, columns);
-  return {{kernel.launch("gather", {gather_source}, chain.output.size() / lanes)}, std::move(table)};
+  return {{kernel.launch("gather", {gather_source}, chain.output.size() / lanes)}};
 }
 
 /// One launch for each part.
-inline Recipe concat_recipe(const Concat& concat, InputInfos parts, const Shape& output, const Limits& limits) {
+inline Recipe concat_recipe(const Concat& concat, InputInfos parts, const Chain& chain, const Limits& limits) {
+  const Shape& output = chain.output;
   const std::int64_t rows = output.size(0, output.axis(concat.axis));
   const std::int64_t output_columns = output.size() / rows;
   Recipe recipe;
@@ -92,7 +93,7 @@ inline Recipe concat_recipe(const Concat& concat, InputInfos parts, const Shape&
     const int columns = static_cast<int>(part.shape.size() / rows);
     const int lanes = lanes_dividing(std::gcd(output_columns, std::gcd(first, columns)));
     Specialisation kernel(plain_group_size(limits), lanes, columns,
-                          {Argument::output(first), Argument::input(input++)});
+                          {{.index = first, .type = chain.result.type}, chain.input(input++)});
     kernel.define("ROWS", rows).define("COLUMNS", columns).define("OUTPUT_COLUMNS", output_columns);
     recipe.launches.push_back(kernel.launch("place_part", {place_part_source}, rows * columns / lanes));
     first += columns;

@@ -1,13 +1,54 @@
 // Rearranges constant weights into the order in which the kernels read them.
 #pragma once
 
+#include <CL/cl_half.h>
+
+#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "ingot/backends/opencl/legality.hpp"
+#include "ingot/tensor/tensor_data.hpp"
 
 namespace ingot::detail::opencl {
+
+/// The values in a type of kernels/storage.hpp. For an integer type they are whole and within its range.
+inline TensorData encode(const std::vector<float>& values, ElementType type) {
+  TensorData encoded(TensorInfo{type, {static_cast<int>(values.size())}});
+  const auto fill = [&]<class T>(T* to) {
+    std::ranges::transform(values, to, [](float value) { return static_cast<T>(value); });
+  };
+  const OutputRef to = encoded.output_ref();
+  switch (type) {
+    case ElementType::f16:
+      std::ranges::transform(values, to.as<cl_half>(),
+                             [](float value) { return cl_half_from_float(value, CL_HALF_RTE); });
+      break;
+    case ElementType::i8: fill(to.as<std::int8_t>()); break;
+    case ElementType::i16: fill(to.as<std::int16_t>()); break;
+    case ElementType::i32: fill(to.as<std::int32_t>()); break;
+    default: fill(to.as<float>());
+  }
+  return encoded;
+}
+
+/// Where a weight lies in its panel: by rows; by rows of words for a dot product; or as tensor cores take it.
+constexpr std::size_t place_in_panel(const Problem& problem, const Configuration& c, std::size_t k,
+                                     std::size_t column) {
+  const std::size_t width = c.tile_columns();
+  if (c.dot_product) return (k / 4 * width + column) * 4 + k % 4;
+  if (!c.tensor_cores) return k * width + column;
+  // Of the 8 columns of an instruction, a work item gets two. Its vector takes them from several in a row.
+  const std::size_t lanes = product_lanes(problem, c);
+  const std::size_t block = column / (4 * lanes) * (lanes / 2) + column % lanes / 2;
+  const std::size_t place = column / lanes % 4 * 2 + column % 2;
+  const std::size_t in_word = 4 / size_of(problem.type);
+  const std::size_t word = k / in_word;
+  const std::size_t chunk = (word / 8 * (width / 16) + block / 2) * 32 + place * 4 + word % 4;
+  return (chunk * 4 + block % 2 * 2 + word / 4 % 2) * in_word + k % in_word;
+}
 
 /// [matrices, panels, packed depth, tile columns], padded with zeros.
 inline std::vector<float> pack_panels(const Problem& problem, const Configuration& c, const float* right) {
@@ -22,7 +63,7 @@ inline std::vector<float> pack_panels(const Problem& problem, const Configuratio
     for (std::size_t first = 0; first < columns; first += width, panel += panel_size) {
       for (std::size_t k = 0; k < depth; ++k) {
         for (std::size_t column = first; column < std::min(first + width, columns); ++column) {
-          panel[k * width + column - first] =
+          panel[place_in_panel(problem, c, k, column - first)] =
               right[problem.transpose_right ? column * depth + k : k * columns + column];
         }
       }
@@ -37,6 +78,21 @@ inline std::vector<float> pack_depthwise(const Problem& problem, const float* fi
   const std::size_t taps = problem.taps();
   std::vector<float> packed(channels * taps);
   for (std::size_t i = 0; i < packed.size(); ++i) packed[i] = filter[i % channels * taps + i / channels];
+  return packed;
+}
+
+/// [channels, height, width] to [height, 3 + span, channels]: words of the four signed bytes from each place on.
+inline std::vector<std::int32_t> pack_quads(const Problem& problem, const float* filter) {
+  const std::size_t channels = problem.columns;
+  const std::size_t starts = 3 + problem.x.span();
+  std::vector<std::int32_t> packed(problem.y.kernel * starts * channels);
+  for (std::size_t i = 0; i < channels * problem.taps(); ++i) {
+    const std::size_t row = i / problem.x.kernel % problem.y.kernel;
+    const std::size_t place = 3 + i % problem.x.kernel * problem.x.dilation;
+    const int weight = static_cast<int>(filter[i]) & 255;
+    for (std::size_t byte = 0; byte < 4; ++byte)
+      packed[(row * starts + place - byte) * channels + i / problem.taps()] |= weight << 8 * byte;
+  }
   return packed;
 }
 

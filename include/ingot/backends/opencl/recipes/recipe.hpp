@@ -1,4 +1,4 @@
-// What a node needs from the device, as plain data: kernels to launch, packed weights and scratch memory.
+// What a node needs from the device, as plain data: kernels to launch with their packed weights, and scratch memory.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ingot/backends/opencl/problem.hpp"
+#include "ingot/tensor/tensor_data.hpp"
 
 namespace ingot::detail::opencl {
 
@@ -20,15 +21,23 @@ struct Source {
   auto operator<=>(const Source&) const = default;
 };
 
+/// A tensor that a kernel is given.
 struct Argument {
-  enum class Kind { output, input, weights, scratch };
+  enum class Kind { output, input, scratch, constant, image };
   Kind kind = Kind::output;
-  int index = 0;  // Which input, or how many floats into the output or the scratch memory.
+  int index = 0;  // Which input, or how many elements into the output or the scratch memory.
+  ElementType type = ElementType::f32;
+  TensorData contents = {};  // What the recipe made for this kernel, or the values of a constant input.
 
-  static constexpr Argument output(int offset = 0) { return {Kind::output, offset}; }
-  static constexpr Argument input(int which) { return {Kind::input, which}; }
-  static constexpr Argument weights() { return {Kind::weights}; }
-  static constexpr Argument scratch(std::int64_t offset = 0) { return {Kind::scratch, static_cast<int>(offset)}; }
+  static Argument input(int which, ElementType type = ElementType::f32) { return {Kind::input, which, type}; }
+  static Argument scratch(ElementType type = ElementType::f32, std::int64_t offset = 0) {
+    return {Kind::scratch, static_cast<int>(offset), type};
+  }
+  static Argument constant(const TensorData& contents) { return {Kind::constant, 0, contents.info().type, contents}; }
+  template <class T>
+  static Argument table(const std::vector<T>& values) {
+    return constant({{static_cast<int>(values.size())}, values});
+  }
 };
 
 struct Launch {
@@ -39,13 +48,8 @@ struct Launch {
   std::vector<Argument> arguments;
 };
 
-/// Kernels read a table of integers from the weights' bits.
-inline float integer_as_weight(int value) { return std::bit_cast<float>(value); }
-
 struct Recipe {
   std::vector<Launch> launches = {};
-  std::vector<float> weights = {};
-  bool weight_image = false;
   std::int64_t scratch_floats = 0;
 };
 

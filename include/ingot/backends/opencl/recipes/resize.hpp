@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "ingot/backends/opencl/kernels/resize.hpp"
@@ -48,7 +50,8 @@ inline std::vector<Tap> taps_of(const Resize& resize, const Shape& image, int ax
 }
 
 /// Appends each position's taps, padded with weightless ones to the longest list, whose length it returns.
-inline int append_taps(std::vector<float>& table, const Resize& resize, const Shape& image, int axis, int outputs) {
+inline int append_taps(std::vector<std::int32_t>& table, const Resize& resize, const Shape& image, int axis,
+                       int outputs) {
   std::vector<std::vector<Tap>> all(outputs);
   for (int output = 0; output < outputs; ++output) all[output] = taps_of(resize, image, axis, output);
   const std::size_t longest =
@@ -56,22 +59,21 @@ inline int append_taps(std::vector<float>& table, const Resize& resize, const Sh
   for (std::vector<Tap>& taps : all) {
     taps.resize(longest);
     for (const Tap& tap : taps)
-      table.insert(table.end(), {integer_as_weight(tap.position), static_cast<float>(tap.weight)});
+      table.insert(table.end(), {tap.position, std::bit_cast<std::int32_t>(static_cast<float>(tap.weight))});
   }
   return static_cast<int>(longest);
 }
 
 inline Recipe recipe_of(const Resize& resize, const Shape& image, const Chain& chain, const Limits& limits) {
-  Recipe recipe;
+  std::vector<std::int32_t> table;
   const int lanes = lanes_dividing(image[3]);
-  Specialisation kernel(plain_group_size(limits), lanes, image[3],
-                        {Argument::output(), Argument::input(0), Argument::weights()});
+  Specialisation kernel(plain_group_size(limits), lanes, image[3], {chain.result, chain.input(0)});
   kernel.window({image[1], chain.output[1]}, {image[2], chain.output[2]});
-  kernel.define("TAPS_Y", append_taps(recipe.weights, resize, image, 1, chain.output[1]));
-  kernel.define("TAPS_X", append_taps(recipe.weights, resize, image, 2, chain.output[2]));
+  kernel.define("TAPS_Y", append_taps(table, resize, image, 1, chain.output[1]));
+  kernel.define("TAPS_X", append_taps(table, resize, image, 2, chain.output[2]));
   kernel.define("IMAGES", image[0]).define("CHANNELS", image[3]).define("OUTSIDE", float_literal(resize.outside));
-  recipe.launches = {kernel.epilogue(chain, image[3]).launch("resize", {resize_source}, chain.output.size() / lanes)};
-  return recipe;
+  kernel.constant("table", Argument::table(table)).epilogue(chain, image[3]);
+  return {{kernel.launch("resize", {resize_source}, chain.output.size() / lanes)}};
 }
 
 }  // namespace ingot::detail::opencl

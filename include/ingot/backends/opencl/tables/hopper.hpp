@@ -31,6 +31,15 @@ inline constexpr Configuration products[] = {
     {.m0 = 1, .n0 = 4, .k0 = 4, .group_m = 1, .group_n = 2, .group_k = 64, .stages = 4, .async_copy = true},
 };
 
+// clang-format off
+inline constexpr Configuration patched[] = {
+    {.m0 = 4, .n0 = 4, .k0 = 8, .group_m = 32, .group_n = 8, .stages = 3, .async_copy = true, .fuse_depthwise = true},
+    {.m0 = 4, .n0 = 4, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 3, .async_copy = true, .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 4, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 3, .async_copy = true, .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 4, .k0 = 16, .group_m = 32, .group_n = 2, .group_k = 2, .stages = 3, .async_copy = true, .fuse_depthwise = true},
+};
+// clang-format on
+
 inline constexpr Configuration depthwise[] = {{.m0 = 2, .n0 = 1, .k0 = 4, .group_m = 16, .group_n = 8}};
 inline constexpr Configuration depthwise_large[] = {{.m0 = 2, .n0 = 1, .k0 = 7, .group_m = 16, .group_n = 8},
                                                     {.m0 = 4, .n0 = 1, .k0 = 4, .group_m = 16, .group_n = 8},

@@ -32,6 +32,12 @@ inline constexpr Configuration amd[] = {{.m0 = 2, .n0 = 16, .k0 = 4, .group_m = 
 inline constexpr Configuration few_rows[] = {{.m0 = 1, .n0 = 4, .k0 = 4, .group_m = 1, .group_n = 32}};
 inline constexpr Configuration depthwise[] = {{.m0 = 2, .n0 = 4, .k0 = 1, .group_m = 8, .group_n = 8}};
 
+inline constexpr Configuration bifrost_halves[] = {{.m0 = 4, .n0 = 4, .k0 = 8, .group_m = 8, .group_n = 4}};
+inline constexpr Configuration valhall_halves[] = {{.m0 = 5, .n0 = 8, .k0 = 4, .group_m = 8, .group_n = 8}};
+inline constexpr Configuration bytes[] = {
+    {.m0 = 4, .n0 = 4, .k0 = 16, .group_m = 8, .group_n = 8, .dot_product = true}};
+inline constexpr Configuration depthwise_bytes[] = {{.m0 = 2, .n0 = 4, .k0 = 2, .dot_product = true}};
+
 inline constexpr Configuration fallback[] = {{}};
 
 }  // namespace ingot::detail::opencl::unmeasured
