@@ -93,7 +93,7 @@ def tables(results: list[Result]) -> str:
     parts = ["Times are in ms. A speed-up is over the fastest peer: the median of the rounds, with their range.\n"]
     for threads in sorted({result.threads for result in results}):
         for suite, models in SUITES.items():
-            if chosen := among(results, models, threads):
+            if chosen := [result for result in among(results, models, threads) if result.seconds]:
                 parts.append(f"{suite}, threads: {threads}\n\n{speed_table(chosen)}")
     if started := [result for result in among(results, MODELS, 1) if result.first_result]:
         parts.append(f"From construction to the first result, and the peak memory\n\n{start_table(started)}")

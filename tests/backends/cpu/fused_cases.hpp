@@ -63,6 +63,17 @@ inline Case wide_depthwise(std::uint32_t seed) {
   return builder.finish({activate(builder, add_shortcut(builder, builder.add(layer.for_input(builder.shape(x)), x)))});
 }
 
+inline Case dilated_depthwise(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const NodeId x =
+      builder.input({builder.between(1, 2), builder.between(1, 19), builder.between(1, 19), builder.between(3, 35)});
+  const int reach = builder.between(12, 14);
+  const DepthwiseConv2d layer{.kernel = builder.among({3, 5}),
+                              .dilation = {builder.between(1, 6), builder.between(2, 6)},
+                              .padding = builder.among({same, Padding(reach), Padding(0, 2 * reach, 2 * reach, 1)})};
+  return builder.finish({activate(builder, builder.add(layer.for_input(builder.shape(x)), x))});
+}
+
 inline Case padded_shortcuts(std::uint32_t seed) {
   CaseBuilder builder(seed);
   const NodeId x = builder.input({1, builder.between(1, 13), builder.between(1, 13), builder.among({5, 32})});
@@ -155,8 +166,9 @@ inline Case edge_transposes(std::uint32_t seed) {
   return builder.finish({builder.add(layer, {x})});
 }
 
-inline constexpr std::array<LayerFamily, 8> families{{{"separable blocks", separable_blocks},
+inline constexpr std::array<LayerFamily, 9> families{{{"separable blocks", separable_blocks},
                                                       {"wide depthwise", wide_depthwise},
+                                                      {"dilated depthwise", dilated_depthwise},
                                                       {"padded shortcuts", padded_shortcuts},
                                                       {"small max pools", small_max_pools},
                                                       {"small products", small_products},

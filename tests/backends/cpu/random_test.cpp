@@ -2,8 +2,10 @@
 #include <cstdlib>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "backends/cpu/fused_cases.hpp"
+#include "ingot/backends/cpu/parallel.hpp"
 #include "ingot/backends/cpu/thread_pool.hpp"
 #include "support/catch.hpp"
 #include "support/random_graphs.hpp"
@@ -75,6 +77,21 @@ TEST_CASE("fused patterns on random shapes match the reference") {
        {"expand-depthwise-project", "expand-depthwise", "depthwise-project", "attention", "max-pool", "small-matmul"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
+  }
+}
+
+TEST_CASE("each unit of a kernel is done once, whoever takes it") {
+  ThreadPool three(3);
+  ManyWorkers many;
+  for (Executor* executor : std::initializer_list<Executor*>{&three, &many}) {
+    for (const int units : {1, 2, 25, 104, 1001}) {
+      std::vector<int> done(units);
+      const KernelCall call{.output = {{}, done.data()}, .executor = *executor};
+      detail::cpu::parallel_for(call, units, 1'000'000'000, [](const KernelCall& shared, int begin, int end, float*) {
+        for (int unit = begin; unit < end; ++unit) ++static_cast<int*>(shared.output.data)[unit];
+      });
+      CHECK(done == std::vector<int>(units, 1));
+    }
   }
 }
 

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
+#include <limits>
 
+#include "ingot/backends/cpu/lines.hpp"
 #include "ingot/backends/cpu/packing.hpp"
-#include "ingot/backends/cpu/softmax.hpp"
 #include "ingot/layers/fused_attention.hpp"
 
 namespace ingot::detail::cpu {
@@ -82,18 +84,48 @@ struct AttentionBlocks {
     S::for_each_vector(count, [=](int i, int lanes) { S::store(to + i, S::load(from + i, lanes) * factor, lanes); });
   }
 
-  /// Turns a query's scores into their exponentials, and returns the sum of those.
+  /// Adds any mask to a query's scores, and takes their largest value off them. The padding comes to minus infinity.
   template <class Arch>
-  [[gnu::flatten]] float weigh(float* row, const float* mask) const {
+  [[gnu::flatten]] void shift(float* row, const float* mask) const {
     using S = Simd<Arch>;
+    using Batch = typename S::Batch;
     const int keys = layer.keys;
-    if (mask != nullptr && mask_strides[3] != 0) {
-      S::for_each_vector(keys,
-                         [=](int i, int lanes) { S::store(row + i, S::load(row + i) + S::load(mask + i, lanes)); });
-    } else if (mask != nullptr) {
-      for (int i = 0; i < keys; i += S::lanes) S::store(row + i, S::load(row + i) + *mask);
+    const bool varies = mask_strides[3] != 0;
+    const Batch nothing(-std::numeric_limits<float>::infinity());
+    Batch largest = nothing;
+    S::for_each_vector(keys, [&](int i, int lanes) {
+      Batch value = S::load(row + i);
+      if (mask != nullptr) value += varies ? S::load(mask + i, lanes) : Batch(*mask);
+      if (lanes < S::lanes) value = xsimd::select(S::lane_numbers() < Batch(static_cast<float>(lanes)), value, nothing);
+      S::store(row + i, value);
+      largest = S::at_least(value, largest);
+    });
+    const Batch top(S::reduce(largest, [](float a, float b) { return std::max(a, b); }));
+    for (int i = 0; i < keys; i += S::lanes) S::store(row + i, S::load(row + i) - top);
+  }
+
+  /// Takes the exponentials of whole vectors. All the block's rows go as one run, however short each is.
+  template <class Arch>
+  [[gnu::noinline, gnu::flatten]] static void weigh(float* values, int count) {
+    using S = Simd<Arch>;
+    int i = 0;
+    for (; i + 4 * S::lanes <= count; i += 4 * S::lanes) {
+      Abreast<Arch, 4> group;
+      INGOT_UNROLL for (int v = 0; v < 4; ++v) group[v] = S::load(values + i + v * S::lanes);
+      const auto powers = quick_exp(group);
+      INGOT_UNROLL for (int v = 0; v < 4; ++v) S::store(values + i + v * S::lanes, powers[v]);
     }
-    return exponentiate<Arch>(row, row, keys).total;
+    for (; i < count; i += S::lanes) S::store(values + i, quick_exp<Arch>(S::load(values + i)));
+  }
+
+  /// Fetches one token of the next head. Tokens lie too far apart for hardware prefetchers.
+  void fetch_next_head(Inputs inputs, int batch, int head, int query) const {
+    for (int index = 0; index < 3; ++index) {
+      const HeadLayout& layout = layer.layouts[index];
+      const std::ptrdiff_t start =
+          std::ptrdiff_t{layout.start(batch, head)} + layout.head_stride + std::ptrdiff_t{query} * layout.token_stride;
+      for (int c = 0; c < layer.key_size; c += line_values) prefetch(inputs[index].as(), start + c);
+    }
   }
 
   template <class Arch, class P>
@@ -138,16 +170,19 @@ struct AttentionBlocks {
                           queries + i * query_stride);
       }
       score(queries, keys, scores);
-      float totals[most_queries];
       for (int i = 0; i < count; ++i) {
         const float* mask = layer.masked ? call.inputs.back().as() + batch * mask_strides[0] + head * mask_strides[1] +
                                                (first + i) * mask_strides[2]
                                          : nullptr;
-        totals[i] = attention->template weigh<Arch>(scores + i * attention->scores.columns, mask);
+        attention->template shift<Arch>(scores + i * attention->scores.columns, mask);
+        attention->fetch_next_head(call.inputs, batch, head, first + i);
       }
+      weigh<Arch>(scores, count * attention->scores.columns);
       mix(scores, values, results);
       for (int i = 0; i < count; ++i) {
-        copy_scaled<Arch>(results + i * attention->results.columns, layer.value_size, 1 / totals[i],
+        const int columns = attention->scores.columns;
+        const float total = fold_row<Arch, Op::add>(scores + i * columns, columns, 0, std::identity());
+        copy_scaled<Arch>(results + i * attention->results.columns, layer.value_size, 1 / total,
                           call.output.as() + output.start(batch, head) + (first + i) * output.token_stride);
       }
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #include "ingot/graph/kernel.hpp"
@@ -14,25 +15,55 @@ using RangeFunction = void (*)(const KernelCall& call, int begin, int end, float
 /// Waking a worker and moving data to its cache costs about this many cycles, so a smaller task does not pay.
 inline constexpr std::int64_t cycles_per_task = 12000;
 
-/// Gives each worker one run of consecutive units, so that it tends to read the rows that it wrote in the layer before.
+/// A kernel's units, cut into one run for each task. A task then tends to read the rows that it wrote in the layer
+/// before.
+///
+/// Cores differ, and others may share them. So a long run ends in a few pieces that whoever is free may take.
+class Shares {
+ public:
+  Shares(const KernelCall& call, RangeFunction function, int units, int tasks, bool is_long)
+      : call_(call),
+        function_(function),
+        units_(units),
+        tasks_(tasks),
+        piece_(is_long && tasks <= most_tasks ? units / tasks / 8 : 0) {}
+
+  void run(int task, int worker) const {
+    auto* scratch = reinterpret_cast<float*>(call_.scratch(worker));
+    function_(call_, start(task), first_piece(task), scratch);
+    for (int i = 0; piece_ > 0 && i < tasks_; ++i) {
+      const int owner = (task + i) % tasks_;
+      while (taken_[owner].load(std::memory_order_relaxed) < pieces) {
+        const int index = taken_[owner].fetch_add(1, std::memory_order_relaxed);
+        if (index < pieces)
+          function_(call_, first_piece(owner) + index * piece_, first_piece(owner) + (index + 1) * piece_, scratch);
+      }
+    }
+  }
+
+ private:
+  static constexpr int pieces = 3;
+  static constexpr int most_tasks = 64;
+
+  int start(int task) const { return static_cast<int>(std::int64_t{units_} * task / tasks_); }
+  int first_piece(int task) const { return start(task + 1) - pieces * piece_; }
+
+  const KernelCall& call_;
+  RangeFunction function_;
+  int units_;
+  int tasks_;
+  int piece_;  // In units.
+  alignas(64) mutable std::atomic<unsigned char> taken_[most_tasks] = {};
+};
+
 inline void parallel_for(const KernelCall& call, int units, std::int64_t cycles, RangeFunction function) {
-  const auto tasks = std::min<std::int64_t>({call.executor.workers(), units, cycles / cycles_per_task});
+  const auto tasks =
+      static_cast<int>(std::min<std::int64_t>({call.executor.workers(), units, cycles / cycles_per_task}));
   if (tasks <= 1) return function(call, 0, units, reinterpret_cast<float*>(call.scratch(0)));
-  struct Job {
-    const KernelCall& call;
-    RangeFunction function;
-    std::int64_t units;
-    std::int64_t tasks;
-  };
-  const Job job{call, function, units, tasks};
+  const Shares shares(call, function, units, tasks, cycles / tasks >= 25 * cycles_per_task);
   call.executor.executor->run(
-      static_cast<int>(tasks),
-      [](const void* context, int task, int worker) {
-        const auto& [shared_call, body, total, count] = *static_cast<const Job*>(context);
-        body(shared_call, static_cast<int>(total * task / count), static_cast<int>(total * (task + 1) / count),
-             reinterpret_cast<float*>(shared_call.scratch(worker)));
-      },
-      &job);
+      tasks, [](const void* context, int task, int worker) { static_cast<const Shares*>(context)->run(task, worker); },
+      &shares);
 }
 
 }  // namespace ingot::detail::cpu
