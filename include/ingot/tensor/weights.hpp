@@ -129,8 +129,8 @@ class Weights {
     const bool fits_oihw = layout_ != FilterLayout::ohwi && stored == oihw;
     if (fits_ohwi && fits_oihw && ohwi[3] > 1) {
       return detail::joined({"weight '", name, "' is ", to_name(stored).view(),
-                             ", which fits both filter layouts; load the weights with FilterLayout::oihw if they come "
-                             "from PyTorch, or with FilterLayout::ohwi"});
+                             ", which fits both filter layouts; load the weights with FilterLayout::oihw ",
+                             "if they come from PyTorch, or with FilterLayout::ohwi"});
     }
     if (fits_ohwi || fits_oihw) return {};
     if (layout_ == FilterLayout::oihw) return mismatch(name, {wanted.type, oihw}, " with FilterLayout::oihw");
