@@ -68,10 +68,11 @@ void run_range(const KernelCall& call, int begin, int end, float* scratch) {
 
 /// Packs a problem's weights. This is compiled once for each kind of problem, not for each layer.
 template <class Arch, class Problem>
-[[gnu::noinline]] Kernel make_kernel(const Problem& problem, [[maybe_unused]] const Layer& layer, Constants constants,
+[[gnu::noinline]] Kernel make_kernel(const Problem& problem, const Graph& graph, NodeId id, Constants constants,
                                      RangeFunction function) {
-  auto state =
-      std::make_shared<StateOf<Problem>>(StateOf<Problem>{{{}, problem.units(), problem.cycles(), function}, problem});
+  const std::int64_t cycles =
+      problem.cycles() + cycles_to_move(graph[graph.input(id, 0)].info.bytes() + graph[id].info.bytes());
+  auto state = std::make_shared<StateOf<Problem>>(StateOf<Problem>{{{}, problem.units(), cycles, function}, problem});
   unsigned packed_inputs = 0;
   if constexpr (requires { problem.packed_size(); }) {
     packed_inputs = problem.packed_inputs();
@@ -81,7 +82,7 @@ template <class Arch, class Problem>
             if constexpr (std::is_same_v<Problems::Memory<Problem>, float>) {
               problem.template pack<Arch>(constants, to.as<float>());
             } else {
-              problem.template pack<Arch>(std::get<Quantised>(layer), constants, to.as<std::byte>());
+              problem.template pack<Arch>(graph.as<Quantised>(id), constants, to.as<std::byte>());
             }
           });
     }
@@ -94,7 +95,7 @@ Kernel prepare_as(const Problem& problem, const Graph& graph, NodeId id, Constan
   if constexpr (std::is_same_v<Problem, Movement>) {
     return Movement::prepare(graph, id, constants);
   } else {
-    return make_kernel<Arch>(problem, graph[id].layer, constants, &run_range<Arch, Problem, P>);
+    return make_kernel<Arch>(problem, graph, id, constants, &run_range<Arch, Problem, P>);
   }
 }
 

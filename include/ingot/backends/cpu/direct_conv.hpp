@@ -10,7 +10,7 @@
 
 namespace ingot::detail::cpu {
 
-/// A unit of work is one panel of filters for one block of pixels. Where there is padding, the rows that a block reads
+/// A unit of work is one tile. Where there is padding, the rows that a block reads
 /// are first copied into scratch with zeros round them. That costs little and leaves the inner loop without edges.
 struct DirectConv {
   ConvShape shape = {};
@@ -54,7 +54,7 @@ struct DirectConv {
 
   static constexpr int band_width(const WindowAxis& columns) { return columns.input + columns.before + columns.after; }
 
-  constexpr int units() const { return shape.batch * product.tiling.blocks() * shape.groups * product.tiling.panels; }
+  constexpr int units() const { return shape.batch * product.tiling.tiles * shape.groups * product.tiling.panels; }
   constexpr std::int64_t cycles() const {
     return cycles_of(product.tiling, product.depth()) * shape.batch * shape.groups;
   }
@@ -97,10 +97,10 @@ struct DirectConv {
     const Target target = target_of(product.epilogue, call);
     const int panels = shape.groups * tiling.panels;
     for (int unit = begin; unit < end;) {
-      const int image = unit / panels / tiling.blocks();
-      const int block = unit / panels % tiling.blocks();
-      const int first_tile = tiling.block_begin(block);
-      const int end_tile = tiling.block_end(block);
+      const int image = unit / (panels * tiling.tiles);
+      TileRun run = TileRun::at(tiling, panels, unit % (panels * tiling.tiles), end - unit);
+      const int first_tile = tiling.block_begin(run.block);
+      const int end_tile = tiling.block_end(run.block);
       const float* a = call.inputs[0].as() + image * shape.image_size();
       int origin = 0;
       if (conv->band_rows > 0) {
@@ -109,16 +109,17 @@ struct DirectConv {
         a = scratch;
         origin = first_line * product.line_stride;
       }
-      for (int panel = unit % panels; panel < panels && unit < end; ++panel, ++unit) {
-        const int group = panel / tiling.panels;
+      do {
+        const int group = shape.groups == 1 ? 0 : run.panel / tiling.panels;
         multiply({.a = a + group * (shape.channels / shape.groups),
                   .a_origin = origin,
-                  .panel = packed + panel * product.panel_size(),
-                  .panel_index = panel % tiling.panels,
+                  .panel = packed + run.panel * product.panel_size(),
+                  .panel_index = run.panel - group * tiling.panels,
                   .first_row = image * shape.pixels(),
                   .first_column = group * product.columns},
-                 target, first_tile, end_tile);
-      }
+                 target, run.begin, run.end);
+        unit += run.end - run.begin;
+      } while (run.advance(tiling, panels, end - unit));
     }
   }
 };

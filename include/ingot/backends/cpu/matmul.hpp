@@ -10,7 +10,7 @@
 
 namespace ingot::detail::cpu {
 
-/// A unit of work is one panel of B for one block of rows of one batch.
+/// A unit of work is one tile.
 struct BatchedProduct {
   /// How the tiles get at B.
   enum class Source {
@@ -82,9 +82,8 @@ struct BatchedProduct {
     product.block_panels = divide_up(tiling.panels, divide_up(tiling.panels, most));
   }
 
-  constexpr int groups() const { return divide_up(product.tiling.panels, product.block_panels); }
   constexpr int units() const {
-    return static_cast<int>(batches.size()) * groups() * product.tiling.blocks() * product.block_panels;
+    return static_cast<int>(batches.size()) * product.tiling.panels * product.tiling.tiles;
   }
   constexpr std::int64_t cycles() const { return cycles_of(product.tiling, product.depth()) * batches.size(); }
   constexpr std::size_t packed_size() const {
@@ -119,11 +118,12 @@ struct BatchedProduct {
         part<&BatchedProduct::product>(batched));
     const Target target = target_of(product.epilogue, call);
     const int group_panels = product.block_panels;
-    const int group_units = tiling.blocks() * group_panels;
+    const int group_units = tiling.tiles * group_panels;
     const float* in_scratch = nullptr;  // The first column of B that was packed last.
     for (int unit = begin; unit < end;) {
-      const int batch = unit / group_units / batched->groups();
-      const int first_panel = unit / group_units % batched->groups() * group_panels;
+      const int batch = unit / (tiling.panels * tiling.tiles);
+      const int within = unit % (tiling.panels * tiling.tiles);
+      const int first_panel = within / group_units * group_panels;
       const int end_panel = std::min(first_panel + group_panels, tiling.panels);
       const std::ptrdiff_t b_index = offset_at(batch, batched->batches, batched->b_strides);
       const float* a = call.inputs[0].as() +
@@ -145,16 +145,15 @@ struct BatchedProduct {
         }
       }
 
-      for (int within = unit % group_units; within < group_units && unit < end; ++within, ++unit) {
-        const int block = within / group_panels;
-        const int panel = within % group_panels;
-        if (first_panel + panel >= end_panel) continue;
+      TileRun run = TileRun::at(tiling, end_panel - first_panel, within % group_units, end - unit);
+      do {
         multiply({.a = a,
-                  .panel = panels + panel * panel_step,
-                  .panel_index = first_panel + panel,
+                  .panel = panels + run.panel * panel_step,
+                  .panel_index = first_panel + run.panel,
                   .first_row = batch * batched->rows},
-                 target, tiling.block_begin(block), tiling.block_end(block));
-      }
+                 target, run.begin, run.end);
+        unit += run.end - run.begin;
+      } while (run.advance(tiling, end_panel - first_panel, end - unit));
     }
   }
 };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 #include "ingot/graph/kernel.hpp"
@@ -14,6 +15,10 @@ using RangeFunction = void (*)(const KernelCall& call, int begin, int end, float
 
 /// Waking a worker and moving data to its cache costs about this many cycles, so a smaller task does not pay.
 inline constexpr std::int64_t cycles_per_task = 12000;
+
+/// Where threads are used, a kernel's tensors were last in other cores' caches. So it pays to share out even a kernel
+/// that computes little.
+constexpr std::int64_t cycles_to_move(std::size_t bytes) { return static_cast<std::int64_t>(bytes / 6); }
 
 /// A kernel's units, cut into one run for each task. A task then tends to read the rows that it wrote in the layer
 /// before.

@@ -49,7 +49,7 @@ using Problem =
 constexpr std::int64_t cycles_with_weights(const auto& conv) {
   constexpr std::int64_t bytes_per_cycle = 4;
   const auto fetching = static_cast<std::int64_t>(conv.packed_size() * sizeof(float)) / bytes_per_cycle;
-  return std::max(conv.cycles(), fetching) + std::min(conv.cycles(), fetching) / 4;
+  return std::max(conv.cycles(), fetching) + std::min(conv.cycles(), fetching) / 2;
 }
 
 /// The side of the fastest Winograd patch, or 0 if the direct sum is faster. The batch has no say, so that packed

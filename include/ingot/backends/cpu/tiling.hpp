@@ -57,6 +57,31 @@ struct Tiling {
   constexpr int block_end(int block) const { return std::min(tiles, (block + 1) * block_tiles); }
 };
 
+/// Walks the tiles of `panels` panels in the order of their work: block by block, and within a block panel by panel. So
+/// threads can share them evenly, however few blocks and panels there are.
+struct TileRun {
+  int block = 0;
+  int panel = 0;
+  int begin = 0;  ///< Tiles.
+  int end = 0;
+
+  /// The run in one panel and block that starts with the `index`-th tile of the walk, and has at most `most`.
+  static constexpr TileRun at(const Tiling& tiling, int panels, int index, int most) {
+    const int block = index / (tiling.block_tiles * panels);
+    const int within = index - tiling.block_begin(block) * panels;
+    const int tiles = tiling.block_end(block) - tiling.block_begin(block);
+    const int begin = tiling.block_begin(block) + within % tiles;
+    return {block, within / tiles, begin, std::min(tiling.block_end(block), begin + most)};
+  }
+
+  /// Moves on to the next panel of the block, unless there is none or nothing is left to do.
+  constexpr bool advance(const Tiling& tiling, int panels, int most) {
+    begin = tiling.block_begin(block);
+    end = std::min(tiling.block_end(block), begin + most);
+    return ++panel < panels && most > 0;
+  }
+};
+
 constexpr Tiling tiling_with(Machine machine, int vectors, int rows, int columns) {
   const int tiles = divide_up(rows, max_tile_rows(machine, vectors));
   const int height = divide_up(rows, tiles);

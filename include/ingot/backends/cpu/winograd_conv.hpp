@@ -35,8 +35,9 @@ struct WinogradConv {
   static constexpr WinogradConv of(Machine machine, const ConvShape& shape, const Epilogue& epilogue, int side) {
     WinogradConv conv{.shape = shape, .side = side, .lanes = machine.lanes, .epilogue = epilogue};
     const int depth = round_up(shape.channels, machine.lanes);
-    const int vectors =
-        choose_vectors(machine, std::min(conv.image_patches(), many_rows), shape.filters, shape.channels);
+    int vectors = choose_vectors(machine, std::min(conv.image_patches(), many_rows), shape.filters, shape.channels);
+    const int units = divide_up(conv.image_patches(), 32) * divide_up(shape.filters, vectors * machine.lanes);
+    if (vectors == 4 && units < 16) vectors = 2;  // Or there are too few for the threads.
     const int height = max_tile_rows(machine, vectors);
     const int width = vectors * machine.lanes;
     conv.panels = divide_up(shape.filters, width);
@@ -46,9 +47,10 @@ struct WinogradConv {
     const int patch_bytes = conv.points() * (depth + width) * int{sizeof(float)};
     const std::int64_t panel_bytes = std::int64_t{conv.points()} * shape.channels * width * int{sizeof(float)};
     const auto beside_panel = static_cast<int>((block_bytes * 3 / 2 - panel_bytes) / patch_bytes);
+    const int most = machine.lanes == 16 && conv.panels >= 8 ? 64 : 32;  // Cores with AVX-512 have larger caches.
     const int wanted = !streams_weights     ? (depth <= 32 ? 4 : 2) * height
                        : beside_panel >= 16 ? beside_panel / height * height
-                                            : 32;
+                                            : most;
     const int blocks = divide_up(conv.patches(), wanted);
     conv.block_patches = divide_up(conv.patches(), blocks);
     if (blocks > 4) conv.block_patches = round_up(conv.block_patches, height);
