@@ -239,6 +239,29 @@ TEST_CASE("a convolution's kernel computes the depthwise one after it", "[kernel
   }
 }
 
+TEST_CASE("a whole inverted-residual block is one launch, in f16 and in 8 bits", "[kernels]") {
+  Configuration whole = fused(sliced);
+  whole.fuse_projection = true;
+  for (unsigned seed = 0; seed < draws(2); ++seed) {
+    CAPTURE(seed);
+    Bytes bytes = draw_bytes(seed);
+    const int channels = bytes.among({8, 36});
+    const int hidden = bytes.among({20, 100});
+    const int stride = 1 + static_cast<int>(seed / 2 + seed) % 2;
+    const Conv2d depthwise{
+        .filters = hidden, .kernel = {3, bytes.among({2, 3, 5})}, .stride = stride, .padding = same, .groups = hidden};
+    const auto x = bytes.input({1, bytes.between(3, 11), bytes.between(3, 9), channels});
+    auto y = bytes.convolve(depthwise, bytes.convolve({.filters = hidden}, x, 0, true));
+    y = bytes.convolve({.filters = channels}, y, -unbounded, true);
+    if (stride == 1) y = bytes.apply({Elementwise{Op::add}}, {x, y}, bytes.like(0.2F));
+    CHECK(bytes.check({y.node}, whole) == 1);
+  }
+  const Case given = inverted_residual(1);
+  const opencl::Options options = options_for(Precision::f16, whole);
+  CHECK(Net(Net::prepare(given.graph, given.weights, options)).device<OpenCl<>>().launches().back().kernel == "block");
+  CHECK(error_of(given, options) < half_tolerance);
+}
+
 TEST_CASE("a fused kernel does not write over its input, or skip a tensor that another node reads", "[kernels]") {
   const opencl::Options options = options_for(Precision::f32, fused({.group_n = 2, .stages = 2}));
   const Conv2d depthwise{.filters = 8, .kernel = 3, .padding = same, .groups = 8};

@@ -15,20 +15,21 @@ enum class Precision {
 
 /// How a layer is cut into work items and groups. Rows are output pixels and columns are output channels.
 struct Configuration {
-  int m0 = 2;                   ///< The rows of one work item. Depthwise: its pixels along the width.
-  int n0 = 4;                   ///< Its columns.
-  int k0 = 4;                   ///< The input channels of one step. Depthwise: its pixels along the height.
-  int group_m = 8;              ///< The work items of a group along the rows.
-  int group_n = 8;              ///< Those along the columns.
-  int group_k = 1;              ///< Those along the depth. Needs `stages`.
-  int stages = 0;               ///< The tiles that are held in local memory; 0 uses registers alone.
-  int splits = 1;               ///< The groups that share one sum. More than one needs `stages` and a second launch.
-  bool async_copy = false;      ///< Fills local memory with `cp.async`, on devices that have it.
-  bool weight_image = false;    ///< Reads constant weights through an image. Not with `stages`.
-  bool winograd = false;        ///< Computes a 3x3 convolution as 36 products between two transforms.
-  bool tensor_cores = false;    ///< Multiplies halves or bytes with `mma.sync`. Needs `stages`.
-  bool dot_product = false;     ///< Multiplies bytes four at a time. Not with `stages`.
-  bool fuse_depthwise = false;  ///< Also computes the depthwise convolution that follows. Needs `stages`.
+  int m0 = 2;                    ///< The rows of one work item. Depthwise: its pixels along the width.
+  int n0 = 4;                    ///< Its columns.
+  int k0 = 4;                    ///< The input channels of one step. Depthwise: its pixels along the height.
+  int group_m = 8;               ///< The work items of a group along the rows.
+  int group_n = 8;               ///< Those along the columns.
+  int group_k = 1;               ///< Those along the depth. Needs `stages`.
+  int stages = 0;                ///< The tiles that are held in local memory; 0 uses registers alone.
+  int splits = 1;                ///< The groups that share one sum. More than one needs `stages` and a second launch.
+  bool async_copy = false;       ///< Fills local memory with `cp.async`, on devices that have it.
+  bool weight_image = false;     ///< Reads constant weights through an image. Not with `stages`.
+  bool winograd = false;         ///< Computes a 3x3 convolution as 36 products between two transforms.
+  bool tensor_cores = false;     ///< Multiplies halves or bytes with `mma.sync`. Needs `stages`.
+  bool dot_product = false;      ///< Multiplies bytes four at a time. Not with `stages`.
+  bool fuse_depthwise = false;   ///< Also computes the depthwise convolution that follows. Needs `stages`.
+  bool fuse_projection = false;  ///< And a 1x1 convolution after that, if all fits. Needs that and `tensor_cores`.
 
   constexpr int tile_rows() const { return m0 * group_m; }
   constexpr int tile_columns() const { return n0 * group_n; }
@@ -60,6 +61,7 @@ constexpr void for_each_field(auto&& visit) {
   visit("tensor_cores", &Configuration::tensor_cores);
   visit("dot_product", &Configuration::dot_product);
   visit("fuse_depthwise", &Configuration::fuse_depthwise);
+  visit("fuse_projection", &Configuration::fuse_projection);
 }
 
 /// The tile and the work group are always written out, the other fields only where they are used.

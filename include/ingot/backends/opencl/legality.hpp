@@ -77,6 +77,8 @@ constexpr std::string_view malformation(Operation operation, const Configuration
   if (operation == Operation::depthwise && (c.stages != 0 || c.weight_image || c.winograd)) {
     return "depthwise has no stages, weight_image or winograd";
   }
+  if (c.fuse_projection && (!c.fuse_depthwise || !c.tensor_cores))
+    return "fuse_projection needs fuse_depthwise and tensor_cores";
   if (c.stages == 0) {
     if (!std::has_single_bit(static_cast<unsigned>(c.n0))) return "without stages, n0 must be a power of two";
     if (c.group_k > 1 || c.splits > 1 || c.async_copy) return "group_k, splits and async_copy need stages";

@@ -12,6 +12,7 @@
 #include "ingot/backends/opencl/instance.hpp"
 #include "ingot/backends/opencl/lowering.hpp"
 #include "ingot/backends/opencl/open.hpp"
+#include "ingot/backends/opencl/recipes/block.hpp"
 #include "ingot/backends/opencl/selection.hpp"
 #include "ingot/backends/opencl/storage_types.hpp"
 #include "ingot/graph/device.hpp"
@@ -19,7 +20,7 @@
 namespace ingot::detail::opencl {
 
 /// A product is held back until the next step is known, as its kernel may take that in too: an 8-bit elementwise node,
-/// or a depthwise convolution. Whether the latter pays depends on the device, so the plan cannot say.
+/// a depthwise convolution, then a projection. Whether that pays depends on the device, so the plan cannot say.
 class Program final : public DeviceProgram {
  public:
   Program(const Plan& plan, int backend, const Options& options)
@@ -40,8 +41,9 @@ class Program final : public DeviceProgram {
   void add(NodeId id, Constants constants) override {
     if (!held_.empty() && join(id, constants)) return;
     release();
-    const LoweredNode& node = hold(id, constants);
-    if (std::optional<Product> product = product_of(graph_, node, precision_)) products_.push_back(std::move(*product));
+    held_.push_back(lower(id, constants));
+    if (std::optional<Product> product = product_of(graph_, held_[0], precision_))
+      products_.push_back(std::move(*product));
   }
 
   void seal() override { release(); }
@@ -50,34 +52,51 @@ class Program final : public DeviceProgram {
 
  private:
   /// The inputs of the held nodes are numbered as one list.
-  const LoweredNode& hold(NodeId id, Constants constants) {
+  LoweredNode lower(NodeId id, Constants constants) const {
     int index = 0;
     for (const LoweredNode& earlier : held_) index += static_cast<int>(earlier.inputs.size());
     LoweredNode node{id, {constants.begin(), constants.end()}, {.type = types_[id]}, {}};
     for (const NodeId input : graph_.inputs_of(id)) {
       node.inputs.push_back({Argument::Kind::input, index++, types_[input], constants[node.inputs.size()]});
     }
-    return held_.emplace_back(std::move(node));
+    return node;
   }
 
   /// Makes a node part of the held product's kernel, if it can be.
   bool join(NodeId id, Constants constants) {
-    constexpr std::size_t most_nodes = 6;  // Each brings kernel arguments.
+    constexpr int most_inputs = 64;  // Each may be two of the kernel's arguments, which OpenCL limits to 1,024 bytes.
     const NodeId last = held_.back().id;
-    if (products_.empty() || held_.size() == most_nodes || !loaded_.only_feeds(last, id)) return false;
+    if (products_.empty() || !loaded_.only_feeds(last, id)) return false;
+    const LoweredNode node = lower(id, constants);
+    if (node.inputs.back().index >= most_inputs) return false;
     const int side = graph_.input(id, 0) == last ? 0 : 1;
     if (is_integer_step(graph_, id) && graph_.shape(id) == graph_.shape(last)) {
-      append_integer_steps(products_.back().chain, graph_, hold(id, constants), side);
-      return true;
-    }
-    const std::optional<Problem> next = problem_of(graph_, id, precision_);
-    if (!next || side != 0 || products_.size() > 1 || graph_[last].epilogue.count + graph_[id].epilogue.count > 32 ||
-        !choose_patched(with_depthwise(products_[0].problem, *next))) {
+      append_integer_steps(products_.back().chain, graph_, node, side);
+    } else if (side != 0 || !join_product(node)) {
       return false;
     }
-    products_.push_back(*product_of(graph_, hold(id, constants), precision_));
-    products_[0].problem = with_depthwise(products_[0].problem, products_[1].problem);
+    held_.push_back(node);
     return true;
+  }
+
+  bool join_product(const LoweredNode& node) {
+    std::optional<Product> next = product_of(graph_, node, precision_);
+    if (!next || products_.size() == 3) return false;
+    Problem& first = products_[0].problem;
+    const Problem pair = first.patched ? first : with_depthwise(first, next->problem);
+    const std::optional<Choice> choice = first.patched ? choose_block(pair, next->problem) : choose_patched(pair);
+    if (!choice) return false;
+    first = pair;
+    joint_choice_ = *choice;
+    products_.push_back(std::move(*next));
+    return true;
+  }
+
+  Recipe held_recipe(const Configuration& configuration) const {
+    const Limits& limits = loaded_.target.limits;
+    if (products_.size() < 3) return product_recipe(products_, configuration, limits);
+    const int items = configuration.work_group_size();
+    return block_recipe(products_, *block_layout(products_[0].problem, products_[2].problem, items, limits), items);
   }
 
   /// Builds the held nodes' kernels, which run as the last of them.
@@ -86,14 +105,9 @@ class Program final : public DeviceProgram {
     const NodeId id = held_.back().id;
     Target& target = loaded_.target;
     LoadedNode& node = loaded_.nodes[id];
-    Recipe recipe;
-    if (products_.empty()) {
-      recipe = untuned_recipe(graph_, held_[0], target.limits);
-    } else {
-      const Problem& problem = products_[0].problem;
-      node.choice = problem.patched ? choose_patched(problem) : choose(problem);
-      recipe = product_recipe(products_, node.choice->configuration, target.limits);
-    }
+    if (!products_.empty()) node.choice = products_.size() > 1 ? joint_choice_ : choose(products_[0].problem);
+    Recipe recipe =
+        node.choice ? held_recipe(node.choice->configuration) : untuned_recipe(graph_, held_[0], target.limits);
     for (const LoweredNode& held : held_) {
       for (const NodeId input : graph_.inputs_of(held.id)) node.inputs.push_back(input);
     }
@@ -132,6 +146,15 @@ class Program final : public DeviceProgram {
     return choose_patched_configuration(problem, loaded_.target.identity, loaded_.target.limits);
   }
 
+  /// Nothing if the projection is better left to a kernel of its own.
+  std::optional<Choice> choose_block(const Problem& pair, const Problem& projection) const {
+    const Target& target = loaded_.target;
+    if (!forced_) return choose_block_configuration(pair, projection, target.identity, target.limits);
+    if (!forced_->fuse_projection || !block_layout(pair, projection, forced_->work_group_size(), target.limits))
+      return std::nullopt;
+    return Choice{*forced_, Origin::options};
+  }
+
   /// Puts a constant that a kernel reads as it is on the device, once.
   void upload(NodeId id, const TensorData& values) {
     cl::Buffer& buffer = loaded_.nodes[id].constant;
@@ -147,6 +170,7 @@ class Program final : public DeviceProgram {
   std::vector<ElementType> types_;  // By node.
   std::vector<LoweredNode> held_;
   std::vector<Product> products_;  // Those among the held nodes.
+  Choice joint_choice_;            // Theirs, if there are several.
 };
 
 }  // namespace ingot::detail::opencl

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "ingot/backends/opencl/block_layout.hpp"
 #include "ingot/backends/opencl/cost_model.hpp"
 #include "ingot/backends/opencl/table.hpp"
 #include "ingot/backends/opencl/tuning_file.hpp"
@@ -105,6 +106,15 @@ inline std::optional<Choice> choose_patched_configuration(const Problem& problem
   const std::optional<TableAnswer> answer = find_row(problem, device, limits);
   if (!answer || !pays_to_fuse(problem, limits)) return std::nullopt;
   return Choice{answer->ranked.front(), answer->origin};
+}
+
+/// For a patched convolution with the projection after it in its kernel too. Nothing if that does not pay.
+inline std::optional<Choice> choose_block_configuration(const Problem& pair, const Problem& projection,
+                                                        const Identity& device, const Limits& limits) {
+  if (!covers(rows::on_hopper, device) || !limits.tensor_cores) return std::nullopt;
+  const std::optional<BlockLayout> layout = block_layout(pair, projection, hopper::block.work_group_size(), limits);
+  if (!layout || !pays_to_fuse(*layout, pair, projection)) return std::nullopt;
+  return Choice{hopper::block, Origin::family};
 }
 
 inline Choice choose_configuration(const Problem& problem, const std::string& device_name, const Identity& device,

@@ -5,7 +5,7 @@
 
 namespace ingot::detail::opencl {
 
-inline constexpr std::string_view patch_source = R"cl(
+inline constexpr std::string_view patch_geometry_source = R"cl(
 // A group's rows are a patch of the image: the pixels that a block of the depthwise outputs reads. Its results stay in
 // local memory. Each constant here has an _X and a _Y form, and describes the depthwise convolution.
 // SOURCE, TARGET            the extents of its input and its output
@@ -15,8 +15,6 @@ inline constexpr std::string_view patch_source = R"cl(
 
 #define BLOCKS_X DIVIDE_UP(TARGET_X, BLOCK_X)
 #define BLOCKS_Y DIVIDE_UP(TARGET_Y, BLOCK_Y)
-#define IS_SPARE(row) ((uint)(row) % (M0 * GROUP_M) >= PATCH_X * PATCH_Y)
-#define PATCH_VECTORS (N0 * GROUP_N / LANES)
 
 typedef struct {
   int image;
@@ -33,6 +31,11 @@ INLINE Patch locate_patch(uint index) {
   patch.corner.y = clamp(patch.block.y * STEP_Y - EDGE_Y, 0, SOURCE_Y - PATCH_Y);
   return patch;
 }
+)cl";
+
+inline constexpr std::string_view patch_source = R"cl(
+#define IS_SPARE(row) ((uint)(row) % (M0 * GROUP_M) >= PATCH_X * PATCH_Y)
+#define PATCH_VECTORS (N0 * GROUP_N / LANES)
 
 // The row of the product that a row of this group's tile stands for.
 INLINE int pixel_of(uint row) {

@@ -23,19 +23,27 @@ INLINE uint left_chunk(uint row, uint chunk) {
 typedef uint4 LeftFragment;
 typedef uint2 RightFragment;
 
-INLINE LeftFragment load_left_fragment(local const uint4* tile, uint first_row, uint slab, uint lane) {
-  const uint address = (uint)(size_t)(tile + first_row * ROW_CHUNKS + left_chunk(lane % 16, 2 * slab + lane / 16));
+// Each lane names a chunk: of the row lane % 16, the first or from lane 16 on the second.
+INLINE LeftFragment load_matrices(local const uint4* chunk) {
   uint a, b, c, d;
   __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "r"(address) : "memory");
+                   : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "r"((uint)(size_t)chunk) : "memory");
   return (uint4)(a, b, c, d);
 }
 
-INLINE void load_right_fragments(RightFragment* two, local const uint4* chunks, uint lane) {
-  const uint4 words = chunks[lane];
-  two[0] = words.xy;
-  two[1] = words.zw;
+INLINE LeftFragment load_left_fragment(local const uint4* tile, uint first_row, uint slab, uint lane) {
+  return load_matrices(tile + first_row * ROW_CHUNKS + left_chunk(lane % 16, 2 * slab + lane / 16));
 }
+
+// For a tile whose rows are `pitch` chunks apart, with no trading of places. Rows past the last repeat it.
+INLINE LeftFragment load_padded_fragment(local const uint4* slab, uint pitch, uint first_row, uint last_row, uint lane) {
+  return load_matrices(slab + min(first_row + lane % 16, last_row) * pitch + lane / 16);
+}
+
+#define READ_RIGHT_FRAGMENTS(space) \
+  const uint4 words = chunks[lane]; \
+  two[0] = words.xy;                \
+  two[1] = words.zw
 
 #if !INTEGER
 #define MMA "m16n8k16.row.col.f32.f16.f16.f32"
@@ -64,11 +72,16 @@ INLINE LeftFragment load_left_fragment(local const uint4* tile, uint first_row, 
                   tile[left_chunk(row + 8, 2 * slab)], tile[left_chunk(row + 8, 2 * slab + 1)]);
 }
 
-INLINE void load_right_fragments(RightFragment* two, local const uint4* chunks, uint lane) {
-  local const uint16* columns = (local const uint16*)chunks + lane % 4 * 2;
-  two[0] = (uint16)(columns[0].s048c, columns[0].s159d, columns[1].s048c, columns[1].s159d);
-  two[1] = (uint16)(columns[0].s26ae, columns[0].s37bf, columns[1].s26ae, columns[1].s37bf);
+INLINE LeftFragment load_padded_fragment(local const uint4* slab, uint pitch, uint first_row, uint last_row, uint lane) {
+  local const uint4* upper = slab + min(first_row + lane / 4, last_row) * pitch;
+  local const uint4* lower = slab + min(first_row + lane / 4 + 8, last_row) * pitch;
+  return (uint16)(upper[0], upper[1], lower[0], lower[1]);
 }
+
+#define READ_RIGHT_FRAGMENTS(space)                                                        \
+  space const uint16* columns = (space const uint16*)chunks + lane % 4 * 2;                \
+  two[0] = (uint16)(columns[0].s048c, columns[0].s159d, columns[1].s048c, columns[1].s159d); \
+  two[1] = (uint16)(columns[0].s26ae, columns[0].s37bf, columns[1].s26ae, columns[1].s37bf)
 
 static __attribute__((noinline)) Scalar dot_slab(uint8 row, uint8 column) {
   Scalar sum = 0;
@@ -87,6 +100,13 @@ INLINE void multiply_fragments(Scalar* sums, LeftFragment left, RightFragment ri
   for (int i = 0; i < 4; ++i) sums[i] += dot_slab(i < 2 ? left.lo : left.hi, i % 2 == 0 ? right.lo : right.hi);
 }
 #endif
+
+INLINE void load_right_fragments(RightFragment* two, local const uint4* chunks, uint lane) {
+  READ_RIGHT_FRAGMENTS(local);
+}
+INLINE void fetch_right_fragments(RightFragment* two, global const uint4* chunks, uint lane) {
+  READ_RIGHT_FRAGMENTS(global);
+}
 
 // Starts to copy 4, 8 or 16 bytes, or to write zeros where they are not `valid`. `reused` keeps them in the L1 cache.
 INLINE void copy_bytes(local uint* to, global const void* from, int bytes, bool valid, bool reused) {

@@ -86,22 +86,23 @@ inline std::string load_expression(const std::string& name, const ChainStep& ste
   return "load_" + type + "(" + row + " + column, count)";
 }
 
-/// What becomes of a chain's result. A kernel that keeps it in a patch has a `later` chain, whose result it stores.
-enum class Ending { stored, kept, later };
-
-inline std::string operand_name(std::size_t step, Ending ending) {
-  return (ending == Ending::later ? "later_operand" : "operand") + std::to_string(step);
+/// A kernel has a chain for each convolution that it computes, and so up to three stages.
+inline std::string operand_name(std::size_t step, int stage) {
+  return "operand" + std::to_string(stage) + "_" + std::to_string(step);
 }
 
-/// Defines `epilogue` or `later_epilogue`, and the lists by which a kernel takes its operands and hands them on.
-inline std::string epilogue_source(const Chain& chain, int columns, Ending ending) {
+/// Defines `epilogue`, `later_epilogue` or `last_epilogue`, and the lists by which a kernel takes its operands and
+/// hands them on. A result that `is_kept` goes to local memory, where nothing saturates it.
+inline std::string epilogue_source(const Chain& chain, int columns, int stage, bool is_kept) {
+  constexpr const char* functions[] = {"epilogue", "later_epilogue", "last_epilogue"};
+  constexpr const char* lists[] = {"FIRST", "LATER", "LAST"};
   std::string parameters;
   std::string arguments;
   std::string body;
   for (std::size_t i = 0; i < chain.steps.size(); ++i) {
     const ChainStep& step = chain.steps[i];
-    if (step.only_saturates && i + 1 == chain.steps.size() && ending != Ending::kept) break;
-    const std::string name = operand_name(i, ending);
+    if (step.only_saturates && i + 1 == chain.steps.size() && !is_kept) break;
+    const std::string name = operand_name(i, stage);
     if (step.operand && !step.is_pooled()) {
       parameters.append(", global const ").append(storage_name(step.operand->type)).append("* ");
       parameters.append(name).append("_buffer, uint ").append(name).append("_offset");
@@ -115,11 +116,10 @@ inline std::string epilogue_source(const Chain& chain, int columns, Ending endin
     }
     body += "  value = " + step.formula + ";\n";
   }
-  const std::string list = ending == Ending::later ? "LATER" : "FIRST";
+  const std::string list = lists[stage];
   return "#define " + list + "_PARAMETERS " + parameters + "\n#define " + list + "_ARGUMENTS " + arguments +
-         "\nINLINE Vector " + (ending == Ending::later ? "later_epilogue" : "epilogue") +
-         "(Vector value, int row, int column, int count CONSTANTS_PARAMETER " + list +
-         "_PARAMETERS) {\n  Vector a, b, kept;\n  global const int* table;\n" + body + "  return value;\n}\n";
+         "\nINLINE Vector " + functions[stage] + "(Vector value, int row, int column, int count CONSTANTS_PARAMETER " +
+         list + "_PARAMETERS) {\n  Vector a, b, kept;\n  global const int* table;\n" + body + "  return value;\n}\n";
 }
 
 }  // namespace ingot::detail::opencl

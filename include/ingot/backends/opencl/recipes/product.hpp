@@ -71,8 +71,8 @@ inline Argument depthwise_filter(const Product& product) {
 }
 
 /// Adds the depthwise convolution that follows in the same kernel.
-inline void define_patch(Specialisation& kernel, const Problem& problem, const Configuration& c, const Product& later) {
-  const OutputBlock block = block_of(problem, c.tile_rows());
+inline void define_patch(Specialisation& kernel, const Problem& problem, const OutputBlock& block, const Product& later,
+                         bool is_kept) {
   const auto define_axis = [&](const std::string& name, const WindowAxis& axis, int outputs) {
     kernel.define("SOURCE" + name, axis.input).define("TARGET" + name, axis.output).define("TAPS" + name, axis.kernel);
     kernel.define("STEP" + name, axis.stride).define("SPREAD" + name, axis.dilation).define("EDGE" + name, axis.before);
@@ -80,8 +80,8 @@ inline void define_patch(Specialisation& kernel, const Problem& problem, const C
   };
   define_axis("_Y", problem.later_y, block.height);
   define_axis("_X", problem.later_x, block.width);
-  kernel.define("LATER_ZERO", problem.later_zero).define("PATCH_OFFSET", local_sums(problem, c));
-  kernel.constant("filter", depthwise_filter(later)).epilogue(later.chain, problem.columns, Ending::later);
+  kernel.define("LATER_ZERO", problem.later_zero);
+  kernel.constant("filter", depthwise_filter(later)).epilogue(later.chain, problem.columns, 1, is_kept);
 }
 
 /// The arguments are the output, the left and right operands, and the lifts if there are any.
@@ -98,7 +98,7 @@ inline Launch product_launch(const Problem& problem, const Configuration& c, con
   kernel.define("M0", c.m0).define("N0", c.n0).define("K0", c.k0);
   kernel.define("GROUP_M", c.group_m).define("GROUP_N", c.group_n);
   kernel.define("LIFTED", arguments.size() > 3).define("LEFT_UNSIGNED", left == ElementType::u8);
-  kernel.epilogue(chain, output_columns(problem), later != nullptr ? Ending::kept : Ending::stored);
+  kernel.epilogue(chain, output_columns(problem), 0, later != nullptr);
   const std::int64_t work_items = groups_of(problem, c) * c.work_group_size();
   if (c.stages == 0) {
     kernel.define("IMAGE_WIDTH", c.weight_image ? weight_image_width : 0).define("DOT_PRODUCT", c.dot_product);
@@ -109,8 +109,9 @@ inline Launch product_launch(const Problem& problem, const Configuration& c, con
   }
   kernel.define("GROUP_K", c.group_k).define("STAGES", c.stages).define("SPLITS", c.splits);
   kernel.define("STEPS", steps_of(problem, c)).define("LOCAL_FLOATS", local_floats(problem, c));
-  if (later != nullptr) define_patch(kernel, problem, c, *later);
-  const std::string_view patch = later != nullptr ? patch_source : "";
+  if (later != nullptr) define_patch(kernel, problem, block_of(problem, c.tile_rows()), *later, false);
+  kernel.define("PATCH_OFFSET", local_sums(problem, c));
+  const std::string patch = later != nullptr ? std::string(patch_geometry_source).append(patch_source) : "";
   if (!c.tensor_cores) {
     const bool converts = left != ElementType::f32 || arguments[2].type != ElementType::f32;
     kernel.define("ASYNC_COPY", c.async_copy && limits.async_copy && !converts);
@@ -191,11 +192,15 @@ inline void add_to_bias(Chain& chain, std::vector<std::int32_t> terms, const Sha
   chain.steps.insert(chain.steps.begin(), {"a + b", Argument::table(terms), shape});
 }
 
-/// What the left zero point adds goes into the chain's bias.
-inline LiftedWeights lift_weights(const Product& product, const Configuration& c, Chain& chain) {
+/// A dot product takes signed bytes alone.
+inline int dot_shift(const Configuration& c, const Chain& chain) {
+  return c.dot_product && chain.input(0).type == ElementType::u8 ? 128 : 0;
+}
+
+/// What the left zero point adds goes into the chain's bias. The kernel takes `shift` off each left byte.
+inline LiftedWeights lift_weights(const Product& product, const Configuration& c, Chain& chain, int shift) {
   const Problem& problem = product.problem;
-  const bool is_made_signed = c.dot_product && chain.input(0).type == ElementType::u8;
-  LiftedWeights lifted(problem, c, product.right.values(), problem.left_zero - (is_made_signed ? 128 : 0));
+  LiftedWeights lifted(problem, c, product.right.values(), problem.left_zero - shift);
   Shape shape{output_columns(problem)};
   if (problem.operation == Operation::matmul && problem.right_matrices() > 1) {
     shape = product.right.shape();
@@ -211,7 +216,8 @@ inline Recipe depthwise_recipe(const Product& product, const Configuration& c, c
   Chain chain = product.chain;
   Specialisation kernel(c.work_group_size(), c.n0, problem.columns, {chain.result, chain.input(0)});
   if (c.dot_product) {
-    kernel.constant("filter", Argument::table(pack_quads(problem, lift_weights(product, c, chain).weights.data())));
+    kernel.constant("filter", Argument::table(pack_quads(
+                                  problem, lift_weights(product, c, chain, dot_shift(c, chain)).weights.data())));
     kernel.define("SPAN", problem.x.span()).define("LEFT_UNSIGNED", chain.input(0).type == ElementType::u8);
     kernel.define("DOT_INSTRUCTION", static_cast<int>(limits.dot_instruction));
   } else {
@@ -237,7 +243,7 @@ inline Recipe product_recipe(std::span<const Product> products, const Configurat
   Recipe recipe{.scratch_floats = c.splits > 1 ? round_up(c.splits * problem.output_size(), 32) : 0};
   std::vector<Argument> arguments{chain.input(1)};
   if (problem.constant_right && chain.integer && (c.tensor_cores || c.dot_product)) {
-    const LiftedWeights lifted = lift_weights(product, c, chain);
+    const LiftedWeights lifted = lift_weights(product, c, chain, dot_shift(c, chain));
     arguments = {packed_weights(problem, c, lifted.weights.data(), ElementType::i8)};
     if (lifted.is_lifted()) arguments.push_back(Argument::table(lifted.lifts));
   } else if (problem.constant_right) {

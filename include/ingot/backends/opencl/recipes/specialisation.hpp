@@ -56,15 +56,15 @@ class Specialisation {
   }
 
   /// Adds the chain, over an output with rows of `columns`, with its operands.
-  Specialisation& epilogue(const Chain& chain, int columns, Ending ending = Ending::stored) {
-    if (ending != Ending::later) {
+  Specialisation& epilogue(const Chain& chain, int columns, int stage = 0, bool is_kept = false) {
+    if (stage == 0) {
       integer_ = chain.integer;
       epilogue_ = chain.helpers;
     }
-    epilogue_ += epilogue_source(chain, columns, ending);
+    epilogue_ += epilogue_source(chain, columns, stage, is_kept);
     for (std::size_t i = 0; i < chain.steps.size(); ++i) {
       if (chain.steps[i].is_pooled()) {
-        constant(operand_name(i, ending), *chain.steps[i].operand);
+        constant(operand_name(i, stage), *chain.steps[i].operand);
       } else if (chain.steps[i].operand) {
         types_.push_back(operands_.emplace_back(*chain.steps[i].operand).type);
       }

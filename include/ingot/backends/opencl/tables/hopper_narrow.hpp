@@ -54,6 +54,10 @@ inline constexpr Configuration patched_bytes[] = {
     {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 5, .tensor_cores = true, .fuse_depthwise = true},
 };
 
+/// Of a whole block's configuration only the size of the work group counts.
+inline constexpr Configuration block = {.k0 = 32, .group_n = 64, .stages = 2, .tensor_cores = true,
+                                        .fuse_depthwise = true, .fuse_projection = true};
+
 inline constexpr Configuration depthwise_halves[] = {
     {.m0 = 2, .n0 = 2, .k0 = 7, .group_m = 16, .group_n = 8},
     {.m0 = 2, .n0 = 2, .k0 = 4, .group_m = 16, .group_n = 8},
