@@ -25,8 +25,13 @@ inline constexpr std::string_view common_source = R"cl(
 #define DATA(name) (name##_buffer + name##_offset)
 
 // Weights and tables lie in one buffer, at offsets that are compiled in.
+#if INLINE_PTX
+#define RESTRICT restrict
+#else
+#define RESTRICT  // Oclgrind cannot run a function that has it and is inlined.
+#endif
 #if HAS_CONSTANTS
-#define CONSTANTS_PARAMETER , global const uchar* restrict constants
+#define CONSTANTS_PARAMETER , global const uchar* RESTRICT constants
 #define CONSTANTS_ARGUMENT , constants
 #else
 #define CONSTANTS_PARAMETER

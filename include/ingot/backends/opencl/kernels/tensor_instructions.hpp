@@ -84,15 +84,15 @@ INLINE LeftFragment load_padded_fragment(local const uint4* slab, uint pitch, ui
   two[1] = (uint16)(columns[0].s26ae, columns[0].s37bf, columns[1].s26ae, columns[1].s37bf)
 
 static __attribute__((noinline)) Scalar dot_slab(uint8 row, uint8 column) {
-  Scalar sum = 0;
-  for (int k = 0; k < (INTEGER ? 32 : 16); ++k) {
 #if INTEGER
-    sum += (LEFT_UNSIGNED ? ((uchar*)&row)[k] : ((char*)&row)[k]) * ((char*)&column)[k];
+#define WIDEN_LEFT(words) (LEFT_UNSIGNED ? convert_int16(as_uchar16(words)) : convert_int16(as_char16(words)))
+  const int16 products = WIDEN_LEFT(row.lo) * convert_int16(as_char16(column.lo)) +
+                         WIDEN_LEFT(row.hi) * convert_int16(as_char16(column.hi));
 #else
-    sum += vload_half(k, (const half*)&row) * vload_half(k, (const half*)&column);
+  const float16 products = vload_half16(0, (const half*)&row) * vload_half16(0, (const half*)&column);
 #endif
-  }
-  return sum;
+  const Four parts = products.lo.lo + products.lo.hi + products.hi.lo + products.hi.hi;
+  return parts.x + parts.y + parts.z + parts.w;
 }
 
 INLINE void multiply_fragments(Scalar* sums, LeftFragment left, RightFragment right) {
