@@ -158,11 +158,11 @@ TEST_CASE("one error lists every ONNX node that cannot be imported", "[onnx]") {
   graph.add(node("Det", {"b"}, {"c"}).text(3, "second")).add(node("Relu", {"c"}, {"d"}).text(7, "com.example"));
   graph.add("Relu", {"x"}, "e", {integer("novelty", 1)}).add("Gelu", {"x"}, "f", {text("approximate", "quick")});
   graph.add(node("MaxPool", {"x"}, {"g", "places"}, {integers("kernel_shape", {2, 2})})).add("Neg", {"places"}, "h");
-  graph.add("QuantizeLinear", {"x", "x"}, "i").add("Relu", {"x", "x"}, "j");
+  graph.add("NonZero", {"x"}, "i").add("Relu", {"x", "x"}, "j");
   CHECK_THROWS_WITH(read_onnx(graph.output("d").model()),
                     contains("8 nodes") && contains("Det 'first', 'second'") && contains("com.example.Relu 'd'") &&
                         contains("novelty") && contains("approximate = 'quick'") && contains("'places'") &&
-                        contains("quantised") && contains("input 1"));
+                        contains("depends on the data") && contains("input 1"));
 }
 
 TEST_CASE("an ONNX model that contradicts itself is refused", "[onnx]") {

@@ -84,8 +84,9 @@ def check_keywords(command, folder):
         subprocess.run(command(folder, [folder / "labelled/inputs.npy"], results), check=True)
         scores = np.load(Path(results) / "output_0.npy")
     right = np.count_nonzero(scores.argmax(axis=1) == np.load(folder / "labelled/labels.npy"))
-    print("ok    " if right == 901 else "FAILED", folder.name, f"{right} of {len(scores)} labelled samples")
-    return right == 901
+    passed = right == 901 and np.array_equal(scores, np.load(folder / "labelled/outputs.npy"))
+    print("ok    " if passed else "FAILED", folder.name, f"{right} of {len(scores)} labelled samples")
+    return passed
 
 
 def check_refusal(program, file):

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <initializer_list>
 #include <random>
 #include <string>
@@ -37,6 +38,12 @@ class Random {
  private:
   std::mt19937 engine_;
 };
+
+/// How many seeds to draw. INGOT_TEST_SCALE multiplies it, for a longer search than the suite's.
+inline std::uint32_t seed_count(std::uint32_t usual) {
+  const char* scale = std::getenv("INGOT_TEST_SCALE");
+  return scale == nullptr ? usual : usual * std::stoul(scale);
+}
 
 struct Case {
   ingot::Graph graph;

@@ -1,6 +1,7 @@
 // The one place where the tests compile the CPU back end's kernels for run-time extents.
 #include "ingot/backends/cpu/cpu.hpp"
 #include "ingot/network/dynamic_network.hpp"
+#include "support/linked_cpu.hpp"
 #include "support/run.hpp"
 #include "support/run_tensors.hpp"
 
@@ -13,6 +14,10 @@ Outputs run_cpu(const Case& given, const ingot::PlanOptions& options, ingot::Exe
 }
 
 Tensors run_cpu(const ingot::Model& model, const Tensors& inputs) { return run_tensors<Net>(model, inputs); }
+
+ingot::Kernel LinkedCpu::prepare(const ingot::Graph& graph, ingot::NodeId id, ingot::Constants constants) {
+  return Cpu::prepare(graph, id, constants);
+}
 
 ingot::Plan cpu_plan(const ingot::Graph& graph) { return Net::make_plan(graph); }
 

@@ -18,9 +18,7 @@ Tensors run_reference(const ingot::Model& model, const Tensors& inputs);
 /// The model on `DynamicNetwork<Cpu<>>`.
 Tensors run_cpu(const ingot::Model& model, const Tensors& inputs);
 
-template <class Net>
-Tensors run_tensors(const ingot::Model& model, const Tensors& inputs, const ingot::PlanOptions& options = {}) {
-  Net network(Net::prepare(model.graph, model.weights, options));
+Tensors run_instance(auto& network, const Tensors& inputs) {
   for (int i = 0; i < network.input_count(); ++i) {
     const ingot::OutputRef input = network.input_ref(i);
     if (inputs.at(i).info() != input.info) throw std::runtime_error("an input has the wrong type or shape");
@@ -33,6 +31,12 @@ Tensors run_tensors(const ingot::Model& model, const Tensors& inputs, const ingo
     std::copy_n(output.as<std::byte>(), output.info.bytes(), outputs.emplace_back(output.info).bytes().begin());
   }
   return outputs;
+}
+
+template <class Net>
+Tensors run_tensors(const ingot::Model& model, const Tensors& inputs, const ingot::PlanOptions& options = {}) {
+  Net network(Net::prepare(model.graph, model.weights, options));
+  return run_instance(network, inputs);
 }
 
 }  // namespace testing

@@ -183,25 +183,19 @@ struct Tiles {
     }
   }
 
-  /// Stores the four vectors from `First` on, and then the rest.
-  template <Rounding R, int Vectors, int Count, int First = 0>
+  /// Stores the vectors from the `Index`-th on. Each four of them become one vector of `bytes`.
+  template <Rounding R, int Vectors, int Index = 0, int Count>
   [[gnu::always_inline]] static void store_bytes(const OutputStage<Arch>& stage, const Ints (&steps)[Count],
-                                                 std::uint8_t* to, std::ptrdiff_t stride, int columns) {
-    constexpr auto at = [](int i) { return std::min(First + i, Count - 1); };
-    const Bytes bytes = stage.template bytes<R>(steps[at(0)], steps[at(1)], steps[at(2)], steps[at(3)]);
+                                                 std::uint8_t* to, std::ptrdiff_t stride, Bytes bytes = Bytes{}) {
+    if constexpr (Index % 4 == 0) {
+      constexpr int last = Count - 1;
+      bytes = stage.template bytes<R>(steps[Index], steps[std::min(Index + 1, last)], steps[std::min(Index + 2, last)],
+                                      steps[std::min(Index + 3, last)]);
+    }
     constexpr int together = Vectors == 3 ? 1 : Vectors;
-    const auto put = [&]<int Index>(std::integral_constant<int, Index> /*of_four*/) [[gnu::always_inline]] {
-      if constexpr (First + Index < Count && Index % together == 0) {
-        constexpr int column = (First + Index) % Vectors * I::lanes;
-        I::template store_bytes<Index * I::lanes, together * I::lanes>(to + (First + Index) / Vectors * stride + column,
-                                                                       bytes, columns - column);
-      }
-    };
-    put(std::integral_constant<int, 0>{});
-    put(std::integral_constant<int, 1>{});
-    put(std::integral_constant<int, 2>{});
-    put(std::integral_constant<int, 3>{});
-    if constexpr (First + 4 < Count) store_bytes<R, Vectors, Count, First + 4>(stage, steps, to, stride, columns);
+    I::template store_bytes<Index % 4 * I::lanes, together * I::lanes>(
+        to + Index / Vectors * stride + Index % Vectors * I::lanes, bytes, I::width);
+    if constexpr (Index + together < Count) store_bytes<R, Vectors, Index + together>(stage, steps, to, stride, bytes);
   }
 
   template <int Rows, int Vectors, Result Kind>
@@ -228,10 +222,10 @@ struct Tiles {
       constexpr Rounding rounding = Kind == Result::exact ? Rounding::exact : Rounding::fast;
       stage.template scale<rounding>(sums, [columns](int i) -> const auto& { return columns[i % Vectors].factors; });
       std::uint8_t* to = static_cast<std::uint8_t*>(block.output) + row * stride;
-      if (is_whole) return store_bytes<rounding, Vectors>(stage, sums, to, stride, Vectors * I::lanes);
+      if (is_whole) return store_bytes<rounding, Vectors>(stage, sums, to, stride);
       constexpr int room = std::bit_ceil<unsigned>(Vectors * I::lanes);
       std::uint8_t held[Rows][room];
-      store_bytes<rounding, Vectors>(stage, sums, reinterpret_cast<std::uint8_t*>(held), room, Vectors * I::lanes);
+      store_bytes<rounding, Vectors>(stage, sums, reinterpret_cast<std::uint8_t*>(held), room);
       for (int r = 0; r < Rows; ++r) copy_few<room / 2>(to + r * stride, held[r], block.columns);
     }
   }

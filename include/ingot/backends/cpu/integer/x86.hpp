@@ -125,11 +125,11 @@ struct Native {
 
 #if defined(__AVX512VNNI__) && defined(__AVX512VL__)
   static constexpr bool has_vnni = true;
-  static void add_quads(Ints& sums, Raw a, Raw b) { asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b)); }
+  static void add_step(Ints& sums, Raw a, Raw b) { asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b)); }
   static void add_pairs(Ints& sums, Raw a, Raw b) { asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b)); }
 #elif defined(__AVXVNNI__)
   static constexpr bool has_vnni = true;
-  static void add_quads(Ints& sums, Raw a, Raw b) { asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b)); }
+  static void add_step(Ints& sums, Raw a, Raw b) { asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b)); }
   static void add_pairs(Ints& sums, Raw a, Raw b) { asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b)); }
 #else
   // `pmaddubsw` would take bytes, but it saturates. So they are widened.
@@ -143,6 +143,7 @@ struct Native {
     asm volatile("paddd %1, %0" : "+x"(sums) : "x"(products));
 #endif
   }
+  static void add_step(Ints& sums, Raw a, Raw b) { add_pairs(sums, a, b); }
 #endif
 
   static constexpr int depth = has_vnni ? 4 : 2;
@@ -160,11 +161,7 @@ struct Native {
 
   static Bytes repeat(const void* activations) { return as<Bytes>(Words{} + load<std::uint32_t>(activations)); }
   static void multiply_add(Ints& sums, Bytes activations, Bytes weights) {
-    if constexpr (has_vnni) {
-      Native::add_quads(sums, as<Raw>(activations), as<Raw>(weights));
-    } else {
-      add_pairs(sums, as<Raw>(activations), as<Raw>(weights));
-    }
+    add_step(sums, as<Raw>(activations), as<Raw>(weights));
   }
   static void add_taps(Ints& low, Ints& high, Shorts a, Shorts b, Shorts first, Shorts second) {
     add_pairs(low, R::interleave_low(as<Raw>(a), as<Raw>(b)), as<Raw>(first));

@@ -70,7 +70,8 @@ inline void evaluate(const Resize& resize, const QuantisedCall& call) {
       return rounded_shift(mixed(fixed_taps, 1024, [](int value, int y, int x) { return value * y * x; }), 20);
     }
     const auto product = [](int value, float y, float x) { return unfused(static_cast<float>(value) * y * x); };
-    return static_cast<int>(mixed(real_taps, 1.0F, product) + 0.5F);
+    const float raised = mixed(real_taps, 1.0F, product) + 0.5F;
+    return static_cast<int>(raised);
   });
 }
 

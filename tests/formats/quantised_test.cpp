@@ -1,0 +1,120 @@
+// Quantised models: TFLite's against its reference kernels, and ONNX's against values worked out by hand.
+#include <cstdint>
+#include <limits>
+#include <string>
+
+#include "ingot/formats/safetensors.hpp"
+#include "onnx_check.hpp"
+#include "support/random_quantised.hpp"
+#include "support/single_layer.hpp"
+#include "tflite_writer.hpp"
+
+using namespace testing;
+
+TEST_CASE("tflite: each 8-bit operator gives the bytes of TFLite's reference kernels") {
+  const std::filesystem::path folder = INGOT_FORMATS_DATA;
+  const ingot::Model model = compiled::load_model(folder / "quantised.tflite");
+  const ingot::Weights stored = ingot::load_safetensors(folder / "quantised.safetensors");
+  Tensors inputs;
+  for (const ingot::Port& port : model.graph.inputs) inputs.push_back(stored.at(model.graph.text(port.name)));
+  for (const Tensors& outputs : {run_reference(model, inputs), run_cpu(model, inputs)}) {
+    REQUIRE(outputs.size() > 80);
+    for (int i = 0; i < model.graph.outputs.size(); ++i) {
+      const std::string name(model.graph.text(model.graph.outputs[i].name));
+      CAPTURE(name);
+      CHECK(differing_bytes({outputs[i]}, {stored.at(name)}) == 0);
+    }
+  }
+  int in_float = 0;
+  for (const ingot::Node& node : model.graph.nodes)
+    in_float += !node.constant && node.info.type == ingot::ElementType::f32 ? 1 : 0;
+  CHECK(in_float == 4);  // For each type the input of QUANTIZE and the output of DEQUANTIZE.
+}
+
+TEST_CASE("tflite: a dense layer rounds twice, and bad quantisation is refused by name") {
+  using namespace tflite_writer;
+  Subgraph graph;
+  const int x = graph.input({2, 1}, i8);
+  const int weight = graph.add({.name = "kernel",
+                                .type = i8,
+                                .shape = {2, 1},
+                                .data = "\x01\x01",
+                                .scales = {0.375F, 0.25F},
+                                .zero_points = {0, 0}});
+  const int y = graph.apply(code("FULLY_CONNECTED"), {x, weight, -1}, {}, i8);
+  graph.outputs = {y};
+  graph.tensors[x].scales = graph.tensors[y].scales = {1};
+  // 9 * 0.375 is 3.375, which first becomes 3.5. And 9 * 0.25 becomes 2.5, but its negative -2.
+  expect_equal(run_cpu(compiled::read_tflite(write({graph})), {tensor_of<std::int8_t>({2, 1}, {9, -9})})[0],
+               tensor_of<std::int8_t>({2, 2}, {4, 3, -4, -2}));
+
+  const auto refuses = [&graph](int tensor, const auto& change, const std::string& cause) {
+    Subgraph broken = graph;
+    change(broken.tensors[tensor]);
+    CHECK_THROWS_WITH(compiled::read_tflite(write({broken})),
+                      contains("'" + broken.tensors[tensor].name + "'") && contains(cause));
+  };
+  for (const float bad : {0.F, -1.F, std::numeric_limits<float>::quiet_NaN(), std::numeric_limits<float>::infinity()}) {
+    for (const int tensor : {x, weight, y})
+      refuses(tensor, [bad](Tensor& own) { own.scales.back() = bad; }, "positive and finite");
+  }
+  refuses(weight, [](Tensor& own) { own.scale_axis = 2; }, "along axis 2");
+  refuses(weight, [](Tensor& own) { own.scales.push_back(1); }, "has 3");
+  refuses(weight, [](Tensor& own) { own.zero_points.push_back(0); }, "has 3");
+  refuses(y, [](Tensor& own) { own.zero_points = {128}; }, "zero point 128");
+  refuses(x, [](Tensor& own) { own.scales = {}; }, "no scale");
+}
+
+namespace {
+
+using onnx_writer::OnnxGraph;
+
+/// Quantises and dequantises `x` on the grid `x + "s"`, `x + "z"`, which gives `x + "d"`.
+void round_trip(OnnxGraph& graph, const std::string& x, float scale, int zero_point) {
+  graph.weight(x + "s", {}, {scale})
+      .initializer(onnx_writer::tensor(x + "z", onnx_writer::uint8, {}).integers(5, {zero_point}));
+  graph.add("QuantizeLinear", {x, x + "s", x + "z"}, x + "q")
+      .add("DequantizeLinear", {x + "q", x + "s", x + "z"}, x + "d");
+}
+
+/// Weights "w" of 1, 2, 3 and -4, in halves for the first output channel and in wholes for the second.
+OnnxGraph with_weights(const onnx_writer::Integers& input, const onnx_writer::Integers& shape, int axis) {
+  using namespace onnx_writer;
+  OnnxGraph graph;
+  round_trip(graph.input("x", input), "x", 0.5F, 100);
+  graph.initializer(tensor("wq", int8, shape).integers(5, {1, 2, 3, -4})).weight("ws", {2}, {0.5F, 1});
+  return graph.add("DequantizeLinear", {"wq", "ws"}, "w", {integer("axis", axis)}).weight("b", {2}, {0.25F, 1});
+}
+
+}  // namespace
+
+TEST_CASE("ONNX's QDQ patterns collapse into integer layers", "[onnx]") {
+  using namespace onnx_writer;
+  const auto check = [](OnnxGraph graph, const std::string& layers, const Floats& x, const Expected& y) {
+    round_trip(graph, "y", 1, 20);
+    const ingot::Model model = compiled::read_onnx(graph.output("yd").model());
+    CHECK(layers_of(model) == layers);
+    check_outputs(model, {x}, {y});
+  };
+  // The convolution gives 3.75 and 0.25 in one channel, and -8 and 1 in the other.
+  check(with_weights({1, 2, 1, 2}, {2, 2, 1, 1}, 0).add("Conv", {"xd", "w", "b"}, "c").add("Relu", {"c"}, "y"),
+        "quantise transpose conv2d transpose dequantise", {1, 0, 3, 0}, {{1, 2, 1, 2}, {4, 0, 0, 1}});
+  check(with_weights({1, 2, 1, 1}, {2, 2, 1, 1}, 1).add("ConvTranspose", {"xd", "w"}, "y"),
+        "quantise transpose transposed_conv2d transpose dequantise", {2, 1}, {{1, 2, 1, 1}, {2, 0}});  // 2.5 goes to 2.
+  check(with_weights({1, 2}, {2, 2}, 1).add("MatMul", {"xd", "w"}, "m").add("Add", {"b", "m"}, "y"),
+        "quantise dense dequantise", {1, 3}, {{1, 2}, {5, -9}});
+  check(with_weights({1, 2}, {2, 2}, 0).add("Gemm", {"xd", "w", "b"}, "y", {integer("transB", 1)}),
+        "quantise dense dequantise", {1, 3}, {{1, 2}, {4, -8}});
+  // Scales along the summed axis have no integer form.
+  check(with_weights({1, 2}, {2, 2}, 0).add("MatMul", {"xd", "w"}, "y"),
+        "quantise dequantise matmul quantise dequantise", {2, 3}, {{1, 2}, {10, -10}});
+}
+
+TEST_CASE("ONNX's bad scales are refused by name", "[onnx]") {
+  OnnxGraph graph;
+  round_trip(graph.input("x", {2}), "x", 0, 0);
+  CHECK_THROWS_WITH(compiled::read_onnx(graph.output("xd").model()), contains("'xs' has the scale 0"));
+  CHECK_THROWS_WITH(compiled::read_onnx(with_weights({1}, {4, 1}, 0).output("w").model()),
+                    contains("'ws' has 2 values, but axis 0"));
+  CHECK_THROWS_WITH(compiled::read_onnx(with_weights({1}, {2, 2}, 2).output("w").model()), contains("no axis 2"));
+}
