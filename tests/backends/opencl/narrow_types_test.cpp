@@ -204,7 +204,7 @@ TEST_CASE("in f16, views and kernels that work in place agree on a tensor's type
   }
 }
 
-TEST_CASE("in f16, each product kernel is right", "[kernels]") {
+TEST_CASE("in f16, each product kernel is right") {
   int draw = 0;
   for (const Configuration& configuration :
        {Configuration{.m0 = 3, .n0 = 8, .weight_image = true}, Configuration{.winograd = true},
