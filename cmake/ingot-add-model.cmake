@@ -157,7 +157,7 @@ function(ingot_add_model target)
     ingot_detail_add_model_class(${target} ${given_NAME} ${folder} "${given_ARCH}" "${given_BACKENDS}")
     # ingot::ingot would raise a target that asks for C++17 to C++20, which <name>_model.hpp does not need.
     get_target_property(own_headers ingot::ingot INTERFACE_INCLUDE_DIRECTORIES)
-    list(APPEND headers ${own_headers})
+    list(APPEND headers "$<BUILD_INTERFACE:${own_headers}>")
     set(library $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:CXX_STANDARD>,17>>:ingot::ingot>)
   endif()
 

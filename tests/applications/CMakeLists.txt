@@ -85,9 +85,16 @@ add_model(test_only_avx small NAME chosen ARCH avx2)
 expect_output(missing_cpu_model "^the model chosen was compiled for avx2, which this CPU lacks"
   ${without_avx} $<TARGET_FILE:test_only_avx>)
 
-add_executable(test_backends ${here}/choice.cpp)
-add_model(test_backends small NAME chosen ARCH sse2 BACKENDS opencl cpu)
-set(program $<TARGET_FILE:test_backends>)
+add_executable(test_native ${here}/choice.cpp)
+add_model(test_native small NAME chosen ARCH native)
+expect_output(native "cpu gives 13" $<TARGET_FILE:test_native>)
+if(has_avx)
+  expect_output(missing_cpu_native "^the model chosen was compiled for avx" ${without_avx} $<TARGET_FILE:test_native>)
+endif()
+
+add_executable(test_any_backend ${here}/choice.cpp)
+add_model(test_any_backend small NAME chosen ARCH sse2 BACKENDS opencl cpu)
+set(program $<TARGET_FILE:test_any_backend>)
 file(MAKE_DIRECTORY ${here}/no_drivers)
 expect_output(opencl "opencl gives 13: on the OpenCL device" ${program})
 expect_output(no_opencl_device "cpu gives 13: not on opencl: no OpenCL device was found.*on the CPU, with sse2"

@@ -66,7 +66,7 @@ class Examples(unittest.TestCase):
         np.testing.assert_allclose(times, [1, 1 + len(voice) / 16000], atol=0.2)
 
     def test_embeddings(self):
-        """A stand-in for MiniLM, in which a token's vector is its row of a table plus the number of unmasked tokens."""
+        # A stand-in for MiniLM, in which a token's vector is its row of a table plus the number of unmasked tokens.
         table = np.random.default_rng(1).normal(size=(50, 4)).astype(np.float32)
         nodes = [
             helper.make_node("Gather", ["table", "input_ids"], ["rows"]),

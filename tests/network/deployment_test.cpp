@@ -9,6 +9,7 @@
 
 #include "ingot/ingot.hpp"
 #include "support/catch.hpp"
+#include "support/linked_cpu.hpp"
 #include "support/run.hpp"
 
 using namespace ingot;
@@ -16,7 +17,7 @@ using namespace testing;
 
 namespace {
 
-using Dynamic = DynamicNetwork<Cpu<>>;
+using Dynamic = DynamicNetwork<LinkedCpu>;
 
 Floats copy_of(const auto& view) { return {view.begin(), view.end()}; }
 
@@ -257,7 +258,7 @@ TEST_CASE("variants share their weights, and a request takes the smallest that f
   const All::Packed packed = All::prepare(given.weights, cache);
   CHECK(cache.bytes() == bytes);
 
-  DynamicVariants<Cpu<>>::Packed planned;
+  DynamicVariants<LinkedCpu>::Packed planned;
   for (const auto build : {encoder<2, 9>, encoder<1, 4>, encoder<1, 9>}) {
     planned.add(record(build), case_of(record(encoder<1, 4>)).weights);  // Equal values, in other memory.
   }
@@ -279,9 +280,9 @@ TEST_CASE("variants share their weights, and a request takes the smallest that f
     right += !variants.visit({1, 10, 8}, [&](auto&) { right = -100; });
   };
   std::thread one([&] { serve(All(packed)); });
-  std::thread two([&] { serve(DynamicVariants<Cpu<>>(planned)); });
+  std::thread two([&] { serve(DynamicVariants<LinkedCpu>(planned)); });
   serve(All(packed));
-  serve(DynamicVariants<Cpu<>>(planned));
+  serve(DynamicVariants<LinkedCpu>(planned));
   one.join();
   two.join();
   CHECK(right == 4 * 7);
