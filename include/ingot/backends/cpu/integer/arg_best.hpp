@@ -31,8 +31,8 @@ struct ArgBest {
   constexpr KernelInfo info() const { return {"integer-arg-best"}; }
 
   template <class Arch, class P>
-  static void run(P best, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
-                  std::byte* /*scratch*/) {
+  [[gnu::flatten]] static void run(P best, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                                   std::byte* /*scratch*/) {
     using I = Instructions<Arch>;
     using Ints = typename I::Ints;
     constexpr int last_place = (1 << place_bits) - 1;

@@ -125,8 +125,8 @@ struct Conv {
 
   /// Copies the padded rows that `lines` output lines from `first` on read.
   template <class Arch, class Operand>
-  [[gnu::noinline]] void copy_band(const TensorRef& input, int image, int first, int lines, int zero_point,
-                                   Operand* to) const {
+  [[gnu::noinline, gnu::flatten]] void copy_band(const TensorRef& input, int image, int first, int lines,
+                                                 int zero_point, Operand* to) const {
     const auto& [rows, columns] = window;
     const std::uint8_t flip = Tiles<Arch>::flip(input.info.type);
     const std::ptrdiff_t length = columns.input * channels;
@@ -163,7 +163,8 @@ struct Conv {
       for (int x = 0; x < columns.output; ++x)
         starts[i++] = line * rows.stride * conv->pitch() + x * columns.stride * conv->channels;
     }
-    Block block{.header = packed, .panel_bytes = product.panel_bytes(),
+    Block block{.header = packed,
+                .panel_bytes = product.panel_bytes(),
                 .starts = starts,
                 .row_sums = row_sums,
                 .zero_point = Tiles<Arch>::zero_point(call.inputs[conv->zero_point_input])};
@@ -175,7 +176,8 @@ struct Conv {
       conv->template copy_band<Arch>(call.inputs[0], image, first, lines, block.zero_point, band);
       block.rows = lines * columns.output;
       if (conv->has_large_weights() && block.rows >= product.rows()) {
-        block.fetched = divide_up(static_cast<int>(block.panel_bytes / 64), block.rows / product.rows() * product.runs());
+        block.fetched =
+            divide_up(static_cast<int>(block.panel_bytes / 64), block.rows / product.rows() * product.runs());
       }
       const std::ptrdiff_t origin =
           std::ptrdiff_t{image * rows.output + first} * columns.output * product.output_stride;

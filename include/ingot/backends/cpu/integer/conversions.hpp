@@ -45,8 +45,8 @@ struct QuantiseRuns : Runs {
   constexpr KernelInfo info() const { return {"quantise"}; }
 
   template <class Arch, class P>
-  static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
-                  std::byte* /*scratch*/) {
+  [[gnu::flatten]] static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                                   std::byte* /*scratch*/) {
     using I = Instructions<Arch>;
     using Floats = typename I::Floats;
     using Ints = typename I::Ints;
@@ -76,8 +76,8 @@ struct DequantiseRuns : Runs {
   constexpr KernelInfo info() const { return {.name = "dequantise", .overwritable = casts ? 1U : 0U}; }
 
   template <class Arch, class P>
-  static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
-                  std::byte* /*scratch*/) {
+  [[gnu::flatten]] static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                                   std::byte* /*scratch*/) {
     using I = Instructions<Arch>;
     if (layer->casts) {
       return layer->template for_each<I::lanes, std::int32_t, float>(
@@ -98,8 +98,8 @@ struct LookUp : Runs {
   constexpr KernelInfo info() const { return {.name = "look-up", .overwritable = 0b10}; }
 
   template <class Arch, class P>
-  static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
-                  std::byte* /*scratch*/) {
+  [[gnu::flatten]] static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                                   std::byte* /*scratch*/) {
     using I = Instructions<Arch>;
     using Bytes = typename I::Bytes;
     const auto* table = call.inputs[0].as<std::uint8_t>();

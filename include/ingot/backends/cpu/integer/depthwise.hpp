@@ -8,6 +8,7 @@
 #include <cstring>
 #include <new>
 #include <numeric>
+#include <type_traits>
 
 #include "ingot/backends/cpu/integer/output_stage.hpp"
 #include "ingot/backends/cpu/problem.hpp"
@@ -102,8 +103,8 @@ struct Depthwise {
 
   /// `from` is null for a row of padding.
   template <class Arch, class P>
-  static void copy_row(P conv, const std::uint8_t* from, const std::uint8_t* end, std::uint8_t flip, std::int16_t zero,
-                       std::int16_t* to) {
+  [[gnu::flatten]] static void copy_row(P conv, const std::uint8_t* from, const std::uint8_t* end, std::uint8_t flip,
+                                        std::int16_t zero, std::int16_t* to) {
     using I = Instructions<Arch>;
     const WindowAxis columns = conv->window.columns;
     const int channels = conv->channels;
@@ -157,8 +158,8 @@ struct Depthwise {
   }
 
   template <class Arch, Rounding R, class P>
-  [[gnu::noinline]] static void compute_row(P conv, const std::byte* packed, const std::int16_t* ring,
-                                            const int* starts, std::uint8_t* to) {
+  [[gnu::noinline, gnu::flatten]] static void compute_row(P conv, const std::byte* packed, const std::int16_t* ring,
+                                                          const int* starts, std::uint8_t* to) {
     constexpr int chunk = 2 * Instructions<Arch>::lanes;
     const auto& stage = *reinterpret_cast<const OutputStage<Arch>*>(packed);
     const int period = conv->period;
@@ -166,24 +167,18 @@ struct Depthwise {
     const int length = conv->window.columns.output * conv->channels;
     const std::size_t chunk_bytes = conv->chunk_bytes();
     int done = 0;
-    for (; period % chunk == 0 && done + 4 * period <= length; done += 4 * period) {
-      const std::byte* own = packed + stage_bytes;
-      for (int i = done; i < done + period; i += chunk, own += chunk_bytes) {
-        tile<Arch, R, 4>(stage, own, ring + i, starts, pairs, period, to + i, chunk);
+    const auto periods = [&]<int Count>(std::integral_constant<int, Count> /*at_once*/) {
+      for (; Count == 1 ? done < length : period % chunk == 0 && done + Count * period <= length;
+           done += Count * period) {
+        const std::byte* own = packed + stage_bytes;
+        for (int i = done, end = std::min(done + period, length); i < end; i += chunk, own += chunk_bytes) {
+          tile<Arch, R, Count>(stage, own, ring + i, starts, pairs, period, to + i, Count == 1 ? end - i : chunk);
+        }
       }
-    }
-    for (; period % chunk == 0 && done + 2 * period <= length; done += 2 * period) {
-      const std::byte* own = packed + stage_bytes;
-      for (int i = done; i < done + period; i += chunk, own += chunk_bytes) {
-        tile<Arch, R, 2>(stage, own, ring + i, starts, pairs, period, to + i, chunk);
-      }
-    }
-    for (; done < length; done += period) {
-      const std::byte* own = packed + stage_bytes;
-      for (int i = done, end = std::min(done + period, length); i < end; i += chunk, own += chunk_bytes) {
-        tile<Arch, R, 1>(stage, own, ring + i, starts, pairs, period, to + i, end - i);
-      }
-    }
+    };
+    periods(std::integral_constant<int, 4>{});
+    periods(std::integral_constant<int, 2>{});
+    periods(std::integral_constant<int, 1>{});
   }
 
   template <class Arch, class P>

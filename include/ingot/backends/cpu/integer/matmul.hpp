@@ -75,7 +75,13 @@ struct BatchedProduct {
     auto* row_sums = reinterpret_cast<std::uint32_t*>(starts + matmul->rows);
     auto* first = reinterpret_cast<typename Tiles<Arch>::Operand*>(row_sums + matmul->rows);
     for (int row = 0; row < matmul->rows; ++row) starts[row] = row * product.run;
-    Block block{.header = packed, .panel = scratch, .activations = first, .starts = starts, .row_sums = row_sums, .rows = matmul->rows, .zero_point = Tiles<Arch>::zero_point(call.inputs[3])};
+    Block block{.header = packed,
+                .panel = scratch,
+                .activations = first,
+                .starts = starts,
+                .row_sums = row_sums,
+                .rows = matmul->rows,
+                .zero_point = Tiles<Arch>::zero_point(call.inputs[3])};
     const std::size_t size = product.result == Result::sums ? sizeof(std::int32_t) : 1;
     const bool by_rows = !matmul->layer.transpose_b;
     for (int unit = begin; unit < end; ++unit) {

@@ -162,7 +162,8 @@ struct Pool {
   }
 
   template <class Arch, class P>
-  static void run(P pool, const std::byte* shared, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
+  [[gnu::flatten]] static void run(P pool, const std::byte* shared, const KernelCall& call, int begin, int end,
+                                   std::byte* /*scratch*/) {
     using I = Instructions<Arch>;
     const auto& packed = *reinterpret_cast<const Packed<Arch>*>(shared);
     const auto [rows, columns] = pool->window;

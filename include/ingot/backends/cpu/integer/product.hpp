@@ -211,7 +211,6 @@ struct Tiles {
       }
     }
     const std::ptrdiff_t stride = product.output_stride;
-    const bool is_whole = block.columns >= Vectors * I::lanes;
     if constexpr (Kind == Result::sums) {
       INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
         const int column = i % Vectors * I::lanes;
@@ -222,7 +221,9 @@ struct Tiles {
       constexpr Rounding rounding = Kind == Result::exact ? Rounding::exact : Rounding::fast;
       stage.template scale<rounding>(sums, [columns](int i) -> const auto& { return columns[i % Vectors].factors; });
       std::uint8_t* to = static_cast<std::uint8_t*>(block.output) + row * stride;
-      if (is_whole) return store_bytes<rounding, Vectors>(stage, sums, to, stride);
+      // Where the panel holds whole rows, what is stored past a row is written again with the rows that follow.
+      const std::ptrdiff_t room_left = block.columns == stride ? (block.rows - row - Rows + 1) * stride : block.columns;
+      if (room_left >= Vectors * I::lanes) return store_bytes<rounding, Vectors>(stage, sums, to, stride);
       constexpr int room = std::bit_ceil<unsigned>(Vectors * I::lanes);
       std::uint8_t held[Rows][room];
       store_bytes<rounding, Vectors>(stage, sums, reinterpret_cast<std::uint8_t*>(held), room);

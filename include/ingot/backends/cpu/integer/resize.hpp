@@ -64,8 +64,8 @@ struct ResizeRows {
   }
 
   template <class Arch, class Weight, class P>
-  static void mix(P resize, const LinearTaps<Weight>* taps, const std::uint8_t* plane, int line, std::uint8_t* to,
-                  std::byte* scratch) {
+  [[gnu::flatten]] static void mix(P resize, const LinearTaps<Weight>* taps, const std::uint8_t* plane, int line,
+                                   std::uint8_t* to, std::byte* scratch) {
     using I = Instructions<Arch>;
     using Ints = typename I::Ints;
     constexpr bool is_fixed = std::is_same_v<Weight, int>;

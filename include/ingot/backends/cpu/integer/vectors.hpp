@@ -42,8 +42,8 @@ template <class T>
   std::memcpy(to, &value, sizeof value);
 }
 
-/// A bound or an address that the compiler must not reason about. Where GCC sees that a loop runs at least once, it keeps
-/// two copies of each sum that an `asm` writes, and spills them. It also spills the addresses that it derives.
+/// A bound or an address that the compiler must not reason about. Where GCC sees that a loop runs at least once, it
+/// keeps two copies of each sum that an `asm` writes, and spills them. It also spills the addresses that it derives.
 template <class T>
 [[gnu::always_inline]] inline T opaque(T value) {
   asm volatile("" : "+r"(value));

@@ -125,16 +125,28 @@ struct Native {
 
 #if defined(__AVX512VNNI__) && defined(__AVX512VL__)
   static constexpr bool has_vnni = true;
-  static void add_step(Ints& sums, Raw a, Raw b) { asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b)); }
-  static void add_pairs(Ints& sums, Raw a, Raw b) { asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b)); }
+  static Ints add_step(Ints sums, Raw a, Raw b) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+  }
+  static Ints add_pairs(Ints sums, Raw a, Raw b) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+  }
 #elif defined(__AVXVNNI__)
   static constexpr bool has_vnni = true;
-  static void add_step(Ints& sums, Raw a, Raw b) { asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b)); }
-  static void add_pairs(Ints& sums, Raw a, Raw b) { asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b)); }
+  static Ints add_step(Ints sums, Raw a, Raw b) {
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
+    return sums;
+  }
+  static Ints add_pairs(Ints sums, Raw a, Raw b) {
+    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
+    return sums;
+  }
 #else
   // `pmaddubsw` would take bytes, but it saturates. So they are widened.
   static constexpr bool has_vnni = false;
-  static void add_pairs(Ints& sums, Raw a, Raw b) {
+  static Ints add_pairs(Ints sums, Raw a, Raw b) {
     const Raw products = R::pair_products(a, b);
     // Left to add them itself, GCC takes all products first and runs out of registers.
 #if defined(__AVX__)
@@ -142,8 +154,9 @@ struct Native {
 #else
     asm volatile("paddd %1, %0" : "+x"(sums) : "x"(products));
 #endif
+    return sums;
   }
-  static void add_step(Ints& sums, Raw a, Raw b) { add_pairs(sums, a, b); }
+  static Ints add_step(Ints sums, Raw a, Raw b) { return add_pairs(sums, a, b); }
 #endif
 
   static constexpr int depth = has_vnni ? 4 : 2;
@@ -161,11 +174,11 @@ struct Native {
 
   static Bytes repeat(const void* activations) { return as<Bytes>(Words{} + load<std::uint32_t>(activations)); }
   static void multiply_add(Ints& sums, Bytes activations, Bytes weights) {
-    add_step(sums, as<Raw>(activations), as<Raw>(weights));
+    sums = add_step(sums, as<Raw>(activations), as<Raw>(weights));
   }
   static void add_taps(Ints& low, Ints& high, Shorts a, Shorts b, Shorts first, Shorts second) {
-    add_pairs(low, R::interleave_low(as<Raw>(a), as<Raw>(b)), as<Raw>(first));
-    add_pairs(high, R::interleave_high(as<Raw>(a), as<Raw>(b)), as<Raw>(second));
+    low = add_pairs(low, R::interleave_low(as<Raw>(a), as<Raw>(b)), as<Raw>(first));
+    high = add_pairs(high, R::interleave_high(as<Raw>(a), as<Raw>(b)), as<Raw>(second));
   }
 
   static Shorts shorts_of(const void* bytes) { return as<Shorts>(R::shorts_of(bytes)); }
@@ -192,6 +205,14 @@ struct Native {
 
   static constexpr bool looks_up = width > 16;
   static Bytes look_up(const std::uint8_t* table, Bytes x) {
+#if defined(__AVX512VBMI__)
+    if constexpr (width == 64) {
+      const auto half = [&](int start) {
+        return as<Bytes>(_mm512_permutex2var_epi8(load<Raw>(table + start), as<Raw>(x), load<Raw>(table + start + 64)));
+      };
+      return x < 128 ? half(0) : half(128);
+    }
+#endif
     Raw found = {};
     for (int start = 0; start < 256; start += 16, x -= 16) found |= R::look_up_16(table + start, as<Raw>(x));
     return as<Bytes>(found);
