@@ -228,7 +228,8 @@ class ProgramTest(unittest.TestCase):
 
     def test_fast_rounding_reaches_each_command(self):
         # An 8-bit file from TOSA rounds in fixed point, which takes halves up. One f32 product takes them to even.
-        nodes = [node("QLinearMatMul", ["x", "1", "0", "w", "1", "0", "2", "0"], "y")]
+        nodes = [node("QLinearMatMul", ["x", "1", "0", "w", "1", "0", "2", "0"], "half")]
+        nodes += [node("DequantizeLinear", ["half", "1", "0"], "y")]
         weights = {"0": np.int8(0), "1": np.float32(1), "2": np.float32(2), "w": np.ones((1, 1), np.int8)}
         save_model("half.onnx", nodes, [port("x", [3, 1], TensorProto.INT8)], ["y"], weights)
         np.save("odd.npy", np.array([[1], [3], [5]], np.int8))

@@ -1,6 +1,4 @@
 ingot_add_tests(tosa ingot::formats)
-# Optimising these would take longer than running them does.
-set_source_files_properties(cases.cpp tosa_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 set(INGOT_TOSA_PYTHON "" CACHE FILEPATH
   "A Python that has tosa-tools and tosa-converter-for-tflite; without it their test is left out")
@@ -10,3 +8,11 @@ if(INGOT_TOSA_PYTHON)
     INGOT_SHARED_DATA=${INGOT_SHARED_DATA} OMP_NUM_THREADS=1)
   set_tests_properties(tosa_arm_tools PROPERTIES ENVIRONMENT "${environment}")
 endif()
+
+# Saving a typed graph that does not map fails to compile, and names the layer.
+get_target_property(eigen Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
+configure_file(unmapped.cpp.in unmapped.cpp COPYONLY)
+add_test(NAME tosa_unmapped
+  COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;-I${PROJECT_SOURCE_DIR}/include;-isystem;${eigen}"
+    -DSOURCE=unmapped.cpp "-DMESSAGE=top_indices 'best': TOSA cannot sort"
+    -P ${PROJECT_SOURCE_DIR}/tests/misuse/check_diagnostic.cmake)

@@ -184,11 +184,15 @@ inline Imported import_rescale(const Call& call) {
     if (const std::optional<Imported> pair = rescaled_pair(call, x, scaling)) return *pair;
   }
   if (scaling.shifts.size() > 1) return scaling.apply(x);
-  const Imported result = by_value(x, [&](Imported values) { return scaling.apply(values); });
   auto& proportions = call.progress.proportions;
-  if (scaling.to == ElementType::i32 && is_byte(x.type()) && result.input(1).id == x.id) {
-    proportions[result.id] = {scaling.input_zero, scaling.factor(0)};
-  } else if (const auto found = proportions.find(x.id); scaling.to == ElementType::i32 && found != proportions.end()) {
+  if (scaling.to == ElementType::i32 &&
+      is_byte(x.type())) {  // It joins no table before it, so that a sum can read `x`.
+    const Imported steps = x.constant(x.model->value(scaling.apply(all_bytes(x)).id)).then(Gather{}, x);
+    proportions[steps.id] = {scaling.input_zero, scaling.factor(0)};
+    return steps;
+  }
+  const Imported result = by_value(x, [&](Imported values) { return scaling.apply(values); });
+  if (const auto found = proportions.find(x.id); scaling.to == ElementType::i32 && found != proportions.end()) {
     proportions[result.id] = {found->second.zero_point, found->second.factor * scaling.factor(0)};
   }
   return result;
