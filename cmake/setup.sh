@@ -5,11 +5,14 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 # install_packages PACKAGE...: installs those that are missing. Elsewhere than on Debian's family it only names them.
-install_packages() {
+install_packages() (
   if ! command -v apt-get >/dev/null; then
     echo "There is no apt-get here, so this script expects the equivalents of: $*" >&2
     return
   fi
+  # Two scripts may run at once, and apt-get does not wait its turn.
+  exec 9<"$root/cmake/setup.sh"
+  flock 9
   local package missing=() as_root=()
   for package; do
     [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
@@ -20,7 +23,7 @@ install_packages() {
   echo "Installing ${missing[*]}"
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
-}
+)
 
 # install_build_packages [PACKAGE...]: what every build needs, and these too.
 install_build_packages() {

@@ -2,9 +2,17 @@
 find_program(INGOT_GCC g++)
 find_program(INGOT_CLANG NAMES clang++-19 clang++)
 get_target_property(eigen Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
-set(flags -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include -isystem ${eigen})
+set(flags -std=c++20 -I${PROJECT_SOURCE_DIR}/include -isystem ${eigen})
 set(gcc ${INGOT_GCC} ${flags})
-set(clang ${INGOT_CLANG} ${flags})
+set(clang ${INGOT_CLANG} ${flags} -fpch-instantiate-templates)
+
+# Each compiler reads the builder once, and finds the precompiled header beside the one that -include names.
+foreach(compiler gcc clang)
+  file(CONFIGURE OUTPUT ${compiler}.hpp CONTENT "#include \"ingot/graph/builder.hpp\"\n")
+  add_test(NAME misuse_header_${compiler} COMMAND ${${compiler}} -x c++-header ${compiler}.hpp -o ${compiler}.hpp.gch)
+  set_tests_properties(misuse_header_${compiler} PROPERTIES FIXTURES_SETUP ${compiler}_header)
+  list(APPEND ${compiler} -fsyntax-only -include ${compiler}.hpp)
+endforeach()
 
 # In the statement, `image` is [1, 8, 8, 6] and `matrix` is [4, 5].
 function(add_mistake name statement sentence shapes)
@@ -13,6 +21,7 @@ function(add_mistake name statement sentence shapes)
     add_test(NAME misuse_${name}_${compiler}
       COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${${compiler}}" -DSOURCE=${name}.cpp "-DMESSAGE=${sentence}; got ${shapes}"
         -P ${CMAKE_CURRENT_SOURCE_DIR}/check_diagnostic.cmake)
+    set_tests_properties(misuse_${name}_${compiler} PROPERTIES FIXTURES_REQUIRED ${compiler}_header)
   endforeach()
 endfunction()
 
@@ -52,4 +61,5 @@ set(statement "matmul<{.transpose_b = true}>(matrix, matrix)")
 configure_file(mistake.cpp.in no_mistake.cpp @ONLY)
 foreach(compiler gcc clang)
   add_test(NAME misuse_none_${compiler} COMMAND ${${compiler}} no_mistake.cpp)
+  set_tests_properties(misuse_none_${compiler} PROPERTIES FIXTURES_REQUIRED ${compiler}_header)
 endforeach()
