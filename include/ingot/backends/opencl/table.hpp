@@ -43,7 +43,8 @@ inline constexpr TableRow table[] = {
   {.device = on_hopper, .type = i8, .operation = convolution, .measured = true, .candidates = hopper::patched_bytes},
   {.device = on_hopper, .type = i8, .operation = depthwise, .shape = large, .measured = true,
    .candidates = hopper::depthwise_bytes},
-  {.device = on_hopper, .type = i8, .operation = depthwise, .measured = true, .candidates = hopper::small_depthwise_bytes},
+  {.device = on_hopper, .type = i8, .operation = depthwise, .measured = true,
+   .candidates = hopper::small_depthwise_bytes},
 
   {.device = on_cpu, .operation = convolution, .measured = true, .candidates = cpu::products},
   {.device = on_cpu, .operation = matmul, .measured = true, .candidates = cpu::products},

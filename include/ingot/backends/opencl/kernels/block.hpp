@@ -30,7 +30,9 @@ INLINE void put_left(local uint4* row, int column, Vector value) {
   ((local char4*)row)[column / 4] = convert_char4(value);
 }
 #else
-INLINE uint2 narrowed(Vector value) { return (uint2)(pair_of_halves(value.x, value.y), pair_of_halves(value.z, value.w)); }
+INLINE uint2 narrowed(Vector value) {
+  return (uint2)(pair_of_halves(value.x, value.y), pair_of_halves(value.z, value.w));
+}
 INLINE Vector widened(uint2 bits) {
   return (Vector)(scalar_f16(bits.x), scalar_f16(bits.x >> 16), scalar_f16(bits.y), scalar_f16(bits.y >> 16));
 }
@@ -63,7 +65,8 @@ INLINE void expand(local uint2* hidden, local const uint4* left, Patch patch, ui
     RightFragment rights[SLABS(CHANNELS)][2];
 #pragma unroll
     for (int slab = 0; slab < SLABS(CHANNELS); ++slab) {
-      fetch_right_fragments(rights[slab], (global const uint4*)DATA(expansion) + (panel * SLABS(CHANNELS) + slab) * 32, lane);
+      global const uint4* chunks = (global const uint4*)DATA(expansion) + (panel * SLABS(CHANNELS) + slab) * 32;
+      fetch_right_fragments(rights[slab], chunks, lane);
     }
     for (uint first = task / HIDDEN_PANELS * 16; first < PIXELS; first += ROW_SHARES * 16) {
       Scalar sums[2][4] = {{0}};
@@ -94,7 +97,9 @@ INLINE void convolve(local uint4* left, local const uint2* hidden, Patch patch, 
     const int column = min(padded_column, HIDDEN - 4);
     Vector weights[TAPS_Y * TAPS_X];
 #pragma unroll
-    for (int tap = 0; tap < TAPS_Y * TAPS_X; ++tap) weights[tap] = *(global const Vector*)(DATA(filter) + tap * HIDDEN + column);
+    for (int tap = 0; tap < TAPS_Y * TAPS_X; ++tap) {
+      weights[tap] = *(global const Vector*)(DATA(filter) + tap * HIDDEN + column);
+    }
     for (uint place = task / HIDDEN_VECTORS; place < OUTPUTS; place += PIXEL_SHARES) {
       const int x = min(patch.block.x + (int)(place % BLOCK_X), TARGET_X - 1) * STEP_X - EDGE_X;
       const int y = min(patch.block.y + (int)(place / BLOCK_X), TARGET_Y - 1) * STEP_Y - EDGE_Y;
@@ -114,7 +119,7 @@ INLINE void convolve(local uint4* left, local const uint2* hidden, Patch patch, 
   }
 }
 
-// A warp takes a panel, and of its depth a share. sums: [DEPTH_SHARES, OUTPUTS, FILTER_PANELS * 4]
+// A warp takes a panel, and of its depth a share. parts: [DEPTH_SHARES, OUTPUTS, FILTER_PANELS * 4]
 #define FILTER_PANELS DIVIDE_UP(FILTERS, 16)
 INLINE void project(local Vector* parts, local const uint4* left, uint item CONSTANTS_PARAMETER) {
 #define SHARE_SLABS DIVIDE_UP(SLABS(HIDDEN), DEPTH_SHARES)
@@ -138,7 +143,8 @@ INLINE void project(local Vector* parts, local const uint4* left, uint item CONS
         if (SLABS(HIDDEN) != SHARE_SLABS * DEPTH_SHARES || SHARE_SLABS % AT_ONCE != 0) {
           if (first + slab >= end) continue;
         }
-        const LeftFragment rows = load_padded_fragment(left + 2 * (first + slab), PITCH(HIDDEN), 16 * m, OUTPUTS - 1, lane);
+        const LeftFragment rows =
+            load_padded_fragment(left + 2 * (first + slab), PITCH(HIDDEN), 16 * m, OUTPUTS - 1, lane);
         multiply_fragments(sums[m][0], rows, rights[slab][0]);
         multiply_fragments(sums[m][1], rows, rights[slab][1]);
       }
@@ -146,7 +152,8 @@ INLINE void project(local Vector* parts, local const uint4* left, uint item CONS
 #pragma unroll
     for (int i = 0; i < 2 * ROW_BLOCKS; ++i) {
       const uint place = 8 * i + lane / 4;
-      if (place < OUTPUTS) parts[((share * OUTPUTS + place) * FILTER_PANELS + panel) * 4 + lane % 4] = row_of(sums[i / 2], i % 2);
+      const uint index = ((share * OUTPUTS + place) * FILTER_PANELS + panel) * 4 + lane % 4;
+      if (place < OUTPUTS) parts[index] = row_of(sums[i / 2], i % 2);
     }
   }
 }

@@ -18,7 +18,8 @@ INLINE void finish_block(global Output* output, Vector* sums, int image, int y, 
   global Output* first = output + (((image_top + y) * OUTPUT_WIDTH + x) * CHANNELS + channel);
 #pragma unroll
   for (int i = 0; i < K0 * M0; ++i) {
-    if ((OUTPUT_HEIGHT % K0 == 0 || y + i / M0 < OUTPUT_HEIGHT) && (OUTPUT_WIDTH % M0 == 0 || x + i % M0 < OUTPUT_WIDTH)) {
+    if ((OUTPUT_HEIGHT % K0 == 0 || y + i / M0 < OUTPUT_HEIGHT) &&
+        (OUTPUT_WIDTH % M0 == 0 || x + i % M0 < OUTPUT_WIDTH)) {
       store_vector(first + (i / M0 * OUTPUT_WIDTH + i % M0) * CHANNELS, CHANNELS - channel, sums[i]);
     }
   }

@@ -67,7 +67,8 @@ KERNEL dot_depthwise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
       for (int i = 0; i < K0 * M0; ++i) {
         const int row = down - i / M0 * STRIDE_Y;
         const int start = across - i % M0 * STRIDE_X;
-        if (row < 0 || row % DILATION_Y != 0 || row / DILATION_Y >= KERNEL_HEIGHT || start < -3 || start >= SPAN) continue;
+        if (row < 0 || row % DILATION_Y != 0 || row / DILATION_Y >= KERNEL_HEIGHT) continue;
+        if (start < -3 || start >= SPAN) continue;
         const int4 weights = read_i32(DATA(filter) + channel + (row / DILATION_Y * (3 + SPAN) + 3 + start) * CHANNELS);
         sums[i] = add_dot_products(sums[i], quad, weights);
       }

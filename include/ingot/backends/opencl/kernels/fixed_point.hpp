@@ -10,6 +10,9 @@ typedef WIDE(long) Longs;
 #define WIDEN(value) CONVERT(WIDE(long), value)
 #define NARROW(value) CONVERT(WIDE(int), value)
 
+// Bounds are made vectors here and below, since Oclgrind misreads scalar ones.
+INLINE Vector bounded(Vector value, int low, int high) { return clamp(value, (Vector)low, (Vector)high); }
+
 // The product of two fractions of 31 bits, with halves rounded up. They are never both -1.
 INLINE Vector fraction_product(Vector a, Vector b) { return NARROW((WIDEN(a) * WIDEN(b) + (1 << 30)) >> 31); }
 
@@ -21,8 +24,8 @@ INLINE Vector rounded_shift(Vector value, Vector bits) {
 
 // Multiplies by multiplier * 2^(shift - 31).
 INLINE Vector times(Vector value, Vector multiplier, Vector shift) {
-  const Longs raised = clamp(WIDEN(value) << WIDEN(max(shift, 0)), (long)INT_MIN, (long)INT_MAX);
-  return rounded_shift(fraction_product(NARROW(raised), multiplier), max(-shift, 0));
+  const Longs raised = clamp(WIDEN(value) << WIDEN(max(shift, (Vector)0)), (Longs)INT_MIN, (Longs)INT_MAX);
+  return rounded_shift(fraction_product(NARROW(raised), multiplier), max(-shift, (Vector)0));
 }
 
 // The same for a shift of -1 - bits, where `bits` is at least 1: both roundings are then one addend of the product.
@@ -37,7 +40,7 @@ INLINE Vector times_small(Vector value, Vector multiplier, Vector bits, bool sig
 // sum that rounds it, so no compiler can fuse the two.
 INLINE Vector times_real(Vector value, Vector factor, float low, float high) {
   const WIDE(float) product = CONVERT(WIDE(float), value) * WIDE(as_float)(factor);
-  return WIDE(as_int)(fmin(fmax(product, low), high) + 0x1.8p23f) - 0x4B400000;
+  return WIDE(as_int)(fmin(fmax(product, (WIDE(float))low), (WIDE(float))high) + 0x1.8p23f) - 0x4B400000;
 }
 
 INLINE Vector look_up(global const int* table, Vector bytes) {
@@ -55,7 +58,7 @@ inline constexpr std::string_view quantise_source = R"cl(
 INLINE Vector rounded_quotient(Vector x, Vector scale, bool ties_to_even) {
   WIDE(int) exponent;
   const Vector divisor = frexp(scale, &exponent);
-  const Vector dividend = fmin(ldexp(fabs(x), -exponent), 0x1p17f);
+  const Vector dividend = fmin(ldexp(fabs(x), -exponent), (Vector)0x1p17f);
   const Vector below = floor(dividend / divisor);
   const Vector middle = below + 0.5f;
   const Vector remainder = fma(-middle, divisor, dividend);

@@ -58,7 +58,8 @@ KERNEL pool(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 #endif
   if (!active || slice != 0) return;
 #if AVERAGE
-  const int read = count_taps(top, KERNEL_HEIGHT, DILATION_Y, HEIGHT) * count_taps(left, KERNEL_WIDTH, DILATION_X, WIDTH);
+  const int read =
+      count_taps(top, KERNEL_HEIGHT, DILATION_Y, HEIGHT) * count_taps(left, KERNEL_WIDTH, DILATION_X, WIDTH);
   const int count = !COUNT_PADDING ? read
                                    : count_taps(top + PAD_TOP, KERNEL_HEIGHT, DILATION_Y, PADDED_HEIGHT) *
                                          count_taps(left + PAD_LEFT, KERNEL_WIDTH, DILATION_X, PADDED_WIDTH);

@@ -30,7 +30,9 @@ KERNEL quantised_softmax(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   const int width = 64 - clz(total);
   const int halved = total << (64 - width) >> 33;
   int guess = 1515870810 + fraction_product(halved, -1010580540);
-  for (int step = 0; step < 3; ++step) guess += 4 * fraction_product(guess, (1 << 29) - fraction_product(halved, guess));
+  for (int step = 0; step < 3; ++step) {
+    guess += 4 * fraction_product(guess, (1 << 29) - fraction_product(halved, guess));
+  }
   const int reciprocal = add_sat(guess, guess);
   const int bits = width + BITS;
   FOR_EACH(i, share) {

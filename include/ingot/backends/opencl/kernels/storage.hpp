@@ -11,57 +11,61 @@ inline constexpr std::string_view storage_source = R"cl(
 // INLINE_PTX                            the device has passed the probe of NVIDIA's tensor cores
 
 // Each type has scalar_TYPE, and read_TYPE, write_TYPE and four_TYPE for aligned vectors.
-#define DEFINE_READS(name, type) \
-  typedef type name; \
-  INLINE Scalar scalar_##name(type value) { return value; } \
+#define DEFINE_READS(name, type)                                                                                  \
+  typedef type name;                                                                                              \
+  INLINE Scalar scalar_##name(type value) { return value; }                                                       \
   INLINE Four four_##name(global const type* at) { return CONVERT(JOIN(SCALAR, 4), *(global const type##4*)at); } \
   INLINE Vector read_##name(global const type* at) { return CONVERT(WIDE(SCALAR), *(global const WIDE(type)*)at); }
 
-#define DEFINE_PLAIN_TYPE(name, type) \
-  DEFINE_READS(name, type) \
-  INLINE void write_one_##name(global type* at, Scalar value) { *at = value; } \
+#define DEFINE_PLAIN_TYPE(name, type)                                                                               \
+  DEFINE_READS(name, type)                                                                                          \
+  INLINE void write_one_##name(global type* at, Scalar value) { *at = value; }                                      \
   INLINE void write_##name(global type* at, Vector value) { *(global WIDE(type)*)at = CONVERT(WIDE(type), value); } \
   DEFINE_ACCESS(name)
 
 // Bytes saturate. NVIDIA does that and packs them in one instruction for two.
 #if INLINE_PTX && INTEGER && (LANES == 4 || LANES == 8)
-#define PACK_BYTES(word, four, ptx) \
-  __asm__("{ .reg .b32 high; cvt.pack.sat." ptx ".s32.b32 high, %4, %3, 0; cvt.pack.sat." ptx ".s32.b32 %0, %2, %1, high; }" \
+#define PACK_BYTES(word, four, ptx)                                         \
+  __asm__("{ .reg .b32 high; cvt.pack.sat." ptx ".s32.b32 high, %4, %3, 0;" \
+          "cvt.pack.sat." ptx ".s32.b32 %0, %2, %1, high; }"                \
           : "=r"(word) : "r"(four.x), "r"(four.y), "r"(four.z), "r"(four.w))
 #if LANES == 4
 #define WRITE_BYTES(type, ptx) uint word; PACK_BYTES(word, value, ptx); *(global uint*)at = word
 #else
-#define WRITE_BYTES(type, ptx) \
-  uint low, high; PACK_BYTES(low, value.lo, ptx); PACK_BYTES(high, value.hi, ptx); *(global uint2*)at = (uint2)(low, high)
+#define WRITE_BYTES(type, ptx)     \
+  uint low, high;                  \
+  PACK_BYTES(low, value.lo, ptx);  \
+  PACK_BYTES(high, value.hi, ptx); \
+  *(global uint2*)at = (uint2)(low, high)
 #endif
 #else
 #define WRITE_BYTES(type, ptx) *(global WIDE(type)*)at = CONVERT(JOIN(WIDE(type), _sat), value)
 #endif
-#define DEFINE_BYTE_TYPE(name, type, ptx) \
-  DEFINE_READS(name, type) \
+#define DEFINE_BYTE_TYPE(name, type, ptx)                                                           \
+  DEFINE_READS(name, type)                                                                          \
   INLINE void write_one_##name(global type* at, Scalar value) { *at = CONVERT(type##_sat, value); } \
-  INLINE void write_##name(global type* at, Vector value) { WRITE_BYTES(type, ptx); } \
+  INLINE void write_##name(global type* at, Vector value) { WRITE_BYTES(type, ptx); }               \
   DEFINE_ACCESS(name)
 
 // `count` is the number of columns left in the row. Past them, a load repeats the last.
-#define DEFINE_ACCESS(name)                                                                                   \
-  INLINE Vector gather_##name(global const name* first, int stride, int count) {                              \
-    Scalar lanes[LANES];                                                                                      \
+#define DEFINE_ACCESS(name)                                                                                        \
+  INLINE Vector gather_##name(global const name* first, int stride, int count) {                                   \
+    Scalar lanes[LANES];                                                                                           \
     _Pragma("unroll") for (int i = 0; i < LANES; ++i) lanes[i] = scalar_##name(first[min(i, count - 1) * stride]); \
-    return PACK(lanes);                                                                                       \
-  }                                                                                                           \
-  INLINE Vector load_##name(global const name* first, int count) {                                            \
-    if (RAGGED) return gather_##name(first, 1, count);                                                        \
-    return read_##name(first);                                                                                \
-  }                                                                                                           \
-  INLINE void store_##name(global name* first, int count, Vector value) {                                     \
-    if (RAGGED) {                                                                                             \
-      Scalar lanes[LANES];                                                                                    \
-      UNPACK(value, lanes);                                                                                   \
-      _Pragma("unroll") for (int i = 0; i < LANES; ++i) if (i < count) write_one_##name(first + i, lanes[i]); \
-    } else {                                                                                                  \
-      write_##name(first, value);                                                                             \
-    }                                                                                                         \
+    return PACK(lanes);                                                                                            \
+  }                                                                                                                \
+  INLINE Vector load_##name(global const name* first, int count) {                                                 \
+    if (RAGGED) return gather_##name(first, 1, count);                                                             \
+    return read_##name(first);                                                                                     \
+  }                                                                                                                \
+  INLINE void store_##name(global name* first, int count, Vector value) {                                          \
+    if (RAGGED) {                                                                                                  \
+      Scalar lanes[LANES];                                                                                         \
+      UNPACK(value, lanes);                                                                                        \
+      _Pragma("unroll") for (int i = 0; i < LANES; ++i) if (i < count) write_one_##name(first + i, lanes[i]);      \
+    } else {                                                                                                       \
+      write_##name(first, value);                                                                                  \
+    }                                                                                                              \
   }
 
 DEFINE_PLAIN_TYPE(f32, float)

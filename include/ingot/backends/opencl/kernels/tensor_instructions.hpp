@@ -36,7 +36,8 @@ INLINE LeftFragment load_left_fragment(local const uint4* tile, uint first_row, 
 }
 
 // For a tile whose rows are `pitch` chunks apart, with no trading of places. Rows past the last repeat it.
-INLINE LeftFragment load_padded_fragment(local const uint4* slab, uint pitch, uint first_row, uint last_row, uint lane) {
+INLINE LeftFragment load_padded_fragment(local const uint4* slab, uint pitch, uint first_row, uint last_row,
+                                         uint lane) {
   return load_matrices(slab + min(first_row + lane % 16, last_row) * pitch + lane / 16);
 }
 
@@ -72,14 +73,15 @@ INLINE LeftFragment load_left_fragment(local const uint4* tile, uint first_row, 
                   tile[left_chunk(row + 8, 2 * slab)], tile[left_chunk(row + 8, 2 * slab + 1)]);
 }
 
-INLINE LeftFragment load_padded_fragment(local const uint4* slab, uint pitch, uint first_row, uint last_row, uint lane) {
+INLINE LeftFragment load_padded_fragment(local const uint4* slab, uint pitch, uint first_row, uint last_row,
+                                         uint lane) {
   local const uint4* upper = slab + min(first_row + lane / 4, last_row) * pitch;
   local const uint4* lower = slab + min(first_row + lane / 4 + 8, last_row) * pitch;
   return (uint16)(upper[0], upper[1], lower[0], lower[1]);
 }
 
-#define READ_RIGHT_FRAGMENTS(space)                                                        \
-  space const uint16* columns = (space const uint16*)chunks + lane % 4 * 2;                \
+#define READ_RIGHT_FRAGMENTS(space)                                                          \
+  space const uint16* columns = (space const uint16*)chunks + lane % 4 * 2;                  \
   two[0] = (uint16)(columns[0].s048c, columns[0].s159d, columns[1].s048c, columns[1].s159d); \
   two[1] = (uint16)(columns[0].s26ae, columns[0].s37bf, columns[1].s26ae, columns[1].s37bf)
 
@@ -111,8 +113,8 @@ INLINE void fetch_right_fragments(RightFragment* two, global const uint4* chunks
 // Starts to copy 4, 8 or 16 bytes, or to write zeros where they are not `valid`. `reused` keeps them in the L1 cache.
 INLINE void copy_bytes(local uint* to, global const void* from, int bytes, bool valid, bool reused) {
 #if ASYNC_COPY
-#define COPY(cache, size)                                                                \
-  __asm__ volatile("cp.async." cache ".shared.global [%0], [%1], " #size ", %2;"         \
+#define COPY(cache, size)                                                        \
+  __asm__ volatile("cp.async." cache ".shared.global [%0], [%1], " #size ", %2;" \
                    ::"r"((uint)(size_t)to), "l"(from), "r"(valid ? size : 0) : "memory")
   if (bytes == 4) COPY("ca", 4);
   if (bytes == 8) COPY("ca", 8);

@@ -28,13 +28,14 @@ inline std::string call_of(const std::string& function, const std::string& first
 /// From a number of the output's steps to the stored output.
 inline ChainStep storing_step(const QuantisedArguments& arguments) {
   const int zero = arguments.output_zero_point();
-  return {call_of("clamp", "a", {arguments.lower() - zero, arguments.upper() - zero}) + " + " + integer_literal(zero)};
+  return {call_of("bounded", "a", {arguments.lower() - zero, arguments.upper() - zero}) + " + " +
+          integer_literal(zero)};
 }
 
 /// The same where that number is known to be far from overflowing.
 inline void append_storing(Chain& chain, const QuantisedArguments& arguments) {
   chain.steps.push_back({"a + " + integer_literal(arguments.output_zero_point())});
-  chain.steps.push_back({.formula = call_of("clamp", "a", {arguments.lower(), arguments.upper()}),
+  chain.steps.push_back({.formula = call_of("bounded", "a", {arguments.lower(), arguments.upper()}),
                          .only_saturates = arguments.upper() - arguments.lower() == 255});
 }
 

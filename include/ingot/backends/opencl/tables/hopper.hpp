@@ -36,7 +36,8 @@ inline constexpr Configuration patched[] = {
     {.m0 = 4, .n0 = 4, .k0 = 8, .group_m = 32, .group_n = 8, .stages = 3, .async_copy = true, .fuse_depthwise = true},
     {.m0 = 4, .n0 = 4, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 3, .async_copy = true, .fuse_depthwise = true},
     {.m0 = 2, .n0 = 4, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 3, .async_copy = true, .fuse_depthwise = true},
-    {.m0 = 2, .n0 = 4, .k0 = 16, .group_m = 32, .group_n = 2, .group_k = 2, .stages = 3, .async_copy = true, .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 4, .k0 = 16, .group_m = 32, .group_n = 2, .group_k = 2, .stages = 3, .async_copy = true,
+     .fuse_depthwise = true},
 };
 // clang-format on
 

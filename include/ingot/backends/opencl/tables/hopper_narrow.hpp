@@ -24,11 +24,16 @@ inline constexpr Configuration halves[] = {
 };
 
 inline constexpr Configuration patched_halves[] = {
-    {.m0 = 4, .n0 = 12, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true, .fuse_depthwise = true},
-    {.m0 = 4, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true, .fuse_depthwise = true},
-    {.m0 = 4, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true, .fuse_depthwise = true},
-    {.m0 = 2, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true, .fuse_depthwise = true},
-    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 5, .tensor_cores = true, .fuse_depthwise = true},
+    {.m0 = 4, .n0 = 12, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 4, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 4, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 5, .tensor_cores = true,
+     .fuse_depthwise = true},
 };
 
 inline constexpr Configuration bytes[] = {
@@ -47,11 +52,16 @@ inline constexpr Configuration bytes[] = {
 };
 
 inline constexpr Configuration patched_bytes[] = {
-    {.m0 = 4, .n0 = 12, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true, .fuse_depthwise = true},
-    {.m0 = 4, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true, .fuse_depthwise = true},
-    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 64, .group_n = 4, .stages = 5, .tensor_cores = true, .fuse_depthwise = true},
-    {.m0 = 2, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 5, .tensor_cores = true, .fuse_depthwise = true},
-    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 5, .tensor_cores = true, .fuse_depthwise = true},
+    {.m0 = 4, .n0 = 12, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 4, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 64, .group_n = 4, .stages = 5, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 5, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 5, .tensor_cores = true,
+     .fuse_depthwise = true},
 };
 
 /// Of a whole block's configuration only the size of the work group counts.
