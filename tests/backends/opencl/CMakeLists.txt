@@ -1,7 +1,4 @@
 ingot_add_tests(backends/opencl ingot::opencl)
-# The driver does the work, so optimising the host code would only cost build time.
-set_source_files_properties(kernels_test.cpp narrow_types_test.cpp runtime_test.cpp selection_test.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
 
 # Oclgrind interprets the kernels and prints each fault that it finds, but leaves the exit status alone.
 find_program(OCLGRIND oclgrind)
