@@ -10,6 +10,8 @@
 #include <CL/opencl.hpp>
 #include <string>
 #include <string_view>
+// This one comes after the bindings, which set the version for the C headers.
+#include <CL/cl_half.h>
 
 #include "ingot/tensor/error.hpp"
 

@@ -58,7 +58,7 @@ constexpr std::optional<BlockLayout> block_layout(const Problem& pair, const Pro
 /// Each group reads all the weights, so one launch beats two only while the groups are few and the weights small.
 constexpr bool pays_to_fuse(const BlockLayout& layout, const Problem& pair, const Problem& projection) {
   const std::int64_t weights = right_size(pair) + right_size(projection);
-  return layout.waves <= 3 && layout.waves * weights * static_cast<int>(size_of(pair.type)) <= 1 << 20;
+  return layout.waves <= 2 && layout.waves * weights * static_cast<int>(size_of(pair.type)) <= 1 << 20;
 }
 
 }  // namespace ingot::detail::opencl

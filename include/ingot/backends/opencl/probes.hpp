@@ -1,9 +1,6 @@
 // Finds out which special instructions a device has, by running each and checking what it gives.
 #pragma once
 
-#include <CL/cl_half.h>
-
-#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>

@@ -1,14 +1,13 @@
 // Rearranges constant weights into the order in which the kernels read them.
 #pragma once
 
-#include <CL/cl_half.h>
-
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
+#include "ingot/backends/opencl/api.hpp"
 #include "ingot/backends/opencl/legality.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
