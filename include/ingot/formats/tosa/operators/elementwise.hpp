@@ -41,8 +41,8 @@ inline Imported import_argmax(const Call& call) {
 
 inline Imported import_mul(const Call& call) {
   const double shift = call.number(2, "the shift");
-  if (!(shift >= 0 && shift <= (is_real(call[0].type()) ? 0 : 63)))
-    fail("the shift must be 0 for reals, and else from 0 to 63");
+  const bool is_valid = shift >= 0 && shift <= (is_real(call[0].type()) ? 0 : 63);
+  if (!is_valid) fail("the shift must be 0 for reals, and else from 0 to 63");
   if (is_real(call[0].type())) return call[0] * call[1];
   if (shift == 0) return call[0].cast(call.output_type()) * call[1].cast(call.output_type());
   const Imported x = call[0].cast(ElementType::i64);
