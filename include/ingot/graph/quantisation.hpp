@@ -71,9 +71,5 @@ inline std::string quantisation_refusal(const Graph& graph, NodeId id, std::span
          "' must have its input's scale and zero point";
 }
 
-inline void check_quantisation(const Graph& graph, NodeId id, std::span<const TensorData> constants) {
-  if (const std::string reason = quantisation_refusal(graph, id, constants); !reason.empty()) fail(reason);
-}
-
 }  // namespace detail
 }  // namespace ingot
