@@ -108,10 +108,11 @@ class BlockBuilder {
   std::vector<Operation> needed_operations() const {
     std::set<int> read(block_.outputs.begin(), block_.outputs.end());
     std::vector<Operation> needed;
-    for (auto operation = block_.operations.rbegin(); operation != block_.operations.rend(); ++operation) {
-      if (!read.contains(operation->outputs[0])) continue;
-      read.insert(operation->inputs.begin(), operation->inputs.end());
-      needed.push_back(*operation);
+    for (std::size_t left = block_.operations.size(); left > 0; --left) {
+      const Operation& operation = block_.operations[left - 1];
+      if (!read.contains(operation.outputs[0])) continue;
+      read.insert(operation.inputs.begin(), operation.inputs.end());
+      needed.push_back(operation);
     }
     std::ranges::reverse(needed);
     return needed;
