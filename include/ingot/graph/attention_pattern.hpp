@@ -54,7 +54,7 @@ class AttentionPattern {
     layer.multipliers = static_cast<unsigned char>(factors_[0].size());
     layer.divisors = static_cast<unsigned char>(factors_[1].size());
     layer.masked = mask >= 0;
-    fused.layer = layer;
+    fused.layer = Layer(layer);  // Clang 19 cannot evaluate a converting assignment.
     substitutions.push_back(fused);
   }
 

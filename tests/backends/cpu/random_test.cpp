@@ -1,5 +1,4 @@
 // The kernels with run-time extents against the reference, on seeded layers and graphs.
-#include <cstdlib>
 #include <set>
 #include <string>
 #include <vector>
@@ -8,6 +7,7 @@
 #include "ingot/backends/cpu/parallel.hpp"
 #include "ingot/backends/cpu/thread_pool.hpp"
 #include "support/catch.hpp"
+#include "support/many_workers.hpp"
 #include "support/random_graphs.hpp"
 #include "support/random_layers.hpp"
 #include "support/run.hpp"
@@ -17,12 +17,6 @@ using namespace testing;
 
 namespace {
 
-/// INGOT_TEST_SCALE multiplies the number of seeds, for a longer search than the suite's.
-std::uint32_t seeds(std::uint32_t usual) {
-  const char* scale = std::getenv("INGOT_TEST_SCALE");
-  return scale == nullptr ? usual : usual * std::stoul(scale);
-}
-
 void check_against_reference(const Case& given, Executor& pool) {
   INFO(table_of(cpu_plan(given.graph)));
   const Outputs serial = run_cpu(given);
@@ -30,22 +24,13 @@ void check_against_reference(const Case& given, Executor& pool) {
   CHECK(relative_error(run_cpu(given, {}, pool), serial) == 0);
 }
 
-/// Runs the tasks backwards on one thread, as so many workers that every kernel is cut as finely as it can be.
-class ManyWorkers : public Executor {
- public:
-  int workers() const override { return 13; }
-  void run(int tasks, Task task, const void* context) override {
-    for (int i = tasks - 1; i >= 0; --i) task(context, i, i % workers());
-  }
-};
-
 }  // namespace
 
 TEST_CASE("each layer on random shapes matches the reference") {
   ManyWorkers pool;
   std::set<std::string> kernels;
   for (const LayerFamily& family : layer_families()) {
-    for (std::uint32_t seed = 0; seed < seeds(std::string(family.name) == "conv2d 3x3" ? 16 : 81); ++seed) {
+    for (std::uint32_t seed = 0; seed < seed_count(std::string(family.name) == "conv2d 3x3" ? 16 : 81); ++seed) {
       CAPTURE(family.name, seed);
       const Case given = family.draw(seed);
       check_against_reference(given, pool);
@@ -66,7 +51,7 @@ TEST_CASE("fused patterns on random shapes match the reference") {
   std::set<std::string> kernels;
   for (const LayerFamily& family : fused::families) {
     const bool is_varied = family.draw == fused::separable_blocks || family.draw == fused::attention;
-    for (std::uint32_t seed = 0; seed < seeds(is_varied ? 90 : 20); ++seed) {
+    for (std::uint32_t seed = 0; seed < seed_count(is_varied ? 90 : 20); ++seed) {
       CAPTURE(family.name, seed);
       const Case given = family.draw(seed);
       check_against_reference(given, pool);
@@ -96,7 +81,7 @@ TEST_CASE("each unit of a kernel is done once, whoever takes it") {
 }
 
 TEST_CASE("bytes and 32-bit integers are moved exactly") {
-  for (std::uint32_t seed = 0; seed < seeds(40); ++seed) {
+  for (std::uint32_t seed = 0; seed < seed_count(40); ++seed) {
     CaseBuilder builder(seed);
     const NodeId real =
         builder.input({2, builder.between(1, 5), builder.between(1, 40), builder.between(1, 70)}, -120, 120);
@@ -112,7 +97,7 @@ TEST_CASE("bytes and 32-bit integers are moved exactly") {
 
 TEST_CASE("random graphs give the same result optimised and not") {
   ThreadPool pool(3);
-  for (std::uint32_t seed = 0; seed < seeds(300); ++seed) {
+  for (std::uint32_t seed = 0; seed < seed_count(300); ++seed) {
     CAPTURE(seed);
     const Case given = random_graph(seed);
     check_against_reference(given, pool);
