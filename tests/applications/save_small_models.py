@@ -26,7 +26,7 @@ save(
     {"next": [1, 20], "y": [1, 20]},
     {"w": w},
 )
-# The import folds the number of elements into a constant, which then differs between variants.
-count = [node("Size", ["x"], ["size"]), node("Cast", ["size"], ["count"], to=TensorProto.FLOAT)]
-scaled = [product, *count, node("Mul", ["ramp", "count"], ["factors"]), node("Mul", ["product", "factors"], ["y"])]
-save("scaled", scaled, {"x": ["rows", 2]}, {"y": ["rows", 20]}, {"w": w, "ramp": w[0] + 1})
+# The import folds the input's shape into a weight, which then differs between variants.
+extents = [node("Shape", ["x"], ["shape"]), node("Cast", ["shape"], ["extents"], to=TensorProto.FLOAT)]
+scaled = [*extents, node("Mul", ["x", "extents"], ["wide"]), node("MatMul", ["wide", "w"], ["y"])]
+save("scaled", scaled, {"x": ["rows", 2]}, {"y": ["rows", 20]}, {"w": w})
