@@ -39,7 +39,7 @@ constexpr bool is_quantised(const Graph& graph, NodeId id) {
 
 namespace detail {
 
-inline std::string scale_refusal(std::string_view name, float scale) {
+[[gnu::cold]] inline std::string scale_refusal(std::string_view name, float scale) {
   if (is_valid_scale(scale)) return {};
   return "'" + std::string(name) + "' has the scale " + std::to_string(scale) +
          ", and a scale must be positive and finite";
@@ -53,7 +53,8 @@ inline void require_scales(std::string_view name, std::span<const float> scales)
 
 /// What is wrong with the scales among a node's inputs, or nothing. `constants` is empty for those that are not
 /// constant.
-inline std::string quantisation_refusal(const Graph& graph, NodeId id, std::span<const TensorData> constants) {
+[[gnu::cold]] inline std::string quantisation_refusal(const Graph& graph, NodeId id,
+                                                      std::span<const TensorData> constants) {
   const bool converts = graph.is<Quantise>(id) || graph.is<Dequantise>(id);
   if (!converts && !graph.is<Quantised>(id)) return {};
   bool is_known = true;

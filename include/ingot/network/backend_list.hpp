@@ -76,9 +76,10 @@ struct BackendList {
   }
 
   template <class... Options>
-  static Result<std::shared_ptr<const Program>> load(std::shared_ptr<const Plan> plan, const Weights& weights,
-                                                     std::span<const PrepareKernel> prepare,
-                                                     const Options&... options) {
+  [[gnu::noinline]] static Result<std::shared_ptr<const Program>> load(std::shared_ptr<const Plan> plan,
+                                                                       const Weights& weights,
+                                                                       std::span<const PrepareKernel> prepare,
+                                                                       const Options&... options) {
     static_assert((takes<Options> && ...), "these options belong to none of the network's back ends");
     if (const char* missing = missing_instructions()) {
       return Error(joined({"this program was compiled for ", missing, ", which this CPU lacks"}));

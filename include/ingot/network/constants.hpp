@@ -19,7 +19,7 @@ class ConstantFolder {
 
   /// Evaluates a constant node whose inputs have been evaluated. `prepare` is the reference back end's for it.
   /// Returns why it cannot be, or an empty string.
-  std::string evaluate(NodeId id, PrepareKernel prepare) {
+  [[gnu::cold]] std::string evaluate(NodeId id, PrepareKernel prepare) {
     const TensorInfo& info = graph_[id].info;
     if (graph_.is<Weight>(id)) {
       const bool is_filter = graph_.as<Weight>(id).is_filter;

@@ -112,7 +112,8 @@ class Instance {
   }
 
  protected:
-  Instance(std::shared_ptr<const Program> program, const InstanceOptions& options)
+  /// Its parts are cold, and so compiled for size. Inlined, they would make the caller's own code cold too.
+  [[gnu::noinline]] Instance(std::shared_ptr<const Program> program, const InstanceOptions& options)
       : program_(std::move(program)), state_(program_->plan->graph), memory_(*program_, options.arena, state_) {
     for (const LoadedBackend& backend : program_->backends) {
       devices_.push_back(backend.device ? backend.device->instantiate() : nullptr);
@@ -213,7 +214,7 @@ class Instance {
     }
   }
 
-  void make_steps(ExecutorRef executor) {
+  [[gnu::cold]] void make_steps(ExecutorRef executor) {
     const Plan& plan = loaded_plan();
     const Graph& graph = plan.graph;
     for (const NodeId input : graph.edges) operands_.push_back({graph[input].info});
@@ -232,7 +233,7 @@ class Instance {
   }
 
   /// The arena holds the first worker's scratch. How many others there are is only known now.
-  void make_scratch() {
+  [[gnu::cold]] void make_scratch() {
     std::size_t stride = 0;
     int workers = 1;
     for (const Step& step : steps_) {

@@ -27,7 +27,7 @@ class InstanceMemory {
   }
 
   /// An empty `arena` is allocated here.
-  InstanceMemory(const Program& program, std::span<std::byte> arena, const StateMemory& state)
+  [[gnu::cold]] InstanceMemory(const Program& program, std::span<std::byte> arena, const StateMemory& state)
       : program_(&program), arena_(arena.data()) {
     const Graph& graph = program.plan->graph;
     if (const std::string reason = refusal(*program.plan, arena); !reason.empty()) fail(reason);

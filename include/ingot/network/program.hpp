@@ -25,7 +25,7 @@ struct Program {
 
   /// Folds the constants and prepares each step, with `prepare[id]` for each constant and each step on the host.
   /// `store` may be null. Returns what is wrong with the weights, or an empty string.
-  std::string load(const Weights& weights, std::span<const PrepareKernel> prepare, WeightStore* store) {
+  [[gnu::cold]] std::string load(const Weights& weights, std::span<const PrepareKernel> prepare, WeightStore* store) {
     const Graph& graph = plan->graph;
     kernels = std::vector<Kernel>(graph.size());
     constants = std::vector<std::shared_ptr<const TensorData>>(graph.size());

@@ -18,7 +18,7 @@ namespace ingot::detail {
 /// The saved form is a signature of the format's version and each state's name, type and shape, and then the values.
 class StateMemory {
  public:
-  explicit StateMemory(const Graph& graph) {
+  [[gnu::cold]] explicit StateMemory(const Graph& graph) {
     for (int i = 0; i < graph.state_count(); ++i) {
       const TensorInfo& info = graph[graph.state(i).node].info;
       offsets_.push_back(bytes_);

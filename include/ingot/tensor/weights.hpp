@@ -121,7 +121,7 @@ class Weights {
     return detail::widened<double>(stored);
   }
 
-  std::string layout_refusal(std::string_view name, const TensorInfo& wanted) const {
+  [[gnu::cold]] std::string layout_refusal(std::string_view name, const TensorInfo& wanted) const {
     const Shape& stored = at(name).shape();
     const Shape& ohwi = wanted.shape;
     const Shape oihw{ohwi[0], ohwi[3], ohwi[1], ohwi[2]};

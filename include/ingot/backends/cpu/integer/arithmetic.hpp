@@ -59,7 +59,7 @@ struct Arithmetic {
   };
 
   template <class Arch>
-  void pack(const Quantised& layer, Constants constants, std::byte* to) const {
+  [[gnu::cold]] void pack(const Quantised& layer, Constants constants, std::byte* to) const {
     static_assert(sizeof(Packed<Arch>) <= stage_bytes + 256);
     const QuantisedArguments arguments(layer, constants);
     auto& packed = *new (to) Packed<Arch>{{arguments, rounding}};

@@ -72,7 +72,7 @@ struct Pool {
   };
 
   template <class Arch>
-  void pack(const Quantised& layer, Constants constants, std::byte* to) const {
+  [[gnu::cold]] void pack(const Quantised& layer, Constants constants, std::byte* to) const {
     static_assert(sizeof(Packed<Arch>) <= stage_bytes + 256);
     const QuantisedArguments arguments(layer, constants);
     const bool reduces = kind == Kind::reduction;

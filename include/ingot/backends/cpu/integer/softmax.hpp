@@ -35,7 +35,7 @@ struct SoftmaxLines {
   constexpr unsigned packed_inputs() const { return inputs_from(1, 5); }
 
   template <class Arch>
-  void pack(const Quantised& layer, Constants constants, std::byte* to) const {
+  [[gnu::cold]] void pack(const Quantised& layer, Constants constants, std::byte* to) const {
     const QuantisedArguments arguments(layer, constants);
     new (to) Packed{SoftmaxTable(arguments.scale(0)), arguments.output_scale(), arguments.output_zero_point(),
                     arguments.upper()};
