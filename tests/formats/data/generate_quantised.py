@@ -34,7 +34,9 @@ class Model:
     def tensor(self, shape, grid=None, kind=None, values=None, axis=0):
         tensor = schema.TensorT(shape=shape, type=TYPES[kind or self.type], name=f"t{len(self.graph.tensors)}")
         if grid:
-            tensor.quantization = schema.QuantizationParametersT(scale=grid[0], zeroPoint=grid[1], quantizedDimension=axis)
+            tensor.quantization = schema.QuantizationParametersT(
+                scale=grid[0], zeroPoint=grid[1], quantizedDimension=axis
+            )
         if values is not None:
             self.model.buffers.append(schema.BufferT(data=np.frombuffer(values.tobytes(), np.uint8)))
             tensor.buffer = len(self.model.buffers) - 1
@@ -43,7 +45,11 @@ class Model:
 
     def bytes(self, shape):
         """Every value occurs where there is room."""
-        return self.random.permutation(np.arange(max(256, np.prod(shape))))[: np.prod(shape)].astype(self.type).reshape(shape)
+        return (
+            self.random.permutation(np.arange(max(256, np.prod(shape))))[: np.prod(shape)]
+            .astype(self.type)
+            .reshape(shape)
+        )
 
     def input(self, shape, grid, values=None):
         values = self.bytes(shape) if values is None else values
@@ -64,7 +70,9 @@ class Model:
             points, values = [0] * len(scales), np.maximum(values, -127)
         bias = self.random.integers(-9000, 9000, shape[axis], np.int32)
         units = [scale * input_grid[0][0] for scale in scales], [0] * len(scales)
-        return self.tensor(shape, (scales, points), None, values, axis), self.tensor([shape[axis]], units, np.int32, bias)
+        return self.tensor(shape, (scales, points), None, values, axis), self.tensor(
+            [shape[axis]], units, np.int32, bias
+        )
 
     def add(self, name, inputs, grid, options=None, kind=None, shape=IMAGE):
         code = getattr(schema.BuiltinOperator, name)
@@ -139,7 +147,9 @@ def add_spatial(model):
         model.add("RESIZE_BILINEAR", [x, size], grid, schema.ResizeBilinearOptionsT(**mode))
         model.add("RESIZE_NEAREST_NEIGHBOR", [x, size], grid, schema.ResizeNearestNeighborOptionsT(**mode))
     model.add("PAD", [x, model.integers([[0, 0], [1, 0], [0, 2], [0, 1]])], grid)
-    model.add("CONCATENATION", [x, model.input(IMAGE, grid)], grid, schema.ConcatenationOptionsT(axis=2), shape=[1, 5, 12, 9])
+    model.add(
+        "CONCATENATION", [x, model.input(IMAGE, grid)], grid, schema.ConcatenationOptionsT(axis=2), shape=[1, 5, 12, 9]
+    )
     model.add("ARG_MAX", [x, model.integers(3)], None, schema.ArgMaxOptionsT(outputType=2), np.int32)
 
 
@@ -157,13 +167,18 @@ def main():
     builder.Finish(model.model.Pack(builder), b"TFL3")
     (arguments.folder / "quantised.tflite").write_bytes(builder.Output())
 
-    interpreter = Interpreter(model_content=bytes(builder.Output()), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    interpreter = Interpreter(
+        model_content=bytes(builder.Output()), experimental_op_resolver_type=OpResolverType.BUILTIN_REF
+    )
     interpreter.allocate_tensors()
     for index, values in model.inputs.items():
         interpreter.set_tensor(index, values)
     interpreter.invoke()
     tensors = model.inputs | {index: interpreter.get_tensor(index) for index in model.graph.outputs}
-    save_file({model.graph.tensors[index].name: values for index, values in tensors.items()}, arguments.folder / "quantised.safetensors")
+    save_file(
+        {model.graph.tensors[index].name: values for index, values in tensors.items()},
+        arguments.folder / "quantised.safetensors",
+    )
 
 
 if __name__ == "__main__":
