@@ -131,6 +131,14 @@ class Drawing : public Random {
     return shape(x)[3] % groups == 0 && groups > 1 ? convolve<Conv2d>(x, groups * between(1, 9), groups)
                                                    : convolve<Conv2d>(x, channels(), 1);
   }
+  /// The form that has an algorithm of its own.
+  Operand conv3x3(const Operand& x) {
+    const Conv2d layer{.filters = channels(),
+                       .kernel = 3,
+                       .padding = std::min(shape(x)[1], shape(x)[2]) < 3 || one_in(2) ? same : Padding{0, 2, 1, 0},
+                       .bias = !one_in(4)};
+    return product(layer, x, operand({layer.filters, 3, 3, shape(x)[3]}, true), layer.filters, 9 * shape(x)[3]);
+  }
   Operand depthwise(const Operand& x) { return convolve<Conv2d>(x, shape(x)[3], shape(x)[3]); }
   Operand transposed(const Operand& x) {
     const int groups = shape(x)[3] % 2 == 0 ? between(1, 2) : 1;
@@ -292,6 +300,7 @@ QuantisedCase network(std::uint32_t seed) {
 }
 
 constexpr QuantisedFamily families[] = {{"conv2d", on_image<&Drawing::conv>},
+                                        {"conv2d 3x3", on_image<&Drawing::conv3x3>},
                                         {"depthwise", on_image<&Drawing::depthwise>},
                                         {"transposed_conv2d", on_image<&Drawing::transposed>},
                                         {"dense", dense},

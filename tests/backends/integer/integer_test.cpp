@@ -45,11 +45,30 @@ TEST_CASE("each 8-bit layer gives the reference's bytes, under both roundings an
       for (const Placement& placement : packed.plan().placements) kernels.insert(placement.kernel.name);
     }
   }
+  CHECK(kernels.contains("integer-winograd") ==
+        (kernels.contains("integer-pmaddwd") || kernels.contains("integer-smlal")));
   for (const char* kernel :
        {IntegerKernels::product_name(), "integer-depthwise", "integer-arithmetic", "integer-pool", "integer-resize",
         "integer-softmax", "integer-arg-best", "quantise", "dequantise", "look-up"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
+  }
+}
+
+TEST_CASE("the largest sums of a 3x3 convolution are right on both sides of Winograd's limit") {
+  for (const int channels : {896, 920}) {
+    Model model;
+    Graph& graph = model.graph;
+    const TensorData image({1, 6, 6, channels}, std::vector<std::uint8_t>(36 * channels, 255));
+    const TensorData filter({1, 3, 3, channels}, std::vector<std::uint8_t>(9 * channels, 255));
+    model.weights.set("filter", filter);
+    const NodeId one = graph.add(Fill{{}, 1}, {});
+    const NodeId zero = graph.add(Fill{{}, 0, ElementType::u8}, {});
+    graph.add_output(graph.add(Quantised{Conv2d{.filters = 1, .kernel = 3, .bias = false}},
+                               {graph.add_input(image.info()), graph.add(Weight{filter.info()}, {}, "filter"), one,
+                                zero, one, zero, graph.add(Fill{{}, 9.0 * channels * 255 * 255 / 100}, {}), zero}));
+    const Tensors expected{{{1, 4, 4, 1}, std::vector<std::uint8_t>(16, 100)}};
+    CHECK(differing_bytes(run_poisoned(Net::prepare(graph, model.weights), {image}, {}, 0), expected) == 0);
   }
 }
 

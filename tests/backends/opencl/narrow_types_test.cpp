@@ -63,17 +63,6 @@ double error_of(const Case& given, const opencl::Options& options) {
   return relative_error(run_dynamic<Net>(given, {}, options), run_reference(given));
 }
 
-Tensors outputs_of(Net& net, const Tensors& inputs) {
-  for (int i = 0; i < net.input_count(); ++i) std::ranges::copy(inputs[i].bytes(), net.input_ref(i).as<std::byte>());
-  REQUIRE(net.run() == Status::ok);
-  Tensors outputs;
-  for (int i = 0; i < net.output_count(); ++i) {
-    const TensorRef output = net.output_ref(i);
-    std::copy_n(output.as<std::byte>(), output.info.bytes(), outputs.emplace_back(output.info).bytes().begin());
-  }
-  return outputs;
-}
-
 /// A tensor between two kernels, which is where halves are stored.
 NodeId inner(CaseBuilder& builder, NodeId x) {
   return builder.add(Pad{{0, 0, 0, 0}, {0, 1, 0, 0}, 0, PadMode::edge}, {x});
@@ -153,7 +142,7 @@ class Bytes : public Random {
     INFO(table_of(net.plan()) << name_of(type_) << (rounding_ == Rounding::fast ? " fast" : " exact"));
     for (const Node& node : net.plan().graph.nodes) CHECK(node.refusal == nullptr);
     if (configuration) REQUIRE(forced_launches(net) > 0);
-    CHECK(differing_bytes(outputs_of(net, inputs_), run_reference(model_, inputs_)) == 0);
+    CHECK(differing_bytes(run_instance(net, inputs_), run_reference(model_, inputs_)) == 0);
     return static_cast<int>(net.device<OpenCl<>>().launches().size());
   }
 
@@ -201,6 +190,20 @@ TEST_CASE("in f16, views and kernels that work in place agree on a tensor's type
   for (std::uint32_t seed = 1; seed <= draws(1); ++seed) {
     CAPTURE(seed);
     CHECK(error_of(random_graph(seed), options_for(Precision::f16)) < 5 * half_tolerance);  // It has many more layers.
+  }
+}
+
+TEST_CASE("a model's own halves are cast on the device", "[kernels]") {
+  Model model;
+  Graph& graph = model.graph;
+  const NodeId reals = graph.add(Cast{f32}, {graph.add_input({f16, {3, 7}})});
+  graph.add_output(graph.add(Cast{f16}, {graph.add(Elementwise{Op::multiply}, {reals, reals})}));
+  TensorData halves({f16, {3, 7}});
+  for (int i = 0; i < 21; ++i) detail::reference::store_real(halves.output_ref(), i, 0.37 * i * i - 9);
+  for (const Precision precision : {Precision::f32, Precision::f16}) {
+    Net net(Net::prepare(graph, model.weights, options_for(precision)));
+    CHECK(net.plan().steps_on("reference") == 0);
+    CHECK(differing_bytes(run_instance(net, {halves}), run_reference(model, {halves})) == 0);
   }
 }
 
@@ -385,7 +388,7 @@ TEST_CASE("each family of 8-bit layers gives the reference's bytes") {
       CAPTURE(family.name, ++seed);
       const auto [model, inputs] = family.draw(seed);
       Net net(Net::prepare(model.graph, model.weights, options_for(Precision::f32, configurations[round % 3])));
-      CHECK(differing_bytes(outputs_of(net, inputs), run_reference(model, inputs)) == 0);
+      CHECK(differing_bytes(run_instance(net, inputs), run_reference(model, inputs)) == 0);
     }
   }
 }

@@ -29,7 +29,7 @@ inline std::vector<ElementType> storage_types(const Plan& plan, int backend, Pre
                                                 plan.placements[input].location.offset == placement.location.offset);
         if (!stays && (!shares || types[id] == types[input])) continue;
         for (const NodeId kept : {id, input}) {
-          changed = changed || types[kept] == ElementType::f16;
+          changed = changed || types[kept] != graph[kept].info.type;
           types[kept] = graph[kept].info.type;
         }
       }

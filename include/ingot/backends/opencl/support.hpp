@@ -56,6 +56,9 @@ constexpr bool takes_other_type(const Graph& graph, NodeId id, int input, Elemen
            graph.is<Concat>(id) || graph.is<Gather>(id) || graph.is<Broadcast>(id) || graph.is<TopIndices>(id) ||
            (graph.is<Cast>(id) && input == 0 && !is_byte(graph[id].info.type));
   }
+  if (type == ElementType::f16 && graph.is<Cast>(id)) {
+    return graph[input < 0 ? graph.input(id, 0) : id].info.type == ElementType::f32;
+  }
   if (type != ElementType::boolean) return false;
   return graph.is<Cast>(id) || (graph.is<Compare>(id) && input < 0) || (graph.is<Select>(id) && input == 0);
 }

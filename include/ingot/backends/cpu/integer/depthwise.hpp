@@ -54,7 +54,9 @@ struct Depthwise {
   }
   constexpr int phase_size() const { return round_up(phase_pixels() * channels + chunk, 32); }
   constexpr int ring_rows() const { return window.rows.span(); }
-  constexpr std::size_t table_bytes() const { return round_up(sizeof(int) * (2 * pairs() + ring_rows()), 64); }
+  constexpr std::size_t table_bytes() const {
+    return round_up(sizeof(int) * (2 * pairs() + ring_rows() + window.columns.kernel), 64);
+  }
 
   /// For each chunk: two vectors of biases, two `Factors`, and two vectors for each pair of taps.
   constexpr std::size_t chunk_bytes() const { return std::size_t{2} * chunk * (6 + 2 * pairs()); }
@@ -196,6 +198,11 @@ struct Depthwise {
         static_cast<std::int16_t>(*call.inputs[conv->zero_point_input()].template as<std::uint8_t>() ^ flip);
     const std::ptrdiff_t length = columns.input * conv->channels;
     starts[2 * conv->pairs() - 1] = 0;
+    int* across = held + conv->ring_rows();  // Where in a row each column of taps starts.
+    for (int j = 0, x = 0; j < columns.kernel; ++j, x += columns.dilation) {
+      across[j] = x % columns.stride * conv->phase_size() + x / columns.stride * conv->channels;
+    }
+    const int row_size = conv->phases() * conv->phase_size();
     for (int unit = begin; unit < end; ++unit) {
       const int line = unit % rows.output;
       const std::uint8_t* image = input.as<std::uint8_t>() + unit / rows.output * rows.input * length;
@@ -203,17 +210,13 @@ struct Depthwise {
       for (int i = 0; i < rows.kernel; ++i) {
         const int y = rows.position(line, i);
         const int place = (y + rows.before) % conv->ring_rows();
-        const int start = place * conv->phases() * conv->phase_size();
+        const int start = place * row_size;
         if (held[place] != y + rows.before) {
           copy_row<Arch>(conv, y < 0 || y >= rows.input ? nullptr : image + y * length, image + rows.input * length,
                          flip, zero, ring + start);
           held[place] = y + rows.before;
         }
-        for (int j = 0; j < columns.kernel; ++j) {
-          const int x = j * columns.dilation;
-          starts[i * columns.kernel + j] =
-              start + x % columns.stride * conv->phase_size() + x / columns.stride * conv->channels;
-        }
+        for (int j = 0; j < columns.kernel; ++j) starts[i * columns.kernel + j] = start + across[j];
       }
       compute(conv, packed, ring, starts, call.output.as<std::uint8_t>() + unit * columns.output * conv->channels);
     }

@@ -247,18 +247,24 @@ struct Tiles {
     for (; row < block.rows; ++row) tile<1, Vectors, Kind>(product, block, row, first);
   }
 
-  /// The function that does a block.
-  template <class P>
-  static auto select(P product) {
+  /// `instantiate.operator()<Vectors, Kind>()` for a product whose result is among the first `Kinds`.
+  template <int Kinds, class P>
+  static auto select(P product, auto instantiate) {
     constexpr int widths = Product::most_vectors(I::machine);
     constexpr auto choice = [](const Product& of) { return static_cast<int>(of.result) * widths + of.vectors - 1; };
     constexpr auto all = [] {
-      std::array<int, 3 * widths> numbers{};
-      for (int i = 0; i < 3 * widths; ++i) numbers[i] = i;
+      std::array<int, Kinds * widths> numbers{};
+      for (int i = 0; i < Kinds * widths; ++i) numbers[i] = i;
       return numbers;
     }();
-    return select_kernel<choice, all>(product,
-                                      []<int Choice>() { return &run<Choice % widths + 1, Result{Choice / widths}>; });
+    return select_kernel<choice, all>(product, [instantiate]<int Choice>() {
+      return instantiate.template operator()<Choice % widths + 1, Result{Choice / widths}>();
+    });
+  }
+
+  /// The function that does a block.
+  static auto select(auto product) {
+    return select<3>(product, []<int Vectors, Result Kind>() { return &run<Vectors, Kind>; });
   }
 
   /// Fills in the block's row sums, if the weights need them.

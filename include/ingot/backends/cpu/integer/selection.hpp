@@ -12,12 +12,13 @@
 #include "ingot/backends/cpu/integer/pool.hpp"
 #include "ingot/backends/cpu/integer/resize.hpp"
 #include "ingot/backends/cpu/integer/softmax.hpp"
+#include "ingot/backends/cpu/integer/winograd.hpp"
 
 namespace ingot::detail::cpu::integer {
 
 /// The list of kernels. They are problems as the float ones are, but their memory is bytes and `pack` takes the layer.
-using Problem = std::variant<Conv, Depthwise, BatchedProduct, Arithmetic, Pool, ResizeRows, SoftmaxLines, QuantiseRuns,
-                             DequantiseRuns, LookUp, ArgBest>;
+using Problem = std::variant<Conv, Winograd, Depthwise, BatchedProduct, Arithmetic, Pool, ResizeRows, SoftmaxLines,
+                             QuantiseRuns, DequantiseRuns, LookUp, ArgBest>;
 
 /// Whether a node is for these kernels to take or refuse. Those that only move bytes share the float ones.
 constexpr bool concerns(const Graph& graph, NodeId id) {
@@ -59,7 +60,11 @@ constexpr Problem problem_of(Machine machine, const Graph& graph, NodeId id) {
   if (!graph.is<Quantised>(id)) return DequantiseRuns{runs, graph.is<Cast>(id)};
   const auto layer = graph.as<Quantised>(id);
   if (Depthwise::takes(graph, id)) return Depthwise::of(machine, graph, id);
-  if (layer.is_product() && Conv::takes(graph, id)) return Conv::of(machine, graph, id);
+  if (layer.is_product() && Conv::takes(graph, id)) {
+    const Conv direct = Conv::of(machine, graph, id);
+    if (Winograd::is_faster(direct)) return Winograd::of(direct);
+    return direct;
+  }
   if (layer.is<MatMul>()) return BatchedProduct::of(machine, graph, id);
   if (layer.is<Elementwise>()) return Arithmetic::of(graph, id);
   if (layer.is<Resize>()) return ResizeRows::of(graph, id);
