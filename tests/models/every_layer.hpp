@@ -19,6 +19,7 @@ class EveryLayer {
     add_pointwise();
     add_movement();
     add_sequences();
+    add_quantised();
   }
 
   ingot::Model model;
@@ -160,6 +161,32 @@ class EveryLayer {
         add(layer, {x, recurrent, state, lengths});
       }
     }
+  }
+
+  void add_quantised() {
+    using namespace ingot;
+    const NodeId scale = weight({});
+    const NodeId zero = weight({}, i8);
+    const NodeId x = add(Quantise{Ties::even}, {input({1, 4, 4, 2}), scale, zero});
+    add(Quantise{}, {add(Dequantise{}, {x, scale, zero}), scale, zero});
+    const auto add_product = [&](const Quantised& layer, NodeId second) {
+      add(layer, {x, second, scale, zero, scale, zero, scale, zero});
+    };
+    const NodeId filter = weight({3, 2, 2, 2}, i8);
+    add_product({Conv2d{.filters = 3, .kernel = 2, .padding = same, .bias = false}, 0, 6, Rounding::fast}, filter);
+    add_product({TransposedConv2d{.filters = 3, .kernel = 2, .bias = false}, -1}, filter);
+    add_product({Dense{3, false}, -unbounded, 1}, weight({3, 2}, i8));
+    add_product({MatMul{true}}, x);
+    add_product({Elementwise{Op::subtract}}, x);
+    const Quantised::Inner others[] = {Elementwise{Op::leaky_relu, 0.1F},
+                                       Requantise{},
+                                       Pool2d{.kernel = 2},
+                                       Pool2d{.kernel = 2, .stride = 1}.as(Pooling::average),
+                                       Reduce{Reduction::mean, {1, 2}},
+                                       Softmax{1, true},
+                                       Resize{{3, 5}},
+                                       Pad{{0, 1, 0, 0}, {0, 0, 2, 0}, 0.5F}};
+    for (const Quantised::Inner& layer : others) add(Quantised{layer}, {x, scale, zero, scale, zero});
   }
 
   int count_ = 0;
