@@ -105,6 +105,11 @@ TEST_CASE("ONNX's QDQ patterns collapse into integer layers", "[onnx]") {
         "quantise dense dequantise", {1, 3}, {{1, 2}, {5, -9}});
   check(with_weights({1, 2}, {2, 2}, 0).add("Gemm", {"xd", "w", "b"}, "y", {integer("transB", 1)}),
         "quantise dense dequantise", {1, 3}, {{1, 2}, {4, -8}});
+  // The middle values are 100.25 and 100.75 steps of the input, which the finer output tells apart.
+  OnnxGraph finer;
+  round_trip(finer.input("x", {1, 1, 1, 2}), "x", 4, 100);
+  check(finer.list("size", {1, 1, 1, 4}).add("Resize", {"xd", "", "", "size"}, "y", {text("mode", "linear")}),
+        "quantise dequantise transpose resize transpose quantise dequantise", {0, 4}, {{1, 1, 1, 4}, {0, 1, 3, 4}});
   // Scales along the summed axis have no integer form.
   check(with_weights({1, 2}, {2, 2}, 0).add("MatMul", {"xd", "w"}, "y"),
         "quantise dequantise matmul quantise dequantise", {2, 3}, {{1, 2}, {10, -10}});

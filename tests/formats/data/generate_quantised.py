@@ -113,7 +113,8 @@ def add_elementwise(model):
     model.add("MAXIMUM", [x, model.input([9], grid)], grid)
     for name in ("RELU", "RELU6", "RELU_N1_TO_1", "HARD_SWISH"):
         model.add(name, [x], model.grid(0.03))
-    model.add("LEAKY_RELU", [x], model.grid(0.04), schema.LeakyReluOptionsT(alpha=0.2))
+    for alpha in (0.2, -0.3):
+        model.add("LEAKY_RELU", [x], model.grid(0.04), schema.LeakyReluOptionsT(alpha=alpha))
     model.add("GELU", [x], model.grid(0.03), schema.GeluOptionsT())
     least = int(np.iinfo(model.type).min)
     model.add("LOGISTIC", [x], ([1 / 256], [least]))

@@ -102,7 +102,8 @@ class Collapse {
     if (graph_.is<Reduce>(id) && Quantised{graph_.as<Reduce>(id)}.refusal() == nullptr) {
       return add(graph_.as<Reduce>(id), {x}, bounds, output_);
     }
-    if (!graph_.is<Resize>(id)) return std::nullopt;
+    // A resize rounds on its input's grid, so a finer output would magnify the error.
+    if (!graph_.is<Resize>(id) || !(dialect_.is_tflite || is_same_grid(model_, x.grid, output_))) return std::nullopt;
     const std::optional<Resize> resize = plain_resize(id, model_.type(x.values));
     if (!resize) return std::nullopt;
     return requantised({add(*resize, {x}, {}, x.grid), x.grid}, bounds);

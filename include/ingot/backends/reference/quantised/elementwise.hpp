@@ -90,10 +90,10 @@ inline void evaluate(const Elementwise& layer, const QuantisedCall& call) {
       return fill_elements(
           call, [&](int a, int /*b*/) { return std::clamp(kept(a), bound(layer.alpha), bound(layer.beta)); });
     case Op::leaky_relu: {
-      const float slope = arguments.scale(0) * std::abs(layer.alpha) / arguments.output_scale();
-      if (!(layer.alpha >= 0)) break;
-      return fill_elements(
-          call, [&](int a, int /*b*/) { return a < 0 ? call.rescaled(a, Rescaling::of(slope, slope)) : kept(a); });
+      const float slope = arguments.scale(0) * layer.alpha / arguments.output_scale();
+      if (std::isnan(slope)) break;
+      const Rescaling signed_slope{FixedScale::of(slope), std::clamp(slope, -Rescaling::largest, Rescaling::largest)};
+      return fill_elements(call, [&](int a, int /*b*/) { return a < 0 ? call.rescaled(a, signed_slope) : kept(a); });
     }
     case Op::hard_swish:
       if (call.layer.rounding == Rounding::fast) break;
