@@ -109,7 +109,8 @@ TEST_CASE("ONNX's QDQ patterns collapse into integer layers", "[onnx]") {
   OnnxGraph finer;
   round_trip(finer.input("x", {1, 1, 1, 2}), "x", 4, 100);
   check(finer.list("size", {1, 1, 1, 4}).add("Resize", {"xd", "", "", "size"}, "y", {text("mode", "linear")}),
-        "quantise dequantise transpose resize transpose quantise dequantise", {0, 4}, {{1, 1, 1, 4}, {0, 1, 3, 4}});
+        "quantise dequantise transpose reshape resize reshape transpose quantise dequantise", {0, 4},
+        {{1, 1, 1, 4}, {0, 1, 3, 4}});
   // Scales along the summed axis have no integer form.
   check(with_weights({1, 2}, {2, 2}, 0).add("MatMul", {"xd", "w"}, "y"),
         "quantise dequantise matmul quantise dequantise", {2, 3}, {{1, 2}, {10, -10}});
