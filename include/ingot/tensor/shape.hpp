@@ -6,11 +6,10 @@
 #include <initializer_list>
 
 #include "ingot/tensor/error.hpp"
+#include "ingot/tensor/limits.hpp"
 #include "ingot/tensor/name.hpp"
 
 namespace ingot {
-
-inline constexpr int max_rank = 6;
 
 /// A shape seen as three axes: all that come before one, that one, and all that follow.
 struct AroundAxis {

@@ -1,17 +1,15 @@
-// A tensor's element type and shape, and the limit on its size.
+// A tensor's element type and shape, and the check of its size.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 #include "ingot/tensor/element_type.hpp"
+#include "ingot/tensor/limits.hpp"
 #include "ingot/tensor/name.hpp"
 #include "ingot/tensor/shape.hpp"
 
 namespace ingot {
-
-/// The most elements in one tensor. Kernels may therefore index with `int`.
-inline constexpr std::int64_t max_elements = std::int64_t{1} << 30;
 
 /// All that is known of a tensor before it has values.
 struct TensorInfo {

@@ -65,7 +65,7 @@ class Walker {
   }
 
   void add_nodes(const std::vector<NodeMessage>& nodes, Scope& scope) {
-    if (scope.depth > max_depth) fail("its functions or branches are nested too deeply, or a function calls itself");
+    if (scope.depth > max_nesting) fail("its functions or branches are nested too deeply, or a function calls itself");
     for (const NodeMessage& node : nodes) {
       if (++visited_ > max_nodes)
         fail("it has over " + std::to_string(max_nodes) + " nodes once functions are expanded");
@@ -90,9 +90,6 @@ class Walker {
   }
 
  private:
-  static constexpr int max_depth = 64;
-  static constexpr int max_nodes = 500'000;
-
   /// The node's outputs, or none if they are lost.
   std::vector<NodeId> add_node(const NodeMessage& node, const std::string& name, const Scope& scope) {
     std::vector<NodeId> inputs;
