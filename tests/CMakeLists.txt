@@ -71,9 +71,15 @@ ingot_add_tests(formats ingot::formats
 # Debian's python3-numpy and python3-onnx serve the system's interpreter, which may not be the first on the path.
 find_program(INGOT_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python that has numpy and onnx")
 
-foreach(folder backends/opencl tuning misuse package)
-  add_subdirectory(${folder})
-endforeach()
+if(TARGET OpenCL::OpenCL)
+  add_subdirectory(backends/opencl)
+  add_subdirectory(tuning)
+endif()
+# These run compilers of their own, which the sanitizers do not reach.
+if(NOT INGOT_SANITIZE)
+  add_subdirectory(misuse)
+  add_subdirectory(package)
+endif()
 if(INGOT_BUILD_CLI)
   add_subdirectory(cli)
   add_subdirectory(models)
