@@ -25,6 +25,8 @@ class DeviceInstance {
   virtual void launch(NodeId id) = 0;
   /// Returns when all that was queued has finished.
   virtual void wait() = 0;
+  /// After `wait`: `invalid_data` if a kernel has met such since the last call.
+  virtual Status take_status() { return Status::ok; }
 
   /// Zeroed host memory for an input or output, which lives as long as this; or null if any other is as fast to copy.
   virtual void* transfer_memory(std::size_t /*bytes*/) { return nullptr; }

@@ -76,8 +76,8 @@ struct BackendList {
   }
 
   template <class... Options>
-  [[gnu::noinline]] static Result<std::shared_ptr<const Program>> load(std::shared_ptr<const Plan> plan,
-                                                                       const Weights& weights,
+  [[gnu::noinline, gnu::cold]] static Result<std::shared_ptr<const Program>> load(std::shared_ptr<const Plan> plan,
+                                                                       Weights& weights,
                                                                        std::span<const PrepareKernel> prepare,
                                                                        const Options&... options) {
     static_assert((takes<Options> && ...), "these options belong to none of the network's back ends");
@@ -92,7 +92,7 @@ struct BackendList {
     WeightStore* store = nullptr;
     if constexpr ((std::is_same_v<Options, WeightCache> || ...))
       store = &options_among<WeightCache>(options...).store();
-    if (const std::string reason = program->load(weights, prepare, store); !reason.empty()) return Error(reason);
+    if (const std::string reason = program->load(std::move(weights), prepare, store); !reason.empty()) return Error(reason);
     return std::shared_ptr<const Program>(std::move(program));
   }
 };

@@ -12,21 +12,29 @@ namespace ingot::detail {
 
 class ConstantFolder {
  public:
-  ConstantFolder(const Graph& graph, const Weights& weights)
-      : graph_(graph), weights_(weights), values_(graph.size(), {}), readers_(graph.size(), 0) {
+  explicit ConstantFolder(const Graph& graph) : graph_(graph), values_(graph.size(), {}), readers_(graph.size(), 0) {
     for (const NodeId input : graph.edges) ++readers_[input];
+  }
+
+  /// Takes the graph's weights and empties the map, so that each is freed once it is packed unless the caller holds it
+  /// too. Returns why one does not fit, or an empty string.
+  [[gnu::cold]] std::string take(Weights& weights) {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!graph_.is<Weight>(id)) continue;
+      const TensorInfo& info = graph_[id].info;
+      const bool is_filter = graph_.as<Weight>(id).is_filter;
+      if (std::string reason = weights.refusal(graph_.name(id), info, is_filter); !reason.empty()) return reason;
+      values_[id] = is_filter ? weights.get_filter(graph_.name(id), info) : weights.get(graph_.name(id), info);
+    }
+    weights = {};
+    return {};
   }
 
   /// Evaluates a constant node whose inputs have been evaluated. `prepare` is the reference back end's for it.
   /// Returns why it cannot be, or an empty string.
   [[gnu::cold]] std::string evaluate(NodeId id, PrepareKernel prepare) {
+    if (graph_.is<Weight>(id)) return {};
     const TensorInfo& info = graph_[id].info;
-    if (graph_.is<Weight>(id)) {
-      const bool is_filter = graph_.as<Weight>(id).is_filter;
-      if (std::string reason = weights_.refusal(graph_.name(id), info, is_filter); !reason.empty()) return reason;
-      values_[id] = is_filter ? weights_.get_filter(graph_.name(id), info) : weights_.get(graph_.name(id), info);
-      return {};
-    }
     const std::vector<TensorData> inputs = take_inputs(id);
     if (std::string reason = quantisation_refusal(graph_, id, inputs); !reason.empty()) return reason;
     if (graph_.is<Reshape>(id)) {
@@ -54,7 +62,6 @@ class ConstantFolder {
 
  private:
   const Graph& graph_;
-  const Weights& weights_;
   List<TensorData> values_;
   List<int> readers_;
 };

@@ -42,8 +42,8 @@ class DynamicNetwork : public detail::Instance {
   }
 
   /// Plans the graph, and folds and packs the weights. Each of `options` is a `PlanOptions`, a `WeightCache` or a back
-  /// end's `Options`.
-  static Packed prepare(Graph graph, const Weights& weights, const auto&... options) {
+  /// end's `Options`. Weights that are moved in are freed one by one as they are packed.
+  static Packed prepare(Graph graph, Weights weights, const auto&... options) {
     return *load(std::move(graph), weights, options...);
   }
 
@@ -53,7 +53,7 @@ class DynamicNetwork : public detail::Instance {
     if (!why.empty()) return Error(why);
     return detail::without_throwing([&] { return Result(DynamicNetwork(packed, options)); });
   }
-  static Result<DynamicNetwork> create(Graph graph, const Weights& weights = {}, const InstanceOptions& options = {}) {
+  static Result<DynamicNetwork> create(Graph graph, Weights weights = {}, const InstanceOptions& options = {}) {
     auto loaded = detail::without_throwing([&] { return load(std::move(graph), weights); });
     if (!loaded) return Error(loaded.error());
     return create(*loaded, options);
@@ -61,13 +61,13 @@ class DynamicNetwork : public detail::Instance {
 
   explicit DynamicNetwork(const Packed& packed, const InstanceOptions& options = {})
       : Instance(packed.program_, options), cache_(packed.cache_), options_(options) {}
-  explicit DynamicNetwork(Graph graph, const Weights& weights = {}, const InstanceOptions& options = {})
-      : DynamicNetwork(prepare(std::move(graph), weights), options) {}
+  explicit DynamicNetwork(Graph graph, Weights weights = {}, const InstanceOptions& options = {})
+      : DynamicNetwork(prepare(std::move(graph), std::move(weights)), options) {}
 
   /// Becomes a network for `graph`, usually the same model at another shape, and packs only weights that it has not
   /// seen. It keeps its arena and executor; its views, bindings and states end. After an `Error` nothing has changed.
-  void replan(Graph graph, const Weights& weights, const auto&... options) {
-    DynamicNetwork next(prepare(std::move(graph), weights, cache_, options...), options_);
+  void replan(Graph graph, Weights weights, const auto&... options) {
+    DynamicNetwork next(prepare(std::move(graph), std::move(weights), cache_, options...), options_);
     wait();
     std::swap(*this, next);
   }
@@ -140,7 +140,7 @@ class DynamicNetwork : public detail::Instance {
   }
 
  private:
-  static Result<Packed> load(Graph graph, const Weights& weights, const auto&... options) {
+  static Result<Packed> load(Graph graph, Weights& weights, const auto&... options) {
     if (graph.outputs.empty()) return Error("the graph has no output; mark one with output()");
     const auto plan =
         std::make_shared<const Plan>(make_plan(std::move(graph), detail::options_among<PlanOptions>(options...)));

@@ -41,9 +41,9 @@ class Instance {
  public:
   /// Computes the outputs from the inputs. On the host it neither allocates nor throws.
   Status run() {
-    const Status status = enqueue();
-    wait();
-    return status;
+    const Status started = enqueue();
+    const Status finished = wait();
+    return started != Status::ok ? started : finished;
   }
 
   /// Runs on a block of a stream that has only its first `steps` steps filled. The states advance by that many, and
@@ -62,7 +62,7 @@ class Instance {
 
   /// Starts a run, and returns without waiting for a device's last steps. Leave the inputs alone until `wait()`.
   Status enqueue() {
-    if (has_next_state_) wait();
+    if ((has_next_state_ || has_strided_input_) && wait() != Status::ok) return Status::invalid_data;
     if (has_strided_input_) join_rows();
     for (const Step& step : steps_) {
       if (const Status status = execute(step); status != Status::ok) return status;
@@ -71,10 +71,11 @@ class Instance {
     return Status::ok;
   }
 
-  /// Returns when all runs that were started have finished.
-  void wait() {
-    wait_for_device();
-    if (std::exchange(has_next_state_, false)) state_.advance();
+  /// Returns when all runs that were started have finished, with what a device has found wrong in their data.
+  Status wait() {
+    const Status status = wait_for_device();
+    if (std::exchange(has_next_state_, false) && status == Status::ok) state_.advance();
+    return status;
   }
 
   /// Sets all states to zeros. Like saving and restoring, it neither allocates nor throws.
@@ -180,7 +181,6 @@ class Instance {
   }
 
   [[gnu::noinline]] void join_rows() {
-    wait();
     for (const InputBuffer& input : inputs_) input.strided.join_rows(input.own);
   }
 
@@ -196,8 +196,11 @@ class Instance {
     }
   }
 
-  void wait_for_device() {
-    if (busy_ != nullptr) std::exchange(busy_, nullptr)->wait();
+  Status wait_for_device() {
+    if (busy_ == nullptr) return Status::ok;
+    DeviceInstance* device = std::exchange(busy_, nullptr);
+    device->wait();
+    return device->take_status();
   }
 
   std::string describe(Storage storage, int index) const {
@@ -255,7 +258,7 @@ class Instance {
 
   Status execute(const Step& step) {
     // A device may still be reading or writing host memory that the next back end uses.
-    if (step.device != busy_) wait_for_device();
+    if (step.device != busy_ && wait_for_device() != Status::ok) return Status::invalid_data;
     if (step.device == nullptr) return step.kernel(step.call);
     busy_ = step.device;
     if (!loaded_plan().graph.is<Copy>(step.id)) {
@@ -276,13 +279,16 @@ class Instance {
   }
 
   void timed_run(std::vector<std::vector<double>>& times) {
+    const auto require = [](Status status) {
+      if (status != Status::ok) fail("the network refused its inputs while it was profiled");
+    };
     for (std::size_t i = 0; i < steps_.size(); ++i) {
-      if (steps_[i].device == nullptr) wait();
+      if (steps_[i].device == nullptr) require(wait());
       const auto start = std::chrono::steady_clock::now();
-      if (execute(steps_[i]) != Status::ok) fail("the network refused its inputs while it was profiled");
+      require(execute(steps_[i]));
       times[i].push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     }
-    wait();
+    require(wait());
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       if (steps_[i].device != nullptr) times[i].back() = steps_[i].device->seconds(steps_[i].id);
     }

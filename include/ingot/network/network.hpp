@@ -56,23 +56,24 @@ class Network : public detail::Instance {
     std::shared_ptr<const detail::Program> program_;
   };
 
-  /// Folds and packs the weights. Each of `options` is a `WeightCache` or a back end's `Options`.
-  static Packed prepare(const Weights& weights, const auto&... options) { return Packed(*load(weights, options...)); }
+  /// Folds and packs the weights. Each of `options` is a `WeightCache` or a back end's `Options`. Weights that are moved
+  /// in are freed one by one as they are packed.
+  static Packed prepare(Weights weights, const auto&... options) { return Packed(*load(weights, options...)); }
 
   /// As the constructors, but gives an error in place of throwing it, also where there are no exceptions.
   static Result<Network> create(const Packed& packed, const InstanceOptions& options = {}) {
     if (const std::string why = detail::InstanceMemory::refusal(plan, options.arena); !why.empty()) return Error(why);
     return detail::without_throwing([&] { return Result(Network(packed, options)); });
   }
-  static Result<Network> create(const Weights& weights = {}, const InstanceOptions& options = {}) {
+  static Result<Network> create(Weights weights = {}, const InstanceOptions& options = {}) {
     auto loaded = detail::without_throwing([&] { return load(weights); });
     if (!loaded) return Error(loaded.error());
     return create(Packed(*loaded), options);
   }
 
   explicit Network(const Packed& packed, const InstanceOptions& options = {}) : Instance(packed.program_, options) {}
-  explicit Network(const Weights& weights = {}, const InstanceOptions& options = {})
-      : Network(prepare(weights), options) {}
+  explicit Network(Weights weights = {}, const InstanceOptions& options = {})
+      : Network(Packed(*load(weights)), options) {}
 
   /// This instance's weights, from which to make more.
   Packed packed() const { return Packed(program()); }
@@ -120,7 +121,7 @@ class Network : public detail::Instance {
   }
 
  private:
-  static auto load(const Weights& weights, const auto&... options) {
+  static auto load(Weights& weights, const auto&... options) {
     static_assert((!std::is_same_v<decltype(options), const PlanOptions&> && ...), "a Network is always optimised");
     const std::shared_ptr<const Plan> unowned(std::shared_ptr<void>(), &plan);
     return BackendList::load(unowned, weights, detail::static_kernels<plan, BackendList>(), options...);

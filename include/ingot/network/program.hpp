@@ -25,11 +25,12 @@ struct Program {
 
   /// Folds the constants and prepares each step, with `prepare[id]` for each constant and each step on the host.
   /// `store` may be null. Returns what is wrong with the weights, or an empty string.
-  [[gnu::cold]] std::string load(const Weights& weights, std::span<const PrepareKernel> prepare, WeightStore* store) {
+  [[gnu::cold]] std::string load(Weights weights, std::span<const PrepareKernel> prepare, WeightStore* store) {
     const Graph& graph = plan->graph;
     kernels = std::vector<Kernel>(graph.size());
     constants = std::vector<std::shared_ptr<const TensorData>>(graph.size());
-    ConstantFolder folder(graph, weights);
+    ConstantFolder folder(graph);
+    if (std::string reason = folder.take(weights); !reason.empty()) return reason;
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (graph[id].constant) {
         if (std::string reason = folder.evaluate(id, prepare[id]); !reason.empty()) return reason;

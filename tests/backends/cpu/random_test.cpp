@@ -40,7 +40,7 @@ TEST_CASE("each layer on random shapes matches the reference") {
     }
   }
   for (const char* kernel : {"direct", "winograd2", "winograd4", "depthwise", "depthwise-general", "matmul", "pool",
-                             "elementwise", "softmax", "normalise", "reduce", "resize", "recurrent", "copy"}) {
+                             "elementwise", "softmax", "normalise", "reduce", "resize", "recurrent", "copy", "dot"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
   }

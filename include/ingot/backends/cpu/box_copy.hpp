@@ -41,6 +41,11 @@ class BoxCopy {
     }
   }
 
+  template <class T>
+  void run_only_unit(const T* source, T* destination) const {
+    copy_band(source + from_offset_, destination + to_offset_, extents_[-2]);
+  }
+
  private:
   static constexpr int square = 16;
   static constexpr int unit_values = 2048;

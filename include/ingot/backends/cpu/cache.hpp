@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ingot/backends/cpu/barriers.hpp"
+
 namespace ingot::detail::cpu {
 
 /// The values in a cache line.
@@ -13,10 +15,6 @@ inline constexpr int line_values = 16;
 inline constexpr int block_bytes = 256 * 1024;
 
 constexpr bool exceeds_cache(std::int64_t values) { return values * std::int64_t{sizeof(float)} > block_bytes; }
-
-/// Makes a loop step this variable itself. GCC would derive it from others, and multiply after the loop to find its
-/// end.
-[[gnu::always_inline]] inline void keep_counting(auto& variable) { asm("" : "+r"(variable)); }
 
 /// Fetches what later work will touch, a little at each step of the present work.
 class Prefetcher {

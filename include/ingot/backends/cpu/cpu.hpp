@@ -49,6 +49,13 @@ struct KernelState {
     parallel_for(call, state.units, state.cycles, state.run_range);
     return Status::ok;
   }
+
+  /// For a kernel that no number of workers would share.
+  static Status run_alone(const KernelCall& call) {
+    const auto& state = *static_cast<const KernelState*>(call.state);
+    state.run_range(call, 0, state.units, reinterpret_cast<float*>(call.scratch(0)));
+    return Status::ok;
+  }
 };
 
 template <class Problem>
@@ -87,7 +94,8 @@ template <class Arch, class Problem>
           });
     }
   }
-  return {&KernelState::run, std::shared_ptr<const KernelState>(std::move(state)), packed_inputs};
+  const auto run = most_tasks(problem.units(), cycles) > 1 ? &KernelState::run : &KernelState::run_alone;
+  return {run, std::shared_ptr<const KernelState>(std::move(state)), packed_inputs};
 }
 
 template <class Arch, class P, class Problem>

@@ -64,7 +64,7 @@ struct Movement {
     int units = 0;
 
     void add(int input, const BoxCopy& copy) {
-      copies.emplace_back(input, copy);
+      if (copy.units() > 0) copies.emplace_back(input, copy);
       units += copy.units();
     }
   };
@@ -135,6 +135,11 @@ struct Movement {
   template <class T>
   static Status run(const KernelCall& call) {
     const Boxes& boxes = *static_cast<const Boxes*>(call.state);
+    if (boxes.units == 1 && !boxes.background) {  // A stream's few values are copied sooner than a unit is found.
+      const auto& [input, copy] = boxes.copies.front();
+      copy.run_only_unit(static_cast<const T*>(call.inputs[input].data), static_cast<T*>(call.output.data));
+      return Status::ok;
+    }
     if (boxes.background) {
       std::fill_n(static_cast<T*>(call.output.data), call.output.info.size(), static_cast<T>(*boxes.background));
     }

@@ -31,7 +31,7 @@ class Shares {
         function_(function),
         units_(units),
         tasks_(tasks),
-        piece_(is_long && tasks <= most_tasks ? units / tasks / 8 : 0) {}
+        piece_(is_long && tasks <= most_owners ? units / tasks / 8 : 0) {}
 
   void run(int task, int worker) const {
     auto* scratch = reinterpret_cast<float*>(call_.scratch(worker));
@@ -48,7 +48,7 @@ class Shares {
 
  private:
   static constexpr int pieces = 3;
-  static constexpr int most_tasks = 64;
+  static constexpr int most_owners = 64;
 
   int start(int task) const { return static_cast<int>(std::int64_t{units_} * task / tasks_); }
   int first_piece(int task) const { return start(task + 1) - pieces * piece_; }
@@ -58,12 +58,16 @@ class Shares {
   int units_;
   int tasks_;
   int piece_;  // In units.
-  alignas(64) mutable std::atomic<unsigned char> taken_[most_tasks] = {};
+  alignas(64) mutable std::atomic<unsigned char> taken_[most_owners] = {};
 };
 
+/// How many tasks a kernel is worth.
+constexpr int most_tasks(int units, std::int64_t cycles) {
+  return static_cast<int>(std::min<std::int64_t>(units, cycles / cycles_per_task));
+}
+
 inline void parallel_for(const KernelCall& call, int units, std::int64_t cycles, RangeFunction function) {
-  const auto tasks =
-      static_cast<int>(std::min<std::int64_t>({call.executor.workers(), units, cycles / cycles_per_task}));
+  const int tasks = std::min(call.executor.workers(), most_tasks(units, cycles));
   if (tasks <= 1) return function(call, 0, units, reinterpret_cast<float*>(call.scratch(0)));
   const Shares shares(call, function, units, tasks, cycles / tasks >= 25 * cycles_per_task);
   call.executor.executor->run(

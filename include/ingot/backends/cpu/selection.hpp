@@ -14,6 +14,7 @@
 #include "ingot/backends/cpu/matmul.hpp"
 #include "ingot/backends/cpu/max_pool.hpp"
 #include "ingot/backends/cpu/movement.hpp"
+#include "ingot/backends/cpu/narrow_product.hpp"
 #include "ingot/backends/cpu/normalise.hpp"
 #include "ingot/backends/cpu/pool.hpp"
 #include "ingot/backends/cpu/recurrence.hpp"
@@ -42,7 +43,7 @@ namespace detail::cpu {
 /// One that packs weights also has `packed_size()`, `packed_inputs()` and `pack`.
 using Problem =
     std::variant<DirectConv, WinogradConv, DepthwiseConv, SeparableRows, ElementwiseChain, BatchedProduct,
-                 AttentionBlocks, SmallProducts, GeneralDepthwise, SmallMaxPool, Pool, SoftmaxLines, NormaliseLines,
+                 AttentionBlocks, SmallProducts, NarrowProduct, GeneralDepthwise, SmallMaxPool, Pool, SoftmaxLines, NormaliseLines,
                  ReduceLines, ResizeRows, RecurrentSteps, Conversion, SelectRows, ArgBest, Movement>;
 
 /// An estimate of a convolution's time. In a network of any size its weights come from main memory on each run.
@@ -83,6 +84,7 @@ constexpr Problem problem_of(Machine machine, CpuOptions options, const Graph& g
   if (graph.is<Conv2d>(id)) return conv_problem(machine, options, conv_shape(graph, id), epilogue_of(graph, id));
   if (graph.is<Elementwise>(id)) return ElementwiseChain::of(machine, graph, id);
   if (graph.is<MatMul>(id) && SmallProducts::takes(machine, graph, id)) return SmallProducts::of(machine, graph, id);
+  if (graph.is<Dense>(id) && NarrowProduct::takes(machine, graph, id)) return NarrowProduct::of(machine, graph, id);
   if (graph.is<Dense>(id) || graph.is<MatMul>(id)) return BatchedProduct::of(machine, graph, id);
   if (graph.is<SeparableBlock>(id)) {
     return SeparableRows::of(machine, graph.as<SeparableBlock>(id), graph.input_shape(id, 0), epilogue_of(graph, id));

@@ -141,11 +141,11 @@ struct Depthwise {
     for (const int* const end = opaque(starts + 2 * pairs); starts < end; starts += 2, weights += 2) {
       const std::int16_t* a = opaque(ring + starts[0]);
       const std::int16_t* b = opaque(ring + starts[1]);
-      const Shorts first = I::pinned(weights[0]);
-      const Shorts second = I::pinned(weights[1]);
+      const Shorts first = in_register(weights[0]);
+      const Shorts second = in_register(weights[1]);
       INGOT_UNROLL for (int i = 0; i < Count; ++i) {
-        I::add_taps(sums[2 * i], sums[2 * i + 1], I::pinned(load<Shorts>(a + i * period)),
-                    I::pinned(load<Shorts>(b + i * period)), first, second);
+        I::add_taps(sums[2 * i], sums[2 * i + 1], in_register(load<Shorts>(a + i * period)),
+                    in_register(load<Shorts>(b + i * period)), first, second);
       }
     }
     stage.template scale<R>(sums, [&head](int i) -> const auto& { return head.factors[i % 2]; });

@@ -35,7 +35,6 @@ constexpr std::uint8_t flip_of(ElementType type) { return type == ElementType::i
 /// - `pack`, which saturates. `order_ints` sorts the bytes that were packed from four `Ints`, and `order_shorts` those
 ///   from the sums of two `add_taps`.
 /// - `fraction_product`, as the function of that name, for a second factor that is not negative.
-/// - `pinned`: the same value in a register. A product so kept is not contracted into a later sum.
 template <class Arch>
 struct Instructions : Native<Arch, 4 * Simd<Arch>::lanes> {
   using Base = Native<Arch, 4 * Simd<Arch>::lanes>;
@@ -91,8 +90,7 @@ struct Instructions : Native<Arch, 4 * Simd<Arch>::lanes> {
   static void convert(const std::uint8_t* from, const std::uint8_t* end, To* to, int count, std::uint8_t flip) {
     constexpr int run = width / sizeof(To);
     int done = 0;
-    for (const auto whole = static_cast<int>(end - from > count + run ? count : end - from - run + 1);
-         done < whole && done < count; done += run) {
+    for (const auto whole = std::min<std::ptrdiff_t>(count, end - from - run + 1); done < whole; done += run) {
       if constexpr (sizeof(To) == 2) {
         store(to + done, Base::shorts_of(from + done) ^ flip);
       } else {

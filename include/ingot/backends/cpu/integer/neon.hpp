@@ -80,11 +80,6 @@ struct Native {
   static Bytes order_shorts(Bytes packed) { return packed; }
   static Shorts add_saturated(Shorts a, Shorts b) { return as<Shorts>(vqaddq_s16(as<int16x8_t>(a), as<int16x8_t>(b))); }
   static Ints nearest(Floats x) { return as<Ints>(vcvtnq_s32_f32(as<float32x4_t>(x))); }
-  template <class Vector>
-  static Vector pinned(Vector x) {
-    asm("" : "+w"(x));
-    return x;
-  }
   static Ints fraction_product(Ints a, Ints b) { return as<Ints>(vqrdmulhq_s32(as<int32x4_t>(a), as<int32x4_t>(b))); }
 
   static constexpr bool looks_up = true;

@@ -131,7 +131,7 @@ struct Tiles {
                                           std::ptrdiff_t at, const Bytes* weights) {
     constexpr int count = depth == 8 ? 2 * Vectors : Vectors;
     Bytes held[count];
-    INGOT_UNROLL for (int v = 0; v < count; ++v) held[v] = I::pinned(weights[v]);
+    INGOT_UNROLL for (int v = 0; v < count; ++v) held[v] = in_register(weights[v]);
     INGOT_UNROLL for (int r = 0; r < Rows; r += count / Vectors) {
       if constexpr (depth == 8) {
         const Bytes both = I::two_rows(rows[r] + at, rows[r + 1] + at);

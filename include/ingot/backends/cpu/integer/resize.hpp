@@ -101,8 +101,8 @@ struct ResizeRows {
           return (sum + (sum >> 31) + (1 << 19)) >> 20;
         } else {
           return __builtin_convertvector(
-              I::pinned(term(upper, first, 1 - weight)) + I::pinned(term(lower, first, 1 - weight)) +
-                  I::pinned(term(upper, second, weight)) + I::pinned(term(lower, second, weight)) + 0.5F,
+              in_register(term(upper, first, 1 - weight)) + in_register(term(lower, first, 1 - weight)) +
+                  in_register(term(upper, second, weight)) + in_register(term(lower, second, weight)) + 0.5F,
               Ints);
         }
       };

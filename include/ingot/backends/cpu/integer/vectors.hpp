@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "ingot/backends/cpu/barriers.hpp"
+
 namespace ingot::detail::cpu::integer {
 
 /// The instruction that products are built on.
@@ -40,14 +42,6 @@ template <class T>
 template <class T>
 [[gnu::always_inline]] inline void store(void* to, T value) {
   std::memcpy(to, &value, sizeof value);
-}
-
-/// A bound or an address that the compiler must not reason about. Where GCC sees that a loop runs at least once, it
-/// keeps two copies of each sum that an `asm` writes, and spills them. It also spills the addresses that it derives.
-template <class T>
-[[gnu::always_inline]] inline T opaque(T value) {
-  asm volatile("" : "+r"(value));
-  return value;
 }
 
 /// Copies fewer than `2 * Run` bytes, or none for a negative count, in two moves that overlap.

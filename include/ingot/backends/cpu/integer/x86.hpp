@@ -189,11 +189,6 @@ struct Native {
   static Bytes order_shorts(Bytes packed) { return as<Bytes>(R::order_shorts(as<Raw>(packed))); }
   static Shorts add_saturated(Shorts a, Shorts b) { return as<Shorts>(R::add_shorts(as<Raw>(a), as<Raw>(b))); }
   static Ints nearest(Floats x) { return as<Ints>(R::nearest(x)); }
-  template <class Vector>
-  static Vector pinned(Vector x) {
-    asm("" : "+v"(x));
-    return x;
-  }
 
   static Ints fraction_product(Ints a, Ints b) {
     const auto products = [](Longs x, Longs y) {

@@ -1,0 +1,31 @@
+// Keeps the compiler from rearranging an inner loop. None of these makes an instruction.
+#pragma once
+
+namespace ingot::detail::cpu {
+
+/// Makes a loop step this variable itself. GCC would derive it from others, and multiply after the loop to find its
+/// end.
+[[gnu::always_inline]] inline void keep_counting(auto& variable) { asm("" : "+r"(variable)); }
+
+/// A bound or an address that the compiler may neither reason about nor hoist. Where GCC sees that a loop runs at least
+/// once, it keeps two copies of each sum that an `asm` writes, and spills them. It also spills addresses that it
+/// derives, and constants that it loads ahead of a loop.
+template <class T>
+[[gnu::always_inline]] inline T opaque(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+/// The same vector, loaded once into a register and not again by each instruction that reads it. A product so kept
+/// is not contracted into a later sum.
+template <class Vector>
+[[gnu::always_inline]] inline Vector in_register(Vector value) {
+#if defined(__SSE2__)
+  asm("" : "+v"(value));
+#elif defined(__aarch64__)
+  asm("" : "+w"(value));
+#endif
+  return value;
+}
+
+}  // namespace ingot::detail::cpu
