@@ -76,23 +76,23 @@ struct BackendList {
   }
 
   template <class... Options>
-  [[gnu::noinline, gnu::cold]] static Result<std::shared_ptr<const Program>> load(std::shared_ptr<const Plan> plan,
-                                                                       Weights& weights,
-                                                                       std::span<const PrepareKernel> prepare,
-                                                                       const Options&... options) {
+  [[gnu::noinline, gnu::cold]] static Result<std::shared_ptr<const Program>> load(
+      std::shared_ptr<const Plan> plan, Weights& weights, std::span<const PrepareKernel> prepare,
+      const Options&... options) {
     static_assert((takes<Options> && ...), "these options belong to none of the network's back ends");
     if (const char* missing = missing_instructions()) {
       return Error(joined({"this program was compiled for ", missing, ", which this CPU lacks"}));
     }
     auto program = std::make_shared<Program>();
     program->plan = std::move(plan);
-    (program->backends.push_back(
-         load_backend<Bs>(*program->plan, static_cast<int>(program->backends.size()), options...)),
-     ...);
+    program->backends = std::vector<LoadedBackend>(sizeof...(Bs));
+    int index = 0;
+    ((program->backends[index] = load_backend<Bs>(*program->plan, index, options...), ++index), ...);
     WeightStore* store = nullptr;
     if constexpr ((std::is_same_v<Options, WeightCache> || ...))
       store = &options_among<WeightCache>(options...).store();
-    if (const std::string reason = program->load(std::move(weights), prepare, store); !reason.empty()) return Error(reason);
+    if (const std::string reason = program->load(std::move(weights), prepare, store); !reason.empty())
+      return Error(reason);
     return std::shared_ptr<const Program>(std::move(program));
   }
 };

@@ -41,9 +41,8 @@ class ConstantFolder {
       values_[id] = inputs[0].reshaped(info.shape);
       return {};
     }
-    std::vector<TensorRef> references;
-    references.reserve(inputs.size());
-    for (const TensorData& input : inputs) references.push_back(input.ref());
+    std::vector<TensorRef> references(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) references[i] = inputs[i].ref();
     values_[id] = TensorData(info);
     const Kernel kernel = prepare(graph_, id, inputs);
     if (kernel.run({kernel.state.get(), references, values_[id].output_ref()}) == Status::ok) return {};
@@ -52,9 +51,9 @@ class ConstantFolder {
 
   /// The values of a node's inputs, empty for those that are not constant. Call it once for each node.
   std::vector<TensorData> take_inputs(NodeId id) {
-    std::vector<TensorData> inputs;
-    for (const NodeId input : graph_.inputs_of(id)) {
-      inputs.push_back(values_[input]);
+    std::vector<TensorData> inputs(graph_[id].inputs.count);
+    for (int i = 0; const NodeId input : graph_.inputs_of(id)) {
+      inputs[i++] = values_[input];
       if (--readers_[input] == 0) values_[input] = {};
     }
     return inputs;

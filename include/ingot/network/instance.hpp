@@ -115,13 +115,19 @@ class Instance {
  protected:
   /// Its parts are cold, and so compiled for size. Inlined, they would make the caller's own code cold too.
   [[gnu::noinline]] Instance(std::shared_ptr<const Program> program, const InstanceOptions& options)
-      : program_(std::move(program)), state_(program_->plan->graph), memory_(*program_, options.arena, state_) {
-    for (const LoadedBackend& backend : program_->backends) {
-      devices_.push_back(backend.device ? backend.device->instantiate() : nullptr);
+      : program_(std::move(program)),
+        state_(loaded_plan().graph),
+        memory_(*program_, options.arena, state_),
+        inputs_(loaded_plan().graph.input_count()),
+        devices_(program_->backends.size()),
+        operands_(loaded_plan().graph.edges.size()),
+        steps_(loaded_plan().steps()) {
+    for (std::size_t i = 0; i < devices_.size(); ++i) {
+      if (program_->backends[i].device) devices_[i] = program_->backends[i].device->instantiate();
     }
     use_transfer_memory(Storage::input);
     use_transfer_memory(Storage::output);
-    for (int i = 0; i < loaded_plan().graph.input_count(); ++i) inputs_.push_back({memory_.port(Storage::input, i)});
+    for (int i = 0; InputBuffer & input : inputs_) input.own = memory_.port(Storage::input, i++);
     find_block();
     make_steps(options.executor);
     make_scratch();
@@ -220,18 +226,19 @@ class Instance {
   [[gnu::cold]] void make_steps(ExecutorRef executor) {
     const Plan& plan = loaded_plan();
     const Graph& graph = plan.graph;
-    for (const NodeId input : graph.edges) operands_.push_back({graph[input].info});
+    for (int i = 0; i < graph.edges.size(); ++i) operands_[i].info = graph[graph.edges[i]].info;
+    Step* step = steps_.data();
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (!plan.placements[id].runs) continue;
       const Node& node = graph[id];
-      steps_.push_back({.id = id,
-                        .kernel = program_->kernels[id].run,
-                        .device = devices_[node.backend].get(),
-                        .call = {.state = program_->kernels[id].state.get(),
-                                 .inputs = Inputs(operands_).subspan(node.inputs.first, node.inputs.count),
-                                 .output = {node.info},
-                                 .executor = program_->backends[node.backend].executor(executor),
-                                 .first_scratch = memory_.arena() + plan.placements[id].scratch_offset}});
+      *step++ = {.id = id,
+                 .kernel = program_->kernels[id].run,
+                 .device = devices_[node.backend].get(),
+                 .call = {.state = program_->kernels[id].state.get(),
+                          .inputs = Inputs(operands_).subspan(node.inputs.first, node.inputs.count),
+                          .output = {node.info},
+                          .executor = program_->backends[node.backend].executor(executor),
+                          .first_scratch = memory_.arena() + plan.placements[id].scratch_offset}};
     }
   }
 
@@ -243,7 +250,7 @@ class Instance {
       stride = std::max(stride, round_up(loaded_plan().placements[step.id].kernel.scratch_bytes, alignment));
       workers = std::max(workers, step.call.executor.workers());
     }
-    std::byte* others = memory_.allocate(stride * static_cast<std::size_t>(workers - 1));
+    std::byte* others = memory_.allocate_scratch(stride * static_cast<std::size_t>(workers - 1));
     for (Step& step : steps_) {
       step.call.other_scratch = others;
       step.call.scratch_stride = stride;

@@ -28,30 +28,28 @@ class InstanceMemory {
 
   /// An empty `arena` is allocated here.
   [[gnu::cold]] InstanceMemory(const Program& program, std::span<std::byte> arena, const StateMemory& state)
-      : program_(&program), arena_(arena.data()) {
-    const Graph& graph = program.plan->graph;
+      : program_(&program),
+        arena_(arena.data()),
+        inputs_(program.plan->graph.inputs.size()),
+        outputs_(program.plan->graph.outputs.size()) {
     if (const std::string reason = refusal(*program.plan, arena); !reason.empty()) fail(reason);
-    if (arena.empty()) arena_ = allocate(program.plan->arena.bytes);
-    for (int states = 0; const Port& port : graph.inputs) {
-      inputs_.push_back(port.role == PortRole::state ? state.current(states++)
-                                                     : allocate(graph[port.node].info.bytes()));
+    if (arena.empty()) arena_ = allocate(own_arena_, program.plan->arena.bytes);
+    const Graph& graph = program.plan->graph;
+    for (int i = 0, states = 0; const Port& port : graph.inputs) {
+      inputs_[i++].set(graph[port.node].info, port.role == PortRole::state ? state.current(states++) : nullptr);
     }
-    for (int states = 0; const Port& port : graph.outputs) {
-      outputs_.push_back(port.role == PortRole::state ? state.next(states++) : allocate(graph[port.node].info.bytes()));
+    for (int i = 0, states = 0; const Port& port : graph.outputs) {
+      outputs_[i++].set(graph[port.node].info, port.role == PortRole::state ? state.next(states++) : nullptr);
     }
   }
 
-  /// Zeroed memory that lives as long as this. Writing it now keeps page faults out of the first run.
-  [[gnu::noinline]] std::byte* allocate(std::size_t bytes) {
-    std::byte* data = owned_.emplace_back(bytes).data();
-    std::memset(data, 0, bytes);
-    return data;
-  }
+  /// The scratch memory of all workers but the first.
+  std::byte* allocate_scratch(std::size_t bytes) { return allocate(scratch_, bytes); }
 
   std::byte* arena() const { return arena_; }
   /// The buffer of an input or output.
-  void*& port(Storage storage, int index) { return storage == Storage::input ? inputs_[index] : outputs_[index]; }
-  void* port(Storage storage, int index) const { return storage == Storage::input ? inputs_[index] : outputs_[index]; }
+  void*& port(Storage storage, int index) { return (storage == Storage::input ? inputs_ : outputs_)[index].data; }
+  void* port(Storage storage, int index) const { return (storage == Storage::input ? inputs_ : outputs_)[index].data; }
 
   /// Where a node's values are. Null for those on a device, and for constants that were packed.
   void* address(NodeId id) const {
@@ -65,11 +63,28 @@ class InstanceMemory {
   }
 
  private:
+  /// Writing the memory now keeps page faults out of the first run.
+  [[gnu::noinline]] static std::byte* allocate(Buffer& owner, std::size_t bytes) {
+    owner = Buffer(bytes);
+    std::memset(owner.data(), 0, bytes);
+    return owner.data();
+  }
+
+  struct PortMemory {
+    Buffer own;
+    void* data = nullptr;
+
+    void set(const TensorInfo& info, std::byte* state) {
+      data = state != nullptr ? state : allocate(own, info.bytes());
+    }
+  };
+
   const Program* program_;
-  std::vector<Buffer> owned_;
+  Buffer own_arena_;
+  Buffer scratch_;
   std::byte* arena_;
-  std::vector<void*> inputs_;
-  std::vector<void*> outputs_;
+  std::vector<PortMemory> inputs_;
+  std::vector<PortMemory> outputs_;
 };
 
 }  // namespace ingot::detail

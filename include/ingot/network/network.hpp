@@ -56,8 +56,8 @@ class Network : public detail::Instance {
     std::shared_ptr<const detail::Program> program_;
   };
 
-  /// Folds and packs the weights. Each of `options` is a `WeightCache` or a back end's `Options`. Weights that are moved
-  /// in are freed one by one as they are packed.
+  /// Folds and packs the weights. Each of `options` is a `WeightCache` or a back end's `Options`. Weights that are
+  /// moved in are freed one by one as they are packed.
   static Packed prepare(Weights weights, const auto&... options) { return Packed(*load(weights, options...)); }
 
   /// As the constructors, but gives an error in place of throwing it, also where there are no exceptions.

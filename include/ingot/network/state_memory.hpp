@@ -18,10 +18,10 @@ namespace ingot::detail {
 /// The saved form is a signature of the format's version and each state's name, type and shape, and then the values.
 class StateMemory {
  public:
-  [[gnu::cold]] explicit StateMemory(const Graph& graph) {
-    for (int i = 0; i < graph.state_count(); ++i) {
+  [[gnu::cold]] explicit StateMemory(const Graph& graph) : offsets_(graph.state_count()) {
+    for (int i = 0; i < std::ssize(offsets_); ++i) {
       const TensorInfo& info = graph[graph.state(i).node].info;
-      offsets_.push_back(bytes_);
+      offsets_[i] = bytes_;
       bytes_ += round_up(info.bytes(), alignment);
       for (const char letter : graph.text(graph.state(i).name)) sign(static_cast<unsigned char>(letter));
       sign(256 + static_cast<int>(info.type));

@@ -1,13 +1,14 @@
 // The SIMD back end.
 #pragma once
 
-#include <memory>
+#include <cstddef>
+#include <span>
 #include <type_traits>
 #include <variant>
 
 #include "ingot/backends/cpu/fusion.hpp"
 #include "ingot/backends/cpu/integer/selection.hpp"
-#include "ingot/backends/cpu/parallel.hpp"
+#include "ingot/backends/cpu/kernel_state.hpp"
 #include "ingot/backends/cpu/selection.hpp"
 #include "ingot/graph/backend.hpp"
 
@@ -37,73 +38,38 @@ struct Joined<std::variant<Reals...>, std::variant<Integers...>> {
 };
 using Problems = Joined<Problem, integer::Problem>;
 
-/// What a kernel keeps between runs, besides its problem.
-struct KernelState {
-  PackedBuffer packed;
-  int units = 0;
-  std::int64_t cycles = 0;
-  RangeFunction run_range = nullptr;
-
-  static Status run(const KernelCall& call) {
-    const auto& state = *static_cast<const KernelState*>(call.state);
-    parallel_for(call, state.units, state.cycles, state.run_range);
-    return Status::ok;
-  }
-
-  /// For a kernel that no number of workers would share.
-  static Status run_alone(const KernelCall& call) {
-    const auto& state = *static_cast<const KernelState*>(call.state);
-    state.run_range(call, 0, state.units, reinterpret_cast<float*>(call.scratch(0)));
-    return Status::ok;
-  }
-};
-
-template <class Problem>
-struct StateOf : KernelState {
-  Problem problem;
-};
-
 template <class Arch, class Problem, class P>
 void run_range(const KernelCall& call, int begin, int end, float* scratch) {
-  const auto& state = static_cast<const StateOf<Problem>&>(*static_cast<const KernelState*>(call.state));
+  const KernelState& state = KernelState::of(call);
   P problem;
-  if constexpr (!P::is_fixed) problem.problem = &state.problem;
+  if constexpr (!P::is_fixed) problem.problem = reinterpret_cast<const Problem*>(state.problem.data());
   using Memory = Problems::Memory<Problem>;
-  Problem::template run<Arch>(problem, state.packed.template as<Memory>(), call, begin, end,
-                              reinterpret_cast<Memory*>(scratch));
+  Problem::template run<Arch>(problem, state.packed.as<Memory>(), call, begin, end, reinterpret_cast<Memory*>(scratch));
 }
 
-/// Packs a problem's weights. This is compiled once for each kind of problem, not for each layer.
 template <class Arch, class Problem>
-[[gnu::noinline]] Kernel make_kernel(const Problem& problem, const Graph& graph, NodeId id, Constants constants,
-                                     RangeFunction function) {
-  const std::int64_t cycles =
-      problem.cycles() + cycles_to_move(graph[graph.input(id, 0)].info.bytes() + graph[id].info.bytes());
-  auto state = std::make_shared<StateOf<Problem>>(StateOf<Problem>{{{}, problem.units(), cycles, function}, problem});
-  unsigned packed_inputs = 0;
-  if constexpr (requires { problem.packed_size(); }) {
-    packed_inputs = problem.packed_inputs();
-    if (problem.packed_size() > 0) {
-      state->packed =
-          constants.packed({problem.packed_size() * sizeof(float), packed_inputs}, [&](const PackedBuffer& to) {
-            if constexpr (std::is_same_v<Problems::Memory<Problem>, float>) {
-              problem.template pack<Arch>(constants, to.as<float>());
-            } else {
-              problem.template pack<Arch>(graph.as<Quantised>(id), constants, to.as<std::byte>());
-            }
-          });
-    }
+void pack(const void* erased, const Graph& graph, NodeId id, const Constants& constants, std::byte* to) {
+  const auto& problem = *static_cast<const Problem*>(erased);
+  if constexpr (std::is_same_v<Problems::Memory<Problem>, float>) {
+    problem.template pack<Arch>(constants, reinterpret_cast<float*>(to));
+  } else {
+    problem.template pack<Arch>(graph.as<Quantised>(id), constants, to);
   }
-  const auto run = most_tasks(problem.units(), cycles) > 1 ? &KernelState::run : &KernelState::run_alone;
-  return {run, std::shared_ptr<const KernelState>(std::move(state)), packed_inputs};
 }
 
 template <class Arch, class P, class Problem>
-Kernel prepare_as(const Problem& problem, const Graph& graph, NodeId id, Constants constants) {
+Kernel prepare_as(const Problem& problem, const Graph& graph, NodeId id, const Constants& constants) {
   if constexpr (std::is_same_v<Problem, Movement>) {
     return Movement::prepare(graph, id, constants);
   } else {
-    return make_kernel<Arch>(problem, graph, id, constants, &run_range<Arch, Problem, P>);
+    static_assert(std::is_trivially_copyable_v<Problem>, "a kernel keeps its problem as bytes");
+    KernelRecipe recipe{std::as_bytes(std::span(&problem, 1)), problem.units(), problem.cycles()};
+    recipe.run_range = &run_range<Arch, Problem, P>;
+    if constexpr (requires { problem.packed_size(); }) {
+      recipe.layout = {problem.packed_size() * sizeof(float), problem.packed_inputs()};
+      recipe.pack = &pack<Arch, Problem>;
+    }
+    return make_kernel(recipe, graph, id, constants);
   }
 }
 

@@ -41,9 +41,17 @@ class GateFunctions {
 
   /// The bounds, then the coefficients of the numerator and the denominator in turn, the highest first.
   static constexpr Table constants = [] {
-    constexpr float values[] = {-9.F,           9.F,            1.34198226e-8F, 7.80472931e-7F,
-                                2.06612622e-5F, 3.29103845e-4F, 3.49899614e-3F, 2.58902069e-2F,
-                                0.133839801F,   0.46717301F,    1.F};
+    constexpr float values[] = {-9.F,
+                                9.F,
+                                1.34198226e-8F,
+                                7.80472931e-7F,
+                                2.06612622e-5F,
+                                3.29103845e-4F,
+                                3.49899614e-3F,
+                                2.58902069e-2F,
+                                0.133839801F,
+                                0.46717301F,
+                                1.F};
     Table table;
     for (int row = 0; row < 11; ++row) {
       for (float& lane : table.rows[row]) lane = values[row];

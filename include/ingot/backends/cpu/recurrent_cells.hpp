@@ -58,7 +58,8 @@ struct CellPanel {
     alignas(64) float sums[3 * Vectors][S::lanes];
     sum_first_gates(sums);
     const auto* early = opaque(+sums);  // Or GCC keeps them in memory while it sums them, too.
-    const auto gate = [&](int index, int i) __attribute__((always_inline)) { return S::load(early[index * Vectors + i]); };
+    const auto gate = [&](int index, int i)
+                          __attribute__((always_inline)) { return S::load(early[index * Vectors + i]); };
     Batch cells[Vectors];
     Batch output[Vectors];
     project(output, 3);

@@ -43,8 +43,8 @@ namespace detail::cpu {
 /// One that packs weights also has `packed_size()`, `packed_inputs()` and `pack`.
 using Problem =
     std::variant<DirectConv, WinogradConv, DepthwiseConv, SeparableRows, ElementwiseChain, BatchedProduct,
-                 AttentionBlocks, SmallProducts, NarrowProduct, GeneralDepthwise, SmallMaxPool, Pool, SoftmaxLines, NormaliseLines,
-                 ReduceLines, ResizeRows, RecurrentSteps, Conversion, SelectRows, ArgBest, Movement>;
+                 AttentionBlocks, SmallProducts, NarrowProduct, GeneralDepthwise, SmallMaxPool, Pool, SoftmaxLines,
+                 NormaliseLines, ReduceLines, ResizeRows, RecurrentSteps, Conversion, SelectRows, ArgBest, Movement>;
 
 /// An estimate of a convolution's time. In a network of any size its weights come from main memory on each run.
 constexpr std::int64_t cycles_with_weights(const auto& conv) {
