@@ -23,7 +23,7 @@ from runtimes import Peer, Runtime
 from workloads import Workload
 
 MINIMUM_ROUNDS = 7
-STARTS = 3
+STARTS = 9  # A virtual machine may take the first few to back its pages.
 # Thread pools spin for a while after a run, and would take cores from the next contender.
 SETTLE_SECONDS = 0.1
 
@@ -116,7 +116,7 @@ class Comparison:
             return time_rounds(contenders, threads, self.arguments)
 
     def first_results(self, workload: Workload) -> dict[str, tuple[float, int]]:
-        """The median of a few starts on one thread."""
+        """The median of several starts on one thread."""
 
         def ours(workload: Workload, threads: int) -> tuple[float, int]:
             with contextlib.closing(self.compiled("", workload, self.roundings(workload)[0], threads)) as served:

@@ -117,7 +117,10 @@ class Peer(Runtime):
 
     @classmethod
     def first_result(cls, workload: Workload, threads: int) -> tuple[float, int]:
-        """The seconds and the peak bytes up to a first result, in a new process and after the imports."""
+        """The seconds and the peak bytes up to a first result, in a new process.
+
+        The time starts after the imports. The bytes leave out Python and numpy, but not the peer's own libraries.
+        """
         command = [sys.executable, __file__, cls.name, str(workload.folder), str(threads)]
         seconds, memory = subprocess.check_output(command, stderr=subprocess.DEVNULL).split()
         return float(seconds), int(memory)
@@ -214,8 +217,8 @@ PEERS: dict[str, type[Peer]] = {"onnxruntime": OnnxRuntime, "openvino": OpenVino
 
 def print_first_result(name: str, folder: str, threads: str) -> None:
     peer = next(peer for peer in PEERS.values() if peer.name == name)
-    peer.library()
     before = memory_of("self", "VmRSS")
+    peer.library()
     start = time.perf_counter()
     runtime = peer(Workload(Path(folder)), int(threads))
     runtime.run()

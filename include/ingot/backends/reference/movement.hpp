@@ -8,10 +8,21 @@
 
 namespace ingot::detail::reference {
 
-/// Fills the output with the elements that lie at these strides from `first`.
+/// Fills the output with the elements that lie at these strides from `first`. Every filter of an ONNX model comes
+/// through here at construction, so it goes by rows.
 inline void copy_strided(const TensorRef& input, int first, const Shape& strides, const OutputRef& output) {
-  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
-    copy_elements(input, first + offset_at(i, output.shape(), strides), output, i);
+  const Shape& shape = output.shape();
+  const int length = shape.rank > 0 ? shape[-1] : 1;
+  const std::int64_t step = shape.rank > 0 ? strides[-1] : 0;
+  for (std::int64_t row = 0, size = shape.size(); row < size; row += length) {
+    const std::int64_t start = first + offset_at(row, shape, strides);
+    if (output.info.type == ElementType::f32) {
+      for (int i = 0; i < length; ++i) output.as()[row + i] = input.as()[start + i * step];
+    } else if (size_of(output.info.type) == 1) {
+      for (int i = 0; i < length; ++i) output.as<std::byte>()[row + i] = input.as<std::byte>()[start + i * step];
+    } else {
+      for (int i = 0; i < length; ++i) copy_elements(input, start + i * step, output, row + i);
+    }
   }
 }
 
