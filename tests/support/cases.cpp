@@ -15,9 +15,13 @@ NodeId CaseBuilder::input(const Shape& shape, float low, float high) {
 }
 
 NodeId CaseBuilder::constant(const Shape& shape, float low, float high) {
+  return stored(TensorData(shape, values(shape.size(), low, high)));
+}
+
+NodeId CaseBuilder::stored(const TensorData& tensor) {
   const std::string name = "constant" + std::to_string(case_.weights.size());
-  case_.weights.set(name, shape, values(shape.size(), low, high));
-  return graph().add(Weight{{ElementType::f32, shape}}, {}, name);
+  case_.weights.set(name, tensor);
+  return graph().add(Weight{tensor.info()}, {}, name);
 }
 
 NodeId CaseBuilder::operand(const Shape& shape, float low, float high) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <initializer_list>
+#include <numeric>
 #include <random>
 #include <string>
 #include <vector>
@@ -45,6 +46,14 @@ inline std::uint32_t seed_count(std::uint32_t usual) {
   return scale == nullptr ? usual : usual * std::stoul(scale);
 }
 
+/// `seed_count` seeds, which start at INGOT_TEST_FIRST_SEED if that is set.
+inline std::vector<std::uint32_t> seeds(std::uint32_t usual) {
+  const char* first = std::getenv("INGOT_TEST_FIRST_SEED");
+  std::vector<std::uint32_t> result(seed_count(usual));
+  std::iota(result.begin(), result.end(), first == nullptr ? 0 : std::stoul(first));
+  return result;
+}
+
 struct Case {
   ingot::Graph graph;
   ingot::Weights weights;
@@ -62,6 +71,7 @@ class CaseBuilder : public Random {
 
   ingot::NodeId input(const ingot::Shape& shape, float low = -1, float high = 1);
   ingot::NodeId constant(const ingot::Shape& shape, float low = -1, float high = 1);
+  ingot::NodeId stored(const ingot::TensorData& tensor);
   /// An input or a constant.
   ingot::NodeId operand(const ingot::Shape& shape, float low = -1, float high = 1);
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "support/random_layers.hpp"
+#include "support/random_integers.hpp"
+#include "support/random_patterns.hpp"
 
 namespace testing {
 namespace {
@@ -29,7 +30,78 @@ class Grower {
     return builder_.finish(outputs);
   }
 
+  Case grow_varied() {
+    const int least = builder_.among({1, 1, 16});  // Some patterns are fused only on larger images.
+    tensors_.push_back(builder_.input({builder_.among({1, 1, 2}), least + builder_.between(0, 8),
+                                       least + builder_.between(0, 8), builder_.among({1, 3, 8, 16, 19})}));
+    for (int layers = builder_.between(2, 9); layers > 0; --layers) {
+      const NodeId x = builder_.one_in(4) ? any() : tensors_.back();
+      const NodeId first = builder_.graph().size();
+      const NodeId added = builder_.one_in(2) ? add_layer(x) : add_pattern(x);
+      if (builder_.one_in(3)) keep(inner_node(first));
+      keep(added);
+    }
+    std::vector<NodeId> outputs{tensors_.back()};
+    // Whatever nothing reads would go untested.
+    for (const NodeId id : tensors_) {
+      const bool is_read = std::ranges::count(builder_.graph().edges, id) > 0;
+      if (!is_read && id != tensors_.back()) outputs.push_back(id);
+    }
+    while (builder_.one_in(3)) outputs.push_back(inner_node(0));
+    std::swap(outputs[0], outputs[builder_.between(0, static_cast<int>(outputs.size()) - 1)]);
+    return builder_.finish(outputs);
+  }
+
  private:
+  void keep(NodeId id) {
+    const Shape shape = builder_.shape(id);
+    if (shape.rank == 4 && shape.size() <= 20000) tensors_.push_back(id);
+  }
+
+  /// A computed f32 node from `first` on. A second reader in the middle of a pattern is what fusions get wrong.
+  NodeId inner_node(NodeId first) {
+    const Graph& graph = builder_.graph();
+    for (int tries = 0; tries < 8 && first < graph.size(); ++tries) {
+      const NodeId id = builder_.between(first, graph.size() - 1);
+      if (graph[id].info.type == ElementType::f32 && graph[id].inputs.count > 0 && !graph.is<Dequantise>(id)) return id;
+    }
+    return any();
+  }
+
+  NodeId add_pattern(NodeId x) {
+    switch (builder_.between(0, 14)) {
+      case 0:
+      case 1: return patterns::add_separable_blocks(builder_, x);
+      case 2: return patterns::add_wide_convs(builder_, x);
+      case 3: return patterns::add_heads(builder_, x);
+      case 4: return patterns::add_recurrence(builder_, x);
+      case 5:
+      case 6: return patterns::add_views(builder_, x);
+      case 7: return builder_.one_in(2) ? patterns::add_resized_bytes(builder_, x) : patterns::add_choice(builder_, x);
+      case 8: return patterns::add_indexing(builder_, x);
+      case 9: {
+        const std::vector<NodeId> results = patterns::add_quantised_graph(builder_);
+        for (const NodeId id : results) keep(id);
+        return results.back();
+      }
+      case 10: return add_padded_window(x);
+      default: return patterns::add_other_ranks(builder_, x);
+    }
+  }
+
+  /// The pads that a window can take over, and the reductions that become pools.
+  NodeId add_padded_window(NodeId x) {
+    const bool takes_largest = builder_.one_in(2);
+    if (builder_.one_in(3))
+      return builder_.add(Reduce{takes_largest ? Reduction::max : Reduction::mean, {2, 1}, true}, {x});
+    const Pad pad{{0, 1, builder_.between(0, 1), 0}, {0, builder_.between(0, 1), 1, 0}};
+    const Pool2d pool{.kernel = 2,
+                      .stride = builder_.between(1, 2),
+                      .count_padding = builder_.one_in(2),
+                      .pooling = takes_largest ? Pooling::max : Pooling::average};
+    return builder_.add(pool, {builder_.add(pad, {x})});
+  }
+
   NodeId any() { return tensors_[builder_.between(0, static_cast<int>(tensors_.size()) - 1)]; }
 
   /// An earlier tensor of the same shape if a few tries find one, or else `x`.
@@ -151,5 +223,7 @@ class Grower {
 }  // namespace
 
 Case random_graph(std::uint32_t seed) { return Grower(seed).grow(); }
+
+Case varied_graph(std::uint32_t seed) { return Grower(seed).grow_varied(); }
 
 }  // namespace testing

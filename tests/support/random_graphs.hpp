@@ -7,6 +7,10 @@
 
 namespace testing {
 
+/// Float layers on small images.
 Case random_graph(std::uint32_t seed);
+
+/// Those layers among larger images, fused patterns, nested views, other ranks, and integer and 8-bit layers.
+Case varied_graph(std::uint32_t seed);
 
 }  // namespace testing

@@ -299,6 +299,39 @@ QuantisedCase network(std::uint32_t seed) {
   return draw.finish(x.id);
 }
 
+/// `other` is any earlier tensor.
+Operand add_any_layer(Drawing& draw, Operand x, const Operand& other) {
+  Graph& graph = draw.graph();
+  const auto moved = [&](const Layer& layer, const Operand& from) {
+    return Operand{graph.add(layer, {from.id}), from.grid};
+  };
+  const Transpose to_first{{0, 3, 1, 2}};
+  switch (draw.between(0, 13)) {
+    case 0: return draw.conv(draw.one_in(2) ? x : draw.pad(x));
+    case 1: return draw.one_in(2) ? draw.conv3x3(x) : draw.transposed(x);
+    case 2: return draw.activation(draw.depthwise(x));
+    case 3: return draw.pool(x);
+    case 4: return draw.arithmetic(x, draw.shape(other) == draw.shape(x) ? other : draw.activation(x));
+    case 5: return draw.arithmetic(x, draw.operand({draw.among({1, draw.shape(x)[3]})}, !draw.one_in(3)));
+    case 6: x.id = graph.add(Concat{draw.between(0, 3)}, {x.id, draw.apply(Elementwise{Op::abs}, {x}, x.grid).id}); break;
+    case 7: return moved(to_first, x);
+    case 8: return moved(Transpose{{0, 2, 3, 1}}, add_any_layer(draw, moved(to_first, x), other));
+    case 9: return draw.apply(Softmax{draw.between(1, 3)}, {x}, {1.F / 256, -128});
+    case 10: return draw.apply(Reduce{Reduction::mean, draw.among<Axes>({{1, 2}, {2, 3}, {-1}}), true}, {x}, x.grid);
+    case 11: {
+      std::vector<NodeId> inputs{x.id};
+      draw.append(inputs, x.grid);
+      inputs = {graph.add(Dequantise{}, inputs)};
+      x.grid = draw.grid(x.grid.scale);
+      draw.append(inputs, x.grid);
+      x.id = graph.add(Quantise{draw.among({Ties::away, Ties::even})}, inputs);
+      break;
+    }
+    default: return draw.activation(x);
+  }
+  return x;
+}
+
 constexpr QuantisedFamily families[] = {{"conv2d", on_image<&Drawing::conv>},
                                         {"conv2d 3x3", on_image<&Drawing::conv3x3>},
                                         {"depthwise", on_image<&Drawing::depthwise>},
@@ -319,6 +352,20 @@ constexpr QuantisedFamily families[] = {{"conv2d", on_image<&Drawing::conv>},
 }  // namespace
 
 std::span<const QuantisedFamily> quantised_families() { return families; }
+
+QuantisedCase random_quantised_graph(std::uint32_t seed) {
+  Drawing draw(seed);
+  std::vector<Operand> all{
+      draw.operand({draw.between(1, 2), draw.between(1, 8), draw.between(1, 8), draw.between(1, 20)})};
+  const auto any = [&] { return all[draw.between(0, static_cast<int>(all.size()) - 1)]; };
+  for (int layers = draw.between(2, 9); layers > 0; --layers) {
+    const Operand x = draw.one_in(4) ? any() : all.back();
+    const Operand added = add_any_layer(draw, x, any());
+    if (draw.shape(added).size() <= 4000) all.push_back(added);
+  }
+  while (draw.one_in(2)) draw.graph().add_output(any().id);
+  return draw.finish(all.back().id);
+}
 
 std::size_t differing_bytes(const Tensors& actual, const Tensors& expected) {
   std::size_t count = 0;

@@ -23,6 +23,9 @@ struct QuantisedFamily {
 /// One for each kind of layer, and last "network", whose cases give the optimizer something to rewrite.
 std::span<const QuantisedFamily> quantised_families();
 
+/// 8-bit layers of all kinds on images, with branches and several outputs.
+QuantisedCase random_quantised_graph(std::uint32_t seed);
+
 /// The number of bytes that differ, with all those of an output of another type or shape.
 std::size_t differing_bytes(const Tensors& actual, const Tensors& expected);
 

@@ -67,14 +67,17 @@ PoisonedMemory::PoisonedMemory(const Plan& plan, const Case& given)
 
 Outputs PoisonedMemory::run(detail::Instance& network) {
   const auto run_once = [&] {
-    std::memset(arena_.data(), 0xFF, arena_bytes_);
     for (Floats& output : outputs_) std::ranges::fill(output, std::numeric_limits<float>::quiet_NaN());
     if (network.run() != Status::ok) throw std::runtime_error("the run failed");
     return outputs_;
   };
+  std::memset(arena_.data(), 0xFF, arena_bytes_);
   Outputs first = run_once();
-  if (relative_error(run_once(), first) != 0) throw std::runtime_error("a second run gave other outputs");
   if (relative_error(inputs_, given_.inputs) != 0) throw std::runtime_error("the run wrote to an input");
+  for (Floats& input : inputs_) std::ranges::fill(input, std::numeric_limits<float>::quiet_NaN());
+  network.run();
+  for (std::size_t i = 0; i < inputs_.size(); ++i) std::ranges::copy(given_.inputs[i], inputs_[i].begin());
+  if (relative_error(run_once(), first) != 0) throw std::runtime_error("a run on NaN changed the run after it");
   return first;
 }
 

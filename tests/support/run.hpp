@@ -32,7 +32,7 @@ ingot::Plan cpu_plan(const ingot::Graph& graph);
 /// A plan's table, for failure messages.
 std::string table_of(const ingot::Plan& plan);
 
-/// An arena and outputs that are full of NaN before each run, so that a value that is read too early or never written
+/// An arena and outputs that start full of NaN, so that a value that is read too early or never written
 /// shows.
 class PoisonedMemory {
  public:
@@ -42,7 +42,7 @@ class PoisonedMemory {
   std::span<const float> input(int index) const { return inputs_[index]; }
   std::span<float> output(int index) { return outputs_[index]; }
 
-  /// Runs twice, and throws if the runs differ or an input was written.
+  /// Runs on the case, on NaN and on the case again. Throws if the results differ or an input was written.
   Outputs run(ingot::detail::Instance& network);
 
  private:
