@@ -1,5 +1,8 @@
 #include "readers.hpp"
 
+#include <cstdlib>
+#include <fstream>
+
 #include "ingot/formats/load_model.hpp"
 
 namespace compiled {
@@ -13,6 +16,11 @@ ingot::Model read_onnx(std::string_view bytes, const ingot::ImportOptions& optio
 }
 
 ingot::Model read_tflite(std::string_view bytes, const ingot::ImportOptions& options) {
+  // tests/fuzz/run starts from the models that these tests write.
+  if (const char* folder = std::getenv("TFLITE_SEEDS")) {
+    const std::string name = std::to_string(std::hash<std::string_view>()(bytes));
+    std::ofstream(std::filesystem::path(folder) / name, std::ios::binary) << bytes;
+  }
   return ingot::read_tflite(bytes, options);
 }
 

@@ -15,26 +15,11 @@
 #include <system_error>
 #include <utility>
 
+#include "ingot/formats/file_signatures.hpp"
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
 namespace ingot::detail {
-
-/// What a file that opens with certain bytes really is.
-struct FileSignature {
-  std::string_view start;
-  std::string_view description;
-};
-
-inline constexpr FileSignature file_signatures[] = {
-    {"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the real file"},
-    {"PK\3\4", "a ZIP archive, such as an .npz file or a PyTorch checkpoint"},
-    {"\x1f\x8b", "compressed with gzip"},
-    {"\x93NUMPY", "a .npy file"},
-    {"<!DOCTYPE", "a web page, perhaps from a failed download"},
-    {"<!doctype", "a web page, perhaps from a failed download"},
-    {"<html", "a web page, perhaps from a failed download"},
-};
 
 class InputFile {
  public:
@@ -45,21 +30,21 @@ class InputFile {
     stream_.open(path_, std::ios::binary);
     if (!stream_) reject(std::generic_category().message(errno));
     if (size_ == 0) reject("the file is empty");
+    start_ = read_text(std::min<std::uint64_t>(size_, signature_bytes), "the start");
+    position_ = 0;
+    stream_.seekg(0);
   }
 
+  /// The first bytes, by which a format is known.
+  std::string_view start() const { return start_; }
   std::uint64_t remaining() const { return size_ - position_; }
 
   [[noreturn]] void reject(const std::string& cause) const { fail("cannot load '" + path_.string() + "': " + cause); }
 
   /// Rejects a file that is not in the given format, saying what it is where its first bytes tell.
-  [[noreturn]] void reject_as_not(const std::string& format) {
-    position_ = 0;
-    stream_.seekg(0);
-    const std::string start = read_text(std::min<std::uint64_t>(size_, 32), "the start");
-    for (const FileSignature& signature : file_signatures) {
-      if (start.starts_with(signature.start)) reject("it is " + std::string(signature.description));
-    }
-    reject("it is not a " + format + " file");
+  [[noreturn]] void reject_as_not(const std::string& format) const {
+    const std::string_view description = file_description(start_);
+    reject(description.empty() ? "it is not a " + format + " file" : joined({"it is ", description}));
   }
 
   /// In this and the other reads, `what` names the part of the file for the error.
@@ -127,6 +112,7 @@ class InputFile {
 
   std::filesystem::path path_;
   std::ifstream stream_;
+  std::string start_;
   std::uint64_t size_ = 0;
   std::uint64_t position_ = 0;
 };

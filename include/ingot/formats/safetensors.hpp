@@ -68,7 +68,8 @@ inline std::vector<SafetensorsEntry> read_safetensors_header(InputFile& file) {
   // The format has no magic number, but its header is a JSON object of at most 100 MB.
   constexpr std::uint64_t max_header_bytes = 100'000'000;
   const std::uint64_t header_bytes = file.read_little_endian(8, "the header's length");
-  if (header_bytes == 0 || header_bytes > max_header_bytes) file.reject_as_not("safetensors");
+  const bool is_other = !file.start().substr(8).starts_with('{') && !file_description(file.start()).empty();
+  if (header_bytes == 0 || header_bytes > max_header_bytes || is_other) file.reject_as_not("safetensors");
   const auto header = nlohmann::json::parse(file.read_text(header_bytes, "the header"), nullptr,
                                             /*allow_exceptions=*/false);
   if (!header.is_object()) file.reject("its header is damaged: it is not a JSON object");

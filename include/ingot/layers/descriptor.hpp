@@ -155,9 +155,10 @@ constexpr std::int64_t flops_as([[maybe_unused]] const L& layer, [[maybe_unused]
 /// The message for a layer that does not fit, the same at compile time and at run time.
 constexpr Name explain(const char* kind, const char* error, InputInfos inputs) {
   Name text = Name(kind) + ": " + error;
-  for (bool first = true; const TensorInfo& input : inputs) {
-    text = text + (first ? "; got " : " and ") + to_name(input);
-    first = false;
+  constexpr std::size_t most_shown = 16;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (i == most_shown) return text + " and " + (inputs.size() - i) + " more";
+    text = text + (i == 0 ? "; got " : " and ") + to_name(inputs[i]);
   }
   return text;
 }

@@ -26,7 +26,7 @@ inline constexpr int max_nesting = 64;
 inline constexpr int max_name_bytes = 1 << 16;
 inline constexpr int max_text_bytes = 1 << 28;
 /// What an importer may spend on the values that it must know, such as shapes.
-inline constexpr std::int64_t max_folded_bytes = std::int64_t{1} << 32;
+inline constexpr std::int64_t max_folded_bytes = std::int64_t{1} << 30;
 inline constexpr std::int64_t max_folded_operations = std::int64_t{1} << 32;
 
 }  // namespace detail

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ingot/backends/reference/reference.hpp"
+#include "ingot/formats/import/checks.hpp"
 #include "ingot/formats/import/numbers.hpp"
 #include "ingot/formats/model.hpp"
 
@@ -29,13 +30,17 @@ class ModelBuilder {
   bool is_empty(NodeId id) const { return graph_[id].info.size() == 0; }
 
   /// Names the nodes that are added from now on.
-  void set_label(std::string label) { label_ = std::move(label); }
+  void set_label(std::string label) {
+    require_name(label);
+    label_ = std::move(label);
+  }
   const std::string& label() const { return label_; }
 
   /// Adds a layer or a composite, and throws `Error` if it does not fit its inputs. One that does not take f64 is
   /// computed in f32.
   template <class L>
   NodeId add(const L& layer, std::span<const NodeId> inputs) {
+    require_room();
     const List<TensorInfo> infos = graph_.infos_of(inputs);
     const char* error = nullptr;
     if constexpr (Composite<L>) {
@@ -55,15 +60,30 @@ class ModelBuilder {
     return add(layer, std::span(inputs.begin(), inputs.size()));
   }
 
-  NodeId add_input(const std::string& name, const TensorInfo& info) { return graph_.add_input(info, name); }
+  /// An input of the graph, or the constant that the options put in its place. It becomes the label.
+  NodeId add_input(const std::string& name, const TensorInfo& info, const ImportOptions& options = {}) {
+    require_room();
+    set_label(name);
+    const auto given = options.constants.find(name);
+    if (given == options.constants.end()) return graph_.add_input(info, name);
+    if (given->second.info() != info) {
+      fail("input '" + name + "' must be " + to_name(info).str() + ", not " + to_name(given->second.info()).str());
+    }
+    return constant(name, given->second);
+  }
   void add_output(const std::string& name, NodeId id) {
     if (is_empty(id)) fail("output '" + name + "' is " + to_name(info(id)).str() + ", and a tensor cannot be empty");
+    require_room();
     graph_.add_output(id, name);
   }
 
   /// Adds a weight, which shares `values`. Its name is made unique. Halves give an f32 node.
   NodeId constant(const std::string& name, const TensorData& values) {
     const TensorInfo info{computed_as(values.info().type), values.shape()};
+    require_room();
+    require_name(name);
+    weight_bytes_ += values.info().bytes();
+    require_at_most(weight_bytes_, max_constant_bytes, "bytes of constants");
     const std::string unique = unused_name(name);
     weights_.set(unique, values);
     return graph_.append(Weight{info}, info, nullptr, 0, graph_.intern(unique));
@@ -83,7 +103,10 @@ class ModelBuilder {
         if (!values_.contains(input)) pending.push_back(input);
       }
       if (pending.size() > before) continue;
-      if (!values_.contains(next)) values_.emplace(next, evaluate(next));
+      if (!values_.contains(next)) {
+        count_folding(next);
+        values_.emplace(next, evaluate(next));
+      }
       pending.pop_back();
     }
     return values_.at(id);
@@ -111,8 +134,12 @@ class ModelBuilder {
     const std::vector<bool> live = live_nodes();
     Model model;
     std::vector<NodeId> renumbered(live.size());
+    std::uint64_t constant_bytes = 0;
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!live[id]) continue;
+      if (is_constant(id) && !graph_.is<Reshape>(id)) constant_bytes += info(id).bytes();
+      require_at_most(constant_bytes, max_constant_bytes, "bytes of constants");
+      require_at_most(model.graph.chars.size(), max_text_bytes, "bytes in all names");
       const std::string name(graph_.name(id));
       std::vector<NodeId> inputs;
       for (const NodeId input : graph_.inputs_of(id)) inputs.push_back(renumbered[input]);
@@ -126,6 +153,24 @@ class ModelBuilder {
 
  private:
   static constexpr const char* not_empty = "a tensor cannot be empty";
+
+  void require_room() const {
+    require_at_most(graph_.size() + 1, max_nodes, "nodes");
+    require_at_most(graph_.edges.size(), max_edges, "inputs of nodes");
+    require_at_most(graph_.chars.size(), max_text_bytes, "bytes in all names");
+  }
+
+  /// A few bytes of a file can describe constants that take hours to work out.
+  void count_folding(NodeId id) {
+    if (graph_.is<Weight>(id) || graph_.is<Reshape>(id)) return;
+    const std::uint64_t bytes = folded_bytes_ + info(id).bytes();
+    const std::uint64_t operations =
+        folded_operations_ + flops_of(graph_[id].layer, graph_.infos_of(graph_.inputs_of(id)), shape(id));
+    require_at_most(bytes, max_folded_bytes, "bytes of values that are worked out at import");
+    require_at_most(operations, max_folded_operations, "operations on values that are worked out at import");
+    folded_bytes_ = bytes;
+    folded_operations_ = operations;
+  }
 
   static bool has_empty(InputInfos infos) {
     return std::ranges::any_of(infos, [](const TensorInfo& input) { return input.size() == 0; });
@@ -156,7 +201,8 @@ class ModelBuilder {
     Inferred result = as(std::get_if<Elementwise>(&layer), not_empty);
     result = as(std::get_if<Cast>(&layer), as(std::get_if<Compare>(&layer), result));
     result = as(std::get_if<Select>(&layer), as(std::get_if<Gather>(&layer), result));
-    return result.error == nullptr && result.info.size() > 0 ? not_empty : result;
+    const bool stays_empty = within_limits(result.info.shape) && result.info.size() == 0;
+    return result.error == nullptr && !stays_empty ? not_empty : result;
   }
 
   std::string unused_name(const std::string& name) {
@@ -217,6 +263,9 @@ class ModelBuilder {
   std::map<NodeId, TensorData> values_;
   std::map<std::string, int> name_uses_;
   std::string label_;
+  std::uint64_t weight_bytes_ = 0;
+  std::uint64_t folded_bytes_ = 0;
+  std::uint64_t folded_operations_ = 0;
 };
 
 }  // namespace ingot::detail

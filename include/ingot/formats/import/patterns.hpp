@@ -139,6 +139,7 @@ class Patterns {
     std::vector<NodeId> candidates;
     for (const NodeId operand : graph_.inputs_of(id)) {
       candidates.push_back(operand);
+      if (!graph_.is<Elementwise>(operand)) continue;
       for (const NodeId inner : graph_.inputs_of(operand)) candidates.push_back(inner);
     }
     for (const NodeId x : candidates) {

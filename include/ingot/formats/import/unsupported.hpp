@@ -1,8 +1,10 @@
 // Collects all that a reader cannot import from one model, for one error.
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ingot/tensor/error.hpp"
@@ -14,10 +16,10 @@ class Unsupported {
   /// Notes a node. Nodes with the same operator and reason share a line of the error.
   void add(const std::string& operation, const std::string& node, const std::string& reason = "") {
     const std::string text = reason.empty() ? "unsupported operator" : reason;
-    auto entry =
-        std::ranges::find_if(entries_, [&](const Entry& e) { return e.operation == operation && e.reason == text; });
-    if (entry == entries_.end()) entry = entries_.insert(entry, {operation, text, {}});
-    entry->nodes.push_back(node);
+    const auto [place, is_new] = places_.try_emplace({operation, text}, entries_.size());
+    if (is_new) entries_.push_back({operation, text});
+    Entry& entry = entries_[place->second];
+    if (++entry.count <= most_names) entry.names += (entry.count == 1 ? " '" : ", '") + node + "'";
     ++count_;
   }
 
@@ -28,21 +30,25 @@ class Unsupported {
     if (empty()) return;
     std::string message = std::to_string(count_) + (count_ == 1 ? " node" : " nodes") + " cannot be imported:";
     for (const Entry& entry : entries_) {
-      message += "\n  " + entry.operation;
-      for (const std::string& node : entry.nodes) message += (&node == entry.nodes.data() ? " '" : ", '") + node + "'";
+      message += "\n  " + entry.operation + entry.names;
+      if (entry.count > most_names) message += " and " + std::to_string(entry.count - most_names) + " more";
       message += ": " + entry.reason;
     }
     fail(message);
   }
 
  private:
+  static constexpr int most_names = 20;
+
   struct Entry {
     std::string operation;
     std::string reason;
-    std::vector<std::string> nodes;
+    std::string names = {};
+    int count = 0;
   };
 
   std::vector<Entry> entries_;
+  std::map<std::pair<std::string, std::string>, std::size_t> places_;  // By operator and reason.
   int count_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ingot/formats/import/checks.hpp"
 #include "ingot/formats/import/input_shapes.hpp"
 #include "ingot/formats/onnx/wire.hpp"
 
@@ -85,8 +86,10 @@ inline NodeMessage parse_node(std::string_view bytes) {
       default: field.skip();
     }
   }
+  for (const std::string_view name : node.outputs) require_name(name);
   // Names of nodes are optional, and those of values are not.
   if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs.front();
+  require_name(node.name);
   return node;
 }
 
@@ -165,6 +168,7 @@ inline GraphMessage parse_graph(std::string_view bytes) {
       case 15: fail("it has sparse initializers, which are not supported");
       default: field.skip();
     }
+    require_at_most(graph.nodes.size() + graph.initializers.size() + graph.inputs.size(), max_nodes, "nodes");
   }
   return graph;
 }
@@ -206,6 +210,7 @@ inline FunctionMessage parse_function(std::string_view bytes) {
       case 13: function.operation.overload = field.bytes(); break;
       default: field.skip();
     }
+    require_at_most(function.nodes.size(), max_nodes, "nodes");
   }
   return function;
 }

@@ -16,6 +16,7 @@
 #include <system_error>
 #include <vector>
 
+#include "ingot/formats/file_signatures.hpp"
 #include "ingot/formats/onnx/messages.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
@@ -104,8 +105,8 @@ struct Files {
 
 /// The file that a location names. It must lie in the folder of `model`, also when links are followed.
 ///
-/// Download caches keep a model and its data as links into one store, so the folder that the model's own file really
-/// lies in counts too.
+/// Download caches keep a model and its data as links into one flat store, so a file right beside the model's real one
+/// counts too.
 inline std::filesystem::path external_path(const std::filesystem::path& model, const std::string& location) {
   namespace fs = std::filesystem;
   const std::string what = "the external data file '" + location + "'";
@@ -119,11 +120,10 @@ inline std::filesystem::path external_path(const std::filesystem::path& model, c
   const fs::path folder = fs::absolute(model, error).parent_path();
   fs::path real = fs::canonical(folder / relative, error);
   if (error) fail(what + " is missing from the model's folder: " + error.message());
-  const auto lies_in = [&](const fs::path& root) {
-    return !root.empty() && std::ranges::mismatch(root, real).in1 == root.end();
-  };
-  if (!lies_in(fs::canonical(folder, error)) && !lies_in(fs::canonical(model, error).parent_path())) {
-    fail(what + " is a link that leads out of the model's folder");
+  const fs::path root = fs::canonical(folder, error);
+  const bool lies_in_folder = !error && std::ranges::mismatch(root, real).in1 == root.end();
+  if (!lies_in_folder && real.parent_path() != fs::canonical(model, error).parent_path()) {
+    fail(what + " is a link that leads out of the model's folder; if you trust it, put a copy in its place (cp -L)");
   }
   return real;
 }
@@ -156,10 +156,15 @@ inline TensorData read_external(const TensorMessage& tensor, const TensorInfo& i
   if (error) fail(what + " cannot be read: " + error.message());
 
   std::ifstream file(path, std::ios::binary);
-  if (std::string start; size < 1024 && std::getline(file, start) && start.starts_with("version https://git-lfs")) {
-    fail(what + " is a Git LFS pointer; `git lfs pull` fetches the real file");
+  std::string start(std::min<std::uint64_t>(size, signature_bytes), '\0');
+  file.read(start.data(), std::ssize(start));
+  // Raw values may start like anything, so only the longest signature counts in a file that is long enough.
+  const bool is_short = offset > size || info.bytes() > size - offset;
+  if (const std::string_view kind = file_description(start);
+      !kind.empty() && (is_short || start.starts_with(git_lfs))) {
+    fail(joined({what, " is ", kind}));
   }
-  if (offset > size || info.bytes() > size - offset) {
+  if (is_short) {
     fail(what + " is truncated: it has " + std::to_string(size) + " bytes, and " + std::to_string(info.bytes()) +
          " are needed from byte " + std::to_string(offset));
   }

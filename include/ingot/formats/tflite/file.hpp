@@ -2,14 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
-#include <limits>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "ingot/formats/tflite/table.hpp"
+#include "ingot/formats/import/flat_table.hpp"
 
 namespace ingot::detail::tflite {
 
@@ -32,11 +33,11 @@ struct StoredTensor {
 
 struct StoredOperator {
   int code = 0;
-  std::string_view custom_name = {};
+  std::string custom_name = {};
   std::vector<std::int32_t> inputs = {};  ///< -1 stands for one that is left out.
   std::vector<std::int32_t> outputs = {};
   int options_type = 0;  ///< Those of the format's second union of options count from `second_options`.
-  Table options = {};
+  FlatTable options = {};
   std::string_view custom_options = {};
 };
 
@@ -55,31 +56,27 @@ inline void require_index(std::int64_t index, std::size_t count, const std::stri
        std::to_string(count));
 }
 
-/// It points into the bytes that it is given, which must be aligned to 4.
+/// It points into the bytes that it is given.
 class File {
  public:
-  explicit File(std::string_view bytes)
-      : bytes_(bytes),
-        // Buffers and metadata may follow the flatbuffer, which itself is under 2 GB.
-        verifier_(start(), std::min<std::size_t>(bytes.size(), std::numeric_limits<std::int32_t>::max() - 1)) {
-    if (bytes.size() < 8 || bytes.substr(4, 4) != "TFL3") fail("it is not a TFLite file");
-    const Table model(verifier_, start());
+  explicit File(std::string_view bytes) : file_(bytes) {
+    if (!has_identifier(bytes, "TFL3")) fail("it is not a TFLite file");
+    const FlatTable model(file_);
     if (const auto version = model.number<std::uint32_t>(0); version != 3) {
       fail("its schema has version " + std::to_string(version) + ", and only version 3 is known");
     }
     codes_ = model.tables(1);
-    for (const Table& buffer : model.tables(4)) buffers_.push_back(inside_or_after(buffer, 0, 1));
-    for (const Table& subgraph : model.tables(2)) subgraphs_.push_back(read_subgraph(subgraph));
+    for (const FlatTable& buffer : model.tables(4)) buffers_.push_back(inside_or_after(buffer, 0, 1));
+    for (const FlatTable& subgraph : model.tables(2)) subgraphs_.push_back(read_subgraph(subgraph));
     if (subgraphs_.empty()) fail("it has no graph");
     choose_signature(model.tables(7));
   }
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
 
   const StoredSubgraph& subgraph(int index) const {
     require_index(index, subgraphs_.size(), "it", "subgraph");
     return subgraphs_[index];
   }
+  int subgraph_count() const { return static_cast<int>(subgraphs_.size()); }
   int main_subgraph() const { return main_; }
 
   /// The signature's name for a tensor of the main subgraph, or else its own.
@@ -87,20 +84,16 @@ class File {
   std::string output_name(int tensor) const { return name_in(1, tensor); }
 
  private:
-  const std::uint8_t* start() const { return reinterpret_cast<const std::uint8_t*>(bytes_.data()); }
-
   /// Bytes that are either a field, or lie after the flatbuffer at an offset, which a size follows.
-  std::string_view inside_or_after(const Table& table, int field, int offset_field) const {
+  std::string_view inside_or_after(const FlatTable& table, int field, int offset_field) const {
     const auto offset = table.number<std::uint64_t>(offset_field);
     const auto size = table.number<std::uint64_t>(offset_field + 1);
-    if (offset <= 1) return table.bytes(field);
-    require_intact(offset <= bytes_.size() && size <= bytes_.size() - offset);
-    return bytes_.substr(offset, size);
+    return offset <= 1 ? table.bytes(field) : file_.part(offset, size);
   }
 
-  StoredTensor read_tensor(const Table& table) const {
-    const Table quantisation = table.table(4);
-    StoredTensor tensor{.name = std::string(table.bytes(3)),
+  StoredTensor read_tensor(const FlatTable& table) const {
+    const FlatTable quantisation = table.table(4);
+    StoredTensor tensor{.name = table.name(3),
                         .type = table.number<std::uint8_t>(1),
                         .extents = table.numbers(0),
                         .signature = table.numbers(7),
@@ -117,15 +110,15 @@ class File {
     return tensor;
   }
 
-  StoredOperator read_operator(const Table& table, std::size_t tensors, const std::string& name) const {
+  StoredOperator read_operator(const FlatTable& table, std::size_t tensors, const std::string& name) const {
     const auto index = table.number<std::uint32_t>(0);
     require_index(index, codes_.size(), name, "operator code");
-    const Table& code = codes_[index];
+    const FlatTable& code = codes_[index];
     const int second_type = table.number<std::uint8_t>(11);
     // Older files have the code in a byte, and newer ones in both fields as far as it fits.
     StoredOperator stored{
         .code = std::max<int>(code.number<std::uint8_t>(0), code.number<std::int32_t>(3)),
-        .custom_name = code.bytes(1),
+        .custom_name = code.name(1),
         .inputs = table.numbers(1),
         .outputs = table.numbers(2),
         .options_type = second_type != 0 ? second_options + second_type : table.number<std::uint8_t>(3),
@@ -138,11 +131,13 @@ class File {
     return stored;
   }
 
-  StoredSubgraph read_subgraph(const Table& table) const {
+  StoredSubgraph read_subgraph(const FlatTable& table) const {
     StoredSubgraph subgraph{.inputs = table.numbers(1), .outputs = table.numbers(2)};
-    for (const Table& tensor : table.tables(0)) subgraph.tensors.push_back(read_tensor(tensor));
+    for (const FlatTable& tensor : table.tables(0)) subgraph.tensors.push_back(read_tensor(tensor));
     const std::size_t count = subgraph.tensors.size();
-    for (const Table& stored : table.tables(3)) {
+    const std::vector<FlatTable> operators = table.tables(3);
+    require_at_most(operators.size(), max_nodes, "nodes");
+    for (const FlatTable& stored : operators) {
       subgraph.operators.push_back(
           read_operator(stored, count, "operator " + std::to_string(subgraph.operators.size())));
     }
@@ -152,27 +147,30 @@ class File {
   }
 
   /// Takes the one named "serving_default", or else the first.
-  void choose_signature(const std::vector<Table>& signatures) {
+  void choose_signature(const std::vector<FlatTable>& signatures) {
     if (signatures.empty()) return;
-    const auto usual = std::ranges::find(signatures, "serving_default", [](const Table& one) { return one.bytes(2); });
-    signature_ = usual != signatures.end() ? *usual : signatures.front();
-    main_ = signature_.number<std::int32_t>(4);
+    const auto usual =
+        std::ranges::find(signatures, "serving_default", [](const FlatTable& one) { return one.bytes(2); });
+    const FlatTable& signature = usual != signatures.end() ? *usual : signatures.front();
+    main_ = signature.number<std::int32_t>(4);
     require_index(main_, subgraphs_.size(), "the signature", "subgraph");
+    for (const int field : {0, 1}) {
+      for (const FlatTable& port : signature.tables(field)) {
+        port_names_[field].emplace(port.number<std::int32_t>(1), port.name(0));
+      }
+    }
   }
 
   std::string name_in(int field, int tensor) const {
-    for (const Table& entry : signature_.tables(field)) {
-      if (entry.number<std::int32_t>(1) == tensor) return std::string(entry.bytes(0));
-    }
-    return subgraphs_[main_].tensors[tensor].name;
+    const auto found = port_names_[field].find(tensor);
+    return found != port_names_[field].end() ? found->second : subgraphs_[main_].tensors[tensor].name;
   }
 
-  std::string_view bytes_;
-  flatbuffers::Verifier verifier_;
-  std::vector<Table> codes_;
+  FlatFile file_;
+  std::vector<FlatTable> codes_;
   std::vector<std::string_view> buffers_;
   std::vector<StoredSubgraph> subgraphs_;
-  Table signature_;
+  std::array<std::map<int, std::string>, 2> port_names_;  // The signature's inputs and outputs, by tensor.
   int main_ = 0;
 };
 

@@ -29,16 +29,8 @@ inline Nodes add_inputs(const File& file, ModelBuilder& model, const ImportOptio
   Nodes inputs;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     const StoredTensor& tensor = subgraph.tensors[subgraph.inputs[i]];
-    const std::string& name = declared[i].name;
     const TensorInfo info{type_of(tensor), shapes[i]};
-    const auto given = options.constants.find(name);
-    const bool is_given = given != options.constants.end();
-    if (is_given && given->second.info() != info) {
-      fail("input '" + name + "' must be " + to_name(info).str() + ", not " + to_name(given->second.info()).str());
-    }
-    model.set_label(name);
-    inputs.push_back(
-        from_stored(model, tensor, is_given ? model.constant(name, given->second) : model.add_input(name, info)));
+    inputs.push_back(from_stored(model, tensor, model.add_input(declared[i].name, info, options)));
   }
   return inputs;
 }
@@ -51,9 +43,7 @@ inline Nodes add_inputs(const File& file, ModelBuilder& model, const ImportOptio
 /// and the order in which the graph lists them. Recurrent operators start each run from a state of zeros.
 inline Model read_tflite(std::string_view bytes, const ImportOptions& options = {}) {
   namespace tflite = detail::tflite;
-  const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(std::uint32_t) == 0;
-  const std::string copy(is_aligned ? std::string_view() : bytes);
-  const tflite::File file(is_aligned ? bytes : copy);
+  const tflite::File file(bytes);
   const tflite::StoredSubgraph& subgraph = file.subgraph(file.main_subgraph());
   detail::ModelBuilder model;
   const tflite::Nodes outputs = tflite::Walker(file, model).import_main(tflite::add_inputs(file, model, options));
@@ -69,8 +59,8 @@ inline Model read_tflite(std::string_view bytes, const ImportOptions& options = 
 /// Reads a TFLite file. Throws an `Error` that names the file and the cause.
 inline Model load_tflite(const std::filesystem::path& path, const ImportOptions& options = {}) {
   detail::InputFile file(path);
+  if (!detail::has_identifier(file.start(), "TFL3")) file.reject_as_not("TFLite");
   const std::string bytes = file.read_text(file.remaining(), "the model");
-  if (bytes.size() < 8 || bytes.compare(4, 4, "TFL3") != 0) file.reject_as_not("TFLite");
   try {
     return read_tflite(bytes, options);
   } catch (const Error& error) {

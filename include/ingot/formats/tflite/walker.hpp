@@ -26,7 +26,7 @@ inline constexpr std::span<const Operator> operator_tables[] = {
     shape_operators,      slice_operators,     window_operators};
 
 inline std::string operator_name(const StoredOperator& stored) {
-  if (stored.code == custom_code) return std::string(stored.custom_name);
+  if (stored.code == custom_code) return stored.custom_name;
   return stored.code < std::ssize(builtin_names) ? builtin_names[stored.code]
                                                  : "operator " + std::to_string(stored.code);
 }
@@ -53,8 +53,6 @@ class Walker {
  private:
   /// Stands for an output of an operator that could not be imported.
   static constexpr NodeId lost = -2;
-  static constexpr int deepest_nesting = 16;
-  static constexpr int most_nested_operators = 1 << 20;
 
   /// Thrown where what went wrong has been noted already.
   struct Noted {};
@@ -76,10 +74,13 @@ class Walker {
   }
 
   Nodes import_nested(int index, const Nodes& inputs) {
-    nested_operators_ += 1 + std::ssize(file_.subgraph(index).operators);
-    if (depth_ >= deepest_nesting || nested_operators_ > most_nested_operators) {
-      fail("its subgraphs nest too deeply or run too often");
-    }
+    const StoredSubgraph& subgraph = file_.subgraph(index);
+    nested_operators_ += 1 + subgraph.operators.size();
+    nested_tensors_ += subgraph.tensors.size() + subgraph.outputs.size();
+    for (const StoredOperator& stored : subgraph.operators) nested_tensors_ += stored.inputs.size();
+    if (depth_ >= max_nesting) fail("its subgraphs nest too deeply, or one calls itself");
+    require_at_most(nested_operators_, max_nodes, "nodes, once loops are unrolled");
+    require_at_most(nested_tensors_, max_edges, "inputs of nodes, once loops are unrolled");
     const int faults = faults_;
     Nodes outputs = import_subgraph(index, inputs);
     if (faults_ != faults) throw Noted{};
@@ -189,7 +190,8 @@ class Walker {
   std::map<const StoredTensor*, NodeId> constants_;
   int depth_ = 0;
   int faults_ = 0;
-  std::int64_t nested_operators_ = 0;
+  std::uint64_t nested_operators_ = 0;
+  std::uint64_t nested_tensors_ = 0;
 };
 
 }  // namespace ingot::detail::tflite

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <limits>
 #include <map>
 #include <set>
 #include <string>
@@ -13,49 +12,40 @@
 #include <utility>
 #include <vector>
 
-#include "ingot/formats/tflite/table.hpp"
+#include "ingot/formats/import/flat_table.hpp"
 #include "ingot/formats/tosa/block.hpp"
 
 namespace ingot::detail::tosa {
 
-inline bool has_identifier(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "TOSA"; }
-
 class Decoder {
  public:
-  /// `bytes` must be aligned to four.
-  explicit Decoder(std::string_view bytes)
-      : bytes_(bytes),
-        // Large constants may follow the flatbuffer, which itself is under 2 GB.
-        verifier_(start(), std::min<std::size_t>(bytes.size(), std::numeric_limits<std::int32_t>::max() - 1), 64,
-                  std::numeric_limits<std::int32_t>::max()) {}
+  /// The bytes must have the format's identifier.
+  explicit Decoder(std::string_view bytes) : file_(bytes) {}
 
   Block decode() {
-    if (!has_identifier(bytes_)) fail("it is not a TOSA file");
-    const Table graph(verifier_, start());
+    const FlatTable graph(file_);
     require_version(graph.table(GraphField::version));
-    const Table region = main_of(graph.tables(GraphField::regions), "region");
-    const Table block = main_of(region.tables(RegionField::blocks), "block");
-    for (const Table& tensor : block.tables(BlockField::tensors)) add_tensor(tensor);
-    for (const Table& shape : block.tables(BlockField::shapes)) add_shape(shape);
+    const FlatTable region = main_of(graph.tables(GraphField::regions), "region");
+    const FlatTable block = main_of(region.tables(RegionField::blocks), "block");
+    for (const FlatTable& tensor : block.tables(BlockField::tensors)) add_tensor(tensor);
+    for (const FlatTable& shape : block.tables(BlockField::shapes)) add_shape(shape);
     block_.inputs = ids(block, BlockField::inputs);
     block_.outputs = ids(block, BlockField::outputs);
-    for (const Table& operation : block.tables(BlockField::operators)) add_operation(operation);
+    const std::vector<FlatTable> operations = block.tables(BlockField::operators);
+    require_at_most(operations.size(), max_nodes, "nodes");
+    for (const FlatTable& operation : operations) add_operation(operation);
     sort_operations();
     return std::move(block_);
   }
 
  private:
-  using Table = tflite::Table;
-
   struct Stored {
     StoredType type = StoredType::none;
     std::string_view data;
   };
 
-  const std::uint8_t* start() const { return reinterpret_cast<const std::uint8_t*>(bytes_.data()); }
-
   /// Later minor versions keep the numbers of 1.0, and their new operators are refused one by one.
-  static void require_version(const Table& version) {
+  static void require_version(const FlatTable& version) {
     const int major_number = version.number(VersionField::major_number, -1);
     if (major_number == 1) return;
     // Old files left out a major number of 0.
@@ -63,8 +53,8 @@ class Decoder {
          std::to_string(std::max(version.number(VersionField::minor_number, 0), 0)) + ", and only version 1 is read");
   }
 
-  static Table main_of(const std::vector<Table>& all, const std::string& what) {
-    for (const Table& table : all) {
+  static FlatTable main_of(const std::vector<FlatTable>& all, const std::string& what) {
+    for (const FlatTable& table : all) {
       if (all.size() == 1 || table.bytes(RegionField::name) == "main") return table;
     }
     fail("it has no " + what + " named 'main'");
@@ -78,8 +68,8 @@ class Decoder {
     stored_.push_back(stored);
   }
 
-  void add_tensor(const Table& table) {
-    BlockTensor tensor{std::string(table.bytes(TensorField::name))};
+  void add_tensor(const FlatTable& table) {
+    BlockTensor tensor{table.name(TensorField::name)};
     const std::string what = "tensor '" + tensor.name + "'";
     Stored stored{StoredType{table.number<std::uint32_t>(TensorField::type)}, table.bytes(TensorField::data)};
     const auto* known = std::ranges::find(stored_types, stored.type, &std::pair<StoredType, ElementType>::first);
@@ -94,39 +84,31 @@ class Decoder {
     for (const int extent : extents) tensor.info.shape.push_back(extent);
     tensor.has_rank = table.number<std::uint8_t>(TensorField::unranked) == 0;
     if (const auto size = table.number<std::uint64_t>(TensorField::size); size > 0 && stored.data.empty()) {
-      const auto offset = table.number<std::uint64_t>(TensorField::offset);
-      tflite::require_intact(offset <= bytes_.size() && size <= bytes_.size() - offset);
-      stored.data = bytes_.substr(offset, size);
+      stored.data = file_.part(table.number<std::uint64_t>(TensorField::offset), size);
     }
     add(std::move(tensor), stored);
   }
 
-  void add_shape(const Table& table) {
+  void add_shape(const FlatTable& table) {
     const int rank =
         static_cast<int>(std::min<std::uint32_t>(table.number<std::uint32_t>(ShapeField::rank), 1U << 20U));
-    add({.name = std::string(table.bytes(ShapeField::name)), .info = {ElementType::i64, {rank}}, .is_shape = true},
+    add({.name = table.name(ShapeField::name), .info = {ElementType::i64, {rank}}, .is_shape = true},
         {StoredType::i64, table.bytes(ShapeField::data)});
   }
 
   /// The tensors that a list of strings names.
-  std::vector<int> ids(const Table& table, int field) {
-    const std::string_view offsets = table.bytes<flatbuffers::uoffset_t>(field);
+  std::vector<int> ids(const FlatTable& table, int field) const {
     std::vector<int> all;
-    for (std::size_t i = 0; i < offsets.size(); i += sizeof(flatbuffers::uoffset_t)) {
-      const auto* place = reinterpret_cast<const std::uint8_t*>(offsets.data() + i);
-      const auto offset = flatbuffers::ReadScalar<flatbuffers::uoffset_t>(place);
-      tflite::require_intact(verifier_.VerifyFromPointer(place, offset));
-      const auto* text = reinterpret_cast<const flatbuffers::String*>(place + offset);
-      tflite::require_intact(verifier_.VerifyString(text));
-      const auto found = ids_.find(text->str());
-      if (found == ids_.end()) fail("it refers to a tensor '" + text->str() + "', which it does not declare");
+    for (const std::string& name : table.names(field)) {
+      const auto found = ids_.find(name);
+      if (found == ids_.end()) fail("it refers to a tensor '" + name + "', which it does not declare");
       all.push_back(found->second);
     }
     return all;
   }
 
   template <class T>
-  static void read_attribute(const Table& table, int field, T& value) {
+  static void read_attribute(const FlatTable& table, int field, T& value) {
     if constexpr (std::is_same_v<T, bool>) {
       value = table.number<std::uint8_t>(field) != 0;
     } else if constexpr (std::is_scalar_v<T>) {
@@ -136,7 +118,7 @@ class Decoder {
     }
   }
 
-  void add_operation(const Table& table) {
+  void add_operation(const FlatTable& table) {
     Operation operation{Code{table.number<std::uint32_t>(OperatorField::code)}, ids(table, OperatorField::inputs),
                         ids(table, OperatorField::outputs)};
     if (operation.code == Code::constant || operation.code == Code::const_shape) {
@@ -144,7 +126,7 @@ class Decoder {
       return;
     }
     const std::uint32_t kind = table.number<std::uint8_t>(OperatorField::attributes_kind);
-    const Table attributes = table.table(OperatorField::attributes);
+    const FlatTable attributes = table.table(OperatorField::attributes);
     visit_fields(operation.code, operation.attributes, [&](int field, auto& value) {
       if (kind != 0 && Code{kind} != operation.code) {
         fail("a " + name_of(operation.code) + " has the attributes of " + name_of(Code{kind}));
@@ -155,7 +137,7 @@ class Decoder {
   }
 
   /// Writers pad the data, so it may be longer than the values. i4 and i48 are packed.
-  static void read_values(BlockTensor& tensor, const Stored& stored) {
+  void read_values(BlockTensor& tensor, const Stored& stored) {
     const std::string what = "constant '" + tensor.name + "'";
     if (tensor.values) fail(what + " is defined twice");
     if (!within_limits(tensor.info.shape)) fail(what + " has an open extent, or over 2^30 elements");
@@ -167,6 +149,8 @@ class Decoder {
       fail(what + " is shorter than its shape: " + to_name(tensor.info).str() + " needs " + std::to_string(needed) +
            " bytes, not " + std::to_string(stored.data.size()));
     }
+    constant_bytes_ += tensor.info.bytes();
+    require_at_most(constant_bytes_, max_constant_bytes, "bytes of constants");
     tensor.values = TensorData(tensor.info);
     const OutputRef out = tensor.values.output_ref();
     if (stored.type == StoredType::i4) {
@@ -227,17 +211,16 @@ class Decoder {
          (count == 0 ? "' is read, but nothing computes it" : "' is defined twice"));
   }
 
-  std::string_view bytes_;
-  flatbuffers::Verifier verifier_;
+  FlatFile file_;
+  std::uint64_t constant_bytes_ = 0;
   Block block_;
   std::vector<Stored> stored_;
   std::map<std::string, int> ids_;
 };
 
 inline Block decode(std::string_view bytes) {
-  const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(std::uint32_t) == 0;
-  const std::string copy(is_aligned ? std::string_view() : bytes);
-  return Decoder(is_aligned ? bytes : copy).decode();
+  if (!has_identifier(bytes, "TOSA")) fail("it is not a TOSA file");
+  return Decoder(bytes).decode();
 }
 
 }  // namespace ingot::detail::tosa

@@ -63,16 +63,9 @@ class Importer {
     const std::vector<Shape> shapes = resolve_input_shapes(declared, options);
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       const int id = block_.inputs[i];
-      const std::string& name = declared[i].name;
       const bool is_unsigned = unsigned_readers_[id] > 0 && unsigned_readers_[id] == progress_.readers[id];
       const TensorInfo info{with_sign(block_.tensors[id].info.type, !is_unsigned), shapes[i]};
-      const auto given = options.constants.find(name);
-      const bool is_given = given != options.constants.end();
-      if (is_given && given->second.info() != info) {
-        fail("input '" + name + "' must be " + to_name(info).str() + ", not " + to_name(given->second.info()).str());
-      }
-      model().set_label(name);
-      const Imported input{&model(), is_given ? model().constant(name, given->second) : model().add_input(name, info)};
+      const Imported input{&model(), model().add_input(declared[i].name, info, options)};
       progress_.nodes[id] = input.cast(computed_as(info.type)).id;
     }
   }

@@ -1,0 +1,20 @@
+// Refuses what lies past a limit, in the same words for every format.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "ingot/tensor/error.hpp"
+#include "ingot/tensor/limits.hpp"
+
+namespace ingot::detail {
+
+/// `what` is what is counted, in the plural.
+inline void require_at_most(std::uint64_t count, std::uint64_t limit, std::string_view what) {
+  if (count > limit) fail(joined({"it is past the limit of ", std::to_string(limit), " ", what}));
+}
+
+inline void require_name(std::string_view name) { require_at_most(name.size(), max_name_bytes, "bytes in a name"); }
+
+}  // namespace ingot::detail

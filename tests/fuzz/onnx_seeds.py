@@ -1,0 +1,260 @@
+"""Small ONNX models that between them use every operator that is imported."""
+
+from typing import NamedTuple
+
+import numpy as np
+from onnx import helper, numpy_helper
+from onnx.mapping import NP_TYPE_TO_TENSOR_TYPE
+
+UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floor Gelu GlobalAveragePool GlobalLpPool
+    GlobalMaxPool HardSwish Identity IsNaN Log Log1p MeanVarianceNormalization Mish Neg Reciprocal Relu Round Sigmoid
+    Sign Sin Sinh Size Softplus Softsign Sqrt Tan Tanh"""
+BINARY = "Add CastLike Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul PRelu Pow Sub Sum"
+REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
+
+
+class Given(NamedTuple):
+    """An input of the graph. Plain arrays become initializers."""
+
+    values: np.ndarray
+
+
+def w(*shape, of=np.float32):
+    return (np.arange(np.prod(shape, dtype=int)) % 2 + (of == np.float32) / 2).astype(of).reshape(shape)
+
+
+def x(*shape, of=np.float32):
+    return Given(w(*shape, of=of))
+
+
+def ints(*values):
+    return np.array(values, np.int64)
+
+
+def reals(*values):
+    return np.array(values, np.float32)
+
+
+def case(operator, *inputs, outputs=1, opset=24, **attributes):
+    return operator, inputs, outputs, opset, attributes
+
+
+IMAGE = x(1, 4, 5, 5)
+BYTES = x(1, 4, 5, 5, of=np.uint8)
+SCALE = np.float32(0.25)
+GRID = (SCALE, np.uint8(3))
+
+
+def window_cases():
+    for axes in (1, 2, 3):
+        image = x(1, 4, *[5] * axes)
+        window = {"strides": [1] * axes, "dilations": [1] * axes}
+        for padding in ({"pads": [1] * 2 * axes}, {"auto_pad": "SAME_LOWER"}):
+            for group in (1, 4):
+                yield case("Conv", image, w(4, 4 // group, *[3] * axes), w(4), group=group, **window, **padding)
+            yield case("ConvTranspose", image, w(4, 1, *[2] * axes), w(2), group=2, **window, **padding, output_padding=[0] * axes)
+            pool = {"kernel_shape": [2] * axes, "ceil_mode": 1, **window, **padding}
+            yield case("MaxPool", image, **pool)
+            yield case("AveragePool", image, count_include_pad=1, **pool)
+            yield case("LpPool", image, p=2, **pool)
+        yield case("ConvTranspose", image, w(4, 1, *[3] * axes), strides=[2] * axes, output_shape=[10] * axes)
+    for mode in ("nearest", "linear", "cubic"):
+        for coordinates in ("half_pixel", "half_pixel_symmetric", "align_corners", "asymmetric", "tf_crop_and_resize"):
+            resize = {"mode": mode, "coordinate_transformation_mode": coordinates, "antialias": 0}
+            yield case("Resize", IMAGE, reals(0, 0, 1, 1), reals(2, 0.6), axes=[2, 3], exclude_outside=0, **resize)
+            yield case("Resize", IMAGE, None, None, ints(1, 4, 3, 10), keep_aspect_ratio_policy="stretch", **resize)
+    yield case("Upsample", IMAGE, reals(1, 1, 2, 2), opset=9)
+    yield case("GridSample", IMAGE, x(1, 2, 3, 2), mode="linear", padding_mode="reflection", align_corners=0)
+
+
+def movement_cases():
+    yield case("Reshape", IMAGE, ints(0, -1, 5), allowzero=0)
+    yield case("Flatten", IMAGE, axis=2)
+    yield case("Squeeze", IMAGE, ints(0))
+    yield case("Unsqueeze", IMAGE, ints(0, -1))
+    yield case("Transpose", IMAGE, perm=[0, 2, 3, 1])
+    yield case("Concat", IMAGE, IMAGE, w(1, 2, 5, 5), axis=1)
+    yield case("Split", IMAGE, ints(1, 3), axis=1, outputs=2)
+    yield case("Split", IMAGE, axis=2, outputs=3, num_outputs=3)
+    yield case("Slice", IMAGE, ints(1, 4), ints(3, 0), ints(1, 3), ints(1, -2))
+    yield case("Expand", x(3, 1), ints(2, 1, 4))
+    yield case("Tile", IMAGE, ints(2, 1, 1, 2))
+    for mode in ("constant", "reflect", "edge", "wrap"):
+        yield case("Pad", IMAGE, ints(1, -1, 2, 1), np.float32(0), ints(2, 3), mode=mode)
+    yield case("DepthToSpace", IMAGE, blocksize=2, mode="CRD")
+    yield case("SpaceToDepth", x(1, 2, 4, 4), blocksize=2)
+    yield case("Gather", IMAGE, x(2, of=np.int64), axis=1)
+    yield case("GatherElements", x(3, 3), x(2, 3, of=np.int64), axis=0)
+    yield case("GatherND", x(2, 3, 2), x(2, 1, of=np.int64), batch_dims=1)
+    yield case("Scatter", x(3, 3), x(2, 3, of=np.int64), x(2, 3), axis=0, opset=9)
+    yield case("ScatterElements", x(3, 3), x(2, 3, of=np.int64), x(2, 3), axis=0, reduction="add")
+    yield case("ScatterND", x(3, 3), x(2, 1, of=np.int64), x(2, 3), reduction="max")
+    yield case("OneHot", x(3, of=np.int64), ints(4), reals(0, 1), axis=-1)
+    yield case("Trilu", IMAGE, np.int64(1), upper=0)
+    yield case("ReverseSequence", x(3, 2), x(2, of=np.int64), time_axis=0, batch_axis=1)
+    yield case("TopK", IMAGE, ints(2), axis=1, largest=0, outputs=2)
+    yield case("Compress", IMAGE, w(4, of=bool), axis=1)
+    yield case("Shape", IMAGE, start=1, end=-1)
+    yield case("Constant", value=numpy_helper.from_array(w(2, 3)))
+    yield case("Constant", value_ints=[1, 2])
+    yield case("ConstantOfShape", ints(2, 3), value=numpy_helper.from_array(ints(7)))
+    yield case("Range", np.int64(1), np.int64(9), np.int64(2))
+    yield case("EyeLike", x(3, 4), k=1, dtype=6)
+
+
+def arithmetic_cases():
+    yield from (case(name, IMAGE) for name in UNARY.split())
+    for of in (np.float32, np.int32, np.int64):
+        yield from (case(name, x(2, 3, of=of), w(3, of=of)) for name in BINARY.split())
+        yield from (case("Reduce" + name, x(2, 3, 2, of=of), ints(1, 2), keepdims=1) for name in REDUCTIONS.split())
+        yield case("CumSum", x(2, 3, of=of), np.int64(1), exclusive=1, reverse=1)
+        yield case("Clip", x(2, 3, of=of), of(0), of(1))
+        yield case("Cast", x(2, 3, of=of), to=3)
+    for name in ("And", "Or", "Xor", "Not"):
+        for prefix, of in (("", bool), ("Bitwise", np.int16)):
+            yield case(prefix + name, *[x(3, of=of)] * (1 if name == "Not" else 2))
+    yield case("BitShift", BYTES, w(5, of=np.uint8), direction="RIGHT")
+    yield case("Where", x(5, of=bool), IMAGE, w(5, 1))
+    yield case("IsInf", IMAGE, detect_negative=0)
+    yield case("Dropout", IMAGE, SCALE, outputs=2)
+    yield case("Shrink", IMAGE, lambd=0.5, bias=0.5)
+    for name in ("Celu", "Elu", "HardSigmoid", "LeakyRelu", "Selu", "Swish", "ThresholdedRelu"):
+        yield case(name, IMAGE, alpha=0.5)
+    for name in ("ArgMax", "ArgMin", "Hardmax", "LogSoftmax", "LpNormalization", "Softmax"):
+        yield case(name, IMAGE, axis=1)
+    for name in ("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"):
+        yield case(name, x(2, 3), x(2, of=np.int64), w(3), ignore_index=2, reduction="mean")
+    yield case("BatchNormalization", IMAGE, *[w(4)] * 4, epsilon=0.1)
+    yield case("InstanceNormalization", IMAGE, w(4), w(4))
+    yield case("GroupNormalization", IMAGE, w(2), w(2), num_groups=2, opset=18)
+    yield case("LayerNormalization", IMAGE, w(5), w(5), axis=-1, outputs=3)
+    yield case("RMSNormalization", IMAGE, w(5), axis=-1)
+    yield case("LRN", IMAGE, size=3, beta=0.75)
+    yield case("MatMul", IMAGE, w(5, 3))
+    yield case("MatMul", x(5), IMAGE)
+    yield case("Gemm", x(2, 3), w(4, 3), w(4), transA=0, transB=1, alpha=1.0, beta=1.0)
+    for equation in ("abcd,de->abce", "...ii,ij", "abij,jk->ka"):
+        yield case("Einsum", IMAGE, w(5, 3), equation=equation)
+
+
+def sequence_cases():
+    for name, gates, options in (("RNN", 1, {}), ("GRU", 3, {"linear_before_reset": 1}), ("LSTM", 4, {"clip": 2.0})):
+        inputs = [x(3, 2, 2), w(2, 2 * gates, 2), w(2, 2 * gates, 2), w(2, 4 * gates), x(2, of=np.int32), x(2, 2, 2)]
+        inputs += [x(2, 2, 2), w(2, 6)] if name == "LSTM" else []
+        yield case(name, *inputs, outputs=2, direction="bidirectional", layout=0, **options)
+        yield case(name, x(3, 2, 2), w(1, 2 * gates, 2), w(1, 2 * gates, 2), activations=["Elu", "Tanh", "Tanh"])
+    heads = {"q_num_heads": 2, "kv_num_heads": 1}
+    past = x(1, 1, 2, 2)
+    yield case("Attention", x(1, 3, 4), x(1, 3, 2), x(1, 3, 2), x(3, 5), past, past, outputs=4, is_causal=1, **heads)
+    yield case("Attention", IMAGE, IMAGE, IMAGE, softcap=0.0)
+    table = w(4, 1)
+    yield case("RotaryEmbedding", x(1, 3, 8), table, table, x(1, 3, of=np.int64), num_heads=2, rotary_embedding_dim=2)
+
+
+def quantised_cases():
+    filters = w(2, 4, 3, 3, of=np.int8)
+    matrix = w(5, 2, of=np.int8)
+    channels = (w(2), w(2, of=np.int8))
+    yield case("QuantizeLinear", IMAGE, w(4), w(4, of=np.int8), axis=1)
+    yield case("DequantizeLinear", x(2, 4, of=np.int8), w(2, 2), axis=1, block_size=2)
+    yield case("DynamicQuantizeLinear", IMAGE, outputs=3)
+    yield case("QLinearConv", BYTES, *GRID, filters, *channels, *GRID, w(2, of=np.int32), pads=[1] * 4, strides=[1, 1])
+    yield case("QLinearMatMul", BYTES, *GRID, matrix, *channels, *GRID)
+    yield case("ConvInteger", BYTES, filters, GRID[1], dilations=[1, 1])
+    yield case("MatMulInteger", BYTES, matrix, GRID[1], channels[1])
+    runtime = {"domain": "com.microsoft"}
+    yield case("QGemm", x(2, 5, of=np.uint8), *GRID, matrix, *channels, w(2, of=np.int32), *GRID, **runtime)
+    yield case("QLinearConcat", *GRID, BYTES, *GRID, BYTES, *GRID, axis=1, **runtime)
+    yield case("QLinearSoftmax", BYTES, *GRID, *GRID, opset=13, **runtime)
+    yield case("QLinearAveragePool", BYTES, *GRID, *GRID, kernel_shape=[2, 2], **runtime)
+    for name in ("Add", "Mul"):
+        yield case("QLinear" + name, BYTES, *GRID, BYTES, *GRID, *GRID, **runtime)
+    for name in ("GlobalAveragePool", "LeakyRelu", "Sigmoid"):
+        yield case("QLinear" + name, BYTES, *GRID, *GRID, **runtime)
+
+
+def stored(name, values):
+    """Numbers are kept in typed fields, where the mutations can tell them apart."""
+    values = np.asarray(values)
+    return helper.make_tensor(name, NP_TYPE_TO_TENSOR_TYPE[values.dtype], values.shape, values.ravel().tolist())
+
+
+def port(name, values=None):
+    if values is None:
+        return helper.make_empty_tensor_value_info(name)
+    return helper.make_tensor_value_info(name, NP_TYPE_TO_TENSOR_TYPE[values.dtype], values.shape)
+
+
+def model(nodes, inputs, outputs, constants, opset=24, functions=()):
+    graph = helper.make_graph(nodes, "", inputs, [port(name) for name in outputs], constants)
+    made = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], functions=functions)
+    return made.SerializeToString()
+
+
+def model_of(operator, inputs, outputs, opset, attributes, style):
+    """The node as it is, on constants alone, or between quantisations."""
+    nodes, ports, constants, names = [], [], [], []
+
+    def on_grid(name):
+        nodes.append(helper.make_node("QuantizeLinear", [name, "scale", "zero"], [name + "q"]))
+        nodes.append(helper.make_node("DequantizeLinear", [name + "q", "scale", "zero"], [name + "r"]))
+        return name + "r"
+
+    for name, given in zip("abcdefghijk", inputs, strict=False):
+        values = given.values if isinstance(given, Given) else given
+        if isinstance(given, Given) and style != "constant":
+            ports.append(port(name, values))
+        elif given is not None:
+            constants.append(stored(name, values))
+        is_operand = style == "quantised" and (name == "a" or np.ndim(values) > 1) and values.dtype == np.float32
+        names.append("" if given is None else on_grid(name) if is_operand else name)
+    results = list("wxyz"[:outputs])
+    nodes.append(helper.make_node(operator, names, results, **attributes))
+    if operator == "QLinearSoftmax":
+        nodes[-1].attribute.append(helper.make_attribute("opset", opset))
+    if style == "quantised":
+        results[0] = on_grid(results[0])
+        constants += [stored("scale", SCALE), stored("zero", np.int8(-3))]
+    return model(nodes, ports, results, constants, opset)
+
+
+def structured_models():
+    """Functions, branches, external data, and layers that fuse."""
+    node = helper.make_node
+    image = [port("x", IMAGE.values)]
+    leak = node("LeakyRelu", ["a"], ["b"])
+    leak.attribute.add(name="alpha", type=1, ref_attr_name="slope")
+    inner = helper.make_function("local", "Inner", ["a"], ["b"], [leak], [])
+    calls = [node("Inner", [source], [to], domain="local", slope=0.5) for source, to in ("ac", "cb")]
+    outer = helper.make_function("local", "Outer", ["a"], ["b"], calls, [])
+    yield model([node("Outer", ["x"], ["y"], domain="local")], image, "y", [], functions=[inner, outer])
+    branch = helper.make_graph([node("Neg", ["x"], ["z"])], "", [], [port("z")])
+    yield model([node("If", ["c"], ["y"], then_branch=branch, else_branch=branch)], image, "y", [stored("c", True)])
+    external = stored("w", w(5))
+    external.ClearField("float_data")
+    external.data_location = 1
+    for key, value in (("location", "values"), ("offset", "4"), ("length", "20")):
+        external.external_data.add(key=key, value=value)
+    yield model([node("Add", ["x", "w"], ["y"])], image, "y", [external])
+    weights = {"p": w(4, 4, 1, 1), "d": w(4, 1, 3, 3), "b": w(4), "s": SCALE, "pads": ints(0, 0, 1, 1, 0, 0, 1, 1)}
+    constants = [stored(name, values) for name, values in weights.items()]
+    for steps in (
+        "Conv x p b, Relu, Pad pads, Conv d b, BatchNormalization b b b b, HardSwish, Conv p, Add x",
+        "Transpose x, MatMul x, Mul s, Softmax, MatMul x",
+        "Shape x, ConstantOfShape, Add x, Sigmoid, Mul 2, GlobalAveragePool, Mul x",
+        "ReduceMean x, Sub x, Mul 1, ReduceMean, Add s, Sqrt, Reciprocal, Mul 1",
+    ):
+        nodes = []
+        for index, (name, *operands) in enumerate(step.split() for step in steps.split(",")):
+            options = {"perm": [0, 1, 3, 2]} if name == "Transpose" else {"group": 4} if "d" in operands else {}
+            nodes.append(node(name, [str(index - 1)] * (index > 0) + operands, [str(index)], **options))
+        yield model(nodes, image, [str(len(nodes) - 1)], constants)
+
+
+def onnx_seeds():
+    for cases in (window_cases, movement_cases, arithmetic_cases, sequence_cases, quantised_cases):
+        for index, given in enumerate(cases()):
+            yield model_of(*given, "plain")
+            if cases != quantised_cases and given[1]:
+                yield model_of(*given, "constant" if index % 3 == 0 else "quantised")
+    yield from structured_models()
