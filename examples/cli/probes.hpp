@@ -157,7 +157,7 @@ inline std::vector<Probe> probes() {
   const auto add_pointwise = [&](const auto& layer) {
     all.push_back(probe(layer, std::vector(layer.arity(), matrix)));
   };
-  for (int op = 0; op < op_count; ++op) add_pointwise(Elementwise{static_cast<Op>(op), 0, 1});
+  for (int op = 0; op < ingot::detail::op_count; ++op) add_pointwise(Elementwise{static_cast<Op>(op), 0, 1});
   for (int op = 0; op <= static_cast<int>(Relation::greater_equal); ++op)
     add_pointwise(Compare{static_cast<Relation>(op)});
   for (int op = 0; op <= static_cast<int>(BitOp::shift_right); ++op) add_pointwise(Bitwise{static_cast<BitOp>(op)});

@@ -3,8 +3,10 @@
 #include <ctime>
 #include <string>
 
+#include "files.hpp"
 #include "ingot/formats/tosa/encoder.hpp"
-#include "onnx_check.hpp"
+#include "onnx_writer.hpp"
+#include "readers.hpp"
 #include "tflite_writer.hpp"
 
 namespace limits_test {
@@ -29,7 +31,8 @@ std::string large_onnx(Form form, int count) {
     if (form == Form::ports) graph.input(own, {4}).output(name_at("v", i + 1));
     const std::string first = name_at("v", form == Form::fan ? 0 : i);
     graph.add(form == Form::refused ? name_at("Odd", i) : "Mul",
-              {first, form == Form::weights || form == Form::ports ? own : first}, all.emplace_back(name_at("v", i + 1)));
+              {first, form == Form::weights || form == Form::ports ? own : first},
+              all.emplace_back(name_at("v", i + 1)));
   }
   if (form == Form::fan) graph.add("Concat", all, "y", {integer("axis", 0)});
   return graph.output(form == Form::fan ? "y" : all.back()).model();
@@ -49,7 +52,7 @@ std::string large_tflite(Form form, int count) {
     if (form == Form::ports) graph.outputs.push_back(signature.outputs[name_at("out", i)] = all.back());
   }
   graph.outputs.push_back(form == Form::fan ? graph.apply(code("CONCATENATION"), all) : all.back());
-  return write({graph}, {signature});
+  return tflite_writer::write({graph}, {signature});
 }
 
 std::string large_tosa(Form form, int count) {
@@ -84,7 +87,8 @@ std::string reshaping_by(OnnxGraph graph, const std::string& list) {
 
 TEST_CASE("print the processor time to import 1,000 and 10,000 nodes", "[.scaling]") {
   const TemporaryFolder folder;
-  for (const auto& [format, make] : {std::pair{"ONNX", &large_onnx}, {"TFLite", &large_tflite}, {"TOSA", &large_tosa}}) {
+  for (const auto& [format, make] :
+       {std::pair{"ONNX", &large_onnx}, {"TFLite", &large_tflite}, {"TOSA", &large_tosa}}) {
     for (int form = 0; const char* title : {"chain", "fan", "weights", "ports", "refused"}) {
       std::printf("%-7s%-8s", format, title);
       for (const int count : {1000, 10000}) {

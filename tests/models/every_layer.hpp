@@ -108,7 +108,7 @@ class EveryLayer {
     using namespace ingot;
     const NodeId x = input({2, 3});
     const NodeId y = input({3});
-    for (int i = 0; i < op_count; ++i)
+    for (int i = 0; i < ingot::detail::op_count; ++i)
       is_binary(Op(i)) ? add(Elementwise{Op(i)}, {x, y}) : add(Elementwise{Op(i)}, {x});
     add(Elementwise{Op::clamp, -Limits::infinity(), Limits::max()}, {x});
     add(Elementwise{Op::clamp, -0.0F, Limits::denorm_min()}, {x});

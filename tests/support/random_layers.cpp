@@ -122,7 +122,8 @@ Case matmul(std::uint32_t seed) {
 /// Each operation in turn, on the whole of its domain.
 Case elementwise(std::uint32_t seed) {
   CaseBuilder builder(seed);
-  const Elementwise layer{static_cast<Op>(seed % op_count), builder.real(-1, 0.5F), builder.real(0.5F, 2)};
+  const Elementwise layer{static_cast<Op>(seed % ingot::detail::op_count), builder.real(-1, 0.5F),
+                          builder.real(0.5F, 2)};
   const bool positive = layer.op == Op::log || layer.op == Op::sqrt || layer.op == Op::rsqrt || layer.op == Op::pow;
   const Shape shape = any_shape(builder, 0);
   const bool within_one = layer.op == Op::asin || layer.op == Op::acos || layer.op == Op::atanh || layer.op == Op::tan;

@@ -15,8 +15,9 @@ static_assert(Shape{}.size() == 1 && Shape{2, 3, 4}.size() == 24 && Shape{2, 3, 
 static_assert(Shape{2, 3, 4, 5}.around(-2) == AroundAxis{6, 4, 5});
 static_assert(broadcast({3, 1, 5}, {4, 1}) == Shape{3, 4, 5} && !can_broadcast({3, 2}, {3}));
 static_assert(broadcast_strides({3, 1, 5}, {2, 3, 4, 5}) == Shape{0, 5, 0, 1});
-static_assert(within_limits({1 << 15, 1 << 15}) && !within_limits({1 << 16, 1 << 16, 1 << 16, 1 << 16}) &&
-              !within_limits({-1, -1}));
+static_assert(ingot::detail::within_limits({1 << 15, 1 << 15}) &&
+              !ingot::detail::within_limits({1 << 16, 1 << 16, 1 << 16, 1 << 16}) &&
+              !ingot::detail::within_limits({-1, -1}));
 static_assert(std::is_same_v<View<float, Shape{1, 2, 3}.first(2)>, View<float, Shape{1, 2}>>);
 static_assert([]<int... I>(std::integer_sequence<int, I...>) {
   return ((element_type<ValueType<ElementType{I}>> == ElementType{I} &&

@@ -241,7 +241,7 @@ class Cases : Random {
       model.graph.add_output(model.graph.add(layer, nodes));
       all.push_back({std::string("special ") + kind_of(layer), model, inputs});
     };
-    for (int i = 0; i < op_count; ++i) {
+    for (int i = 0; i < ingot::detail::op_count; ++i) {
       const Elementwise layer{static_cast<Op>(i), 0.25, 2};
       const bool divides = layer.op == Op::floor_divide || layer.op == Op::modulo || layer.op == Op::remainder;
       add_on(layer, {usual.begin(), usual.end() - (divides ? 2 : 0)}, layer.arity());

@@ -50,7 +50,7 @@ constexpr auto stack(AnyTensor auto first, AnyTensor auto... rest) {
 template <int Axis = 0, AnyTensor X>
 constexpr auto unstack(X x) {
   static_assert(X::shape.has_axis(Axis), "unstack: the axis must be one of the input's");
-  constexpr Shape shape = reduced_shape(X::shape, {Axis}, false);
+  constexpr Shape shape = detail::reduced_shape(X::shape, {Axis}, false);
   std::array<Tensor<typename X::Element, shape>, X::shape[Axis]> parts;
   for (int i = 0; auto& part : parts) part = {x.graph, Value{x.graph, x.id}.part(Axis, i++, 1).reshaped(shape).id};
   return parts;

@@ -27,8 +27,8 @@ constexpr void with_rounding(Builder& graph) {
 constexpr bool is_lookup(const Graph& graph, NodeId id) {
   if (!graph.is<Gather>(id)) return false;
   const Node& table = graph[graph.input(id, 0)];
-  return table.constant && is_byte(table.info.type) && table.info.shape == Shape{256} &&
-         is_byte(graph[graph.input(id, 1)].info.type);
+  return table.constant && detail::is_byte(table.info.type) && table.info.shape == Shape{256} &&
+         detail::is_byte(graph[graph.input(id, 1)].info.type);
 }
 
 /// Whether a node is a `Quantised` form of `L`.

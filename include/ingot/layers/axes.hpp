@@ -15,6 +15,11 @@ constexpr Axes axis_range(int first, int last) {
   return axes;
 }
 
+namespace detail {
+
+inline constexpr const char* no_such_axis = "the axis must be one of the input's";
+inline constexpr const char* too_many_axes = "a tensor may have at most 6 axes";
+
 /// Whether `axes` holds an axis of `shape`, which is counted from the front.
 constexpr bool holds_axis(const Axes& axes, const Shape& shape, int axis) {
   for (const int held : axes) {
@@ -32,11 +37,6 @@ constexpr Shape reduced_shape(const Shape& shape, const Axes& axes, bool keep_ax
   }
   return result;
 }
-
-namespace detail {
-
-inline constexpr const char* no_such_axis = "the axis must be one of the input's";
-inline constexpr const char* too_many_axes = "a tensor may have at most 6 axes";
 
 constexpr const char* check_axes(const Axes& axes, const Shape& shape) {
   for (int i = 0; i < axes.rank; ++i) {

@@ -10,6 +10,7 @@
 
 namespace ingot {
 
+/// The types and shapes of a layer's inputs.
 using InputInfos = std::span<const TensorInfo>;
 
 /// The type and shape of a layer's output, or a sentence on why the layer does not fit its inputs.
@@ -22,8 +23,11 @@ struct Inferred {
   constexpr Inferred(const char* sentence) : error(sentence) {}
 };
 
+/// Whether a type is f32, f16, bf16 or f64.
 constexpr bool is_real(ElementType type) { return type <= ElementType::f64; }
+/// Whether a type is an integer. bool is none.
 constexpr bool is_integer(ElementType type) { return !is_real(type) && type != ElementType::boolean; }
+/// Whether a type is i8, i16, i32 or i64.
 constexpr bool is_signed_integer(ElementType type) {
   return type == ElementType::i8 || type == ElementType::i16 || type == ElementType::i32 || type == ElementType::i64;
 }
@@ -54,11 +58,13 @@ struct Parameter {
   bool is_filter = false;
 };
 
+/// The weights of a layer, in the order in which they follow its input.
 struct Parameters {
   int count = 0;
   Parameter items[4] = {};
 };
 
+/// A layer that owns weights.
 template <class L>
 concept HasParameters = requires(const L& layer) { layer.parameters(Shape{}); };
 

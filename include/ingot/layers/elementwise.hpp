@@ -108,20 +108,24 @@ inline constexpr const char* op_names[] = {"relu",
                                            "atan2",
                                            "squared_difference"};
 
-}  // namespace detail
-
 inline constexpr int op_count = static_cast<int>(std::size(detail::op_names));
 static_assert(op_count == static_cast<int>(Op::squared_difference) + 1, "each operation needs a name");
 
-constexpr const char* name_of(Op op) { return detail::op_names[static_cast<int>(op)]; }
-constexpr bool is_binary(Op op) { return op >= Op::add; }
 constexpr bool takes_integers(Op op) {
-  if (is_binary(op)) return op != Op::atan2;
+  if (op >= Op::add) return op != Op::atan2;
   return op == Op::relu || op == Op::clamp || op == Op::abs || op == Op::negate || op == Op::sign;
 }
 
-/// Inputs: one tensor, or two of one type that broadcast by NumPy's rule. The type is f32, f64 or, if
-/// `takes_integers(op)`, an integer. Integers wrap, `divide` rounds them towards zero, and division by 0 gives 0.
+}  // namespace detail
+
+/// Such as "relu".
+constexpr const char* name_of(Op op) { return detail::op_names[static_cast<int>(op)]; }
+/// Whether an operation takes two tensors.
+constexpr bool is_binary(Op op) { return op >= Op::add; }
+
+/// Inputs: one tensor, or two of one type that broadcast by NumPy's rule. The type is f32 or f64, or an integer for
+/// `relu`, `clamp`, `abs`, `negate`, `sign` and all binary operations but `atan2`. Integers wrap, `divide` rounds them
+/// towards zero, and division by 0 gives 0.
 struct Elementwise {
   Op op = Op::relu;
   float alpha = 0;
@@ -135,7 +139,7 @@ struct Elementwise {
     if (op == Op::clamp && !(alpha <= beta)) return "the lower bound cannot exceed the upper bound";
     if (const ElementType type = inputs[0].type; type != ElementType::f32) {
       if (!is_arithmetic(type)) return detail::not_arithmetic;
-      if (is_integer(type) && !takes_integers(op)) return "the inputs must be f32 or f64";
+      if (is_integer(type) && !detail::takes_integers(op)) return "the inputs must be f32 or f64";
     }
     return detail::infer_broadcast(inputs);
   }

@@ -5,6 +5,7 @@
 
 namespace ingot {
 
+/// How the first operand of a `Compare` must stand to the second.
 enum class Relation { equal, not_equal, less, less_equal, greater, greater_equal };
 
 /// Inputs: two tensors of any one type. Gives bool. With a NaN only `not_equal` holds.

@@ -6,6 +6,7 @@
 
 namespace ingot {
 
+/// What `Normalise` divides by.
 enum class Statistic {
   mean_variance,  ///< (x - mean) / sqrt(variance + epsilon), with the biased variance
   rms,            ///< x / sqrt(mean(x * x) + epsilon)

@@ -6,6 +6,7 @@
 
 namespace ingot {
 
+/// What a pool takes from each window.
 enum class Pooling { max, average };
 
 /// Input: the image [N, H, W, C]. A window with no data in it gives minus infinity for `max` and 0 for `average`.

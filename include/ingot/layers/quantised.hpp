@@ -23,7 +23,11 @@ enum class Rounding {
   fast,   ///< By one f32 product that is rounded to even, as XNNPACK and ONNX Runtime do.
 };
 
+namespace detail {
+
 constexpr bool is_byte(ElementType type) { return type == ElementType::i8 || type == ElementType::u8; }
+
+}  // namespace detail
 
 /// The change of an 8-bit tensor to another scale, zero point or sign. It occurs only inside `Quantised`.
 struct Requantise {
@@ -33,6 +37,7 @@ struct Requantise {
   constexpr bool operator==(const Requantise&) const = default;
 };
 
+/// The bound that limits nothing.
 inline constexpr float unbounded = std::numeric_limits<float>::infinity();
 
 /// A float layer, carried out on the integers that stand for its operands.
@@ -112,7 +117,7 @@ struct Quantised {
       const int channels = operand == 1 && is_product() ? result.info.shape[-1] : 1;
       const ElementType own = operand < operands() ? inputs[operand].type : type;
       const bool gives_sums = operand == 2 && is_product() && own == ElementType::i32;
-      if (!is_byte(own) && !gives_sums) return "the operands and the output must be i8 or u8";
+      if (!detail::is_byte(own) && !gives_sums) return "the operands and the output must be i8 or u8";
       const TensorInfo& scale = inputs[scale_input(operand)];
       const bool is_precise = scale.type == ElementType::f64 && operands() == 2 && operand < 2;
       if (const char* error = check(scale, is_precise ? scale.type : ElementType::f32, channels)) return error;

@@ -26,7 +26,7 @@ struct Reduce {
     if (const char* error = detail::check_axes(axes, shape)) return error;
     const bool is_logic = type == ElementType::boolean && (reduction == Reduction::max || reduction == Reduction::min);
     if (!is_arithmetic(type) && !is_logic) return detail::not_arithmetic;
-    return TensorInfo{type, reduced_shape(shape, axes, keep_axes)};
+    return TensorInfo{type, detail::reduced_shape(shape, axes, keep_axes)};
   }
   constexpr std::int64_t flops(InputInfos inputs, const Shape& /*output*/) const { return inputs[0].shape.size(); }
   constexpr bool operator==(const Reduce&) const = default;

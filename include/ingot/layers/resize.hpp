@@ -6,6 +6,7 @@
 
 namespace ingot {
 
+/// How `Resize` mixes the pixels round a position.
 enum class Interpolation { nearest, linear, cubic };
 
 /// Where output position `i` lies in the input. `length` is `input * scale`.

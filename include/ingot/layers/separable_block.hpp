@@ -8,9 +8,13 @@
 
 namespace ingot {
 
+namespace detail {
+
 /// The activation that changes nothing.
 inline constexpr Elementwise no_activation{Op::clamp, -std::numeric_limits<float>::infinity(),
                                            std::numeric_limits<float>::infinity()};
+
+}  // namespace detail
 
 /// 1x1 expansion → activation → depthwise → activation → 1x1 projection, less at most one of the ends. The steps after
 /// the last convolution are the node's epilogue.
@@ -22,8 +26,8 @@ struct SeparableBlock {
   Size2d kernel = {};
   Size2d stride = {};
   Padding padding = valid;
-  Elementwise after_expansion = no_activation;
-  Elementwise before_projection = no_activation;
+  Elementwise after_expansion = detail::no_activation;
+  Elementwise before_projection = detail::no_activation;
   bool expansion_bias = false;
   bool depthwise_bias = false;
   bool projection_bias = false;

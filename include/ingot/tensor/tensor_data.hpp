@@ -29,7 +29,7 @@ class TensorData {
 
   /// Allocates, and leaves the values for the caller to write through `bytes()`.
   explicit TensorData(const TensorInfo& info) : info_(info) {
-    if (!within_limits(info.shape)) {
+    if (!detail::within_limits(info.shape)) {
       reject("has a negative extent or over 2^30 elements");
     }
     buffer_ = std::make_shared<detail::Buffer>(info.bytes());
@@ -77,7 +77,7 @@ class TensorData {
 
   /// The same values, shared, under a shape with as many elements.
   TensorData reshaped(const Shape& shape) const {
-    if (!within_limits(shape) || shape.size() != info_.shape.size()) {
+    if (!detail::within_limits(shape) || shape.size() != info_.shape.size()) {
       reject("cannot be reshaped to ", to_name(shape).view());
     }
     TensorData result = *this;

@@ -24,6 +24,8 @@ struct TensorInfo {
 /// Type and shape as text, such as "f32[1, 1000]".
 constexpr Name to_name(const TensorInfo& info) { return Name(name_of(info.type)) + to_name(info.shape); }
 
+namespace detail {
+
 /// Whether no extent is negative and the shape has at most `max_elements` elements. It cannot overflow.
 constexpr bool within_limits(const Shape& shape) {
   std::int64_t size = 1;
@@ -33,5 +35,7 @@ constexpr bool within_limits(const Shape& shape) {
   }
   return true;
 }
+
+}  // namespace detail
 
 }  // namespace ingot

@@ -61,7 +61,7 @@ class Weights {
   void set(std::string name, TensorData tensor) { tensors_.insert_or_assign(std::move(name), std::move(tensor)); }
   /// Adds a copy of values in memory.
   void set(const std::string& name, const Shape& shape, const std::ranges::sized_range auto& values) {
-    if (!within_limits(shape) || std::cmp_not_equal(std::ranges::size(values), shape.size())) {
+    if (!detail::within_limits(shape) || std::cmp_not_equal(std::ranges::size(values), shape.size())) {
       detail::fail("weight '" + name + "' has " + std::to_string(std::ranges::size(values)) +
                    " values, which do not fill its shape " + to_name(shape).str());
     }

@@ -103,7 +103,7 @@ TEST_CASE("each elementwise operation treats NaN, infinity, zero and large value
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const Floats special{std::nanf(""), infinity, -infinity, 0, 1, -1, 0.5F, -2.5F, 30, -30, 88.5F, 200, -200};
   const int count = static_cast<int>(special.size());
-  for (int op = 0; op < op_count; ++op) {
+  for (int op = 0; op < ingot::detail::op_count; ++op) {
     const Elementwise layer{static_cast<Op>(op), 0.25F, 2};
     Case given{.graph = {}, .weights = {}, .inputs = {special, special}};
     const NodeId x = given.graph.add_input({ElementType::f32, {count}});

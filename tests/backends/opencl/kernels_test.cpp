@@ -178,7 +178,7 @@ TEST_CASE("a batch norm that was not folded is one kernel", "[kernels]") {
 }
 
 TEST_CASE("every elementwise formula is right, for NaN too") {
-  for (int index = 0; index < op_count; ++index) {
+  for (int index = 0; index < ingot::detail::op_count; ++index) {
     const Elementwise layer{static_cast<Op>(index), 0.25F, 0.75F};
     CAPTURE(layer.kind());
     CaseBuilder builder(index);

@@ -21,6 +21,7 @@
 
 namespace ingot {
 
+/// An ONNX operator that can be imported.
 struct OnnxOperator {
   std::string_view name;
   /// Adds a node's layers, and returns its first output. Null for `If`, which the walk over the graph follows itself.

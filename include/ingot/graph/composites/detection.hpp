@@ -37,7 +37,7 @@ struct DetectionPostProcess {
       return "the scores must be [1, boxes, classes], or have one class more";
     }
     if (max_detections < 1 || classes_per_detection < 1 || classes_per_detection > classes ||
-        detections_per_class < 0 || !within_limits({max_detections, classes_per_detection, 7})) {
+        detections_per_class < 0 || !detail::within_limits({max_detections, classes_per_detection, 7})) {
       return "there must be at least one detection, each with from one to all of the classes";
     }
     return iou_threshold >= 0 && iou_threshold <= 1 ? nullptr : "the overlap threshold must be from 0 to 1";

@@ -53,7 +53,7 @@ struct ArgReduce {
   constexpr const char* check(InputInfos inputs) const { return TopIndices{1, axis}.infer(inputs).error; }
   constexpr Value expand(Values inputs) const {
     const Value index = inputs[0].then(TopIndices{1, axis, smallest, prefer_last});
-    return index.reshaped(reduced_shape(index.shape(), {axis}, keep_axis));
+    return index.reshaped(detail::reduced_shape(index.shape(), {axis}, keep_axis));
   }
 };
 
