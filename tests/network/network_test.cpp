@@ -15,17 +15,20 @@ using namespace testing;
 namespace {
 
 std::atomic<long> allocations = 0;
+std::atomic<std::size_t> peak_bytes = 0;  // Of the heap, before each aligned allocation.
 
 }  // namespace
 
 // Eigen calls malloc directly, so the count is taken there: operator new ends in the same functions.
 #if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#include <malloc.h>
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 extern "C" {
 void* __libc_malloc(std::size_t bytes);
 void* __libc_memalign(std::size_t boundary, std::size_t bytes);
 void* malloc(std::size_t bytes) noexcept { return ++allocations, __libc_malloc(bytes); }
 void* aligned_alloc(std::size_t boundary, std::size_t bytes) noexcept {
+  peak_bytes = std::max(peak_bytes.load(), mallinfo2().uordblks + mallinfo2().hblkhd);
   return ++allocations, __libc_memalign(boundary, bytes);
 }
 }
@@ -56,6 +59,12 @@ static_assert(std::is_same_v<decltype(std::declval<Net>().output<"scores">()), V
 using Replanned = detail::StaticPlan<classifier, detail::WithReference<Cpu<>>, detail::PlanSizes{}>;
 static_assert(Replanned::plan.arena.bytes == Net::arena_bytes &&
               Replanned::plan.graph.size() == Net::plan.graph.size());
+
+constexpr void eight_layers(Builder& graph) {
+  auto x = input<float, Shape{1, 256}>(graph);
+  for (int i = 0; i < 8; ++i) x = dense<{.units = 256}>(x, Name("fc") + i);
+  output(x);
+}
 
 const Case& given() {
   static const Case value = case_of(record(classifier));
@@ -157,6 +166,18 @@ TEST_CASE("a thread pool runs each task once, and no worker twice at a time") {
   for (int task = 0; task < 37; ++task) CHECK(tally.runs[task] == 37 - task);
   CHECK(tally.clashes == 0);
   CHECK_THROWS_WITH(ThreadPool(0), contains("1 to 1024 threads"));
+}
+
+TEST_CASE("weights that are moved in are freed as they are packed") {
+  using Deep = Network<eight_layers, Cpu<>>;
+  constexpr std::size_t layer_bytes = 256 * 256 * sizeof(float);
+  Weights weights = case_of(record(eight_layers)).weights;
+  peak_bytes = 0;
+  Deep::prepare(weights);
+  const std::size_t with_copy = peak_bytes.exchange(0);
+  CHECK(weights.size() == 16);
+  Deep::prepare(std::move(weights));
+  if (counts_allocations) CHECK(peak_bytes + 6 * layer_bytes < with_copy);
 }
 
 TEST_CASE("unfit buffers and weights are refused") {

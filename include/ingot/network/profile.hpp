@@ -12,6 +12,7 @@
 
 namespace ingot {
 
+/// One kernel or copy of a run.
 struct StepProfile {
   std::string name;
   std::string operations;  ///< The head and epilogue, such as "conv2d+relu".
@@ -52,6 +53,7 @@ inline std::string one_decimal(double value) {
 
 }  // namespace detail
 
+/// Prints the steps with their times and shares.
 inline std::ostream& operator<<(std::ostream& out, const Profile& profile) {
   using detail::one_decimal;
   const double total = profile.seconds();

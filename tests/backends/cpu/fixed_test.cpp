@@ -23,6 +23,7 @@ constexpr void convolutions(Builder& graph) {
   output(conv2d<{.filters = 6, .groups = 2}>(z, "grouped") * constant<float, Shape{2, 3, 8, 1}>(graph, "by_pixel"));
   output(1 - average_pool<{.kernel = 3, .stride = 2, .padding = 1, .ceil_mode = true}>(x));
   output(max_pool<{.kernel = 2}>(x));
+  output(global_average_pool(x));
   output(add_layer<Resize{.size = {7, 11}}>(graph, {}, y) * 2);
 }
 
@@ -31,6 +32,7 @@ constexpr void attention(Builder& graph) {
   const auto x = add_layer<Normalise{}>(graph, {}, tokens) * constant<float, Shape{37}>(graph, "scale");
   const auto scores = softmax(matmul<{.transpose_b = true}>(x, tokens) * 0.2);
   output(gelu(dense<{.units = 5}>(matmul(scores, x) + tokens, "out")));
+  output(sigmoid(dense<{.units = 1}>(x, "score")));
   output(matmul<{.transpose_a = true}>(x, input<float, Shape{3, 1, 13, 16}>(graph)));
   output(maximum(add_layer<Reduce{Reduction::max, {1}, true}>(graph, {}, x), slice<{{0, 0, 0}, {1, -1, 1}}>(tokens)));
 }

@@ -103,6 +103,16 @@ inline Case small_products(std::uint32_t seed) {
   return builder.finish({builder.one_in(2) ? product : add_step(builder, product)});
 }
 
+/// Dense layers and 1x1 convolutions with very few outputs, over up to several runs of rows.
+inline Case narrow_products(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const NodeId x = builder.input({1, builder.between(1, 19), builder.between(1, 19), builder.between(16, 150)});
+  const int outputs = builder.between(1, 3);
+  NodeId y = builder.one_in(2) ? pointwise(builder, x, outputs) : builder.add(Dense{outputs, builder.one_in(2)}, x);
+  if (builder.one_in(3)) y = add_shortcut(builder, y);
+  return builder.finish({builder.one_in(2) ? activate(builder, y) : add_step(builder, y)});
+}
+
 /// Attention as exporters write it, with its heads cut from one tensor or from three, or given as they are.
 inline Case attention(std::uint32_t seed) {
   CaseBuilder builder(seed);
@@ -166,14 +176,15 @@ inline Case edge_transposes(std::uint32_t seed) {
   return builder.finish({builder.add(layer, {x})});
 }
 
-inline constexpr std::array<LayerFamily, 9> families{{{"separable blocks", separable_blocks},
-                                                      {"wide depthwise", wide_depthwise},
-                                                      {"dilated depthwise", dilated_depthwise},
-                                                      {"padded shortcuts", padded_shortcuts},
-                                                      {"small max pools", small_max_pools},
-                                                      {"small products", small_products},
-                                                      {"attention", attention},
-                                                      {"dilated transposed convs", dilated_transposed_convs},
-                                                      {"edge transposes", edge_transposes}}};
+inline constexpr std::array<LayerFamily, 10> families{{{"separable blocks", separable_blocks},
+                                                       {"wide depthwise", wide_depthwise},
+                                                       {"dilated depthwise", dilated_depthwise},
+                                                       {"padded shortcuts", padded_shortcuts},
+                                                       {"small max pools", small_max_pools},
+                                                       {"small products", small_products},
+                                                       {"narrow products", narrow_products},
+                                                       {"attention", attention},
+                                                       {"dilated transposed convs", dilated_transposed_convs},
+                                                       {"edge transposes", edge_transposes}}};
 
 }  // namespace testing::fused

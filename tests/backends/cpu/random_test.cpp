@@ -40,7 +40,7 @@ TEST_CASE("each layer on random shapes matches the reference") {
     }
   }
   for (const char* kernel : {"direct", "winograd2", "winograd4", "depthwise", "depthwise-general", "matmul", "pool",
-                             "elementwise", "softmax", "normalise", "reduce", "resize", "recurrent", "copy", "dot"}) {
+                             "elementwise", "softmax", "normalise", "reduce", "resize", "recurrent", "copy"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
   }
@@ -58,8 +58,8 @@ TEST_CASE("fused patterns on random shapes match the reference") {
       for (const Placement& placement : cpu_plan(given.graph).placements) kernels.insert(placement.kernel.name);
     }
   }
-  for (const char* kernel :
-       {"expand-depthwise-project", "expand-depthwise", "depthwise-project", "attention", "max-pool", "small-matmul"}) {
+  for (const char* kernel : {"expand-depthwise-project", "expand-depthwise", "depthwise-project", "attention",
+                             "max-pool", "small-matmul", "dot"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
   }

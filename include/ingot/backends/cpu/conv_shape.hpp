@@ -19,6 +19,13 @@ struct ConvShape {
   constexpr int image_size() const { return window.rows.input * window.columns.input * channels; }
 };
 
+/// Whether each output pixel reads its own input pixel and no other.
+constexpr bool is_pointwise(const Window& window) {
+  const auto& [rows, columns] = window;
+  return rows.kernel == 1 && columns.kernel == 1 && rows.stride == 1 && columns.stride == 1 && !rows.reads_padding() &&
+         !columns.reads_padding();
+}
+
 constexpr ConvShape conv_shape(const Graph& graph, NodeId id) {
   const auto conv = graph.as<Conv2d>(id);
   const Shape& image = graph.input_shape(id, 0);

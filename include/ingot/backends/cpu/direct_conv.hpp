@@ -23,7 +23,7 @@ struct DirectConv {
     const int filters = shape.filters / shape.groups;
     const int vectors = choose_vectors(machine, shape.pixels(), filters, rows.kernel * columns.kernel * depth);
     const bool padded = rows.reads_padding() || columns.reads_padding();
-    if (!padded && rows.kernel * columns.kernel == 1 && rows.stride * columns.stride == 1) {
+    if (is_pointwise(shape.window)) {
       const int pixels = shape.batch * shape.pixels();  // A pointwise convolution has no use for rows or images.
       shape.window = {.columns = {.input = pixels, .output = pixels}};
       shape.batch = 1;

@@ -1,4 +1,4 @@
-// A dense layer with so few units that a tile's vectors would be mostly empty.
+// A dense layer or a 1x1 convolution with so few outputs that a tile's vectors would be mostly empty.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "ingot/backends/cpu/conv_shape.hpp"
 #include "ingot/backends/cpu/finish.hpp"
 
 namespace ingot::detail::cpu {
@@ -17,12 +18,19 @@ struct NarrowProduct {
   int columns = 1;
   int lanes = 1;
   bool has_bias = false;
-  Epilogue epilogue = {};  ///< Applied in a second pass over the run.
+  /// Applied in a second pass over the run. One with no operands sees the output as rows of one full vector.
+  Epilogue epilogue = {};
 
   /// Folding the lanes of a sum costs about as much as this many multiply-adds.
   static constexpr int folding = 8;
 
   static constexpr bool takes(Machine machine, const Graph& graph, NodeId id) {
+    if (graph.is<Conv2d>(id)) {
+      const auto conv = graph.as<Conv2d>(id);
+      if (conv.filters > machine.lanes || conv.groups > 1 || !is_pointwise(conv_shape(graph, id).window)) return false;
+    } else if (!graph.is<Dense>(id)) {
+      return false;
+    }
     const int depth = graph.input_shape(id, 0)[-1];
     const std::int64_t work = std::int64_t{graph.shape(id)[-1]} * (divide_up(depth, machine.lanes) + folding);
     return 3 * work <= 2 * std::int64_t{depth};
@@ -30,15 +38,19 @@ struct NarrowProduct {
 
   static constexpr NarrowProduct of(Machine machine, const Graph& graph, NodeId id) {
     const Shape& output = graph.shape(id);
-    return {static_cast<int>(output.size(0, output.rank - 1)),
-            graph.input_shape(id, 0)[-1],
-            output[-1],
-            machine.lanes,
-            graph.as<Dense>(id).bias,
-            epilogue_of(graph, id)};
+    NarrowProduct product{static_cast<int>(output.size(0, output.rank - 1)),
+                          graph.input_shape(id, 0)[-1],
+                          output[-1],
+                          machine.lanes,
+                          graph.is<Dense>(id) ? graph.as<Dense>(id).bias : graph.as<Conv2d>(id).bias,
+                          epilogue_of(graph, id)};
+    if (std::ranges::none_of(graph.epilogue(id), [](const EpilogueStep& step) { return step.operand >= 0; })) {
+      product.epilogue.output_stride = machine.lanes;
+    }
+    return product;
   }
 
-  constexpr int run_length() const { return std::max(1, 4096 / depth); }
+  constexpr int run_length() const { return round_up(divide_up(4096, depth), lanes); }
   constexpr int units() const { return divide_up(rows, run_length()); }
   constexpr std::int64_t cycles() const { return std::int64_t{rows} * columns * (divide_up(depth, lanes) + folding); }
   constexpr KernelInfo info() const { return {"dot"}; }
@@ -74,8 +86,13 @@ struct NarrowProduct {
       }
     }
     if (product->epilogue.count == 0) return;
-    finish_stored<Arch>(part<&NarrowProduct::epilogue>(product), target_of(product->epilogue, call),
-                        {first, 0, last - first, columns});
+    const auto epilogue = part<&NarrowProduct::epilogue>(product);
+    const Target target = target_of(*epilogue, call);
+    const auto width = static_cast<int>(epilogue->output_stride);
+    const int top = first * columns / width;
+    const int bottom = last * columns / width;
+    finish_stored<Arch>(epilogue, target, {top, 0, bottom - top, width});
+    finish_stored<Arch>(epilogue, target, {bottom, 0, 1, last * columns % width});
   }
 };
 

@@ -81,12 +81,17 @@ struct Pool {
           }
           for (int i = down.begin, pending = 0; i < down.end; ++i) {
             for (int j = across.begin; j < across.end; ++j) {
+              const bool adds_four = !is_max && j + 4 <= across.end;  // Or each addition would wait for the last.
               const float* pixel =
                   image + (rows.position(y, i) * columns.input + columns.position(x, j)) * channels + channel;
               INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) {
-                const Batch value = S::load(pixel + v * S::lanes, count - v * S::lanes);
-                partial[v] = is_max ? S::maximum(partial[v], value) : partial[v] + value;
+                const auto tap = [&](int k) __attribute__((always_inline)) {
+                  return S::load(pixel + k * columns.dilation * channels + v * S::lanes, count - v * S::lanes);
+                };
+                partial[v] = is_max ? S::maximum(partial[v], tap(0))
+                                    : partial[v] + (adds_four ? (tap(0) + tap(1)) + (tap(2) + tap(3)) : tap(0));
               }
+              if (adds_four) j += 3;
               if (is_max || rows.kernel * columns.kernel <= fold_block || ++pending < fold_block) continue;
               pending = 0;
               INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) {

@@ -28,6 +28,7 @@
 
 namespace ingot {
 
+/// The third template argument of `Cpu`.
 struct CpuOptions {
   /// Use Winograd's method for 3x3 convolutions where it is faster. It rounds about ten times more coarsely than a
   /// direct sum, lets a NaN or an infinity spread to the other outputs of its 4x4 patch, and packs up to four times the
@@ -81,10 +82,10 @@ constexpr Problem conv_problem(Machine machine, CpuOptions options, ConvShape sh
 }
 
 constexpr Problem problem_of(Machine machine, CpuOptions options, const Graph& graph, NodeId id) {
+  if (NarrowProduct::takes(machine, graph, id)) return NarrowProduct::of(machine, graph, id);
   if (graph.is<Conv2d>(id)) return conv_problem(machine, options, conv_shape(graph, id), epilogue_of(graph, id));
   if (graph.is<Elementwise>(id)) return ElementwiseChain::of(machine, graph, id);
   if (graph.is<MatMul>(id) && SmallProducts::takes(machine, graph, id)) return SmallProducts::of(machine, graph, id);
-  if (graph.is<Dense>(id) && NarrowProduct::takes(machine, graph, id)) return NarrowProduct::of(machine, graph, id);
   if (graph.is<Dense>(id) || graph.is<MatMul>(id)) return BatchedProduct::of(machine, graph, id);
   if (graph.is<SeparableBlock>(id)) {
     return SeparableRows::of(machine, graph.as<SeparableBlock>(id), graph.input_shape(id, 0), epilogue_of(graph, id));
