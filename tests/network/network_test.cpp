@@ -15,7 +15,7 @@ using namespace testing;
 namespace {
 
 std::atomic<long> allocations = 0;
-std::atomic<std::size_t> peak_bytes = 0;  // Of the heap, before each aligned allocation.
+std::atomic<std::size_t> peak_bytes = 0;  // Of the heap, which is watched while this is not zero.
 
 }  // namespace
 
@@ -26,9 +26,11 @@ std::atomic<std::size_t> peak_bytes = 0;  // Of the heap, before each aligned al
 extern "C" {
 void* __libc_malloc(std::size_t bytes);
 void* __libc_memalign(std::size_t boundary, std::size_t bytes);
-void* malloc(std::size_t bytes) noexcept { return ++allocations, __libc_malloc(bytes); }
+void* malloc(std::size_t bytes) noexcept {
+  if (peak_bytes > 0) peak_bytes = std::max(peak_bytes.load(), mallinfo2().uordblks + mallinfo2().hblkhd);
+  return ++allocations, __libc_malloc(bytes);
+}
 void* aligned_alloc(std::size_t boundary, std::size_t bytes) noexcept {
-  peak_bytes = std::max(peak_bytes.load(), mallinfo2().uordblks + mallinfo2().hblkhd);
   return ++allocations, __libc_memalign(boundary, bytes);
 }
 }
@@ -172,12 +174,13 @@ TEST_CASE("weights that are moved in are freed as they are packed") {
   using Deep = Network<eight_layers, Cpu<>>;
   constexpr std::size_t layer_bytes = 256 * 256 * sizeof(float);
   Weights weights = case_of(record(eight_layers)).weights;
-  peak_bytes = 0;
+  peak_bytes = 1;
   Deep::prepare(weights);
-  const std::size_t with_copy = peak_bytes.exchange(0);
+  const std::size_t with_copy = peak_bytes.exchange(1);
   CHECK(weights.size() == 16);
   Deep::prepare(std::move(weights));
-  if (counts_allocations) CHECK(peak_bytes + 6 * layer_bytes < with_copy);
+  const std::size_t with_move = peak_bytes.exchange(0);
+  if (counts_allocations) CHECK(with_move + 6 * layer_bytes < with_copy);
 }
 
 TEST_CASE("unfit buffers and weights are refused") {

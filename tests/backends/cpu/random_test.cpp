@@ -65,6 +65,20 @@ TEST_CASE("fused patterns on random shapes match the reference") {
   }
 }
 
+TEST_CASE("a lengthy function after very few filters runs alone, on full vectors") {
+  ManyWorkers pool;
+  for (const bool has_shortcut : {false, true}) {
+    CaseBuilder builder(1);
+    NodeId x = builder.add(Conv2d{.filters = 2, .kernel = 2}, builder.input({1, 40, 41, 3}));
+    if (has_shortcut) x = builder.add(Elementwise{Op::add}, {x, builder.input(builder.shape(x))});
+    const Case given = builder.finish({builder.add(Elementwise{Op::sigmoid}, {x})});
+    check_against_reference(given, pool);
+    const Plan plan = cpu_plan(given.graph);
+    CHECK(plan.count(has_shortcut ? "conv2d+add" : "conv2d") == 1);
+    CHECK(plan.count("sigmoid") == 1);
+  }
+}
+
 TEST_CASE("each unit of a kernel is done once, whoever takes it") {
   ThreadPool three(3);
   ManyWorkers many;

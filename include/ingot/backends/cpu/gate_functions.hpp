@@ -24,7 +24,7 @@ class GateFunctions {
       above = S::multiply_add(above, square, at(row));
       below = S::multiply_add(below, square, at(row + 1));
     }
-    return S::divide(S::multiply_add(above, square * x, x), S::multiply_add(below, square, at(10)));
+    return S::divide_quickly(S::multiply_add(above, square * x, x), S::multiply_add(below, square, at(10)));
   }
 
   /// To 3e-7 absolute, which suits a gate but not a probability.

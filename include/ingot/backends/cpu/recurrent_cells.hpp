@@ -1,6 +1,8 @@
 // One step of one panel of RNN, GRU or LSTM cells, whose sums go from the registers straight into the gates.
 #pragma once
 
+#include <algorithm>
+
 #include "ingot/backends/cpu/gate_functions.hpp"
 
 namespace ingot::detail::cpu {
@@ -28,63 +30,81 @@ struct CellPanel {
   int features = 0;
 
   [[gnu::always_inline]] void rnn() {
-    Batch sums[Vectors];
-    project(sums, 0);
+    auto sums = projected<1>(0);
     accumulate(sums, tensors.last_hidden, width);
-    INGOT_UNROLL for (int i = 0; i < Vectors; ++i) store(tensors.hidden, i, Gate::tanh(sums[i]));
+    INGOT_UNROLL for (int i = 0; i < Vectors; ++i) store(tensors.hidden, i, Gate::tanh(sums.total(0, i)));
   }
 
   /// The gates are update, reset and candidate.
   [[gnu::always_inline]] void gru() {
-    Batch sums[3 * Vectors];
-    Batch projected[Vectors];
-    project(sums, 0);
+    auto sums = projected<3>(0);
+    Batch from_input[Vectors];
     INGOT_UNROLL for (int i = 0; i < Vectors; ++i) {
-      projected[i] = sums[2 * Vectors + i];
-      sums[2 * Vectors + i] = load(tensors.extra, i);
+      from_input[i] = sums.total(2, i);
+      sums.set(2, i, load(tensors.extra, i));
     }
     accumulate(sums, tensors.last_hidden, width);
     // A core looks only so far ahead, so the functions that do not depend on each other stand together.
-    INGOT_UNROLL for (int i = 0; i < 2 * Vectors; ++i) sums[i] = S::pinned(Gate::sigmoid(sums[i]));
+    Batch gates[2][Vectors];
+    INGOT_UNROLL for (int i = 0; i < 2 * Vectors; ++i) {
+      gates[i / Vectors][i % Vectors] = S::pinned(Gate::sigmoid(sums.total(i / Vectors, i % Vectors)));
+    }
     INGOT_UNROLL for (int i = 0; i < Vectors; ++i) {
-      const Batch candidate = Gate::tanh(S::multiply_add(sums[Vectors + i], sums[2 * Vectors + i], projected[i]));
-      store(tensors.hidden, i, S::multiply_add(sums[i], load(tensors.last_hidden, i) - candidate, candidate));
+      const Batch candidate = Gate::tanh(S::multiply_add(gates[1][i], sums.total(2, i), from_input[i]));
+      store(tensors.hidden, i, S::multiply_add(gates[0][i], load(tensors.last_hidden, i) - candidate, candidate));
     }
   }
 
   /// The gates are input, forget, candidate and output. Sums wait for loads and the functions for arithmetic, so the
   /// output gate is summed last, in pieces between the functions that give the new cell state and its tanh.
   [[gnu::always_inline]] void lstm() {
-    alignas(64) float sums[3 * Vectors][S::lanes];
-    sum_first_gates(sums);
-    const auto* early = opaque(+sums);  // Or GCC keeps them in memory while it sums them, too.
-    const auto gate = [&](int index, int i)
-                          __attribute__((always_inline)) { return S::load(early[index * Vectors + i]); };
+    auto sums = projected<3>(0);
+    accumulate(sums, tensors.last_hidden, width);
+    Batch totals[3 * Vectors];
+    INGOT_UNROLL for (int i = 0; i < 3 * Vectors; ++i) totals[i] = sums.total(i / Vectors, i % Vectors);
+    // Where they cannot all stay in registers, GCC would keep them in memory while it sums them, too.
+    const Batch* gates = has_many_registers ? totals : opaque(+totals);
     Batch cells[Vectors];
-    Batch output[Vectors];
-    project(output, 3);
+    auto output = projected<1, has_many_registers ? copies_for(1) : 1>(3);
     INGOT_UNROLL for (int piece = 0; piece < 2 * Vectors; ++piece) {
       const int begin = width * piece / (2 * Vectors);
       accumulate(output, tensors.last_hidden + begin, width * (piece + 1) / (2 * Vectors) - begin);
       const int i = piece % Vectors;
       if (piece < Vectors) {
-        const Batch added = Gate::sigmoid(gate(0, i)) * Gate::tanh(gate(2, i));
-        cells[i] = S::pinned(S::multiply_add(Gate::sigmoid(gate(1, i)), load(tensors.extra, i), added));
+        const Batch added = Gate::sigmoid(gates[i]) * Gate::tanh(gates[2 * Vectors + i]);
+        cells[i] = S::pinned(S::multiply_add(Gate::sigmoid(gates[Vectors + i]), load(tensors.extra, i), added));
         store(tensors.cell, i, cells[i]);
       } else {
         cells[i] = S::pinned(Gate::tanh(cells[i]));
       }
     }
-    INGOT_UNROLL for (int i = 0; i < Vectors; ++i) store(tensors.hidden, i, cells[i] * Gate::sigmoid(output[i]));
+    INGOT_UNROLL for (int i = 0; i < Vectors; ++i) {
+      store(tensors.hidden, i, cells[i] * Gate::sigmoid(output.total(0, i)));
+    }
   }
 
  private:
-  [[gnu::always_inline]] void sum_first_gates(float (&to)[3 * Vectors][S::lanes]) {
-    Batch sums[3 * Vectors];
-    project(sums, 0);
-    accumulate(sums, tensors.last_hidden, width);
-    INGOT_UNROLL for (int i = 0; i < 3 * Vectors; ++i) S::store(to[i], sums[i]);
+  static constexpr bool has_many_registers = S::machine.registers == 32;
+
+  /// A few sums would each wait for their last multiply-add, so they deal their terms out to several copies.
+  static constexpr int copies_for(int gates) {
+    return std::clamp((has_many_registers ? 16 : 8) / (gates * Vectors), 1, 4);
   }
+
+  template <int Gates, int Copies>
+  struct Sums {
+    Batch at[Copies][Gates * Vectors];
+
+    [[gnu::always_inline]] void set(int gate, int vector, Batch value) {
+      INGOT_UNROLL for (int c = 0; c < Copies; ++c) at[c][gate * Vectors + vector] = c == 0 ? value : Batch(0.F);
+    }
+
+    [[gnu::always_inline]] Batch total(int gate, int vector) const {
+      Batch sum = at[0][gate * Vectors + vector];
+      INGOT_UNROLL for (int c = 1; c < Copies; ++c) sum += at[c][gate * Vectors + vector];
+      return sum;
+    }
+  };
 
   [[gnu::always_inline]] Batch load(const float* cells, int vector) const {
     const int at = first + vector * S::lanes;
@@ -96,30 +116,36 @@ struct CellPanel {
     S::store(cells + at, values, width - at);
   }
 
-  /// Starts the sums of the gates from `gate` on with the input's share.
-  template <int Count>
-  [[gnu::always_inline]] void project(Batch (&sums)[Count], int gate) {
-    if (features == 0) {
-      INGOT_UNROLL for (int i = 0; i < Count; ++i) {
-        sums[i] = load(tensors.input + (gate + i / Vectors) * width, i % Vectors);
-      }
-      return;
+  /// The input's share of the gates from `first_gate` on.
+  template <int Gates, int Copies = copies_for(Gates)>
+  [[gnu::always_inline]] Sums<Gates, Copies> projected(int first_gate) {
+    Sums<Gates, Copies> sums;
+    INGOT_UNROLL for (int i = 0; i < Gates * Vectors; ++i) {
+      const int gate = i / Vectors;
+      sums.set(
+          gate, i % Vectors,
+          features > 0 ? S::load(rows + i * S::lanes) : load(tensors.input + (first_gate + gate) * width, i % Vectors));
     }
-    INGOT_UNROLL for (int i = 0; i < Count; ++i) sums[i] = S::load(rows + i * S::lanes);
-    rows += Count * S::lanes;
+    if (features > 0) rows += Gates * Vectors * S::lanes;
     accumulate(sums, tensors.input, features);
+    return sums;
   }
 
   /// Adds the next `depth` rows, each times one of the `values`.
-  template <int Count>
-  [[gnu::always_inline]] void accumulate(Batch (&sums)[Count], const float* values, int depth) {
-#pragma GCC unroll 4
-    for (int k = 0; k < depth; ++k, rows += Count * S::lanes) {
+  template <int Gates, int Copies>
+  [[gnu::always_inline]] void accumulate(Sums<Gates, Copies>& sums, const float* values, int depth) {
+    const auto add_row = [&](int copy, int k) __attribute__((always_inline)) {
       const Batch value = S::pinned(Batch(values[k]));
-      INGOT_UNROLL for (int i = 0; i < Count; ++i) {
-        sums[i] = S::multiply_add(value, S::load(rows + i * S::lanes), sums[i]);
+      INGOT_UNROLL for (Batch& sum : sums.at[copy]) {
+        sum = S::multiply_add(value, S::load(rows), sum);
+        rows += S::lanes;
       }
+    };
+    int k = 0;
+    for (; k + 4 <= depth; k += 4) {
+      INGOT_UNROLL for (int i = 0; i < 4; ++i) add_row(i % Copies, k + i);
     }
+    for (; k < depth; ++k) add_row(0, k);
   }
 };
 

@@ -144,6 +144,18 @@ struct Simd {
     return a / b;
   }
 
+  /// `a / b` for a finite `b` far from zero, to about 1e-7. AVX-512's own division has a low throughput.
+  static Batch divide_quickly(Batch a, Batch b) {
+#if defined(__AVX512F__)
+    if constexpr (lanes == 16) {
+      const Batch inverse = _mm512_maskz_rcp14_ps(0xFFFF, b);
+      const Batch quotient = a * inverse;
+      return multiply_add(_mm512_fnmadd_ps(b, quotient, a), inverse, quotient);
+    }
+#endif
+    return divide(a, b);
+  }
+
   static Batch square_root(Batch x) {
 #if defined(__aarch64__)
     if constexpr (lanes == 4) return vsqrtq_f32(x);
