@@ -1,11 +1,8 @@
 // The commands that plan or run a model. The optimizer and the reference back end are compiled here.
 #include "cli/commands.hpp"
 
-#include <cerrno>
-#include <fstream>
 #include <iostream>
 #include <map>
-#include <system_error>
 
 #include "cli/bench.hpp"
 #include "cli/compare.hpp"
@@ -18,17 +15,15 @@ namespace cli {
 namespace {
 
 void save_text(const std::string& path, const std::string& text) {
-  std::ofstream file(path, std::ios::binary);
-  file << text;
-  file.close();
-  if (!file) throw ingot::Error("cannot save '" + path + "': " + std::generic_category().message(errno));
+  ingot::save_file(path, [&](std::ostream& file) { file << text; });
 }
 
 void save_outputs(const Session& session, const std::string& path) {
   ingot::detail::OutputFolder folder(path);
   const ingot::Graph& graph = session.plan().graph;
   const auto file = [](int index) { return "output_" + std::to_string(index) + ".npy"; };
-  for (int i = 0; i < graph.output_count(); ++i) ingot::save_npy(folder.draft(file(i)), session.output(i));
+  for (int i = 0; i < graph.output_count(); ++i)
+    folder.write(file(i), ingot::detail::npy_writer(folder.path() / file(i), session.output(i)));
   folder.commit();
   for (int i = 0; i < graph.output_count(); ++i)
     std::cout << file(i) << ": " << describe(graph, graph.outputs[i]) << "\n";

@@ -93,6 +93,15 @@ void draw_and_print(photo::Image& image, const Face& face, float scale) {
             << face.score << "\n";
 }
 
+void write_png(std::ostream& file, const photo::Image& image) {
+  const auto write = [](void* stream, void* bytes, int count) {
+    static_cast<std::ostream*>(stream)->write(static_cast<const char*>(bytes), count);
+  };
+  if (stbi_write_png_to_func(write, &file, image.width, image.height, 3, image.values.data(), 0) == 0) {
+    throw Error("there is not enough memory to write the photo");
+  }
+}
+
 }  // namespace
 
 int main(int count, char** arguments) try {
@@ -110,9 +119,7 @@ int main(int count, char** arguments) try {
   const std::vector<Face> faces = find_faces(small);
   for (const Face& face : faces) draw_and_print(image, face, scale);
   if (faces.empty()) std::cout << "No face was found.\n";
-  if (stbi_write_png(arguments[2], image.width, image.height, 3, image.values.data(), 0) == 0) {
-    throw std::runtime_error(std::string("cannot save '") + arguments[2] + "'");
-  }
+  save_file(arguments[2], [&](std::ostream& file) { write_png(file, image); });
 } catch (const std::exception& error) {
   std::cerr << error.what() << "\n";
   return 1;

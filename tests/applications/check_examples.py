@@ -1,6 +1,8 @@
 """Usage: check_examples.py PROGRAMS SHARED_DATA. Runs the examples of the three applications."""
 
 import re
+import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -19,10 +21,11 @@ class Examples(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def run_example(self, name, *arguments, given="", code=0):
+    def run_example(self, name, *arguments, given="", code=0, **options):
         if not (programs / name).exists():
             self.skipTest(f"{name} was not built, as its model is missing")
-        done = subprocess.run([programs / name, *arguments], input=given, capture_output=True, text=True, check=False)
+        command = [programs / name, *arguments]
+        done = subprocess.run(command, input=given, capture_output=True, text=True, check=False, **options)
         self.assertEqual(done.returncode, code, done.stderr)
         return done.stdout + done.stderr
 
@@ -51,6 +54,17 @@ class Examples(unittest.TestCase):
         np.testing.assert_allclose(self.find_faces(np.vstack([portrait * 0, portrait])), [box + [0, 256] * 2], atol=4)
         self.assertEqual(self.find_faces(np.zeros((30, 50, 3))).size, 0)
 
+    def test_a_photo_that_cannot_be_saved_keeps_the_older_one(self):
+        def limit_file_size():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
+
+        self.find_faces(np.zeros((30, 50, 3)))
+        before = {file: file.read_bytes() for file in self.folder.iterdir()}
+        files = self.folder / "photo.ppm", self.folder / "boxes.png"
+        self.assertIn("cannot save", self.run_example("find_faces", *files, code=1, preexec_fn=limit_file_size))
+        self.assertEqual({file: file.read_bytes() for file in self.folder.iterdir()}, before)
+
     def test_speech(self):
         spoken = self.folder / "spoken.wav"
         subprocess.run(["espeak-ng", "-w", spoken, "a small network listens for a voice"], check=True)
@@ -58,10 +72,10 @@ class Examples(unittest.TestCase):
         with wave.open(str(spoken)) as file:
             voice = np.trim_zeros(np.frombuffer(file.readframes(file.getnframes()), np.int16))
         voice = np.interp(np.arange(0, len(voice), 22050 / 16000), np.arange(len(voice)), voice)
-        signal = np.concatenate([np.zeros(16000), voice, np.zeros(16100)]).astype(np.int16)
+        sound = np.concatenate([np.zeros(16000), voice, np.zeros(16100)]).astype(np.int16)
         with wave.open(str(spoken), "w") as file:
             file.setparams((2, 2, 16000, 0, "NONE", ""))
-            file.writeframes(signal.repeat(2).tobytes())
+            file.writeframes(sound.repeat(2).tobytes())
         times = [float(time) for time in re.findall(r"\d+\.\d+", self.run_example("find_speech", spoken))]
         np.testing.assert_allclose(times, [1, 1 + len(voice) / 16000], atol=0.2)
 

@@ -1,8 +1,11 @@
 """The program that the variable INGOT names, on small models that are made here."""
 
+import ast
 import json
 import os
+import re
 import resource
+import shlex
 import signal
 import subprocess
 import tempfile
@@ -18,6 +21,19 @@ ROOT = Path(__file__).resolve().parents[2]
 RANDOM = np.random.default_rng(1)
 WEIGHT = RANDOM.normal(size=(8, 5)).astype(np.float32)
 X = RANDOM.normal(size=(1, 8)).astype(np.float32)
+# Each writes into the folder {}.
+WRITING_COMMANDS = [
+    "run dense.onnx --input x.npy --output-dir {}",
+    "compile dense.onnx --name net --output-dir {}",
+    "tosa dense.onnx --output {}/file",
+    "inspect dense.onnx --dot {}/file",
+    "bench dense.onnx --runs 1 --trace {}/file",
+]
+
+
+def contents():
+    """All that the current folder holds."""
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
 def port(name, shape=None, element_type=TensorProto.FLOAT):
@@ -49,8 +65,9 @@ class ProgramTest(unittest.TestCase):
         np.save("x.npy", X)
 
     def ingot(self, line, status=0, says=(), **options):
+        words = shlex.split(line)
         finished = subprocess.run(
-            [PROGRAM, *line.split()], capture_output=True, text=True, errors="replace", env=self.environment, **options
+            [PROGRAM, *words], capture_output=True, text=True, errors="replace", env=self.environment, **options
         )
         self.assertEqual(finished.returncode, status, finished.stderr)
         for text in says:
@@ -142,11 +159,73 @@ class ProgramTest(unittest.TestCase):
             resource.setrlimit(resource.RLIMIT_FSIZE, (128 + 5 * 4,) * 2)
 
         Path("out").mkdir()
-        Path("out/output_0.npy").write_text("older")
-        for line in ["run dense.onnx --input x.npy --output-dir out", "compile dense.onnx --name net --output-dir out"]:
-            self.ingot(line, status=1, says=["cannot save"], preexec_fn=limit_files_to_the_size_of_output_0)
-            self.assertEqual([file.read_text() for file in Path("out").iterdir()], ["older"])
-        self.ingot("run dense.onnx --input x.npy --output-dir x.npy", status=1, says=["cannot make the folder"])
+        for name in ["output_0.npy", "net.hpp", "net.safetensors", "file"]:
+            Path("out", name).write_text("older")
+        before = contents()
+        for line in WRITING_COMMANDS:
+            for folder in ["out", "new/folder"]:
+                with self.subTest(line, folder=folder):
+                    limit = limit_files_to_the_size_of_output_0
+                    self.ingot(line.format(folder), status=1, says=["cannot save", "too large"], preexec_fn=limit)
+                    self.assertEqual(contents(), before)
+
+    def test_a_folder_that_cannot_be_made_or_written_is_named(self):
+        Path("locked").mkdir(mode=0o555)
+        causes = {"x.npy": "cannot make the folder 'x.npy'", "new/" + "long" * 99: "name too long"}
+        if not os.access("locked", os.W_OK):
+            causes["locked"] = "Permission denied"
+        before = contents()
+        for line in WRITING_COMMANDS:
+            for folder, cause in causes.items():
+                with self.subTest(line, cause=cause):
+                    self.ingot(line.format(folder), status=1, says=[cause])
+                    self.assertEqual(contents(), before)
+
+    def test_one_output_that_fails_holds_back_the_others(self):
+        Path("out/output_1.npy").mkdir(parents=True)
+        for name in ["output_0.npy", "net.hpp"]:
+            Path("out", name).write_text("older")
+        before = contents()
+        self.ingot("run dense.onnx --input x.npy --output-dir out", status=1, says=["output_1.npy", "a folder"])
+        self.ingot("compile dense.onnx --name net --output-dir out --depfile absent/net.d", status=1, says=["net.d"])
+        self.assertEqual(contents(), before)
+
+    def test_a_bad_model_leaves_no_output(self):
+        Path("dense.onnx").write_bytes(Path("dense.onnx").read_bytes()[:-40])
+        before = contents()
+        for line in WRITING_COMMANDS:
+            self.ingot(line.format("out"), status=1, says=["dense.onnx"])
+            self.assertEqual(contents(), before)
+
+    def test_a_link_or_a_pipe_is_written_through(self):
+        Path("real.dot").write_text("older")
+        Path("link.dot").symlink_to("real.dot")
+        self.ingot("inspect dense.onnx --dot link.dot")
+        self.assertTrue(Path("link.dot").is_symlink())
+        self.assertIn("digraph", Path("real.dot").read_text())
+        os.mkfifo("pipe")
+        with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+            self.ingot("inspect dense.onnx --dot pipe")
+            self.assertEqual(pipe.read(), Path("real.dot").read_text())
+
+    def test_paths_may_hold_spaces_and_other_scripts(self):
+        Path("dense.onnx").rename("my модель.onnx")
+        for line in WRITING_COMMANDS:
+            self.ingot(line.replace("dense.onnx", "'my модель.onnx'").format("'the 結果'"))
+        names = sorted(file.name for file in Path("the 結果").iterdir())
+        self.assertEqual(names, ["file", "net.hpp", "net.safetensors", "output_0.npy", "output_1.npy"])
+
+    def test_names_stay_text_in_json_and_cpp(self):
+        name = '"}\\\n*/ #error ??/ größe 層 \0 BAD'
+        save_dense("named.onnx", name=name)
+        Path("named.onnx").write_bytes(Path("named.onnx").read_bytes().replace(b"BAD", b"\xff\xfe\xc0"))
+        report = json.loads(self.ingot("bench named.onnx --runs 1 --json --profile --trace trace.json"))
+        (event, _) = json.loads(Path("trace.json").read_bytes())["traceEvents"]
+        for step in report["profile"][0], event["args"]:
+            self.assertEqual(step["name"], name.replace("BAD", "\ufffd" * 3))
+        self.ingot("compile named.onnx --name net --output-dir out")
+        (literal,) = re.findall(r'std::string_view\((".*"), \d+\)', Path("out/net.hpp").read_text("ascii"))
+        self.assertEqual(ast.literal_eval("b" + literal), name.encode().replace(b"BAD", b"\xff\xfe\xc0"))
 
     def test_comparison_names_the_first_layer_that_differs(self):
         # The reference sums in double. In f32, 2^25 swallows the 1 in whichever order neighbours are added.
@@ -170,14 +249,12 @@ class ProgramTest(unittest.TestCase):
         self.ingot("run folded.onnx --input tiny.npy --compare reference", status=1, says=["'norm'", "rewritten"])
 
     def test_bench_reports_json_a_profile_and_a_trace(self):
-        name = 'say "\\\n'
-        save_dense("named.onnx", name=name)
-        report = json.loads(self.ingot("bench named.onnx --runs 7 --json --profile --trace trace.json"))
+        report = json.loads(self.ingot("bench dense.onnx --runs 7 --json --profile --trace trace.json"))
         self.assertEqual(report["runs"], 7)
         self.assertTrue(0 < report["min_us"] <= report["median_us"] <= report["p90_us"])
         self.assertNotIn("resident_median_us", report)
         self.assertEqual([step["operations"] for step in report["profile"]], ["matmul+relu", "negate"])
-        self.assertEqual(report["profile"][0]["name"], name)
+        self.assertEqual(report["profile"][0]["name"], "hidden")
         first, second = json.loads(Path("trace.json").read_text())["traceEvents"]
         self.assertEqual((first["ph"], first["dur"], second["ts"]), ("X", report["profile"][0]["us"], first["dur"]))
         self.ingot("bench dense.onnx --input x.npy --runs 1 --profile", says=["GFLOP/s", "matmul+relu", "cpu matmul"])

@@ -73,9 +73,9 @@ TEST_CASE("a failed save_npy says why and leaves the old file") {
   const auto path = folder.write("a.npy", "old");
   CHECK_THROWS_WITH(save_npy(path, TensorData({ElementType::bf16, {2}})), contains("a.npy") && contains("bf16"));
   CHECK_THROWS_WITH(save_npy(path, TensorData()), contains("no values"));
+  CHECK_THROWS_WITH(save_npy(path / "b.npy", TensorData(counting_info.shape, counting())),
+                    contains("cannot make the folder") && contains("a.npy"));
   CHECK(read_file(path) == "old");
-  CHECK_THROWS_WITH(save_npy(folder.path() / "absent" / "b.npy", TensorData(counting_info.shape, counting())),
-                    contains("b.npy") && contains("No such file"));
 }
 
 TEST_CASE("load_npy refuses wrong, truncated and damaged files") {

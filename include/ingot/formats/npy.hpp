@@ -2,12 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
+#include <ostream>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -15,6 +14,7 @@
 
 #include "ingot/formats/input_file.hpp"
 #include "ingot/formats/npy_header.hpp"
+#include "ingot/formats/output_folder.hpp"
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 #include "ingot/tensor/weights.hpp"
@@ -35,6 +35,25 @@ inline TensorData from_fortran_order(const TensorData& stored) {
     std::memcpy(&result.bytes()[i * width], &stored.bytes()[offset_at(i, shape, strides) * width], width);
   }
   return result;
+}
+
+/// A function that writes the tensor to a stream. The path is for messages.
+inline auto npy_writer(const std::filesystem::path& path, const TensorRef& tensor) {
+  const std::string failure = "cannot save '" + path.string() + "': ";
+  if (tensor.data == nullptr && tensor.info.size() > 0) fail(failure + "the tensor has no values");
+  std::string header = npy_dictionary(tensor.info);
+  if (header.empty()) fail(failure + "NumPy has no type for " + name_of(tensor.info.type));
+
+  // Spaces and a newline end the header, so that the values start at a multiple of 64 bytes.
+  constexpr std::size_t prefix_bytes = npy_magic.size() + 4;
+  header.resize(round_up(prefix_bytes + header.size() + 1, 64) - prefix_bytes, ' ');
+  header.back() = '\n';
+
+  return [header, tensor](std::ostream& file) {
+    file << npy_magic << '\1' << '\0' << static_cast<char>(header.size() % 256)
+         << static_cast<char>(header.size() / 256) << header;
+    file.write(tensor.as<char>(), static_cast<std::streamsize>(tensor.info.bytes()));
+  };
 }
 
 }  // namespace detail
@@ -69,24 +88,9 @@ inline Weights load_npy_folder(const std::filesystem::path& folder, FilterLayout
   return weights;
 }
 
-/// Writes a tensor in version 1 of the format.
+/// Writes a tensor in version 1 of the format. A failure leaves no file, and keeps an older one.
 inline void save_npy(const std::filesystem::path& path, const TensorRef& tensor) {
-  const std::string failure = "cannot save '" + path.string() + "': ";
-  if (tensor.data == nullptr && tensor.info.size() > 0) detail::fail(failure + "the tensor has no values");
-  std::string header = detail::npy_dictionary(tensor.info);
-  if (header.empty()) detail::fail(failure + "NumPy has no type for " + name_of(tensor.info.type));
-
-  // Spaces and a newline end the header, so that the values start at a multiple of 64 bytes.
-  constexpr std::size_t prefix_bytes = detail::npy_magic.size() + 4;
-  header.resize(detail::round_up(prefix_bytes + header.size() + 1, 64) - prefix_bytes, ' ');
-  header.back() = '\n';
-
-  std::ofstream file(path, std::ios::binary);
-  file << detail::npy_magic << '\1' << '\0' << static_cast<char>(header.size() % 256)
-       << static_cast<char>(header.size() / 256) << header;
-  file.write(tensor.as<char>(), static_cast<std::streamsize>(tensor.info.bytes()));
-  file.close();
-  if (!file) detail::fail(failure + std::generic_category().message(errno));
+  save_file(path, detail::npy_writer(path, tensor));
 }
 
 inline void save_npy(const std::filesystem::path& path, const TensorData& tensor) { save_npy(path, tensor.ref()); }

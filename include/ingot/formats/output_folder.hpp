@@ -1,4 +1,4 @@
-// Writes several files into a folder so that a failure leaves none of them behind.
+// Writes several files so that a failure leaves none of them behind, and loses no older one.
 #pragma once
 
 #include <cerrno>
@@ -12,58 +12,106 @@
 
 #include "ingot/tensor/error.hpp"
 
-namespace ingot::detail {
+namespace ingot {
+namespace detail {
 
 /// Files are written as drafts, and take their names together. Until then, older files of those names are untouched.
 class OutputFolder {
  public:
-  explicit OutputFolder(std::filesystem::path folder) : folder_(std::move(folder)) {
+  using Path = std::filesystem::path;
+
+  explicit OutputFolder(Path folder) : folder_(std::move(folder)) {
     std::error_code error;
+    for (Path part = folder_; part.has_relative_path() && is_absent(part); part = part.parent_path()) {
+      new_folders_.push_back(part);
+    }
     std::filesystem::create_directories(folder_, error);
-    if (error) fail("cannot make the folder '" + folder_.string() + "': " + error.message());
+    if (!error) return;
+    discard();
+    fail("cannot make the folder '" + folder_.string() + "': " + error.message());
   }
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
+  ~OutputFolder() { discard(); }
 
-  ~OutputFolder() {
-    std::error_code ignored;
-    for (const std::string& name : names_) std::filesystem::remove(draft_of(name), ignored);
-  }
+  const Path& path() const { return folder_; }
 
-  /// Where to write the file that is to have this name.
-  std::filesystem::path draft(const std::string& name) {
-    std::error_code ignored;
-    if (std::filesystem::is_directory(folder_ / name, ignored)) reject(name, "a folder has that name");
-    return draft_of(names_.emplace_back(name));
-  }
-
-  /// Writes a draft by calling `fill(std::ostream&)`.
-  void write(const std::string& name, const auto& fill) {
-    std::ofstream file(draft(name), std::ios::binary);
-    fill(file);
-    file.close();
-    if (!file) reject(name, std::generic_category().message(errno));
-  }
-
-  void commit() {
-    for (const std::string& name : names_) {
-      std::error_code error;
-      std::filesystem::rename(draft_of(name), folder_ / name, error);
-      if (error) reject(name, error.message());
+  /// Writes a draft by calling `fill(std::ostream&)`. The name may also be an absolute path.
+  void write(const Path& name, const auto& fill) {
+    std::ofstream file(draft(folder_ / name), std::ios::binary);
+    if (file) {
+      fill(file);
+      file.close();
     }
-    names_.clear();
+    if (!file) reject(folder_ / name, std::generic_category().message(errno));
+  }
+
+  /// Older files step aside until the last draft has its name, so that a rename which fails can be undone.
+  void commit() {
+    std::vector<std::pair<Path, Path>> done;
+    std::error_code error;
+    const auto rename = [&](const Path& from, const Path& to) {
+      if (!error) std::filesystem::rename(from, to, error);
+      if (!error) done.emplace_back(from, to);
+    };
+    for (const Path& file : files_) {
+      if (&file != &files_.back() && !is_absent(file)) rename(file, older_of(file));
+      rename(draft_of(file), file);
+      if (!error) continue;
+      const std::string cause = error.message();
+      for (; !done.empty(); done.pop_back()) std::filesystem::rename(done.back().second, done.back().first, error);
+      reject(file, cause);
+    }
+    for (const Path& file : files_) std::filesystem::remove(older_of(file), error);
+    files_.clear();
+    new_folders_.clear();
   }
 
  private:
-  std::filesystem::path draft_of(const std::string& name) const { return folder_ / (name + suffix_); }
-
-  [[noreturn]] void reject(const std::string& name, const std::string& cause) const {
-    fail("cannot save '" + (folder_ / name).string() + "': " + cause);
+  static bool is_absent(const Path& path) {
+    std::error_code ignored;
+    return std::filesystem::symlink_status(path, ignored).type() == std::filesystem::file_type::not_found;
   }
 
-  std::filesystem::path folder_;
-  std::string suffix_ = "." + std::to_string(std::random_device()()) + ".part";
-  std::vector<std::string> names_;
+  [[noreturn]] static void reject(const Path& path, const std::string& cause) {
+    fail("cannot save '" + path.string() + "': " + cause);
+  }
+
+  /// Where to write the file that is to have this path. A link is followed. A device
+  /// or a pipe must not be replaced, and so is its own draft.
+  Path draft(const Path& path) {
+    std::error_code error;
+    const std::filesystem::file_status status = std::filesystem::status(path, error);
+    if (is_directory(status)) reject(path, "a folder has that name");
+    if (is_other(status)) return path;
+    const Path target = std::filesystem::weakly_canonical(path, error);
+    if (error) reject(path, error.message());
+    return draft_of(files_.emplace_back(target));
+  }
+
+  Path draft_of(Path file) const { return file += suffix_ + ".part"; }
+  Path older_of(Path file) const { return file += suffix_ + ".older"; }
+
+  void discard() const {
+    std::error_code ignored;
+    for (const Path& file : files_) std::filesystem::remove(draft_of(file), ignored);
+    for (const Path& folder : new_folders_) std::filesystem::remove(folder, ignored);
+  }
+
+  Path folder_;
+  std::string suffix_ = "." + std::to_string(std::random_device()());
+  std::vector<Path> files_;
+  std::vector<Path> new_folders_;  // The deepest first.
 };
 
-}  // namespace ingot::detail
+}  // namespace detail
+
+/// Replaces one file by what `fill(std::ostream&)` writes, or else leaves all as it was.
+void save_file(const std::filesystem::path& path, const auto& fill) {
+  if (!path.has_filename()) detail::fail("cannot save '" + path.string() + "': it names no file");
+  detail::OutputFolder folder(path.has_parent_path() ? path.parent_path() : ".");
+  folder.write(path.filename(), fill);
+  folder.commit();
+}
+
+}  // namespace ingot

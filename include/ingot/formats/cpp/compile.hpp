@@ -2,7 +2,7 @@
 #pragma once
 
 #include <filesystem>
-#include <fstream>
+#include <ostream>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -58,12 +58,16 @@ inline void compile(const CompileRequest& request) {
     model = load_variant(request, request.variants.empty() ? "" : request.variants[i]);
     graphs.push_back(weights.add(model));
   }
-  save(request.folder, graphs, weights.all(), request.options);
-  if (request.depfile.empty()) return;
-  std::ofstream rule(request.depfile);
-  rule << for_make(request.folder / (request.options.name + ".hpp")) << ": " << for_make(request.model);
-  for (const std::filesystem::path& file : model.data_files) rule << " " << for_make(file);
-  if (!(rule << "\n" << std::flush)) fail("cannot save '" + request.depfile.string() + "'");
+  OutputFolder files(request.folder);
+  write_files(files, graphs, weights.all(), request.options);
+  if (!request.depfile.empty()) {
+    files.write(std::filesystem::absolute(request.depfile), [&](std::ostream& rule) {
+      rule << for_make(request.folder / (request.options.name + ".hpp")) << ": " << for_make(request.model);
+      for (const std::filesystem::path& file : model.data_files) rule << " " << for_make(file);
+      rule << "\n";
+    });
+  }
+  files.commit();
 }
 
 }  // namespace ingot::detail::cpp

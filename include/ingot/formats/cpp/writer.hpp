@@ -141,15 +141,14 @@ inline void write_model_class(std::ostream& out, const Graph& graph, const std::
       << "};\n\n}  // namespace " << name << "\n";
 }
 
-inline void save(const std::filesystem::path& folder, std::span<const Graph> graphs, const Weights& shared,
-                 const CppOptions& options) {
+inline void write_files(OutputFolder& files, std::span<const Graph> graphs, const Weights& shared,
+                        const CppOptions& options) {
   require_namespace_name(options.name);
   if (graphs.empty()) fail("there is no model to write");
   if (options.model_class && graphs.size() > 1) fail("a model with several variants cannot be compiled apart");
   const WeightFile weights(shared);
   const std::string weights_name = options.name + ".safetensors";
-  OutputFolder files(folder);
-  const std::filesystem::path weights_path = std::filesystem::absolute(folder / weights_name);
+  const std::filesystem::path weights_path = std::filesystem::absolute(files.path() / weights_name);
   files.write(weights_name, [&](std::ostream& out) { weights.write(out); });
   files.write(options.name + ".hpp",
               [&](std::ostream& out) { write_header(out, graphs, weights, options, weights_path); });
@@ -157,7 +156,6 @@ inline void save(const std::filesystem::path& folder, std::span<const Graph> gra
     files.write(options.name + "_model.hpp",
                 [&](std::ostream& out) { write_model_class(out, graphs[0], options.name); });
   }
-  files.commit();
 }
 
 }  // namespace detail::cpp
@@ -167,7 +165,9 @@ inline void save(const std::filesystem::path& folder, std::span<const Graph> gra
 inline void save_cpp(const std::filesystem::path& folder, const Model& model, const CppOptions& options) {
   detail::cpp::SharedWeights weights;
   const Graph graph = weights.add(model);
-  detail::cpp::save(folder, {&graph, 1}, weights.all(), options);
+  detail::OutputFolder files(folder);
+  detail::cpp::write_files(files, {&graph, 1}, weights.all(), options);
+  files.commit();
 }
 
 }  // namespace ingot

@@ -150,11 +150,8 @@ inline std::string to_tosa(const Graph& graph, const Weights& weights = {}) {
 
 /// Writes a .tosa file. A failure leaves none, and keeps an older one.
 inline void save_tosa(const std::filesystem::path& path, const Graph& graph, const Weights& weights = {}) {
-  if (!path.has_filename()) detail::fail("cannot save '" + path.string() + "': it names no file");
   const std::string bytes = to_tosa(graph, weights);
-  detail::OutputFolder folder(path.has_parent_path() ? path.parent_path() : ".");
-  folder.write(path.filename().string(), [&](std::ostream& file) { file << bytes; });
-  folder.commit();
+  save_file(path, [&](std::ostream& file) { file << bytes; });
 }
 
 /// The same for a graph function. A layer that has no mapping fails to compile.
