@@ -3,6 +3,8 @@ find_package(ZLIB REQUIRED)
 find_library(INGOT_STB_LIBRARY stb REQUIRED)
 add_compile_definitions(NDEBUG)
 
+add_subdirectory(basics)
+
 # add_example(<name> <source> <library>) makes <name>, for the CPU, and <name>_opencl, which is built only on request.
 function(add_example name source library)
   add_executable(${name} ${source})
