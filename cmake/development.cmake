@@ -28,3 +28,8 @@ if(INGOT_SANITIZE MATCHES "^(address|thread)$")
 elseif(INGOT_SANITIZE)
   message(FATAL_ERROR "INGOT_SANITIZE is '${INGOT_SANITIZE}', but must be address or thread")
 endif()
+
+# The CPU back end for run-time extents takes a minute to compile, so the program and the tests share it.
+add_library(ingot_cpu_kernels OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cli/cpu.cpp)
+target_link_libraries(ingot_cpu_kernels PRIVATE ingot_development)
+target_compile_definitions(ingot_cpu_kernels PRIVATE NDEBUG)

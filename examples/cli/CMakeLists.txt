@@ -7,7 +7,7 @@ foreach(dependency CLI11::CLI11 ${ingot_formats_dependencies} ${ingot_opencl_dep
 endforeach()
 
 # The linker keeps the first copy of an inline function, so the sources that are optimised most come first.
-add_executable(ingot_cli cpu.cpp commands.cpp opencl.cpp formats.cpp main.cpp)
+add_executable(ingot_cli $<TARGET_OBJECTS:ingot_cpu_kernels> commands.cpp opencl.cpp formats.cpp main.cpp)
 set_source_files_properties(opencl.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(formats.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(ingot_cli PRIVATE NDEBUG INGOT_VERSION="${PROJECT_VERSION}")

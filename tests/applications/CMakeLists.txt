@@ -26,9 +26,13 @@ set(plain_flags -std=c++20 -I${PROJECT_SOURCE_DIR}/include ${headers} -Wall -Wex
 expect_output(fast_math "Ingot is wrong under -ffast-math"
   ${CMAKE_CXX_COMPILER} ${plain_flags} -ffast-math -E -o /dev/null ${CMAKE_CURRENT_SOURCE_DIR}/real_time.cpp)
 
-add_custom_command(OUTPUT small.onnx summing.onnx scaled.onnx
+set(small_models small.onnx summing.onnx scaled.onnx halving.onnx)
+add_custom_command(OUTPUT ${small_models}
   COMMAND ${INGOT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/save_small_models.py DEPENDS save_small_models.py VERBATIM)
-add_custom_target(small_models DEPENDS small.onnx summing.onnx scaled.onnx)
+# A model that has been through TOSA rounds in fixed point, which ROUNDING fast then changes.
+add_custom_command(OUTPUT halving.tosa
+  COMMAND ingot_cli tosa halving.onnx --output halving.tosa DEPENDS halving.onnx ingot_cli VERBATIM)
+add_custom_target(small_models DEPENDS ${small_models} halving.tosa)
 foreach(source dispatch variants choice)
   configure_file(${source}.cpp.in ${source}.cpp COPYONLY)
 endforeach()
@@ -36,13 +40,13 @@ file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 
 # add_model(<target> <model> <argument>...)
 function(add_model target model)
-  ingot_add_model(${target} MODEL ${here}/${model}.onnx ${ARGN})
-  list(GET ARGN 1 name)
-  add_dependencies(${target}_ingot_model_${name} small_models)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" NAME "")
+  ingot_add_model(${target} MODEL ${here}/${model} NAME ${given_NAME} ${given_UNPARSED_ARGUMENTS})
+  add_dependencies(${target}_ingot_model_${given_NAME} small_models)
 endfunction()
 
 find_program(INGOT_QEMU qemu-x86_64)
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR NOT INGOT_QEMU OR INGOT_SANITIZE)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR NOT INGOT_QEMU OR NOT INGOT_THOROUGH_TESTS OR INGOT_SANITIZE)
   return()
 endif()
 set(without_avx ${INGOT_QEMU} -cpu qemu64)
@@ -51,8 +55,8 @@ set(without_avx ${INGOT_QEMU} -cpu qemu64)
 add_library(small STATIC ${here}/empty.cpp)
 add_library(summing STATIC ${here}/empty.cpp)
 add_library(caller STATIC ${here}/dispatch.cpp)
-add_model(small small NAME small ARCH sse2 avx2)
-add_model(summing summing NAME summing ARCH sse2 STATE sum=next)
+add_model(small small.onnx NAME small ARCH sse2 avx2)
+add_model(summing summing.onnx NAME summing ARCH sse2 STATE "sum=next; sum")
 set_target_properties(caller PROPERTIES CXX_STANDARD 17)
 target_compile_options(caller PRIVATE -Wall -Wextra -Wpedantic -ffast-math)
 target_link_libraries(caller PRIVATE small summing)
@@ -73,7 +77,9 @@ endif()
 
 add_executable(test_variants ${here}/variants.cpp)
 target_link_libraries(test_variants PRIVATE small)
-add_model(test_variants scaled NAME scaled VARIANTS x=1x2 x=3x2)
+target_compile_options(test_variants PRIVATE -Wall -Wextra -Wpedantic)
+add_model(test_variants scaled.onnx NAME scaled VARIANTS x=1x2 x=3x2)
+add_model(test_variants halving.tosa NAME halving ROUNDING fast)
 add_test(NAME applications_variants COMMAND test_variants)
 
 if(NOT INGOT_FULL_TESTS)
@@ -81,19 +87,19 @@ if(NOT INGOT_FULL_TESTS)
 endif()
 
 add_executable(test_only_avx ${here}/choice.cpp)
-add_model(test_only_avx small NAME chosen ARCH avx2)
+add_model(test_only_avx small.onnx NAME chosen ARCH avx2)
 expect_output(missing_cpu_model "^the model chosen was compiled for avx2, which this CPU lacks"
   ${without_avx} $<TARGET_FILE:test_only_avx>)
 
 add_executable(test_native ${here}/choice.cpp)
-add_model(test_native small NAME chosen ARCH native)
+add_model(test_native small.onnx NAME chosen ARCH native)
 expect_output(native "cpu gives 13" $<TARGET_FILE:test_native>)
 if(has_avx)
   expect_output(missing_cpu_native "^the model chosen was compiled for avx" ${without_avx} $<TARGET_FILE:test_native>)
 endif()
 
 add_executable(test_any_backend ${here}/choice.cpp)
-add_model(test_any_backend small NAME chosen ARCH sse2 BACKENDS opencl cpu)
+add_model(test_any_backend small.onnx NAME chosen ARCH sse2 BACKENDS opencl cpu)
 set(program $<TARGET_FILE:test_any_backend>)
 file(MAKE_DIRECTORY ${here}/no_drivers)
 expect_output(opencl "opencl gives 13: on the OpenCL device" ${program})

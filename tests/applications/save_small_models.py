@@ -1,13 +1,13 @@
-"""Saves three small models in the current folder. w is [2, 20], with the rows 0, 1, ..., 19 and -1, -1, ..., -1."""
+"""Saves four small models in the current folder. w is [2, 20], with the rows 0, 1, ..., 19 and -1, -1, ..., -1."""
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 
-def save(name, nodes, inputs, outputs, constants):
+def save(name, nodes, inputs, outputs, constants, element_type=TensorProto.FLOAT):
     def ports(shapes):
-        return [helper.make_tensor_value_info(key, TensorProto.FLOAT, shape) for key, shape in shapes.items()]
+        return [helper.make_tensor_value_info(key, element_type, shape) for key, shape in shapes.items()]
 
     initializers = [numpy_helper.from_array(value, key) for key, value in constants.items()]
     graph = helper.make_graph(nodes, name, ports(inputs), ports(outputs), initializers)
@@ -21,12 +21,15 @@ product = node("MatMul", ["x", "w"], ["product"])
 save("small", [product, node("Relu", ["product"], ["y"])], {"x": [2, 2]}, {"y": [2, 20]}, {"w": w})
 save(
     "summing",
-    [product, node("Add", ["product", "sum"], ["next"]), node("Neg", ["next"], ["y"])],
+    [product, node("Add", ["product", "sum"], ["next; sum"]), node("Neg", ["next; sum"], ["y"])],
     {"sum": [1, 20], "x": [1, 2]},
-    {"next": [1, 20], "y": [1, 20]},
+    {"next; sum": [1, 20], "y": [1, 20]},
     {"w": w},
 )
 # The import folds the input's shape into a weight, which then differs between variants.
 extents = [node("Shape", ["x"], ["shape"]), node("Cast", ["shape"], ["extents"], to=TensorProto.FLOAT)]
 scaled = [*extents, node("Mul", ["x", "extents"], ["wide"]), node("MatMul", ["wide", "w"], ["y"])]
 save("scaled", scaled, {"x": ["rows", 2]}, {"y": ["rows", 20]}, {"w": w})
+numbers = {"0": np.int8(0), "1": np.float32(1), "2": np.float32(2), "w": np.ones((1, 1), np.int8)}
+half = node("QLinearMatMul", ["x", "1", "0", "w", "1", "0", "2", "0"], ["y"])
+save("halving", [half], {"x": [3, 1]}, {"y": [3, 1]}, numbers, TensorProto.INT8)

@@ -1,13 +1,17 @@
-# Compiles mistakes with GCC and with Clang, and checks what each tells the user.
+# Compiles mistakes with GCC, and in the thorough tests with Clang, and checks what each tells the user.
 find_program(INGOT_GCC g++)
 find_program(INGOT_CLANG NAMES clang++-19 clang++)
 get_target_property(eigen Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 set(flags -std=c++20 -I${PROJECT_SOURCE_DIR}/include -isystem ${eigen})
 set(gcc ${INGOT_GCC} ${flags})
 set(clang ${INGOT_CLANG} ${flags} -fpch-instantiate-templates)
+set(compilers gcc)
+if(INGOT_THOROUGH_TESTS)
+  list(APPEND compilers clang)
+endif()
 
 # Each compiler reads the builder once, and finds the precompiled header beside the one that -include names.
-foreach(compiler gcc clang)
+foreach(compiler IN LISTS compilers)
   file(CONFIGURE OUTPUT ${compiler}.hpp CONTENT "#include \"ingot/graph/builder.hpp\"\n")
   add_test(NAME misuse_header_${compiler} COMMAND ${${compiler}} -x c++-header ${compiler}.hpp -o ${compiler}.hpp.gch)
   set_tests_properties(misuse_header_${compiler} PROPERTIES FIXTURES_SETUP ${compiler}_header)
@@ -17,7 +21,7 @@ endforeach()
 # In the statement, `image` is [1, 8, 8, 6] and `matrix` is [4, 5].
 function(add_mistake name statement sentence shapes)
   configure_file(mistake.cpp.in ${name}.cpp @ONLY)
-  foreach(compiler gcc clang)
+  foreach(compiler IN LISTS compilers)
     add_test(NAME misuse_${name}_${compiler}
       COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${${compiler}}" -DSOURCE=${name}.cpp "-DMESSAGE=${sentence}; got ${shapes}"
         -P ${CMAKE_CURRENT_SOURCE_DIR}/check_diagnostic.cmake)
@@ -59,7 +63,7 @@ add_mistake(softmax_axis "softmax<2>(matrix)"
 # The source itself is sound, so the statements are what fails.
 set(statement "matmul<{.transpose_b = true}>(matrix, matrix)")
 configure_file(mistake.cpp.in no_mistake.cpp @ONLY)
-foreach(compiler gcc clang)
+foreach(compiler IN LISTS compilers)
   add_test(NAME misuse_none_${compiler} COMMAND ${${compiler}} no_mistake.cpp)
   set_tests_properties(misuse_none_${compiler} PROPERTIES FIXTURES_REQUIRED ${compiler}_header)
 endforeach()

@@ -2,7 +2,7 @@
 # Usage: check.sh WAY DEPENDENCY_INCLUDE_FOLDER...
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
-work=$(mktemp -d)
+work=$(mktemp -d --tmpdir "with space.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
@@ -10,6 +10,7 @@ cd "$work"
 mkdir source
 cp -r "$root"/{CMakeLists.txt,cmake,include} source
 cp -r "$root/tests/package/consumer" consumer
+cp "$root/examples/basics/hand_written_graph.cpp" consumer
 
 without_components=(-DCMAKE_DISABLE_FIND_PACKAGE_{nlohmann_json,OpenCL,OpenCLHeaders,OpenCLHeadersCpp}"=ON")
 
@@ -21,10 +22,12 @@ install_and_move() {
   export CMAKE_PREFIX_PATH="$work/moved package"
 }
 
+expect_exclusive_or() { diff <("$1") - <<<"result: 0 1 1 0"; }
+
 build_and_run() {
   cmake -S consumer -B build -G Ninja "$@"
   cmake --build build --parallel 1
-  build/consumer
+  expect_exclusive_or build/consumer
 }
 
 # expect_model_result FACTOR [CMAKE_OPTION...]
@@ -37,18 +40,23 @@ expect_model_result() {
 }
 
 case $1 in
-  find_package)
+  imported_model)
     install_and_move
-    build_and_run "${without_components[@]}"
+    "$PYTHON" "$root/tests/applications/save_small_models.py"
+    "$PYTHON" -c 'import numpy; numpy.save("input.npy", numpy.float32([[2, 7], [-1, 4]]))'
+    cmake -S "$root/examples/imported_model" -B build -G Ninja -DMODEL=small.onnx -DINGOT_GENERATOR="$INGOT" \
+      -DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Werror" "${without_components[@]}"
+    cmake --build build
+    diff <(build/classify input.npy) - <<<"class 19 scores 31"
     ;;
   components)
     install_and_move
-    if cmake -S consumer -B refused -G Ninja -DEVERY_HEADER=ON "${without_components[@]}" 2>errors; then
+    if cmake -S consumer -B refused -G Ninja "${without_components[@]}" 2>errors; then
       echo "find_package accepted components whose dependencies are missing" >&2
       exit 1
     fi
     grep 'The component opencl needs OpenCL::' errors
-    build_and_run -DEVERY_HEADER=ON
+    build_and_run
     ;;
   add_model)
     install_and_move
@@ -68,8 +76,8 @@ case $1 in
     ;;
   plain_include)
     shift
-    "${CXX:-c++}" -std=c++20 -fno-exceptions -Isource/include "${@/#/-I}" consumer/network.cpp -o consumer/consumer
-    consumer/consumer
+    "${CXX:-c++}" -std=c++20 -fno-exceptions -Isource/include "${@/#/-I}" consumer/*.cpp -o consumer/consumer
+    expect_exclusive_or consumer/consumer
     ;;
   *)
     echo "unknown way: $1" >&2

@@ -1,5 +1,5 @@
-// The one place where the tests compile the CPU back end's kernels for run-time extents.
-#include "ingot/backends/cpu/cpu.hpp"
+// Runs cases on the CPU back end. Its kernels for run-time extents are those that the program has compiled.
+#include "cli/backends.hpp"
 #include "ingot/network/dynamic_network.hpp"
 #include "support/linked_cpu.hpp"
 #include "support/run.hpp"
@@ -7,7 +7,7 @@
 
 namespace testing {
 
-using Net = ingot::DynamicNetwork<ingot::Cpu<>>;
+using Net = ingot::DynamicNetwork<LinkedCpu>;
 
 Outputs run_cpu(const Case& given, const ingot::PlanOptions& options, ingot::ExecutorRef executor) {
   return run_dynamic<Net>(given, executor, options);
@@ -16,7 +16,7 @@ Outputs run_cpu(const Case& given, const ingot::PlanOptions& options, ingot::Exe
 Tensors run_cpu(const ingot::Model& model, const Tensors& inputs) { return run_tensors<Net>(model, inputs); }
 
 ingot::Kernel LinkedCpu::prepare(const ingot::Graph& graph, ingot::NodeId id, ingot::Constants constants) {
-  return Cpu::prepare(graph, id, constants);
+  return cli::cpu_backend().prepare(graph, id, constants);
 }
 
 ingot::Plan cpu_plan(const ingot::Graph& graph) { return Net::make_plan(graph); }
