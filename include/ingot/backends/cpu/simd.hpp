@@ -2,7 +2,15 @@
 #pragma once
 
 #include <algorithm>
+
+// GCC 12 warns of the vectors that its own AVX-512 intrinsics leave undefined, wherever xsimd inlines one.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <xsimd/xsimd.hpp>
+#pragma GCC diagnostic pop
 
 /// Unrolls a loop of a few constant trips completely, which keeps arrays of vectors in registers.
 #define INGOT_UNROLL _Pragma("GCC unroll 32")
