@@ -94,7 +94,7 @@ class ProgramTest(unittest.TestCase):
             f"{run} --threads 0": "--threads",
             f"{run} --shape x": "image=1x3x224x224",
             f"{run} --shape x=1x": "extents",
-            f"{run} --shape x=0x8": "extents",
+            f"{run} --shape x=-1x8": "extents",
             f"{run} --shape x=1x1x1x1x1x1x1": "6 axes",
             f"{run} --shape x=99999x99999": "elements",
             f"{run} --precision f8": "f8",

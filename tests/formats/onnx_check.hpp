@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,12 @@ struct Expected {
   ingot::Shape shape;
   Floats values;
 };
+
+inline Floats ramp(int count, float first = 1) {
+  Floats values(count);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
 
 /// Runs the model, whose inputs and outputs are f32, on the reference and the CPU back end.
 inline void check_outputs(const ingot::Model& model, const std::vector<Floats>& given,

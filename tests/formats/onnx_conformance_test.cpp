@@ -34,7 +34,10 @@ bool is_shape_like(std::string_view operation, std::size_t index) {
       {"Split", {1}},          {"Squeeze", {1}},
       {"Slice", {1, 2, 3, 4}}, {"Tile", {1}},
       {"TopK", {1}},           {"Unsqueeze", {1}},
-      {"Upsample", {1}}};
+      {"Upsample", {1}},       {"Loop", {0, 1}},
+      {"NonZero", {0}},        {"STFT", {1, 3}},
+      {"HannWindow", {0}},     {"HammingWindow", {0}},
+      {"BlackmanWindow", {0}}};
   return inputs.contains(operation) && inputs.at(operation).contains(index);
 }
 
@@ -95,7 +98,7 @@ bool check_case(const fs::path& folder) {
     const onnx::PortMessage& port = graph.inputs[i];
     const TensorData stored = stored_tensor(folder, "input", i);
     if (!stored || !port.is_tensor) continue;
-    if (shape_like.contains(port.name)) {
+    if (shape_like.contains(port.name) || stored.info().size() == 0) {
       options.constants[port.name] = stored;
     } else {
       inputs.push_back(as_declared(stored, port));
@@ -134,7 +137,7 @@ void check_suite(const std::string& name, int at_least) {
 
 }  // namespace
 
-TEST_CASE("ONNX's node tests pass or are refused", "[onnx]") { check_suite("node", 805); }
+TEST_CASE("ONNX's node tests pass or are refused", "[onnx]") { check_suite("node", 823); }
 
 TEST_CASE("ONNX's models from early PyTorch pass or are refused", "[onnx]") {
   check_suite("pytorch-converted", 81);

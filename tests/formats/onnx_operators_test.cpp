@@ -1,19 +1,12 @@
 // What ONNX's operators compute where engines have gone wrong, and where ONNX's own tests do not look.
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "onnx_check.hpp"
 
 using namespace onnx_writer;
 
 namespace {
-
-Floats ramp(int count, float first = 1) {
-  Floats values(count);
-  std::iota(values.begin(), values.end(), first);
-  return values;
-}
 
 /// One row of `width` values, padded along it, as "padded".
 OnnxGraph padded_row(int width, int before, int after, const std::string& mode = "constant") {
@@ -311,4 +304,147 @@ TEST_CASE("a layer norm that is written out becomes one layer, if both means go 
   CHECK(layers_of(written_out(1)) == "normalise");
   check_outputs(written_out(1), {{0, 2, 2, 4}}, {{{2, 2}, {-0.5F, 0.5F, -0.5F, 0.5F}}});
   check_outputs(written_out(0), {{0, 2, 2, 4}}, {{{2, 2}, {-0.5F, -0.5F, 0.5F, 0.5F}}});
+}
+
+TEST_CASE("a bound that an ONNX Clip leaves out is the largest number, and no infinity", "[onnx]") {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  constexpr float largest = std::numeric_limits<float>::max();
+  OnnxGraph graph;
+  graph.input("x", {2}).input("high", {}).weight("low", {}, {0});
+  graph.add("Clip", {"x", "low"}, "y").add("Clip", {"x", "", "high"}, "z").output("y").output("z");
+  check_outputs(graph, {{infinity, -infinity}, {1}}, {{{2}, {largest, 0}}, {{2}, {1, -largest}}});
+}
+
+TEST_CASE("an ONNX BatchNormalization that trains goes by the statistics of its input", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {1, 2, 2}).weight("scale", {2}, {1, 10}).weight("ones", {2}, {1, 1});
+  graph.add(node("BatchNormalization", {"x", "scale", "ones", "ones", "ones"}, {"y", "mean", "variance"},
+                 {integer("training_mode", 1), real("epsilon", 0), real("momentum", 0.75F)}));
+  check_outputs(graph.output("y").output("mean").output("variance"), {{0, 2, 8, 2}},
+                {{{1, 2, 2}, {0, 2, 11, -9}}, {{2}, {1, 2}}, {{2}, {1, 3}}});
+}
+
+TEST_CASE("an empty ONNX input is a constant, which a first cache of keys passes through", "[onnx]") {
+  OnnxGraph graph;
+  graph.symbolic_input("past", {"2", "steps", "3"}).input("x", {3, 1}).list("first", {0}).list("repeats", {1, 2, 1});
+  graph.add("Gather", {"past", "first"}, "keys").add("Tile", {"keys", "repeats"}, "tiled");
+  graph.add("Concat", {"tiled", "tiled"}, "both", {integer("axis", 2)}).add("Transpose", {"both"}, "turned");
+  graph.add("Shape", {"turned"}, "extents").add("Cast", {"extents"}, "z", {integer("to", 1)});
+  graph.add("Squeeze", {"keys", "first"}, "rows").add("Transpose", {"rows"}, "columns");
+  graph.add("Concat", {"columns", "x"}, "y", {integer("axis", 1)}).output("y").output("z");
+  const ingot::Model model = compiled::read_onnx(graph.model(), {.shapes = {{"past", {2, 0, 3}}}});
+  CHECK(model.graph.input_count() == 1);
+  check_outputs(model, {ramp(3)}, {{{3, 1}, ramp(3)}, {{3}, {6, 0, 1}}});
+}
+
+TEST_CASE("an ONNX tensor may have more than six axes between reshapes", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {256}).list("bits", Integers(8, 2)).list("flat", {-1}).add("Reshape", {"x", "bits"}, "wide");
+  CHECK_THROWS_WITH(compiled::read_onnx(OnnxGraph(graph).add("Relu", {"wide"}, "y").output("y").model()),
+                    contains("at most 6 axes"));
+  CHECK_THROWS_WITH(compiled::read_onnx(OnnxGraph(graph).output("wide").model()), contains("at most 6 axes"));
+
+  const Integers order{7, 0, 6, 1, 5, 2, 4, 3};
+  Floats expected(256, 0);
+  for (int i = 0; i < 256; ++i) {
+    for (int axis = 0; axis < 8; ++axis) expected[i] += static_cast<float>((i >> (7 - axis) & 1) << (7 - order[axis]));
+  }
+  graph.add("Transpose", {"wide"}, "turned", {integers("perm", order)}).add("Reshape", {"turned", "flat"}, "narrow");
+  check_outputs(graph.add("Abs", {"narrow"}, "y").output("y"), {ramp(256, 0)}, {{{256}, expected}});
+}
+
+TEST_CASE("ONNX's NonZero takes a constant", "[onnx]") {
+  OnnxGraph graph;
+  graph.weight("mask", {2, 2}, {0, 1, 3, 0}).add("NonZero", {"mask"}, "places");
+  check_outputs(graph.add("Cast", {"places"}, "y", {integer("to", 1)}).output("y"), {}, {{{2, 2}, {0, 1, 1, 0}}});
+}
+
+TEST_CASE("ONNX's products of integers take a zero point for each row and each matrix", "[onnx]") {
+  OnnxGraph graph;
+  graph.initializer(tensor("a", uint8, {2, 2}).integers(5, {1, 2, 3, 5}));
+  graph.initializer(tensor("b", uint8, {2, 2, 1}).integers(5, {10, 20, 30, 40}));
+  graph.initializer(tensor("rows", uint8, {2}).integers(5, {0, 4}));
+  graph.initializer(tensor("matrices", uint8, {2, 1, 1}).integers(5, {0, 35})).list("list", {2, 3});
+  graph.add("MatMulInteger", {"a", "b", "rows", "matrices"}, "sums").add("Cast", {"sums"}, "y", {integer("to", 1)});
+  graph.add("MatMul", {"list", "list"}, "square").add("Cast", {"square"}, "z", {integer("to", 1)});
+  check_outputs(graph.output("y").output("z"), {}, {{{2, 2, 1}, {50, 10, 5, 10}}, {{}, {13}}});
+}
+
+TEST_CASE("ONNX's Gemm takes a vector, and no C that is larger than the product", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {2}).weight("w", {2, 2}, ramp(4)).weight("c", {2}, {100, 200}).output("y");
+  check_outputs(OnnxGraph(graph).add("Gemm", {"x", "w", "c"}, "y"), {{10, 1}}, {{{2}, {113, 224}}}, 29);
+  CHECK_THROWS_WITH(compiled::read_onnx(graph.add("Gemm", {"x", "w", "w"}, "y").model(29)), contains("must broadcast"));
+}
+
+TEST_CASE("ONNX's Attention keeps to its window, and to the keys that are no padding", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("q", {1, 1, 2, 1}).weight("k", {1, 1, 4, 1}, Floats(4, 0)).weight("v", {1, 1, 4, 1}, {2, 4, 8, 16});
+  graph.list("three", {3}).list("one", {1}).output("a").output("b").output("c");
+  graph.add("Attention", {"q", "k", "v"}, "a", {integer("left_window_size", 0), integer("right_window_size", 1)});
+  graph.add("Attention", {"q", "k", "v", "", "", "", "three"}, "b", {integer("left_window_size", 0)});
+  graph.add("Attention", {"q", "k", "v", "", "", "", "one"}, "c", {integer("is_causal", 1)});
+  check_outputs(graph, {{1, 1}}, {{{1, 1, 2, 1}, {3, 6}}, {{1, 1, 2, 1}, {6, 8}}, {{1, 1, 2, 1}, {0, 2}}}, 25);
+}
+
+TEST_CASE("ONNX's TensorScatter wraps round its cache, and the gated activations multiply", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {1, 2, 1}).weight("cache", {1, 3, 1}, {7, 8, 9}).list("at", {2});
+  graph.add("TensorScatter", {"cache", "x", "at"}, "a", {text("mode", "circular")});
+  graph.add("SwiGLU", {"x", "x"}, "b", {real("alpha", 0)}).add("GeGLU", {"x", "x"}, "c");
+  check_outputs(graph.output("a").output("b").output("c"), {{1, 2}},
+                {{{1, 3, 1}, {2, 8, 1}}, {{1, 2, 1}, {0.5F, 2}}, {{1, 2, 1}, {0.8413447F, 3.9089995F}}}, 29);
+}
+
+TEST_CASE("ONNX's Fourier transforms of a real signal go there and back", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {1, 4, 1}).list("two", {2}).weight("window", {2}, {1, 10});
+  graph.add("DFT", {"x"}, "spectrum", {integer("onesided", 1)});
+  graph.add("DFT", {"spectrum"}, "back", {integer("onesided", 1), integer("inverse", 1)});
+  graph.add("STFT", {"x", "two", "window"}, "frames").output("spectrum").output("back").output("frames");
+  check_outputs(
+      graph, {ramp(4)},
+      {{{1, 3, 2}, {10, 0, -2, 2, -2, 0}}, {{1, 4, 1}, ramp(4)}, {{1, 2, 2, 2}, {21, 0, -19, 0, 43, 0, -37, 0}}}, 20);
+}
+
+TEST_CASE("the coefficients of ONNX's Hamming window follow the opset", "[onnx]") {
+  const OnnxGraph graph = OnnxGraph().list("size", {2}).add("HammingWindow", {"size"}, "y").output("y");
+  check_outputs(graph, {}, {{{2}, {4.0F / 46, 1}}}, 17);
+  check_outputs(graph, {}, {{{2}, {0.08F, 1}}}, 29);
+}
+
+TEST_CASE("ONNX's Col2Im adds windows that overlap, and AffineGrid moves each pixel", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {1, 2, 3}).list("image", {1, 3}).list("block", {1, 2}).list("size", {1, 1, 1, 2});
+  graph.add("Col2Im", {"x", "image", "block"}, "y", {integers("pads", {0, 1, 0, 0})})
+      .add("AffineGrid", {"x", "size"}, "z");
+  check_outputs(graph.output("y").output("z"), {ramp(6)},
+                {{{1, 1, 1, 3}, {6, 8, 6}}, {{1, 1, 2, 2}, {2.5F, 4, 3.5F, 8}}}, 20);
+}
+
+TEST_CASE("malformed ONNX attributes and operands are refused by their cause", "[onnx]") {
+  const auto refusal = [](const std::string& operation, const Names& inputs,
+                          const std::vector<Message>& attributes = {}) {
+    OnnxGraph graph;
+    graph.input("x", {1, 2, 2, 2})
+        .weight("none", {1, 0, 2, 2}, {})
+        .list("huge", {1LL << 40})
+        .list("crops", {0, 0, 0, -2, 0, 0, 0, -1});
+    graph.weight("angles", {1, 2, 1}, {1, 1}).initializer(tensor("bytes", int8, {4}).integers(5, {1, 2, 3, 4}));
+    graph.weight("scales", {3}, {1, 2, 3});
+    compiled::read_onnx(graph.add(operation, inputs, "y", attributes).output("y").model(23));
+  };
+  CHECK_THROWS_WITH(refusal("Slice", {"x"}), contains("input 1 is missing"));
+  CHECK_THROWS_WITH(refusal("Unsqueeze", {"x"}), contains("input 1 is missing"));
+  CHECK_THROWS_WITH(refusal("Transpose", {"x"}, {integers("perm", {0, 1, 1, 2})}), contains("each of 4 axes once"));
+  CHECK_THROWS_WITH(refusal("Reshape", {"x", "huge"}), contains("2^30"));
+  CHECK_THROWS_WITH(refusal("Pad", {"x", "crops"}), contains("crop more"));
+  CHECK_THROWS_WITH(refusal("Attention", {"x", "none", "none"}), contains("must divide"));
+  CHECK_THROWS_WITH(refusal("ConvTranspose", {"x", "none"}), contains("cannot be empty"));
+  CHECK_THROWS_WITH(refusal("RotaryEmbedding", {"x", "angles", "angles"}, {integer("rotary_embedding_dim", -2)}),
+                    contains("no -1 positions"));
+  CHECK_THROWS_WITH(refusal("DequantizeLinear", {"bytes", "scales"}, {integer("axis", 0), integer("block_size", 2)}),
+                    contains("one value for each block"));
+  CHECK_THROWS_WITH(refusal("DFT", {"x", "huge"}), contains("from 1 to 4096"));
+  CHECK_THROWS_WITH(refusal("GlobalMaxPool", {"scales"}), contains("channel axis"));
 }

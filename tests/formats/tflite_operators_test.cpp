@@ -403,3 +403,44 @@ TEST_CASE("tflite: non-maximum suppression drops a box whose overlap equals the 
   expect_equal(outputs[1], list_of({3, 1, 0}));
   expect_equal(outputs[2], ints({}, {2}));
 }
+
+TEST_CASE("tflite: a range counts its steps in its own type") {
+  Subgraph graph;
+  const auto real = [&](float value) { return graph.constant(tensor_of({}, {value})); };
+  constexpr int large = (1 << 30) + 5;
+  graph.outputs = {
+      graph.apply(code("RANGE"), {real(0), real(0.3F), real(0.1F)}),
+      graph.apply(code("RANGE"), {graph.integer(large), graph.integer(large + 2), graph.integer(1)}, {}, i32)};
+  const Tensors outputs = run(graph, {});
+  expect_equal(outputs[0], list_of({0, 0.1F, 0.2F}));
+  expect_equal(outputs[1], ints({2}, {large, large + 1}));
+}
+
+TEST_CASE("tflite: a shift is limited to the type, and a scalar is its own sum") {
+  expect_operator(builtin("RIGHT_SHIFT"), {ints({3}, {64, 64, -64}), ints({3}, {-1, 2, 40})},
+                  {ints({3}, {64, 16, -1})});
+  expect_operator(builtin("SUM", {27}), {tensor_of({}, {2}), ints({1}, {0})}, {tensor_of({}, {2})});
+}
+
+TEST_CASE("tflite: the start of an update may come at run time, and is limited") {
+  Subgraph graph;
+  graph.outputs = {graph.apply(code("DYNAMIC_UPDATE_SLICE"),
+                               {graph.input({2, 3, 1}), graph.input({1, 2, 1}), graph.input({3}, i32)})};
+  const auto updated = [&](const Indices& start) {
+    return run(graph, {tensor_of({2, 3, 1}, {1, 2, 3, 4, 5, 6}), tensor_of({1, 2, 1}, {8, 9}), ints({3}, start)})
+        .front();
+  };
+  expect_equal(updated({1, 0, 0}), tensor_of({2, 3, 1}, {1, 2, 3, 8, 9, 6}));
+  expect_equal(updated({-4, 7, 7}), tensor_of({2, 3, 1}, {1, 8, 9, 4, 5, 6}));
+}
+
+TEST_CASE("tflite: what its own kernels do not compute is refused") {
+  const TensorData x = list_of({1, 2});
+  CHECK_THROWS_WITH(expect_operator(builtin("ADD", {11, {{0, 4}}}), {x, x}, {x}), contains("fused tanh"));
+  CHECK_THROWS_WITH(expect_operator(builtin("BROADCAST_TO"), {x, ints({1}, {1})}, {x}), contains("does not broadcast"));
+  CHECK_THROWS_WITH(expect_operator(builtin("SPLIT_V"), {x, ints({2}, {2, -2}), ints({}, {0})}, {x, x}),
+                    contains("add up"));
+  for (const char* name : {"EQUAL", "PACK", "CONCATENATION"}) {
+    CHECK_THROWS_WITH(expect_operator(builtin(name), {x, {}}, {x}), contains("input 1 is missing"));
+  }
+}

@@ -24,9 +24,9 @@ inline std::pair<std::string, Shape> parse_named_shape(std::string_view text) {
   Shape shape;
   for (std::size_t begin = 0; !extents.empty() && begin <= extents.size();) {
     const std::size_t end = std::min(extents.find('x', begin), extents.size());
-    int extent = 0;
+    int extent = -1;
     const char* const stop = std::from_chars(extents.data() + begin, extents.data() + end, extent).ptr;
-    if (stop != extents.data() + end || extent < 1) reject("must end in extents from 1 up, such as =1x3x224x224");
+    if (stop != extents.data() + end || extent < 0) reject("must end in extents, such as =1x3x224x224");
     if (shape.rank == max_rank) reject("has more than " + std::to_string(max_rank) + " axes");
     shape.push_back(extent);
     begin = end + 1;

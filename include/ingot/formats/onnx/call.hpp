@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "ingot/formats/import/model_builder.hpp"
+#include "ingot/formats/onnx/stand_ins.hpp"
 #include "ingot/formats/onnx/tensors.hpp"
 
 namespace ingot::detail::onnx {
@@ -38,14 +40,26 @@ inline unsigned axis_mask(const Integers& axes, int rank) {
   return mask;
 }
 
+/// Adds the nodes of a branch or of a loop's body, on the given inputs, and gives its outputs.
+using Body = std::function<Nodes(const Nodes& inputs)>;
+
+/// What all nodes of a model share.
+struct Shared {
+  ModelBuilder& model;
+  Files& files;
+  StandIns stand_ins{model};
+};
+
 class Call {
  public:
   ModelBuilder& model;
+  StandIns& stand_ins;
   const std::int64_t opset;
 
-  Call(ModelBuilder& builder, std::int64_t version, std::vector<NodeId> inputs, std::vector<Attribute> attributes,
-       const std::vector<std::string_view>& output_names, Files& files)
-      : model(builder),
+  Call(Shared& shared, std::int64_t version, Nodes inputs, std::vector<Attribute> attributes,
+       const std::vector<std::string_view>& output_names, std::function<Body(GraphMessage)> open_body)
+      : model(shared.model),
+        stand_ins(shared.stand_ins),
         opset(version),
         inputs_(std::move(inputs)),
         input_read_(inputs_.size(), false),
@@ -53,27 +67,35 @@ class Call {
         attribute_read_(attributes_.size(), false),
         output_names_(output_names),
         outputs_(output_names.size(), absent),
-        files_(files) {}
+        files_(shared.files),
+        open_body_(std::move(open_body)) {}
 
   int input_count() const { return static_cast<int>(inputs_.size()); }
   /// Whether an input is given.
   bool has(int index) const { return index < input_count() && inputs_[index] != absent; }
-  NodeId input(int index) {
+  /// An input that is a plain tensor.
+  NodeId input(int index) { return stand_ins.require_plain(any_input(index)); }
+  /// An input that may be a stand-in.
+  NodeId any_input(int index) {
     if (!has(index)) fail("input " + std::to_string(index) + " is missing");
     input_read_[index] = true;
     return inputs_[index];
   }
   NodeId optional_input(int index) { return has(index) ? input(index) : absent; }
   /// Lets one operator's function run on the inputs that another made. The node's own must have been read.
-  void swap_inputs(std::vector<NodeId>& others) {
+  void swap_inputs(Nodes& others) {
     inputs_.swap(others);
     input_read_.resize(std::max(input_read_.size(), inputs_.size()), true);
   }
   Shape shape(int index) { return model.shape(input(index)); }
 
   // The values of inputs that must be known at import. `what` is the input's name in ONNX.
-  Integers integers_at(int index, const std::string& what) { return model.integers(input(index), quoted(what)); }
-  std::vector<float> reals_at(int index, const std::string& what) { return model.reals(input(index), quoted(what)); }
+  Integers integers_at(int index, const std::string& what) {
+    return model.integers(short_list(index, what), quoted(what));
+  }
+  std::vector<float> reals_at(int index, const std::string& what) {
+    return model.reals(short_list(index, what), quoted(what));
+  }
   std::int64_t integer_at(int index, const std::string& what) { return only(integers_at(index, what), what); }
   float real_at(int index, const std::string& what) { return only(reals_at(index, what), what); }
 
@@ -81,6 +103,13 @@ class Call {
   Integers moved_list(const std::string& name, int index, int since) {
     if (opset < since) return integers(name);
     return has(index) ? integers_at(index, name) : Integers{};
+  }
+
+  /// The same for a list that cannot be left out.
+  Integers required_list(const std::string& name, int index, int since) {
+    if (opset >= since) return integers_at(index, name);
+    require(name);
+    return integers(name);
   }
 
   bool has(std::string_view name) const { return index_of(name) < attributes_.size(); }
@@ -117,9 +146,9 @@ class Call {
     require(name);
     return read_tensor(parse_tensor(bytes(name, AttributeType::tensor, "")), files_);
   }
-  GraphMessage graph(std::string_view name) {
+  Body body(std::string_view name) {
     require(name);
-    return parse_graph(bytes(name, AttributeType::graph, ""));
+    return open_body_(parse_graph(bytes(name, AttributeType::graph, "")));
   }
 
   /// The meaning of a text attribute. The first option is the default, and a value that is not listed is refused.
@@ -153,7 +182,15 @@ class Call {
   void set_output(int index, NodeId id) {
     if (index < output_count()) outputs_[index] = id;
   }
-  const std::vector<NodeId>& outputs() const { return outputs_; }
+  /// Gives all outputs, and returns the first.
+  NodeId set_outputs(const Nodes& all) {
+    if (all.empty() || all.size() != outputs_.size()) {
+      fail("it names " + std::to_string(outputs_.size()) + " outputs, and gives " + std::to_string(all.size()));
+    }
+    outputs_ = all;
+    return all.front();
+  }
+  const Nodes& outputs() const { return outputs_; }
 
   /// Refuses the node if it has an attribute or an input that was not read.
   void require_all_read() const {
@@ -169,6 +206,12 @@ class Call {
 
  private:
   static std::string quoted(const std::string& what) { return "its input '" + what + "'"; }
+
+  NodeId short_list(int index, const std::string& what) {
+    constexpr std::int64_t longest = 1 << 24;
+    if (model.is_constant(input(index)) && shape(index).size() > longest) fail(quoted(what) + " has over 2^24 values");
+    return input(index);
+  }
 
   template <class T>
   static T only(const std::vector<T>& values, const std::string& what) {
@@ -197,13 +240,14 @@ class Call {
     return attribute == nullptr ? fallback : attribute->texts.empty() ? "" : attribute->texts.back();
   }
 
-  std::vector<NodeId> inputs_;
+  Nodes inputs_;
   std::vector<bool> input_read_;
   std::vector<Attribute> attributes_;
   std::vector<bool> attribute_read_;
   const std::vector<std::string_view>& output_names_;
-  std::vector<NodeId> outputs_;
+  Nodes outputs_;
   Files& files_;
+  std::function<Body(GraphMessage)> open_body_;
 };
 
 }  // namespace ingot::detail::onnx

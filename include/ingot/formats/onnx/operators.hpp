@@ -6,7 +6,10 @@
 #include <string_view>
 
 #include "ingot/formats/onnx/operators/attention.hpp"
+#include "ingot/formats/onnx/operators/columns.hpp"
+#include "ingot/formats/onnx/operators/control.hpp"
 #include "ingot/formats/onnx/operators/elementwise.hpp"
+#include "ingot/formats/onnx/operators/fourier.hpp"
 #include "ingot/formats/onnx/operators/grid_sample.hpp"
 #include "ingot/formats/onnx/operators/indexing.hpp"
 #include "ingot/formats/onnx/operators/movement.hpp"
@@ -16,6 +19,11 @@
 #include "ingot/formats/onnx/operators/recurrent.hpp"
 #include "ingot/formats/onnx/operators/reductions.hpp"
 #include "ingot/formats/onnx/operators/resize.hpp"
+#include "ingot/formats/onnx/operators/runtime/attention.hpp"
+#include "ingot/formats/onnx/operators/runtime/fused.hpp"
+#include "ingot/formats/onnx/operators/runtime/quantised.hpp"
+#include "ingot/formats/onnx/operators/sequences.hpp"
+#include "ingot/formats/onnx/operators/shapes.hpp"
 #include "ingot/formats/onnx/operators/sources.hpp"
 #include "ingot/formats/onnx/operators/windows.hpp"
 
@@ -24,7 +32,7 @@ namespace ingot {
 /// An ONNX operator that can be imported.
 struct OnnxOperator {
   std::string_view name;
-  /// Adds a node's layers, and returns its first output. Null for `If`, which the walk over the graph follows itself.
+  /// Adds a node's layers, and returns its first output.
   NodeId (*add)(detail::onnx::Call& call);
   /// The kinds of the main layers that it becomes, with spaces between. Empty if it is folded away.
   std::string_view layers;
@@ -37,6 +45,7 @@ inline constexpr OnnxOperator operators[] = {
     {"Acos", unary<Op::acos>, "acos"},
     {"Acosh", unary<Op::acosh>, "acosh"},
     {"Add", binary<Op::add>, "add"},
+    {"AffineGrid", affine_grid, "multiply add"},
     {"And", bitwise<BitOp::bit_and>, "bit_and"},
     {"ArgMax", arg_reduce<false>, "arg_max"},
     {"ArgMin", arg_reduce<true>, "arg_min"},
@@ -52,13 +61,16 @@ inline constexpr OnnxOperator operators[] = {
     {"BitwiseNot", bitwise<BitOp::bit_not>, "bit_not"},
     {"BitwiseOr", bitwise<BitOp::bit_or>, "bit_or"},
     {"BitwiseXor", bitwise<BitOp::bit_xor>, "bit_xor"},
+    {"BlackmanWindow", blackman_window, ""},
     {"Cast", cast_to, "cast"},
     {"CastLike", cast_like, "cast"},
     {"Ceil", unary<Op::ceil>, "ceil"},
     {"Celu", curve<Curve::celu>, "activation"},
     {"Clip", clip, "clamp"},
+    {"Col2Im", columns_to_image, "scatter_nd"},
     {"Compress", compress, "gather"},
     {"Concat", concat, "concat"},
+    {"ConcatFromSequence", concat_from_sequence, "concat stack"},
     {"Constant", constant, "weight"},
     {"ConstantOfShape", constant_of_shape, "fill"},
     {"Conv", conv, "conv1d conv2d conv3d"},
@@ -67,6 +79,7 @@ inline constexpr OnnxOperator operators[] = {
     {"Cos", unary<Op::cos>, "cos"},
     {"Cosh", unary<Op::cosh>, "cosh"},
     {"CumSum", cumulative_sum, "cumulative_sum"},
+    {"DFT", discrete_fourier_transform, "matmul"},
     {"DepthToSpace", rearrange_blocks<DepthToSpace>, "depth_to_space"},
     {"DequantizeLinear", dequantize_linear, "dequantise"},
     {"Div", binary<Op::divide>, "divide"},
@@ -86,6 +99,7 @@ inline constexpr OnnxOperator operators[] = {
     {"Gather", gather, "gather"},
     {"GatherElements", gather_elements, "gather_elements"},
     {"GatherND", gather_nd, "gather_nd"},
+    {"GeGLU", gated<gelu>, "gelu gelu_tanh"},
     {"Gelu", gelu, "gelu gelu_tanh"},
     {"Gemm", gemm, "dense matmul"},
     {"GlobalAveragePool", reduce_space<Reduction::mean>, "average_pool"},
@@ -95,11 +109,13 @@ inline constexpr OnnxOperator operators[] = {
     {"GreaterOrEqual", compare<Relation::greater_equal>, "greater_equal"},
     {"GridSample", grid_sample, "gather multiply add"},
     {"GroupNormalization", group_normalization, "group_norm"},
+    {"HammingWindow", hamming_window, ""},
+    {"HannWindow", hann_window, ""},
     {"HardSigmoid", hard_sigmoid, "hard_sigmoid"},
     {"HardSwish", unary<Op::hard_swish>, "hard_swish"},
     {"Hardmax", hardmax, "top_indices equal"},
     {"Identity", identity, ""},
-    {"If", nullptr, ""},
+    {"If", branch, ""},
     {"InstanceNormalization", instance_normalization, "instance_norm"},
     {"IsInf", is_inf, "equal"},
     {"IsNaN", is_nan, "not_equal"},
@@ -112,10 +128,11 @@ inline constexpr OnnxOperator operators[] = {
     {"Log", unary<Op::log>, "log"},
     {"Log1p", near_zero<Op::log>, "log"},
     {"LogSoftmax", softmax<true>, "log_softmax"},
+    {"Loop", loop, ""},
     {"LpNormalization", lp_normalization, "normalise"},
     {"LpPool", lp_pool, "lp_pool"},
     {"MatMul", matmul, "matmul"},
-    {"MatMulInteger", integer_product<matmul, -1>, "matmul"},
+    {"MatMulInteger", matmul_integer, "matmul"},
     {"Max", variadic<Op::maximum>, "maximum"},
     {"MaxPool", pool<Pooling::max>, "pool1d max_pool pool3d"},
     {"Mean", mean, "add multiply"},
@@ -126,6 +143,7 @@ inline constexpr OnnxOperator operators[] = {
     {"Mul", binary<Op::multiply>, "multiply"},
     {"Neg", unary<Op::negate>, "negate"},
     {"NegativeLogLikelihoodLoss", negative_log_likelihood, "gather_elements reduce_sum"},
+    {"NonZero", non_zero, ""},
     {"Not", bitwise<BitOp::bit_not>, "bit_not"},
     {"OneHot", one_hot, "one_hot"},
     {"Or", bitwise<BitOp::bit_or>, "bit_or"},
@@ -155,14 +173,23 @@ inline constexpr OnnxOperator operators[] = {
     {"ReverseSequence", reverse_sequence, "gather_elements"},
     {"RotaryEmbedding", rotary_embedding, "multiply add"},
     {"Round", unary<Op::round>, "round"},
+    {"STFT", short_time_fourier_transform, "conv1d"},
+    {"Scan", scan, ""},
     {"Scatter", scatter_elements, "scatter_elements"},
     {"ScatterElements", scatter_elements, "scatter_elements"},
     {"ScatterND", scatter_nd, "scatter_nd"},
     {"Selu", selu, "activation"},
+    {"SequenceAt", sequence_at, ""},
+    {"SequenceConstruct", sequence_construct, ""},
+    {"SequenceEmpty", sequence_construct, ""},
+    {"SequenceErase", sequence_erase, ""},
+    {"SequenceInsert", sequence_insert, ""},
+    {"SequenceLength", sequence_length, ""},
     {"Shape", shape_of, ""},
     {"Shrink", shrink, "activation"},
     {"Sigmoid", unary<Op::sigmoid>, "sigmoid"},
     {"Sign", unary<Op::sign>, "sign"},
+    {"SimplifiedLayerNormalization", layer_normalization<Statistic::rms>, "rms_norm normalise"},
     {"Sin", unary<Op::sin>, "sin"},
     {"Sinh", unary<Op::sinh>, "sinh"},
     {"Size", element_count, ""},
@@ -173,13 +200,16 @@ inline constexpr OnnxOperator operators[] = {
     {"Softsign", curve<Curve::softsign>, "activation"},
     {"SpaceToDepth", rearrange_blocks<SpaceToDepth>, "space_to_depth"},
     {"Split", split, "slice"},
+    {"SplitToSequence", split_to_sequence, "slice"},
     {"Sqrt", unary<Op::sqrt>, "sqrt"},
     {"Squeeze", squeeze, "reshape"},
     {"Sub", binary<Op::subtract>, "subtract"},
     {"Sum", variadic<Op::add>, "add"},
+    {"SwiGLU", gated<swish>, "silu"},
     {"Swish", swish, "silu"},
     {"Tan", unary<Op::tan>, "tan"},
     {"Tanh", unary<Op::tanh>, "tanh"},
+    {"TensorScatter", tensor_scatter, "scatter_elements"},
     {"ThresholdedRelu", curve<Curve::thresholded_relu>, "activation"},
     {"Tile", tile, "tile"},
     {"TopK", top_k, "top_indices"},
@@ -191,9 +221,24 @@ inline constexpr OnnxOperator operators[] = {
     {"Xor", bitwise<BitOp::bit_xor>, "bit_xor"},
 };
 
-/// Those of the domain "com.microsoft" that ONNX Runtime's quantiser writes.
+/// Those of the domain "com.microsoft" that ONNX Runtime's quantisers and optimizers write.
 inline constexpr OnnxOperator runtime_operators[] = {
+    {"Attention", packed_attention, "matmul softmax"},
+    {"BiasGelu", biased_activation<Op::gelu>, "gelu"},
     {"DequantizeLinear", dequantize_linear, "dequantise"},
+    {"DynamicQuantizeLSTM", dynamic_quantize_lstm, "lstm"},
+    {"DynamicQuantizeMatMul", dynamic_quantize_matmul, "matmul"},
+    {"EmbedLayerNormalization", embed_layer_normalization, "gather normalise"},
+    {"FastGelu", biased_activation<Op::gelu_tanh>, "gelu_tanh"},
+    {"FusedConv", fused_conv, "conv2d"},
+    {"FusedGemm", fused_gemm, "dense"},
+    {"FusedMatMul", fused_matmul, "matmul"},
+    {"Gelu", unary<Op::gelu>, "gelu"},
+    {"GroupQueryAttention", group_query_attention, "matmul softmax"},
+    {"MatMulIntegerToFloat", matmul_integer_to_float, "matmul"},
+    {"MatMulNBits", matmul_few_bits, "dense"},
+    {"MultiHeadAttention", multi_head_attention, "matmul softmax"},
+    {"QAttention", quantised_attention, "matmul softmax"},
     {"QGemm", linear_gemm, "dense"},
     {"QLinearAdd", linear_binary<Op::add>, "add"},
     {"QLinearAveragePool", linear_unary<pool<Pooling::average>>, "average_pool"},
@@ -204,6 +249,10 @@ inline constexpr OnnxOperator runtime_operators[] = {
     {"QLinearSigmoid", linear_unary<unary<Op::sigmoid>>, "sigmoid"},
     {"QLinearSoftmax", linear_softmax, "softmax"},
     {"QuantizeLinear", quantize_linear, "quantise"},
+    {"QuickGelu", quick_gelu, "sigmoid multiply"},
+    {"RotaryEmbedding", runtime_rotary_embedding, "multiply add"},
+    {"SkipLayerNormalization", skip_layer_normalization<Statistic::mean_variance>, "normalise"},
+    {"SkipSimplifiedLayerNormalization", skip_layer_normalization<Statistic::rms>, "normalise"},
 };
 
 inline const OnnxOperator* find_operator(std::string_view domain, std::string_view name) {
@@ -218,11 +267,12 @@ inline const OnnxOperator* find_operator(std::string_view domain, std::string_vi
 inline const char* refusal_of(std::string_view name) {
   const auto has = [&](std::string_view word) { return name.find(word) != std::string_view::npos; };
   if (has("Random") || name == "Bernoulli" || name == "Multinomial") return "random operators are not supported";
-  if (has("Sequence") || has("Optional")) return "sequences and optionals are not supported";
-  if (name == "Loop" || name == "Scan") return "loops are not supported";
-  if (name == "NonZero" || name == "Unique" || name == "NonMaxSuppression") {
-    return "the shape of its output depends on the data, and a graph's shapes are fixed";
+  if (has("Optional")) return "optionals are not supported";
+  if (name == "NonMaxSuppression") {
+    return "the number of boxes depends on the data, and a graph's shapes are fixed; export the model without it, and "
+           "apply ingot::non_max_suppression to the boxes and scores";
   }
+  if (name == "Unique") return data_dependent_shape;
   return "";
 }
 
@@ -230,5 +280,8 @@ inline const char* refusal_of(std::string_view name) {
 
 /// The standard ONNX operators that can be imported, by name.
 inline std::span<const OnnxOperator> onnx_operators() { return detail::onnx::operators; }
+
+/// The same for ONNX Runtime's domain, "com.microsoft".
+inline std::span<const OnnxOperator> onnx_runtime_operators() { return detail::onnx::runtime_operators; }
 
 }  // namespace ingot

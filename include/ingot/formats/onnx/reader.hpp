@@ -1,6 +1,7 @@
 // Reads an ONNX model.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <protozero/exception.hpp>
@@ -29,8 +30,8 @@ inline NodeId add_input(ModelBuilder& model, const PortMessage& port, const Shap
   model.set_label(port.name);
   const auto constant = options.constants.find(port.name);
   if (constant == options.constants.end()) {
-    if (info.size() == 0)
-      fail("input '" + port.name + "' is " + to_name(info).str() + ", and only a constant can be empty");
+    // It has no values to wait for, as with a first cache of keys.
+    if (info.size() == 0) return model.constant(port.name, TensorData(info));
     return cast(model, model.add_input(port.name, info), computed_as(info.type));
   }
   if (constant->second.info() != info) {
@@ -62,9 +63,10 @@ inline void add_inputs(ModelBuilder& model, Unsupported& unsupported, const Grap
 inline Model import_model(const ModelMessage& message, const ImportOptions& options,
                           const std::filesystem::path& file) {
   if (!message.graph) fail("it has no graph; the file is truncated, or is not an ONNX model");
-  if (message.opset > newest_onnx_opset) {
-    fail("it uses opset " + std::to_string(message.opset) + ", and the newest known is " +
-         std::to_string(newest_onnx_opset));
+  std::int64_t opset = message.opset;
+  for (const FunctionMessage& function : message.functions) opset = std::max(opset, function.opset);
+  if (opset > newest_onnx_opset) {
+    fail("it uses opset " + std::to_string(opset) + ", and the newest known is " + std::to_string(newest_onnx_opset));
   }
   const GraphMessage& graph = *message.graph;
   if (graph.outputs.empty()) fail("its graph has no output");
@@ -79,7 +81,7 @@ inline Model import_model(const ModelMessage& message, const ImportOptions& opti
 
   std::vector<NodeId> outputs;
   for (const PortMessage& port : graph.outputs) {
-    outputs.push_back(walker.look_up(port.name, scope, "an output"));
+    outputs.push_back(walker.output(port.name, scope));
     if (outputs.back() == absent) fail("an output has no name");
     const std::string refusal = port_refusal(port);
     const bool is_untyped = port.is_tensor && port.type_code == 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <map>
 #include <string>
@@ -46,7 +47,9 @@ struct Scope {
 class Walker {
  public:
   Walker(ModelBuilder& model, Unsupported& unsupported, const std::vector<FunctionMessage>& functions, Files& files)
-      : model_(model), unsupported_(unsupported), functions_(functions), files_(files) {}
+      : shared_{model, files}, unsupported_(unsupported) {
+    for (const FunctionMessage& function : functions) functions_.emplace(key_of(function.operation), &function);
+  }
 
   void add_initializers(const GraphMessage& graph, Scope& scope) {
     for (const std::string_view bytes : graph.initializers) {
@@ -57,7 +60,7 @@ class Walker {
         continue;
       }
       try {
-        scope.bind(tensor.name, {model_.constant(tensor.name, read_tensor(tensor, files_))});
+        scope.bind(tensor.name, {shared_.model.constant(tensor.name, read_tensor(tensor, shared_.files))});
       } catch (const Error& error) {
         fail("initializer '" + tensor.name + "': " + error.what());
       }
@@ -67,10 +70,9 @@ class Walker {
   void add_nodes(const std::vector<NodeMessage>& nodes, Scope& scope) {
     if (scope.depth > max_nesting) fail("its functions or branches are nested too deeply, or a function calls itself");
     for (const NodeMessage& node : nodes) {
-      if (++visited_ > max_nodes)
-        fail("it has over " + std::to_string(max_nodes) + " nodes once functions are expanded");
+      count_visits(1);
       const std::string name = scope.prefix + std::string(node.name);
-      const std::vector<NodeId> outputs = add_node(node, name, scope);
+      const Nodes outputs = add_node(node, name, scope);
       for (std::size_t i = 0; i < node.outputs.size(); ++i) {
         const NodeId id = i < outputs.size() ? outputs[i] : lost;
         scope.bind(node.outputs[i], id == absent ? Binding{lost, node.operation.str(), name} : Binding{id});
@@ -89,14 +91,29 @@ class Walker {
     return binding->id;
   }
 
+  /// The value of one of the model's outputs.
+  NodeId output(const std::string& name, const Scope& scope) {
+    try {
+      return shared_.stand_ins.require_plain(look_up(name, scope, "it"));
+    } catch (const Error& error) {
+      fail("output '" + name + "': " + error.what());
+    }
+  }
+
  private:
+  /// Thrown out of a body in which a fault has been noted.
+  struct Noted {};
+
+  using FunctionKey = std::array<std::string_view, 3>;
+  static FunctionKey key_of(const OperatorName& name) { return {name.domain, name.name, name.overload}; }
+
   /// The node's outputs, or none if they are lost.
-  std::vector<NodeId> add_node(const NodeMessage& node, const std::string& name, const Scope& scope) {
-    std::vector<NodeId> inputs;
+  Nodes add_node(const NodeMessage& node, const std::string& name, const Scope& scope) {
+    Nodes inputs;
     inputs.reserve(node.inputs.size());
     for (const std::string_view input : node.inputs) inputs.push_back(look_up(input, scope, "node '" + name + "'"));
-    const auto function = std::ranges::find(functions_, node.operation, &FunctionMessage::operation);
-    if (function != functions_.end()) return call_function(*function, node, name, inputs, scope);
+    const auto function = functions_.find(key_of(node.operation));
+    if (function != functions_.end()) return call_function(*function->second, node, name, inputs, scope);
 
     const bool is_standard = node.operation.domain.empty();
     const OnnxOperator* known = find_operator(node.operation.domain, node.operation.name);
@@ -110,27 +127,22 @@ class Walker {
       return {};
     }
 
-    Call call(model_, scope.opset, std::move(inputs), attributes_of(node, scope), node.outputs, files_);
-    model_.set_label(name);
-    const bool is_if = known->add == nullptr;
-    GraphMessage branch;
+    Call call(shared_, scope.opset, std::move(inputs), attributes_of(node, scope), node.outputs,
+              [&](GraphMessage graph) { return open_body(std::move(graph), name, scope); });
+    shared_.model.set_label(name);
     try {
       if (scope.opset < 1) fail("the model does not say which opset it uses; the file may be truncated");
-      if (is_if) {
-        branch = call.graph(call.integer_at(0, "cond") != 0 ? "then_branch" : "else_branch");
-        if (branch.outputs.size() != node.outputs.size()) fail("its branch has another number of outputs");
-        call.without_effect({"then_branch", "else_branch"});
-      } else {
-        call.set_output(0, known->add(call));
-      }
+      call.set_output(0, known->add(call));
       call.without_effect({"consumed_inputs"});  // A hint on memory in the first opsets.
       call.require_all_read();
     } catch (const Error& error) {
       unsupported_.add(node.operation.str(), name, error.what());
       survey_bodies(node, scope);
       return {};
+    } catch (const Noted&) {
+      return {};
     }
-    return is_if ? add_branch(branch, scope) : call.outputs();
+    return call.outputs();
   }
 
   /// The node's attributes, with references to a caller's filled in.
@@ -147,8 +159,8 @@ class Walker {
     return attributes;
   }
 
-  std::vector<NodeId> call_function(const FunctionMessage& function, const NodeMessage& node, const std::string& name,
-                                    const std::vector<NodeId>& inputs, const Scope& caller) {
+  Nodes call_function(const FunctionMessage& function, const NodeMessage& node, const std::string& name,
+                      const Nodes& inputs, const Scope& caller) {
     if (inputs.size() > function.inputs.size() || node.outputs.size() > function.outputs.size()) {
       fail("node '" + name + "' has more inputs or outputs than the function " + function.operation.str());
     }
@@ -161,7 +173,7 @@ class Walker {
       scope.bind(function.inputs[i], {i < inputs.size() ? inputs[i] : absent});
     }
     add_nodes(function.nodes, scope);
-    std::vector<NodeId> outputs;
+    Nodes outputs;
     outputs.reserve(node.outputs.size());
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       outputs.push_back(node.outputs[i].empty() ? lost : look_up(function.outputs[i], scope, "node '" + name + "'"));
@@ -169,14 +181,32 @@ class Walker {
     return outputs;
   }
 
-  std::vector<NodeId> add_branch(const GraphMessage& branch, const Scope& outer) {
-    Scope scope{outer.opset, outer.prefix, outer.arguments, &outer, outer.depth + 1};
-    add_initializers(branch, scope);
-    add_nodes(branch.nodes, scope);
-    std::vector<NodeId> outputs;
-    outputs.reserve(branch.outputs.size());
-    for (const PortMessage& port : branch.outputs) outputs.push_back(look_up(port.name, scope, "a branch's output"));
-    return outputs;
+  /// Its initializers are read once, however often it is added.
+  Body open_body(GraphMessage graph, const std::string& name, const Scope& outer) {
+    Scope constants{outer.opset, outer.prefix, {}, &outer, outer.depth + 1};
+    add_initializers(graph, constants);
+    return [this, name, &outer, graph = std::move(graph), constants = std::move(constants)](const Nodes& inputs) {
+      if (inputs.size() != graph.inputs.size())
+        fail("its graph must have " + std::to_string(inputs.size()) + " inputs");
+      count_visits(1 + std::ssize(inputs) + std::ssize(graph.outputs));
+      Scope scope{outer.opset, outer.prefix, outer.arguments, &constants, constants.depth};
+      for (std::size_t i = 0; i < inputs.size(); ++i) scope.bind(graph.inputs[i].name, {inputs[i]});
+      add_nodes(graph.nodes, scope);
+      Nodes outputs;
+      outputs.reserve(graph.outputs.size());
+      for (const PortMessage& port : graph.outputs) outputs.push_back(look_up(port.name, scope, "its graph's output"));
+      if (std::ranges::count(outputs, absent) > 0) fail("an output of its graph has no value");
+      if (std::ranges::count(outputs, lost) > 0) throw Noted{};
+      shared_.model.set_label(name);
+      return outputs;
+    };
+  }
+
+  void count_visits(std::int64_t count) {
+    visited_ += count;
+    if (visited_ > max_nodes) {
+      fail("it has over " + std::to_string(max_nodes) + " nodes once functions and loops are expanded");
+    }
   }
 
   /// Walks the graphs inside a node that was not imported, only to list their unsupported operators too.
@@ -192,11 +222,10 @@ class Walker {
     }
   }
 
-  ModelBuilder& model_;
+  Shared shared_;
   Unsupported& unsupported_;
-  const std::vector<FunctionMessage>& functions_;
-  Files& files_;
-  int visited_ = 0;
+  std::map<FunctionKey, const FunctionMessage*> functions_;
+  std::int64_t visited_ = 0;
 };
 
 }  // namespace ingot::detail::onnx

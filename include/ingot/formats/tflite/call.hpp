@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ingot/formats/import/patterns.hpp"
+#include "ingot/formats/import/recipes.hpp"
 #include "ingot/formats/tflite/tensors.hpp"
 #include "ingot/graph/composites.hpp"
 
@@ -39,6 +40,11 @@ class Call {
   Inliner inline_subgraph;
 
   const Nodes& inputs() const { return inputs_; }
+  /// The inputs of an operator that has no optional ones.
+  const Nodes& required_inputs() const {
+    for (int i = 0; i < std::ssize(inputs_); ++i) input(i);
+    return inputs_;
+  }
   bool has_input(int index) const { return index < std::ssize(inputs_) && inputs_[index] != absent; }
   NodeId input(int index = 0) const {
     if (!has_input(index)) fail("input " + std::to_string(index) + " is missing");
@@ -136,7 +142,11 @@ class Call {
       default: fail("activation " + std::to_string(choice(field)) + " is not implemented");
     }
   }
-  NodeId activated(NodeId x, int field) { return choice(field) == 0 ? x : add(activation(field), {x}); }
+  NodeId activated(NodeId x, int field) {
+    if (choice(field) == 0) return x;
+    if (activation(field).op == Op::tanh) fail("it has a fused tanh, which TFLite's own kernels leave out or refuse");
+    return add(activation(field), {x});
+  }
 
   /// An axis counted from the front.
   static int checked_axis(const Shape& of, int axis) {

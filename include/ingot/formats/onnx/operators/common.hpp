@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "ingot/formats/import/patterns.hpp"
+#include "ingot/formats/import/recipes.hpp"
 #include "ingot/formats/onnx/call.hpp"
 #include "ingot/graph/composites.hpp"
 
@@ -26,11 +28,17 @@ inline NodeId scaled(ModelBuilder& model, NodeId x, double factor) {
   return factor == 1 ? x : apply(model, Op::multiply, x, number(model, factor, x));
 }
 
+/// The sum of two terms, of which either may be `absent`.
+inline NodeId plus(ModelBuilder& model, NodeId a, NodeId b) {
+  return a == absent ? b : b == absent ? a : apply(model, Op::add, a, b);
+}
+
 inline NodeId broadcast_to(ModelBuilder& model, NodeId x, const Shape& shape) {
   return model.shape(x) == shape ? x : model.add(Broadcast{shape}, {x});
 }
 
 inline NodeId empty_tensor(ModelBuilder& model, ElementType type, const Shape& shape) {
+  if (!within_limits(shape) || shape.size() != 0) fail("an empty tensor does not fit " + to_name(shape).str());
   return model.constant(TensorData(TensorInfo{type, shape}));
 }
 
@@ -41,23 +49,38 @@ inline NodeId integer_list(ModelBuilder& model, const Integers& values) {
 /// `size` positions from `begin` along one axis.
 inline NodeId part(ModelBuilder& model, NodeId x, int axis, int begin, int size) {
   Shape shape = model.shape(x);
-  if (begin == 0 && size == shape[axis]) return x;
-  if (size != 0) return model.add(slice_along(shape, axis, begin, size), {x});
-  shape[axis] = 0;
+  if (axis >= shape.rank || begin < 0 || size < 0 || std::int64_t{begin} + size > shape[axis]) {
+    fail(to_name(shape).str() + " has no " + std::to_string(size) + " positions from " + std::to_string(begin) +
+         " along axis " + std::to_string(axis));
+  }
+  if (size == shape[axis]) return x;
+  if (size != 0 && !model.is_empty(x)) return model.add(slice_along(shape, axis, begin, size), {x});
+  shape[axis] = size;
   return empty_tensor(model, model.type(x), shape);
 }
 
-/// A list of values reshaped so that it broadcasts along one axis of a tensor of the given rank.
-inline NodeId along_axis(ModelBuilder& model, NodeId list, int axis, int rank) {
-  Shape shape = Shape::filled(rank - axis, 1);
-  shape[0] = static_cast<int>(model.info(list).size());
-  return model.reshape(list, shape);
+/// The values at one position along an axis, without that axis.
+inline NodeId item(ModelBuilder& model, NodeId x, int axis, int position) {
+  const NodeId one = part(model, x, axis, position, 1);
+  return model.reshape(one, spliced(model.shape(x), axis, axis + 1));
 }
 
-/// 0, 1, 2, ... along one axis of a tensor of the given rank.
-inline NodeId positions_along(ModelBuilder& model, int extent, int axis, int rank) {
-  return along_axis(model, model.add(Iota{extent, ElementType::i64}, {}), axis, rank);
+/// Empty parts count for nothing, whatever their shapes, as PyTorch has it.
+inline NodeId concatenated(ModelBuilder& model, const Nodes& parts, std::int64_t named_axis) {
+  if (parts.empty()) fail("there is nothing to join");
+  Nodes kept = parts;
+  std::erase_if(kept, [&](NodeId x) { return model.is_empty(x); });
+  Shape shape = model.shape(kept.empty() ? parts.front() : kept.front());
+  const int axis = checked_axis(named_axis, shape.rank);
+  if (!kept.empty()) return kept.size() == 1 ? kept.front() : model.add(Concat{axis}, kept);
+  std::int64_t total = 0;
+  for (const NodeId x : parts) total += model.shape(x)[axis];
+  shape[axis] = to_extent(total);
+  return empty_tensor(model, model.type(parts.front()), shape);
 }
+
+/// An input that is left out and one that is empty mean the same.
+inline bool has_values(Call& call, int index) { return call.has(index) && !call.model.is_empty(call.input(index)); }
 
 /// The axes whose bits are set.
 inline Axes axes_of(unsigned mask) {
@@ -81,6 +104,14 @@ inline NodeId channels_last(ModelBuilder& model, NodeId x) {
 inline NodeId channels_first(ModelBuilder& model, NodeId x) {
   const int rank = model.shape(x).rank;
   return model.transpose(x, spliced(axis_range(0, rank - 1), 1, 1, {rank - 1}));
+}
+
+/// An operator on other inputs than the node's own.
+inline NodeId applied_to(Call& call, NodeId (*add)(Call&), Nodes inputs) {
+  call.swap_inputs(inputs);
+  const NodeId result = add(call);
+  call.swap_inputs(inputs);
+  return result;
 }
 
 }  // namespace ingot::detail::onnx

@@ -63,14 +63,17 @@ inline NodeId power(Call& call) {
 inline NodeId clip(Call& call) {
   ModelBuilder& model = call.model;
   NodeId x = call.input(0);
-  constexpr float infinity = std::numeric_limits<float>::infinity();
+  constexpr float largest = std::numeric_limits<float>::max();  // A bound that is left out still holds an infinity.
   const auto is_known = [&](int index) { return !call.has(index) || model.is_constant(call.input(index)); };
   if (call.opset < 11 || (model.type(x) == ElementType::f32 && is_known(1) && is_known(2))) {
     const auto bound = [&](int index, const char* name, float fallback) {
       return call.opset < 11 ? call.real(name, fallback) : call.has(index) ? call.real_at(index, name) : fallback;
     };
-    const float high = bound(2, "max", infinity);
-    return model.add(Elementwise{Op::clamp, std::min(bound(1, "min", -infinity), high), high}, {x});
+    const float high = bound(2, "max", largest);
+    return model.add(Elementwise{Op::clamp, std::min(bound(1, "min", -largest), high), high}, {x});
+  }
+  if (model.type(x) == ElementType::f32 && !(call.has(1) && call.has(2))) {
+    x = apply(model, call.has(1) ? Op::minimum : Op::maximum, x, model.scalar(call.has(1) ? largest : -largest));
   }
   if (call.has(1)) x = apply(model, Op::maximum, x, model.reshape(call.input(1), {}));
   return call.has(2) ? apply(model, Op::minimum, x, model.reshape(call.input(2), {})) : x;
@@ -92,9 +95,16 @@ inline NodeId gelu(Call& call) {
                call.input(0));
 }
 
-inline NodeId swish(Call& call) {
-  const NodeId gate = apply(call.model, Op::sigmoid, scaled(call.model, call.input(0), call.real("alpha", 1)));
-  return apply(call.model, Op::multiply, call.input(0), gate);
+inline NodeId swished(ModelBuilder& model, NodeId x, float slope) {
+  return apply(model, Op::multiply, x, apply(model, Op::sigmoid, scaled(model, x, slope)));
+}
+
+inline NodeId swish(Call& call) { return swished(call.model, call.input(0), call.real("alpha", 1)); }
+
+/// An activation of input 0, times input 1.
+template <NodeId (*Gate)(Call&)>
+NodeId gated(Call& call) {
+  return apply(call.model, Op::multiply, Gate(call), call.input(1));
 }
 
 /// Before opset 7 a list of slopes went by channel, and not by the last axis.
@@ -162,7 +172,7 @@ inline NodeId cast_like(Call& call) {
   return cast(call.model, call.input(0), call.model.type(call.input(1)));
 }
 
-inline NodeId identity(Call& call) { return call.input(0); }
+inline NodeId identity(Call& call) { return call.any_input(0); }
 
 inline NodeId dropout(Call& call) {
   call.without_effect({"ratio", "seed"});

@@ -1,6 +1,7 @@
 // ONNX's sampling of an image at run-time positions, as gathers.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "ingot/formats/onnx/operators/common.hpp"
@@ -66,6 +67,31 @@ inline NodeId grid_sample(Call& call) {
     }
   }
   return channels_first(model, sum);
+}
+
+/// The positions that `GridSample` takes: those of an output's pixels, moved by one matrix for each image.
+inline NodeId affine_grid(Call& call) {
+  ModelBuilder& model = call.model;
+  const Shape size = shape_from(call.integers_at(1, "size"));  // [N, C, extents...]
+  const int count = size.rank - 2;
+  if (count < 2 || count > 3 || call.shape(0) != Shape{size[0], count, count + 1}) {
+    fail("theta must be [N, 2, 3] for the size of an image, or [N, 3, 4] for that of a volume");
+  }
+  const auto column = [&](int index) {
+    return model.reshape(item(model, call.input(0), 2, index),
+                         spliced({size[0], count}, 1, 1, Shape::filled(count, 1)));
+  };
+  const bool aligns_corners = call.flag("align_corners");
+  NodeId grid = column(count);
+  for (int axis = 0; axis < count; ++axis) {
+    const int extent = size[2 + axis];
+    const NodeId pixels = cast(model, positions_along(model, extent, 1 + axis, size.rank), model.type(grid));
+    const double step = 2.0 / (aligns_corners ? std::max(extent - 1, 1) : extent);
+    const NodeId first = number(model, aligns_corners ? -1 : step / 2 - 1, grid);
+    const NodeId positions = apply(model, Op::add, scaled(model, pixels, step), first);
+    grid = apply(model, Op::add, grid, apply(model, Op::multiply, positions, column(count - 1 - axis)));
+  }
+  return grid;
 }
 
 }  // namespace ingot::detail::onnx

@@ -1,7 +1,8 @@
 // ONNX's operators that read, write or mask by index.
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
+#include <string>
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
@@ -44,7 +45,24 @@ inline NodeId scatter_elements(Call& call) {
 }
 
 inline NodeId scatter_nd(Call& call) {
-  return call.model.add(ScatterNd{combine_of(call)}, {call.input(0), call.input(1), call.input(2)});
+  const ScatterNd layer{combine_of(call)};
+  const Nodes inputs{call.input(0), call.input(1), call.input(2)};
+  return call.model.is_empty(inputs[2]) ? inputs[0] : call.model.add(layer, inputs);
+}
+
+/// Writes steps into a cache, from a position for each member of the batch.
+inline NodeId tensor_scatter(Call& call) {
+  ModelBuilder& model = call.model;
+  const Shape update = call.shape(1);
+  const int axis = call.axis(update.rank, -2);
+  if (axis == 0 || call.shape(0).rank != update.rank)
+    fail("the cache and the update must have a batch axis, then steps");
+  NodeId places = positions_along(model, update[axis], axis, update.rank);
+  if (call.has(2)) places = apply(model, Op::add, places, along_axis(model, call.input(2), 0, update.rank));
+  if (call.choice<bool>("mode", {{"linear", false}, {"circular", true}})) {
+    places = apply(model, Op::modulo, places, number(model, call.shape(0)[axis], places));
+  }
+  return model.add(ScatterElements{axis}, {call.input(0), broadcast_to(model, places, update), call.input(1)});
 }
 
 inline NodeId one_hot(Call& call) {
@@ -71,16 +89,10 @@ inline NodeId trilu(Call& call) {
 }
 
 inline NodeId reverse_sequence(Call& call) {
-  ModelBuilder& model = call.model;
-  const Shape shape = call.shape(0);
-  const int time = checked_axis(call.integer("time_axis", 0), shape.rank);
-  const int batch = checked_axis(call.integer("batch_axis", 1), shape.rank);
-  if (time == batch) fail("the time axis and the batch axis must differ");
-  const NodeId steps = positions_along(model, shape[time], time, shape.rank);
-  const NodeId lengths = along_axis(model, call.input(1), batch, shape.rank);
-  const NodeId mirrored = apply(model, Op::subtract, lengths, apply(model, Op::add, steps, number(model, 1, steps)));
-  const NodeId sources = model.add(Select{}, {model.add(Compare{Relation::less}, {steps, lengths}), mirrored, steps});
-  return model.add(GatherElements{time}, {call.input(0), broadcast_to(model, sources, shape)});
+  const int rank = call.shape(0).rank;
+  return add_reversed_sequences(call.model, call.input(0), call.input(1),
+                                checked_axis(call.integer("time_axis", 0), rank),
+                                checked_axis(call.integer("batch_axis", 1), rank));
 }
 
 inline NodeId top_k(Call& call) {

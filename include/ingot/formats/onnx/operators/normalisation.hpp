@@ -2,23 +2,50 @@
 #pragma once
 
 #include <limits>
+#include <string>
 
 #include "ingot/formats/onnx/operators/common.hpp"
-#include "ingot/formats/onnx/operators/movement.hpp"
+#include "ingot/formats/onnx/operators/shapes.hpp"
 
 namespace ingot::detail::onnx {
 
+/// By the statistics of the batch itself. Exporters write weight standardisation so.
+inline NodeId training_batch_normalization(Call& call, float epsilon) {
+  ModelBuilder& model = call.model;
+  const NodeId x = call.input(0);
+  const Shape shape = call.shape(0);
+  if (shape.rank < 2) fail("the input must have a batch axis and a channel axis");
+  for (int index = 1; index <= 4; ++index) {
+    if (call.shape(index) != Shape{shape[1]})
+      fail("input " + std::to_string(index) + " needs one value for each channel");
+  }
+  const Axes others = spliced(axis_range(0, shape.rank), 1, 2);
+  const NodeId mean = model.add(Reduce{Reduction::mean, others}, {x});
+  const NodeId squares = apply(model, Op::squared_difference, x, along_axis(model, mean, 1, shape.rank));
+  const NodeId statistics[] = {mean, model.add(Reduce{Reduction::mean, others}, {squares})};
+  const float momentum = call.real("momentum", 0.9F);
+  for (int i = 0; i < 2; ++i) {
+    call.set_output(1 + i, apply(model, Op::add, scaled(model, call.input(3 + i), momentum),
+                                 scaled(model, statistics[i], 1 - double{momentum})));
+  }
+  const NodeId normalised = model.add(Normalise{Statistic::mean_variance, others, epsilon}, {x});
+  const NodeId y = apply(model, Op::multiply, normalised, along_axis(model, call.input(1), 1, shape.rank));
+  return apply(model, Op::add, y, along_axis(model, call.input(2), 1, shape.rank));
+}
+
 inline NodeId batch_normalization(Call& call) {
   ModelBuilder& model = call.model;
-  call.without_effect({"momentum"});
   call.require_default("spatial", 1);
-  // Before opset 14 a node trains if it gives the statistics too.
-  if (call.flag("training_mode") || call.wants(1) || (call.opset < 7 && !call.flag("is_test"))) {
-    fail("training is not supported");
-  }
+  const float epsilon = call.real("epsilon", 1e-5F);
+  // From opset 7 to 13 a node trains if it gives the statistics too.
+  const bool trains = call.opset < 7    ? !call.flag("is_test")
+                      : call.opset < 14 ? call.wants(1) || call.wants(2) || call.wants(3) || call.wants(4)
+                                        : call.flag("training_mode");
+  if (trains) return training_batch_normalization(call, epsilon);
+  call.without_effect({"momentum"});
   const NodeId x = channels_last(model, call.input(0));
-  return channels_first(model, model.add(BatchNorm{call.real("epsilon", 1e-5F)},
-                                         {x, call.input(1), call.input(2), call.input(3), call.input(4)}));
+  return channels_first(model,
+                        model.add(BatchNorm{epsilon}, {x, call.input(1), call.input(2), call.input(3), call.input(4)}));
 }
 
 inline NodeId instance_normalization(Call& call) {

@@ -1,11 +1,21 @@
 // ONNX's matrix products.
 #pragma once
 
-#include <vector>
-
 #include "ingot/formats/onnx/operators/common.hpp"
 
 namespace ingot::detail::onnx {
+
+/// No layer multiplies matrices of integers, of which shape arithmetic has a few small ones.
+inline NodeId matrix_product(ModelBuilder& model, NodeId a, NodeId b) {
+  const Shape left = model.shape(a);
+  const Shape right = model.shape(b);
+  if (!is_integer(model.type(a)) || left.rank < 2 || right.rank < 2 || left[-1] != right[-2]) {
+    return model.add(MatMul{}, {a, b});
+  }
+  const NodeId terms =
+      apply(model, Op::multiply, model.reshape(a, with_new_axis(left, -1)), model.reshape(b, with_new_axis(right, -3)));
+  return model.add(Reduce{Reduction::sum, {-2}}, {terms});
+}
 
 /// As in NumPy, a vector stands for a row on the left and for a column on the right.
 inline NodeId matmul(Call& call) {
@@ -14,7 +24,7 @@ inline NodeId matmul(Call& call) {
   const Shape b = call.shape(1);
   const NodeId left = a.rank == 1 ? model.reshape(call.input(0), {1, a[0]}) : call.input(0);
   const NodeId right = b.rank == 1 ? model.reshape(call.input(1), {b[0], 1}) : call.input(1);
-  const NodeId product = model.add(MatMul{}, {left, right});
+  const NodeId product = matrix_product(model, left, right);
   Shape shape = model.shape(product);
   if (a.rank == 1) shape = spliced(shape, shape.rank - 2, shape.rank - 1);
   if (b.rank == 1) shape = shape.first(shape.rank - 1);
@@ -25,8 +35,8 @@ inline NodeId gemm(Call& call) {
   ModelBuilder& model = call.model;
   const Shape a = call.shape(0);
   const Shape b = call.shape(1);
-  if (a.rank < 2 || b.rank != 2) fail("the first operand must have two axes or more, and the second two");
-  const MatMul layer{.transpose_a = call.flag("transA"), .transpose_b = call.flag("transB")};
+  if (a.rank < 1 || b.rank != 2) fail("the first operand must have one axis or more, and the second two");
+  const MatMul layer{.transpose_a = call.flag("transA") && a.rank > 1, .transpose_b = call.flag("transB")};
   const float alpha = call.real("alpha", 1);
   const float beta = call.real("beta", 1);
   if (call.opset < 7) call.without_effect({"broadcast"});  // It only permits what later opsets always do.
@@ -35,16 +45,21 @@ inline NodeId gemm(Call& call) {
 
   const int units = b[layer.transpose_b ? 0 : 1];
   const bool is_bias = adds && model.is_constant(c) && model.shape(c).with_rank(2) == Shape{1, units};
-  if (is_bias && alpha == 1 && !layer.transpose_a && model.is_constant(call.input(1))) {
+  if (is_bias && a.rank > 1 && alpha == 1 && !layer.transpose_a && model.is_constant(call.input(1))) {
     const NodeId weight = layer.transpose_b ? call.input(1) : model.transpose(call.input(1), {1, 0});
     return model.add(Dense{units}, {call.input(0), weight, scaled(model, model.reshape(c, {units}), beta)});
   }
-  const NodeId product = scaled(model, model.add(layer, {call.input(0), call.input(1)}), alpha);
-  return adds ? apply(model, Op::add, product, scaled(model, c, beta)) : product;
+  NodeId product =
+      scaled(model, model.add(layer, {model.reshape(call.input(0), a.with_rank(2)), call.input(1)}), alpha);
+  if (a.rank == 1) product = model.reshape(product, {units});
+  if (!adds) return product;
+  const NodeId sum = apply(model, Op::add, product, scaled(model, c, beta));
+  if (model.shape(sum) != model.shape(product)) fail("C must broadcast to " + to_name(model.shape(product)).str());
+  return sum;
 }
 
 inline NodeId einsum(Call& call) {
-  std::vector<NodeId> operands(call.input_count());
+  Nodes operands(call.input_count());
   for (int i = 0; i < call.input_count(); ++i) operands[i] = call.input(i);
   return call.model.add(Einsum::of(call.text("equation", "")), operands);
 }

@@ -22,19 +22,22 @@ inline NodeId spread(ModelBuilder& model, NodeId parameter, const Shape& shape, 
   const Shape own = model.shape(parameter);
   const ElementType type = model.type(parameter);
   if (own.size() == 0) fail(name + " is empty");
-  if (model.is_constant(parameter) && block <= 0) {
+  if (block < 0) fail("the block size cannot be negative");
+  const bool fits = own.size() == 1 || (shape.has_axis(to_int(axis)) && own == Shape{shape[to_int(axis)]});
+  if (model.is_constant(parameter) && block == 0 && fits) {
     const std::vector<double> values = numbers_of<double>(model.value(parameter));
-    const bool fits = own.size() == 1 || (shape.has_axis(to_int(axis)) && own == Shape{shape[to_int(axis)]});
-    if (fits && std::ranges::count(values, values[0]) == std::ssize(values))
-      return model.add(Fill{{}, values[0], type}, {});
+    if (std::ranges::count(values, values[0]) == std::ssize(values)) return model.add(Fill{{}, values[0], type}, {});
   }
   if (own.size() == 1) return model.reshape(parameter, {});
   const int at = checked_axis(axis, shape.rank);
-  if (block <= 0) {
+  if (block == 0) {
     if (own.size() == shape[at]) return along_axis(model, parameter, at, shape.rank);
     fail(name + " has " + std::to_string(own.size()) + " values, but axis " + std::to_string(at) + " of " +
          to_name(shape).str() + " needs one, or one for each channel");
   }
+  Shape blocks = shape;
+  blocks[at] = to_extent(divide_up<std::int64_t>(shape[at], block));
+  if (own != blocks) fail(name + " must be " + to_name(blocks).str() + ", with one value for each block");
   const NodeId positions = model.add(Iota{shape[at], ElementType::i64}, {});
   return model.add(Gather{at}, {parameter, apply(model, Op::divide, positions, number(model, block, positions))});
 }
@@ -70,8 +73,8 @@ inline NodeId dequantize_linear(Call& call) {
 }
 
 inline NodeId quantize_linear(Call& call) {
-  call.without_effect({"saturate"});  // It concerns only reals of 8 bits.
-  call.require_default("precision", 0);
+  call.without_effect({"saturate"});                                            // It concerns only reals of 8 bits.
+  if (call.integer("precision", 0) != 1) call.require_default("precision", 0);  // 1 is f32.
   const std::int64_t code = call.integer("output_dtype", 0);
   const std::optional<ElementType> type = code == 0 ? ElementType::u8 : find_element_type(code);
   if (!type || (code != 0 && code != 2 && code != 3 && code != 4 && code != 5)) {
@@ -81,11 +84,10 @@ inline NodeId quantize_linear(Call& call) {
                    to_int(call.integer("block_size", 0)));
 }
 
-inline NodeId dynamic_quantize_linear(Call& call) {
-  ModelBuilder& model = call.model;
-  const NodeId x = call.input(0);
+/// `x` as u8 on the grid that spans its own values.
+inline Stored quantised_by_range(ModelBuilder& model, NodeId x) {
   const auto extreme = [&](Reduction reduction, Op with_zero) {
-    return apply(model, with_zero, model.add(Reduce{reduction, axis_range(0, call.shape(0).rank)}, {x}),
+    return apply(model, with_zero, model.add(Reduce{reduction, axis_range(0, model.shape(x).rank)}, {x}),
                  model.scalar(0));
   };
   const NodeId least = extreme(Reduction::min, Op::minimum);
@@ -96,24 +98,21 @@ inline NodeId dynamic_quantize_linear(Call& call) {
   const Quantise layer{Ties::even};
   const NodeId zero_point =
       model.add(layer, {apply(model, Op::negate, least), scale, model.add(Fill{{}, 0, ElementType::u8}, {})});
-  call.set_output(1, scale);
-  call.set_output(2, zero_point);
-  return model.add(layer, {x, scale, zero_point});
+  return {model.add(layer, {x, scale, zero_point}), {scale, zero_point}};
 }
 
-/// An operator on other inputs than the node's own.
-inline NodeId applied_to(Call& call, NodeId (*add)(Call&), std::vector<NodeId> inputs) {
-  call.swap_inputs(inputs);
-  const NodeId result = add(call);
-  call.swap_inputs(inputs);
-  return result;
+inline NodeId dynamic_quantize_linear(Call& call) {
+  const Stored y = quantised_by_range(call.model, call.input(0));
+  call.set_output(1, y.grid.scale);
+  call.set_output(2, y.grid.zero_point);
+  return y.values;
 }
 
 template <NodeId (*Product)(Call&), int WeightAxis>
 NodeId linear_product(Call& call) {
   ModelBuilder& model = call.model;
   if (call.shape(1).size() != 1 || call.shape(6).size() != 1) fail("the input and the output must each have one scale");
-  std::vector<NodeId> inputs{dequantised(call, 0, 1, 2, 0), dequantised(call, 3, 4, 5, WeightAxis)};
+  Nodes inputs{dequantised(call, 0, 1, 2, 0), dequantised(call, 3, 4, 5, WeightAxis)};
   if (call.has(8))
     inputs.push_back(dequantise_bias(model, call.input(8), checked_scale(call, 1), checked_scale(call, 4)));
   return quantised(call, applied_to(call, Product, inputs), 6, ElementType::u8);
@@ -130,46 +129,27 @@ NodeId integer_product(Call& call) {
   fail("only 8-bit operands are implemented, and convolutions over one or two axes");
 }
 
-/// ONNX Runtime's own operators, which its quantiser writes beside `QLinearConv`.
-template <Op O>
-NodeId linear_binary(Call& call) {
-  const NodeId y = call.model.add(Elementwise{O}, {dequantised(call, 0, 1, 2, 0), dequantised(call, 3, 4, 5, 0)});
-  return quantised(call, y, 6, call.model.type(call.input(0)));
-}
-
-template <NodeId (*Operator)(Call&)>
-NodeId linear_unary(Call& call) {
-  call.require_default("channels_last", 0);
-  return quantised(call, applied_to(call, Operator, {dequantised(call, 0, 1, 2, 0)}), 3,
-                   call.model.type(call.input(0)));
-}
-
-inline NodeId linear_softmax(Call& call) {
-  const Shape shape = call.shape(0);
-  const int axis = call.axis(shape.rank, -1);
-  const bool flattens = call.integer("opset") < 13;
-  NodeId x = dequantised(call, 0, 1, 2, 0);
-  if (flattens) x = call.model.reshape(x, {static_cast<int>(shape.size(0, axis)), -1});
-  const NodeId y = call.model.reshape(call.model.add(Softmax{flattens ? -1 : axis}, {x}), shape);
-  return quantised(call, y, 3, call.model.type(call.input(0)));
-}
-
-inline NodeId linear_concat(Call& call) {
-  std::vector<NodeId> parts;
-  for (int first = 2; first < call.input_count(); first += 3)
-    parts.push_back(dequantised(call, first, first + 1, first + 2, 0));
-  const NodeId joined = call.model.add(Concat{call.axis(call.shape(2).rank, 0)}, parts);
-  return quantised(call, joined, 0, call.model.type(call.input(2)));
-}
-
-inline NodeId linear_gemm(Call& call) {
-  std::vector<NodeId> inputs{dequantised(call, 0, 1, 2, 0), dequantised(call, 3, 4, 5, call.flag("transB") ? 0 : 1)};
-  if (call.has(6)) {
-    if (call.real("alpha", 1) != 1) fail("a bias together with an alpha other than 1 is not implemented");
-    inputs.push_back(dequantise_bias(call.model, call.input(6), checked_scale(call, 1), checked_scale(call, 4)));
+/// With a zero point for each row of `a`, or for each matrix of `b`, the points are taken out of the product:
+/// `(a - p)(b - q) = a b - p * columns(b) - rows(a - p) * q`, where `columns` and `rows` are sums.
+inline NodeId matmul_integer(Call& call) {
+  ModelBuilder& model = call.model;
+  const bool by_row = call.has(2) && call.shape(2).size() != 1;
+  const bool by_matrix = call.has(3) && call.shape(3).rank > 1 && call.shape(3).size() != 1;
+  if (!by_row && !by_matrix) return integer_product<matmul, -1>(call);
+  if (call.shape(0).rank < 2 || call.shape(1).rank < 2) fail("with these zero points both operands must be matrices");
+  const auto wide = [&](int index) {
+    return call.has(index) ? cast(model, call.input(index), ElementType::i32)
+                           : model.add(Fill{{}, 0, ElementType::i32}, {});
+  };
+  const NodeId row_points = by_row && call.shape(2).rank == 1 ? along_axis(model, wide(2), 0, 2) : wide(2);
+  if (model.shape(row_points).with_rank(1)[-1] != 1 || (by_matrix && call.shape(3)[-2] != 1)) {
+    fail("zero points must go by the rows of the first operand and the columns of the second");
   }
-  const NodeId y = applied_to(call, gemm, inputs);
-  return call.has(7) ? quantised(call, y, 7, call.model.type(call.input(0))) : y;
+  const NodeId columns = model.add(Reduce{Reduction::sum, {-2}, true}, {wide(1)});
+  const NodeId rows = model.add(Reduce{Reduction::sum, {-1}, true}, {apply(model, Op::subtract, wide(0), row_points)});
+  const NodeId product = applied_to(call, integer_product<matmul, -1>, {call.input(0), call.input(1)});
+  const NodeId rest = apply(model, Op::subtract, product, apply(model, Op::multiply, row_points, columns));
+  return apply(model, Op::subtract, rest, apply(model, Op::multiply, rows, wide(3)));
 }
 
 }  // namespace ingot::detail::onnx

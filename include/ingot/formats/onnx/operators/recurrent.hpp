@@ -31,6 +31,7 @@ inline std::vector<Elementwise> named_activations(Call& call) {
     if (name == "HardSigmoid") return {Op::hard_sigmoid, next(alphas, 0.2F), next(betas, 0.5F)};
     fail("the activation '" + std::string(name) + "' is not implemented");
   };
+  if (call.texts("activations").size() > 6) fail("too many activations are named");
   std::vector<Elementwise> activations;
   for (const std::string_view name : call.texts("activations")) activations.push_back(activation(name));
   return activations;
@@ -42,6 +43,7 @@ class RecurrentNode {
     if (call.shape(0).rank != 3 || call.shape(2).rank != 3) fail("the input and the weights must have three axes");
     x_ = steps_first(call.input(0));
     units_ = call.shape(2)[2];
+    if (model_.is_empty(call.input(2))) fail("the weights cannot be empty");
     call.require_default("hidden_size", units_);
     if (cell == Cell::lstm) call.require_default("input_forget", 0);
     if (cell == Cell::lstm && call.has(7)) cell = Cell::peephole_lstm;
@@ -53,8 +55,9 @@ class RecurrentNode {
     using Directions = std::vector<bool>;  // Whether each runs in reverse.
     const auto directions = call_.choice<Directions>(
         "direction", {{"forward", Directions{false}}, {"reverse", Directions{true}}, {"bidirectional", {false, true}}});
+    if (call_.shape(2)[0] != std::ssize(directions)) fail("the weights must have one part for each direction");
     const std::vector<Elementwise> activations = named_activations(call_);
-    std::array<std::vector<NodeId>, 3> outputs;
+    std::array<Nodes, 3> outputs;
     for (int direction = 0; direction < std::ssize(directions); ++direction) {
       layer_.reverse = directions[direction];
       if (!activations.empty()) choose_activations(activations, direction);
@@ -75,9 +78,7 @@ class RecurrentNode {
  private:
   /// It is its own inverse.
   NodeId steps_first(NodeId x) { return batch_first_ ? model_.transpose(x, {1, 0, 2}) : x; }
-  NodeId joined(const std::vector<NodeId>& parts, int axis) {
-    return parts.size() == 1 ? parts.front() : model_.add(Concat{axis}, parts);
-  }
+  NodeId joined(const Nodes& parts, int axis) { return concatenated(model_, parts, axis); }
 
   void choose_activations(const std::vector<Elementwise>& activations, int direction) {
     const int count = layer_.is_lstm() ? 3 : layer_.cell == Cell::rnn ? 1 : 2;
@@ -91,13 +92,12 @@ class RecurrentNode {
 
   /// One direction's share of an input, without the axis of the directions.
   NodeId share(int index, int direction) {
-    const Shape shape = call_.shape(index);
-    if (shape.rank < 2) fail("input " + std::to_string(index) + " has too few axes");
-    return model_.reshape(part(model_, call_.input(index), 0, direction, 1), spliced(shape, 0, 1));
+    if (call_.shape(index).rank < 2) fail("input " + std::to_string(index) + " has too few axes");
+    return item(model_, call_.input(index), 0, direction);
   }
 
   NodeId gates(NodeId x, std::initializer_list<int> order) {
-    std::vector<NodeId> parts;
+    Nodes parts;
     for (const int gate : order) parts.push_back(part(model_, x, 0, gate * units_, units_));
     return joined(parts, 0);
   }
@@ -105,7 +105,7 @@ class RecurrentNode {
   NodeId reordered(NodeId x) { return layer_.is_lstm() ? gates(x, {0, 2, 3, 1}) : x; }
 
   NodeId first_state(int direction) {
-    std::vector<NodeId> states;
+    Nodes states;
     states.reserve(layer_.states());
     for (int index = 5; index < 5 + layer_.states(); ++index) {
       states.push_back(call_.has(index) ? part(model_, steps_first(call_.input(index)), 0, direction, 1)
@@ -126,8 +126,7 @@ class RecurrentNode {
       extra = model_.reshape(gates(share(7, direction), {0, 2, 1}), {3, units_});
     }
     const NodeId bias = reordered(apply(model_, Op::add, part(model_, biases, 0, 0, width), recurrent_bias));
-    std::vector<NodeId> inputs{x_, reordered(share(1, direction)), bias, reordered(share(2, direction)),
-                               first_state(direction)};
+    Nodes inputs{x_, reordered(share(1, direction)), bias, reordered(share(2, direction)), first_state(direction)};
     if (extra != absent) inputs.push_back(extra);
     if (layer_.has_lengths) inputs.push_back(call_.input(4));
     return model_.add(Recurrent{layer_}, inputs);

@@ -33,6 +33,7 @@ NodeId reduce(Call& call) {
 
 template <Reduction Kind>
 NodeId reduce_space(Call& call) {
+  if (call.shape(0).rank < 2) fail("the input must have a batch axis and a channel axis");
   return add_reduce(call.model, {Kind, axis_range(2, call.shape(0).rank), true}, call.input(0));
 }
 

@@ -17,9 +17,6 @@ struct ResizedAxis {
 };
 using ResizedAxes = std::array<ResizedAxis, max_rank>;
 
-/// An input that is left out and one that is empty mean the same.
-inline bool has_values(Call& call, int index) { return call.has(index) && !call.model.is_empty(call.input(index)); }
-
 inline int whole_size(double length) {
   const bool fits = length >= 1 && length <= max_elements;  // NaN does not.
   if (!fits) fail("each axis must keep from 1 to 2^30 positions");

@@ -1,14 +1,15 @@
 // ONNX's operators whose outputs are known at import.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <string>
+#include <cstdint>
 #include <vector>
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
 namespace ingot::detail::onnx {
+
+inline constexpr const char* data_dependent_shape =
+    "the shape of its output depends on the data, and a graph's shapes are fixed";
 
 inline TensorData constant_value(Call& call) {
   const auto list = [](const auto& values) { return TensorData(Shape{to_int(std::ssize(values))}, values); };
@@ -31,35 +32,28 @@ inline NodeId constant_of_shape(Call& call) {
   return broadcast_to(model, value, shape);
 }
 
-inline NodeId shape_of(Call& call) {
-  const Shape shape = call.shape(0);
-  const auto bound = [&](const char* name, int fallback) {
-    const int axis = to_int(call.integer(name, fallback));
-    return std::clamp(axis < 0 ? axis + shape.rank : axis, 0, shape.rank);
-  };
-  const int start = bound("start", 0);
-  const int end = std::max(start, bound("end", shape.rank));
-  return integer_list(call.model, Integers(shape.begin() + start, shape.begin() + end));
-}
-
 inline NodeId element_count(Call& call) {
   return call.model.reshape(integer_list(call.model, {call.shape(0).size()}), {});
 }
 
 inline NodeId range(Call& call) {
-  ModelBuilder& model = call.model;
   call.without_effect({"stash_type"});
-  const ElementType type = model.type(call.input(0));
-  const auto read = [&](int index, const char* name) {
-    const std::vector<double> values = numbers_of<double>(model.value(call.input(index), name));
-    if (values.size() != 1) fail(std::string("the ") + name + " must be one number");
-    return values[0];
-  };
-  const double count = std::ceil((read(1, "limit") - read(0, "start")) / read(2, "delta"));
-  if (!std::isfinite(count) || count > max_elements) fail("the range has no end, or over 2^30 values");
-  if (count < 1) return empty_tensor(model, type, {0});
-  const NodeId steps = apply(model, Op::multiply, model.add(Iota{static_cast<int>(count), type}, {}), call.input(2));
-  return apply(model, Op::add, steps, call.input(0));
+  return add_range(call.model, call.input(0), call.input(1), call.input(2), RangeCount::in_f64);
+}
+
+inline NodeId non_zero(Call& call) {
+  ModelBuilder& model = call.model;
+  if (!model.is_constant(call.input(0))) fail(data_dependent_shape);
+  const Shape shape = call.shape(0).with_rank(1);
+  const std::vector<float> values = call.reals_at(0, "X");
+  Integers places;
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    const std::int64_t pitch = shape.size(axis + 1, shape.rank);
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+      if (values[i] != 0) places.push_back(i / pitch % shape[axis]);
+    }
+  }
+  return model.constant(TensorData(Shape{shape.rank, to_int(std::ssize(places) / shape.rank)}, places));
 }
 
 inline NodeId eye_like(Call& call) {

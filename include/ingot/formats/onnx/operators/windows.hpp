@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <string>
-#include <vector>
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
@@ -103,6 +102,7 @@ inline Integers filter_kernel(Call& call) {
     fail("the input " + to_name(call.shape(0)).str() + " and the filter " + to_name(filter).str() +
          " must both have three, four or five axes");
   }
+  if (filter.size() == 0) fail("the filter cannot be empty");
   return {filter.begin() + 2, filter.end()};
 }
 
@@ -112,8 +112,8 @@ inline void require_channels(Call& call, std::int64_t expected) {
        " channels, but the filter " + to_name(call.shape(1)).str() + " takes " + std::to_string(expected));
 }
 
-inline std::vector<NodeId> convolution_inputs(Call& call, NodeId filter) {
-  std::vector<NodeId> inputs{channels_last(call.model, call.input(0)), filter};
+inline Nodes convolution_inputs(Call& call, NodeId filter) {
+  Nodes inputs{channels_last(call.model, call.input(0)), filter};
   if (call.has(2)) inputs.push_back(call.input(2));
   return inputs;
 }
@@ -123,7 +123,7 @@ inline NodeId conv(Call& call) {
   const Windows window(call, filter_kernel(call));
   const int groups = to_int(call.integer("group", 1));
   require_channels(call, std::int64_t{call.shape(1)[1]} * groups);
-  const std::vector<NodeId> inputs = convolution_inputs(call, channels_last(model, call.input(1)));
+  const Nodes inputs = convolution_inputs(call, channels_last(model, call.input(1)));
   const Conv2d planar{call.shape(1)[0], window.kernel(), window.stride(), window.dilation(),
                       window.padding(), groups,          call.has(2)};
   const DepthWindow& row = window.last();
@@ -144,8 +144,7 @@ inline NodeId conv_transpose(Call& call) {
   Shape wanted = spliced(stored, 0, 2, {filters});
   wanted.push_back(stored[0] / groups);
   const NodeId by_group = model.reshape(call.input(1), {groups, stored[0] / groups, stored[1], -1});
-  const std::vector<NodeId> inputs =
-      convolution_inputs(call, model.reshape(model.transpose(by_group, {0, 2, 3, 1}), wanted));
+  const Nodes inputs = convolution_inputs(call, model.reshape(model.transpose(by_group, {0, 2, 3, 1}), wanted));
   const TransposedConv2d planar{filters,          window.kernel(),         window.stride(), window.dilation(),
                                 window.padding(), window.output_padding(), groups,          call.has(2)};
   const DepthWindow& row = window.last();

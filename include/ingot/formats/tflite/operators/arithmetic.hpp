@@ -11,7 +11,7 @@ namespace ingot::detail::tflite {
 /// For operators that are one layer on all of their inputs.
 template <auto L>
 Nodes plain(Call& call) {
-  return {call.model.add(L, call.inputs())};
+  return {call.model.add(L, call.required_inputs())};
 }
 
 template <Op O>
@@ -32,6 +32,13 @@ inline Nodes add_n(Call& call) {
 }
 
 inline Nodes square(Call& call) { return {call.binary(Op::multiply, call.input(), call.input())}; }
+/// The amount is limited to the type's last bit, and a negative one shifts nothing.
+inline Nodes right_shift(Call& call) {
+  const auto last_bit = static_cast<float>(8 * size_of(call.model.type(call.input())) - 1);
+  const NodeId amount = call.add(Elementwise{Op::clamp, 0, last_bit}, {call.input(1)});
+  return {call.add(Bitwise{BitOp::shift_right}, {call.input(), amount})};
+}
+
 inline Nodes leaky_relu(Call& call) {
   return {call.add(Elementwise{Op::leaky_relu, call.option<float>(0)}, {call.input()})};
 }
@@ -56,7 +63,7 @@ template <Reduction R>
 Nodes reduce(Call& call) {
   const Shape shape = call.shape();
   Axes axes;
-  for (const int named : call.list(1)) {
+  for (const int named : shape.rank == 0 ? Axes{} : call.list(1)) {  // A scalar stays, whatever the axes.
     const int axis = Call::checked_axis(shape, named);
     if (!holds_axis(axes, shape, axis)) axes.push_back(axis);
   }
@@ -151,7 +158,7 @@ inline constexpr Operator arithmetic_operators[] = {
     {"RELU6", plain<Elementwise{Op::clamp, 0, 6}>, "clamp"},
     {"RELU_0_TO_1", plain<Elementwise{Op::clamp, 0, 1}>, "clamp"},
     {"RELU_N1_TO_1", plain<Elementwise{Op::clamp, -1, 1}>, "clamp"},
-    {"RIGHT_SHIFT", plain<Bitwise{BitOp::shift_right}>, "shift_right"},
+    {"RIGHT_SHIFT", right_shift, "shift_right"},
     {"ROUND", plain<Elementwise{Op::round}>, "round"},
     {"RSQRT", plain<Elementwise{Op::rsqrt}>, "rsqrt"},
     {"SELECT", select_rows, "select"},

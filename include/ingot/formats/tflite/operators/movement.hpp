@@ -20,15 +20,9 @@ inline Pad amounts(Call& call, int index) {
 }
 
 inline Nodes pad(Call& call) {
-  Pad layer = amounts(call, 1);
-  if (!call.has_input(2)) return {call.add(layer, {call.input()})};
-  const NodeId value = call.input(2);
-  if (call.model.is_constant(value) && is_real(call.model.type(value))) {
-    layer.value = call.real(2);
-    return {call.add(layer, {call.input()})};
-  }
-  const NodeId inside = call.add(layer, {call.add(Fill{call.shape(), 1, ElementType::boolean}, {})});
-  return {call.add(Select{}, {inside, call.add(layer, {call.input()}), call.model.reshape(value, {})})};
+  const Pad layer = amounts(call, 1);
+  return {call.has_input(2) ? add_padding(call.model, layer, call.input(), call.input(2))
+                            : call.add(layer, {call.input()})};
 }
 
 inline Nodes mirror_pad(Call& call) {
@@ -117,18 +111,8 @@ inline Nodes matrix_diag(Call& call) {
 inline Nodes matrix_set_diag(Call& call) { return {with_diagonal(call, call.input(1), call.input(0))}; }
 
 inline Nodes reverse_sequence(Call& call) {
-  const Shape shape = call.shape();
-  const auto along = [&](NodeId list, int field) {
-    Shape lined_up = Shape::filled(shape.rank, 1);
-    lined_up[Call::checked_axis(shape, call.option(field))] = -1;
-    return call.model.reshape(list, lined_up);
-  };
-  const NodeId lengths = along(cast(call.model, call.input(1), ElementType::i64), 1);
-  const NodeId steps = along(call.add(Iota{shape[Call::checked_axis(shape, call.option(0))]}, {}), 0);
-  const NodeId last = call.binary(Op::subtract, lengths, call.filled({}, 1, lengths));
-  const NodeId sources = call.add(
-      Select{}, {call.add(Compare{Relation::less}, {steps, lengths}), call.binary(Op::subtract, last, steps), steps});
-  return {call.add(GatherElements{call.option(0)}, {call.input(), call.add(Broadcast{shape}, {sources})})};
+  const auto axis = [&](int field) { return Call::checked_axis(call.shape(), call.option(field)); };
+  return {add_reversed_sequences(call.model, call.input(), call.input(1), axis(0), axis(1))};
 }
 
 inline constexpr Operator movement_operators[] = {

@@ -94,17 +94,16 @@ inline Nodes bidirectional_lstm(Call& call) {
 }
 
 inline bool holds(Call& call, const Nodes& condition) {
-  if (condition.size() != 1 || call.model.info(condition[0]).size() != 1) fail("the condition must be one value");
-  return call.model.integers(condition[0], "the condition")[0] != 0;
+  if (condition.size() != 1 || condition[0] < 0) fail("the condition must be one value");
+  return only_number(call.model, condition[0], "the condition") != 0;
 }
 
 /// Keras writes its recurrent layers as loops over a fixed number of steps, which are unrolled.
 inline Nodes loop(Call& call) {
-  constexpr int most_rounds = 4096;
   Nodes values = call.inputs();
   call.ignore({1});
   for (int round = 0; holds(call, call.inline_subgraph(call.option(0), values)); ++round) {
-    if (round == most_rounds) fail("a loop may run at most " + std::to_string(most_rounds) + " times");
+    if (round == max_rounds) fail("a loop may run at most " + std::to_string(max_rounds) + " times");
     values = call.inline_subgraph(call.option(1), values);
   }
   return values;

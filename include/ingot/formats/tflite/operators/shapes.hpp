@@ -1,10 +1,6 @@
 // TFLite's operators that read, make or change shapes.
 #pragma once
 
-#include <cmath>
-#include <cstdint>
-#include <vector>
-
 #include "ingot/formats/tflite/call.hpp"
 
 namespace ingot::detail::tflite {
@@ -51,19 +47,21 @@ inline Nodes expand_dims(Call& call) {
   return {call.model.reshape(call.input(), with_new_axis(call.shape(), call.integer(1)))};
 }
 
-inline Nodes broadcast_to(Call& call) { return {call.add(Broadcast{call.list(1)}, {call.input()})}; }
-inline Nodes fill(Call& call) { return {call.add(Broadcast{call.list(0)}, {call.input(1)})}; }
+/// Input `values` repeated to the shape in input `extents`.
+inline Nodes repeated(Call& call, int values, int extents) {
+  const TensorInfo wanted{call.model.type(call.input(values)), call.list(extents)};
+  if (within_limits(wanted.shape) && wanted.size() == 0) return {call.model.constant(TensorData(wanted))};
+  const NodeId y = call.add(Broadcast{wanted.shape}, {call.input(values)});
+  if (call.model.shape(y) == wanted.shape) return {y};
+  fail(to_name(call.shape(values)).str() + " does not broadcast to " + to_name(wanted.shape).str());
+}
+
+inline Nodes broadcast_to(Call& call) { return repeated(call, 0, 1); }
+inline Nodes fill(Call& call) { return repeated(call, 1, 0); }
 inline Nodes zeros_like(Call& call) { return {call.filled(call.shape(), 0, call.input())}; }
 
 inline Nodes range(Call& call) {
-  const ElementType type = call.model.type(call.input());
-  const auto number = [&](int index) { return is_real(type) ? double{call.real(index)} : call.integer(index); };
-  const double steps = std::ceil((number(1) - number(0)) / number(2));
-  const bool is_countable = steps >= 0 && steps <= max_elements;
-  if (!is_countable) fail("the step must lead from the start to the limit");
-  if (steps == 0) return {call.model.constant(TensorData({type, {0}}))};
-  const NodeId counted = call.add(Iota{static_cast<int>(steps), type}, {});
-  return {call.binary(Op::add, call.binary(Op::multiply, counted, call.input(2)), call.input(0))};
+  return {add_range(call.model, call.input(0), call.input(1), call.input(2), RangeCount::in_f32)};
 }
 
 inline constexpr Operator shape_operators[] = {

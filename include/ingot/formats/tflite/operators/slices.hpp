@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "ingot/formats/tflite/call.hpp"
@@ -18,19 +18,19 @@ inline NodeId take(Call& call, NodeId x, const Slice& slice) {
 }
 
 inline NodeId join(Call& call, int axis, const Nodes& parts) {
-  Nodes kept;
-  for (const NodeId part : parts) {
-    if (part == absent || !call.model.is_empty(part)) kept.push_back(part);
-  }
+  Nodes kept = parts;
+  std::erase_if(kept, [&](NodeId part) { return call.model.is_empty(part); });
   if (kept.empty()) return call.input();
-  return kept.size() == 1 && kept[0] != absent ? kept[0] : call.model.add(Concat{axis}, kept);
+  return kept.size() == 1 ? kept[0] : call.model.add(Concat{axis}, kept);
 }
 
-inline Nodes concatenation(Call& call) { return {call.activated(join(call, call.option(0), call.inputs()), 1)}; }
+inline Nodes concatenation(Call& call) {
+  return {call.activated(join(call, call.option(0), call.required_inputs()), 1)};
+}
 
 inline Nodes pack(Call& call) {
   call.ignore({0});  // The number of inputs.
-  return {call.model.add(Stack{call.option(1)}, call.inputs())};
+  return {call.model.add(Stack{call.option(1)}, call.required_inputs())};
 }
 
 inline Nodes unpack(Call& call) {
@@ -51,7 +51,8 @@ inline Nodes split_into(Call& call, NodeId x, int named_axis, const std::vector<
   const Shape shape = call.model.shape(x);
   const int axis = Call::checked_axis(shape, named_axis);
   std::int64_t rest = shape[axis];
-  for (const std::int64_t size : sizes) rest -= to_extent(size);
+  for (const std::int64_t size : sizes) rest -= size < -1 ? max_elements + 1 : to_extent(size);
+  if (std::ssize(sizes) != call.output_count()) fail("it needs one size for each output");
   if (rest < 0 || std::ranges::count(sizes, -1) > 1 || (rest > 0 && std::ranges::count(sizes, -1) == 0)) {
     fail("the parts must add up to the extent of the axis");
   }
@@ -160,15 +161,36 @@ class StridedSlice {
 
 inline Nodes strided_slice(Call& call) { return {StridedSlice(call).add()}; }
 
+/// For a start that is known only at run time, as that of a step in a cache of keys.
+inline NodeId scattered_update(Call& call) {
+  const Shape shape = call.shape();
+  const Shape size = call.shape(1);
+  const NodeId starts = cast(call.model, call.input(2), ElementType::i64);
+  int indexed = shape.rank;  // The axes after these are written whole.
+  while (indexed > 1 && size[indexed - 1] == shape[indexed - 1]) --indexed;
+  NodeId rows = call.filled({}, 0, starts);
+  for (int axis = 0; axis < indexed; ++axis) {
+    NodeId first = call.binary(Op::maximum, call.part(starts, 0, axis, 1), call.filled({}, 0, starts));
+    first = call.binary(Op::minimum, first, call.filled({}, shape[axis] - size[axis], starts));
+    const NodeId places = call.binary(Op::add, positions_along(call.model, size[axis], axis, indexed), first);
+    rows = call.binary(Op::add, call.binary(Op::multiply, rows, call.filled({}, shape[axis], starts)), places);
+  }
+  const Shape matrix{-1, static_cast<int>(shape.size(indexed, shape.rank))};
+  const NodeId y = call.add(ScatterNd{}, {call.model.reshape(call.input(), matrix), call.model.reshape(rows, {-1, 1}),
+                                          call.model.reshape(call.input(1), matrix)});
+  return call.model.reshape(y, shape);
+}
+
 /// The tensor with the update in place of a box, joined from the update and the parts round it.
 inline Nodes update_slice(Call& call) {
   const Shape shape = call.shape();
-  Slice box{call.list(2), call.shape(1, shape.rank)};
-  if (box.begin.rank != shape.rank) fail("the start needs one index for each axis");
-  for (int axis = 0; axis < shape.rank; ++axis) {
-    if (box.size[axis] > shape[axis]) fail("the update cannot be larger than the tensor");
-    box.begin[axis] = std::clamp(box.begin[axis], 0, shape[axis] - box.size[axis]);
-  }
+  const Shape size = call.shape(1, shape.rank);
+  if (call.shape(2) != Shape{shape.rank}) fail("the start needs one index for each axis");
+  if (!std::ranges::equal(size, shape, std::less_equal())) fail("the update cannot be larger than the tensor");
+  if (!call.model.is_constant(call.input(2))) return {scattered_update(call)};
+  Slice box{call.list(2), size};
+  for (int axis = 0; axis < shape.rank; ++axis)
+    box.begin[axis] = std::clamp(box.begin[axis], 0, shape[axis] - size[axis]);
   NodeId result = call.input(1);
   for (int axis = 0; axis < shape.rank; ++axis) {
     const auto beside = [&](int begin, int size) {
@@ -186,7 +208,7 @@ inline Nodes update_slice(Call& call) {
 
 inline constexpr Operator slice_operators[] = {
     {"CONCATENATION", concatenation, "concat", 10},
-    {"DYNAMIC_UPDATE_SLICE", update_slice, "slice concat"},
+    {"DYNAMIC_UPDATE_SLICE", update_slice, "slice concat scatter_nd"},
     {"PACK", pack, "stack", 59},
     {"SLICE", slice, "slice"},
     {"SPLIT", split, "slice", 35},

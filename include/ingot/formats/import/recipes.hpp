@@ -1,0 +1,74 @@
+// Operators that ONNX and TFLite both have, and that take several layers.
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "ingot/formats/import/model_builder.hpp"
+
+namespace ingot::detail {
+
+/// The most rounds of a loop, all of which are unrolled.
+inline constexpr int max_rounds = 4096;
+
+/// The one number in a constant.
+inline double only_number(ModelBuilder& model, NodeId id, const std::string& what) {
+  if (model.info(id).size() != 1) fail(what + " must be one number");
+  return numbers_of<double>(model.value(id, what)).front();
+}
+
+/// The precision in which a format divides to count the steps of an f32 range. It decides whether 0.3 / 0.1 is 3.
+enum class RangeCount { in_f32, in_f64 };
+
+inline NodeId add_range(ModelBuilder& model, NodeId start, NodeId limit, NodeId step, RangeCount counting) {
+  const ElementType type = model.type(start);
+  const auto rounded = [&](double value) {
+    return type == ElementType::f32 ? double{static_cast<float>(value)} : value;
+  };
+  const double span = rounded(only_number(model, limit, "the limit") - only_number(model, start, "the start"));
+  const double steps = span / only_number(model, step, "the step");
+  const double count = std::ceil(counting == RangeCount::in_f32 ? rounded(steps) : steps);
+  if (!std::isfinite(count) || count > max_elements) fail("the range has no end, or over 2^30 values");
+  if (count < 1) return model.constant(TensorData(TensorInfo{type, {0}}));
+  const NodeId counted = model.add(Iota{static_cast<int>(count), type}, {});
+  const NodeId offsets = model.add(Elementwise{Op::multiply}, {counted, model.reshape(step, {})});
+  return model.add(Elementwise{Op::add}, {offsets, model.reshape(start, {})});
+}
+
+/// Pads with the one value in a node. A value that the descriptor cannot hold is selected into the border.
+inline NodeId add_padding(ModelBuilder& model, Pad layer, NodeId x, NodeId value) {
+  if (model.is_constant(value) && model.type(value) == ElementType::f32) {
+    layer.value = static_cast<float>(only_number(model, value, "the padding's value"));
+    return model.add(layer, {x});
+  }
+  const NodeId inside = model.add(layer, {model.add(Fill{model.shape(x), 1, ElementType::boolean}, {})});
+  return model.add(Select{}, {inside, model.add(layer, {x}), model.reshape(value, {})});
+}
+
+/// A list of values reshaped so that it broadcasts along one axis of a tensor of the given rank.
+inline NodeId along_axis(ModelBuilder& model, NodeId list, int axis, int rank) {
+  Shape shape = Shape::filled(rank - axis, 1);
+  shape[0] = static_cast<int>(model.info(list).size());
+  return model.reshape(list, shape);
+}
+
+/// 0, 1, 2, ... as i64 along one axis of a tensor of the given rank.
+inline NodeId positions_along(ModelBuilder& model, int extent, int axis, int rank) {
+  return along_axis(model, model.add(Iota{extent, ElementType::i64}, {}), axis, rank);
+}
+
+/// Reverses the first `lengths` steps of each sequence. The two axes are counted from the front.
+inline NodeId add_reversed_sequences(ModelBuilder& model, NodeId x, NodeId lengths, int time_axis, int batch_axis) {
+  const Shape shape = model.shape(x);
+  if (time_axis == batch_axis) fail("the time axis and the batch axis must differ");
+  if (model.shape(lengths) != Shape{shape[batch_axis]}) fail("there must be one length for each sequence");
+  const NodeId steps = positions_along(model, shape[time_axis], time_axis, shape.rank);
+  const NodeId ends = along_axis(model, model.add(Cast{ElementType::i64}, {lengths}), batch_axis, shape.rank);
+  const NodeId next = model.add(Elementwise{Op::add}, {steps, model.add(Fill{{}, 1, ElementType::i64}, {})});
+  const NodeId mirrored = model.add(Elementwise{Op::subtract}, {ends, next});
+  const NodeId sources = model.add(Select{}, {model.add(Compare{Relation::less}, {steps, ends}), mirrored, steps});
+  return model.add(GatherElements{time_axis}, {x, model.add(Broadcast{shape}, {sources})});
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,123 @@
+// The steps that ONNX's attention operators, and ONNX Runtime's, are made of.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <string>
+
+#include "ingot/formats/onnx/operators/common.hpp"
+
+namespace ingot::detail::onnx {
+
+inline constexpr float unseen = -std::numeric_limits<float>::infinity();
+
+/// [B, T, heads * size] as [B, heads, T, size].
+inline NodeId split_heads(ModelBuilder& model, NodeId x, std::int64_t heads) {
+  const Shape shape = model.shape(x);
+  if (shape.rank != 3 || heads < 1 || shape[2] % heads != 0) {
+    fail(to_name(shape).str() + " cannot be split into " + std::to_string(heads) + " heads");
+  }
+  return model.transpose(model.reshape(x, {shape[0], shape[1], to_int(heads), -1}), {0, 2, 1, 3});
+}
+
+/// Undoes `split_heads`.
+inline NodeId join_heads(ModelBuilder& model, NodeId x) {
+  const Shape shape = model.shape(x);
+  return model.reshape(model.transpose(x, {0, 2, 1, 3}), {shape[0], shape[2], -1});
+}
+
+/// Keys or values after those of earlier steps, which may be `absent` or empty.
+inline NodeId after_past(ModelBuilder& model, NodeId past, NodeId x) {
+  return past == absent ? x : concatenated(model, {past, x}, 2);
+}
+
+/// What is added to the scores: 0 where a key is seen, and `otherwise` where not.
+inline NodeId mask_bias(ModelBuilder& model, NodeId is_seen, float otherwise = unseen) {
+  return model.add(Select{}, {is_seen, model.scalar(0), model.scalar(otherwise)});
+}
+
+/// One integer for each member of the batch, as i64 [B, 1, 1, 1].
+inline NodeId by_batch(ModelBuilder& model, NodeId list) {
+  return along_axis(model, cast(model, list, ElementType::i64), 0, 4);
+}
+
+/// Whether each of `keys` positions lies before a length from `by_batch`.
+inline NodeId is_within(ModelBuilder& model, int keys, NodeId lengths) {
+  return model.add(Compare{Relation::less}, {positions_along(model, keys, 0, 1), lengths});
+}
+
+/// The keys that a query sees, counted from its own position. A negative number is no bound.
+struct Reach {
+  int back = -1;
+  int ahead = -1;
+};
+
+/// The bias for a reach, or `absent`. `offset` is the i64 position among the keys of the first query.
+inline NodeId reach_bias(ModelBuilder& model, int queries, int keys, NodeId offset, Reach reach) {
+  const NodeId own = apply(model, Op::add, positions_along(model, queries, 0, 2), offset);
+  const NodeId distance = apply(model, Op::subtract, positions_along(model, keys, 0, 1), own);
+  const auto bound = [&](Relation relation, int limit) {
+    return mask_bias(model, model.add(Compare{relation}, {distance, number(model, limit, distance)}));
+  };
+  return plus(model, reach.back < 0 ? absent : bound(Relation::greater_equal, -reach.back),
+              reach.ahead < 0 ? absent : bound(Relation::less_equal, reach.ahead));
+}
+
+inline NodeId position(ModelBuilder& model, int value) {
+  return model.add(Fill{{}, static_cast<double>(value), ElementType::i64}, {});
+}
+
+/// A product of [B, heads, T, size] with keys or values, of which several heads in a row may share one.
+inline NodeId grouped_product(ModelBuilder& model, NodeId x, NodeId shared, bool transposed) {
+  const Shape shape = model.shape(x);
+  const int groups = model.shape(shared)[1];
+  if (model.shape(shared).rank != 4 || groups < 1 || shape[1] % groups != 0) {
+    fail("the number of key and value heads must divide that of the queries");
+  }
+  const NodeId rows = model.reshape(x, {shape[0], groups, shape[1] / groups * shape[2], shape[3]});
+  const NodeId product = model.add(MatMul{.transpose_b = transposed}, {rows, shared});
+  return model.reshape(product, {shape[0], shape[1], shape[2], model.shape(product)[3]});
+}
+
+/// The scores at each stage: scaled, capped, with the bias, and as weights. It reads `scale` and `softcap`.
+inline std::array<NodeId, 4> attention_stages(Call& call, NodeId queries, NodeId keys, NodeId bias) {
+  ModelBuilder& model = call.model;
+  const float stated = call.real("scale", 0);
+  const float scale = stated != 0 ? stated : 1 / std::sqrt(static_cast<float>(model.shape(queries)[3]));
+  const NodeId scores = scaled(model, grouped_product(model, queries, keys, true), scale);
+  const float cap = call.real("softcap", 0);
+  const NodeId capped = cap > 0 ? scaled(model, apply(model, Op::tanh, scaled(model, scores, 1 / cap)), cap) : scores;
+  const NodeId biased = plus(model, capped, bias);
+  if (model.shape(biased) != model.shape(scores))
+    fail("the mask must broadcast to " + to_name(model.shape(scores)).str());
+  return {scores, capped, biased, model.add(Softmax{}, {biased})};
+}
+
+/// Turns the first pairs in each head of [B, heads, T, size], by angles [B or 1, T, pairs].
+inline NodeId rotated(ModelBuilder& model, NodeId x, NodeId cosines, NodeId sines, bool interleaved) {
+  const Shape shape = model.shape(x);
+  const Shape angles = model.shape(cosines);
+  if (angles.rank != 3 || angles != model.shape(sines) || angles[1] != shape[2] || angles[2] > shape[3] / 2) {
+    fail("the cosines " + to_name(angles).str() + " and the sines do not fit the heads " + to_name(shape).str());
+  }
+  const int turned = 2 * angles[2];
+  // The two members of each pair lie along an axis of their own.
+  const int axis = interleaved ? 4 : 3;
+  const auto paired = [&](const Shape& start, int members) {
+    return spliced(start, 3, 3, interleaved ? Shape{angles[2], members} : Shape{members, angles[2]});
+  };
+  const auto times = [&](NodeId values, NodeId factors) {
+    return apply(model, Op::multiply, values, model.reshape(factors, paired({angles[0], 1, shape[2]}, 1)));
+  };
+  const NodeId pairs = model.reshape(part(model, x, 3, 0, turned), paired(shape.first(3), 2));
+  const NodeId second = apply(model, Op::negate, part(model, pairs, axis, 1, 1));
+  const NodeId across = model.add(Concat{axis}, {second, part(model, pairs, axis, 0, 1)});
+  const NodeId cosine_part = times(pairs, cosines);
+  const NodeId y =
+      model.reshape(apply(model, Op::add, cosine_part, times(across, sines)), spliced(shape, 3, 4, {turned}));
+  return concatenated(model, {y, part(model, x, 3, turned, shape[3] - turned)}, 3);
+}
+
+}  // namespace ingot::detail::onnx

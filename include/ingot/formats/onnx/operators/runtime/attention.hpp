@@ -1,0 +1,181 @@
+// ONNX Runtime's attention operators.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "ingot/formats/onnx/operators/attention.hpp"
+#include "ingot/formats/onnx/operators/movement.hpp"
+#include "ingot/formats/onnx/operators/runtime/quantised.hpp"
+
+namespace ingot::detail::onnx {
+
+/// Queries, keys and values, each [B, heads, T, size].
+using Heads = std::array<NodeId, 3>;
+
+/// The bias for a mask of lengths [B], of keys [B, keys], or of pairs [B, queries, keys].
+inline NodeId padding_bias(Call& call, NodeId mask, int batch, int keys) {
+  ModelBuilder& model = call.model;
+  const float masked = call.real("mask_filter_value", -10000);
+  if (mask == absent) return absent;
+  const Shape shape = model.shape(mask);
+  if (shape == Shape{batch}) return mask_bias(model, is_within(model, keys, by_batch(model, mask)), masked);
+  if (shape.rank < 2 || shape.rank > 3) fail("a mask of " + to_name(shape).str() + " is not implemented");
+  const NodeId is_seen = model.add(Compare{Relation::greater}, {mask, number(model, 0, mask)});
+  return mask_bias(model, model.reshape(is_seen, {shape[0], 1, -1, shape[-1]}), masked);
+}
+
+/// `heads` holds any past keys and values already. The mask and the bias may be `absent`.
+inline NodeId attend(Call& call, const Heads& heads, int earlier, NodeId mask, NodeId bias) {
+  ModelBuilder& model = call.model;
+  const Shape queries = model.shape(heads[0]);
+  const int keys = model.shape(heads[1])[2];
+  bias = plus(model, bias, padding_bias(call, mask, queries[0], keys));
+  if (call.flag("unidirectional") && queries[2] > 1) {
+    if (keys - earlier != queries[2]) fail("unidirectional attention needs one new key for each query");
+    bias = plus(model, bias, reach_bias(model, queries[2], keys, position(model, earlier), {.ahead = 0}));
+  }
+  const NodeId weights = attention_stages(call, heads[0], heads[1], bias).back();
+  return join_heads(model, grouped_product(model, weights, heads[2], false));
+}
+
+/// Attention on the projections [B, T, queries + keys + values]. The past is [2, B, heads, steps, size].
+inline NodeId attend_packed(Call& call, NodeId projected, NodeId mask, NodeId past, NodeId bias) {
+  ModelBuilder& model = call.model;
+  call.require_default("do_rotary", 0);
+  call.require_default("past_present_share_buffer", 0);
+  if (model.shape(projected).rank != 3) fail("the input must be [batch, length, features]");
+  const Integers widths = call.integers("qkv_hidden_sizes", Integers(3, model.shape(projected)[2] / 3));
+  if (widths.size() != 3) fail("qkv_hidden_sizes must have three values");
+  const Nodes parts = split_into(model, projected, 2, widths);
+  Heads heads{};
+  for (int i = 0; i < 3; ++i) {
+    heads[i] = split_heads(model, parts[i], call.integer("num_heads"));
+    if (i > 0 && past != absent) heads[i] = after_past(model, item(model, past, 0, i - 1), heads[i]);
+  }
+  if (call.wants(1)) call.set_output(1, model.add(Stack{}, {heads[1], heads[2]}));
+  return attend(call, heads, model.shape(heads[1])[2] - model.shape(heads[0])[2], mask, bias);
+}
+
+inline NodeId packed_attention(Call& call) {
+  ModelBuilder& model = call.model;
+  const NodeId projected = plus(model, model.add(MatMul{}, {call.input(0), call.input(1)}), call.optional_input(2));
+  return attend_packed(call, projected, call.optional_input(3), call.optional_input(4), call.optional_input(5));
+}
+
+inline NodeId quantised_attention(Call& call) {
+  const NodeId product = scaled_product(call, stored_at(call, 0, 3, 6), stored_at(call, 1, 4, 7));
+  return attend_packed(call, plus(call.model, product, call.input(2)), call.optional_input(5), call.optional_input(8),
+                       absent);
+}
+
+/// Keys and values that come by heads are from a cache, and have had their bias.
+inline NodeId multi_head_attention(Call& call) {
+  ModelBuilder& model = call.model;
+  if (call.shape(0).rank != 3 || !call.has(1) || !call.has(2))
+    fail("packed queries, keys and values are not implemented");
+  Heads heads{};
+  int earlier = 0;
+  for (int i = 0; i < 3; ++i) {
+    heads[i] = call.input(i);
+    if (call.shape(i).rank != 4) {
+      const NodeId bias =
+          call.has(3) ? part(model, call.input(3), 0, to_int(std::int64_t{i} * call.shape(0)[2]), call.shape(i)[2])
+                      : absent;
+      heads[i] = split_heads(model, plus(model, heads[i], bias), call.integer("num_heads"));
+    }
+    if (i == 0) continue;
+    const int fresh = model.shape(heads[i])[2];
+    heads[i] = after_past(model, call.optional_input(5 + i), heads[i]);
+    earlier = model.shape(heads[i])[2] - fresh;
+    call.set_output(i, heads[i]);
+  }
+  return attend(call, heads, earlier, call.optional_input(4), call.optional_input(5));
+}
+
+/// Turns `x` by the rows of two tables, in the inputs from `table` on, at positions [B or 1, T].
+inline NodeId rotated_at(Call& call, NodeId x, int table, NodeId positions, bool interleaved) {
+  const NodeId cosines = call.model.add(Gather{}, {call.input(table), positions});
+  return rotated(call.model, x, cosines, call.model.add(Gather{}, {call.input(table + 1), positions}), interleaved);
+}
+
+/// One position stands for that of the first step.
+inline NodeId runtime_rotary_embedding(Call& call) {
+  ModelBuilder& model = call.model;
+  call.require_default("is_packed_batching", 0);
+  if (call.real("scale", 1) != 1) fail("a scale is not implemented");
+  const Shape table = call.shape(2);
+  if (table.rank != 2 || table.size() == 0) fail("the cosines must be [positions, pairs]");
+  const std::int64_t turned = 2 * std::int64_t{table[1]};
+  if (call.integer("rotary_embedding_dim", 0) != 0) call.require_default("rotary_embedding_dim", turned);
+  const bool counts_heads = call.shape(0).rank == 3 && call.integer("num_heads", 0) == 0;
+  const NodeId x =
+      counts_heads ? split_heads(model, call.input(0), call.shape(0)[2] / turned) : by_heads(call, 0, "num_heads");
+  NodeId positions = call.input(1);
+  if (call.shape(1).size() == 1) {
+    positions =
+        apply(model, Op::add, model.reshape(positions, {1, 1}), positions_along(model, model.shape(x)[2], 0, 1));
+  }
+  return like_first_input(call, rotated_at(call, x, 2, positions, call.flag("interleaved")));
+}
+
+/// A cache of `length` steps: the past up to `earlier` [B, 1], then `x`, and then zeros.
+inline NodeId written_cache(ModelBuilder& model, NodeId past, NodeId x, NodeId earlier, int length) {
+  const Shape shape = model.shape(x);
+  const NodeId zeros = model.add(Fill{spliced(shape, 2, 3, {1})}, {});
+  const NodeId joined = concatenated(model, {after_past(model, past, x), zeros}, 2);
+  const int last = model.shape(joined)[2] - 1;
+  const NodeId places = positions_along(model, length, 0, 1);
+  const NodeId fresh =
+      apply(model, Op::add, apply(model, Op::subtract, places, earlier), position(model, last - shape[2]));
+  const NodeId sources = model.add(Select{}, {model.add(Compare{Relation::less}, {places, earlier}), places,
+                                              apply(model, Op::minimum, fresh, position(model, last))});
+  return model.add(Gather{2, 1}, {joined, broadcast_to(model, sources, {shape[0], length})});
+}
+
+inline Heads grouped_heads(Call& call) {
+  ModelBuilder& model = call.model;
+  const std::array counts{to_int(call.integer("num_heads")), to_int(call.integer("kv_num_heads"))};
+  if (call.has(1)) {
+    return {split_heads(model, call.input(0), counts[0]), split_heads(model, call.input(1), counts[1]),
+            split_heads(model, call.input(2), counts[1])};
+  }
+  const NodeId all = split_heads(model, call.input(0), counts[0] + 2 * std::int64_t{counts[1]});
+  const Nodes parts = split_into(model, all, 1, {counts[0], counts[1], counts[1]});
+  return {parts[0], parts[1], parts[2]};
+}
+
+/// Causal attention on a cache, of which each member of the batch has filled its own number of steps.
+inline NodeId group_query_attention(Call& call) {
+  ModelBuilder& model = call.model;
+  call.require_default("causal", 1);
+  if (call.integer("smooth_softmax", 0) > 0) fail("smooth_softmax is not implemented");
+  Heads heads = grouped_heads(call);
+  const int steps = model.shape(heads[0])[2];
+  const int total = to_int(call.integer_at(6, "total_sequence_length"));
+  const int length = std::max(total, call.has(3) ? call.shape(3)[2] : 0);
+  if (total < steps) fail("total_sequence_length cannot be less than the number of queries");
+  // Input 5 has the last position of each sequence. A first prompt starts at 0, and may be padded at its end.
+  const NodeId ends = apply(model, Op::add, by_batch(model, call.input(5)), position(model, 1));
+  const NodeId offset = total == steps ? position(model, 0) : apply(model, Op::subtract, ends, position(model, steps));
+  const NodeId earlier = model.reshape(offset, {-1, 1});
+
+  const bool interleaved = call.flag("rotary_interleaved");
+  if (call.flag("do_rotary")) {
+    const NodeId positions = apply(model, Op::add, earlier, positions_along(model, steps, 0, 1));
+    for (const int i : {0, 1}) heads[i] = rotated_at(call, heads[i], 7, positions, interleaved);
+  }
+  for (const int i : {1, 2}) {
+    const NodeId past = call.optional_input(2 + i);
+    if (length > steps) heads[i] = written_cache(model, past, heads[i], earlier, length);
+    call.set_output(i, heads[i]);
+  }
+  const int window = to_int(call.integer("local_window_size", -1));
+  if (window == 0) fail("local_window_size cannot be 0");
+  const NodeId bias = reach_bias(model, steps, length, offset, {.back = window - 1, .ahead = 0});
+  const NodeId weights = attention_stages(call, heads[0], heads[1], bias).back();
+  return join_heads(model, grouped_product(model, weights, heads[2], false));
+}
+
+}  // namespace ingot::detail::onnx

@@ -1,0 +1,132 @@
+// The operators that ONNX Runtime's quantisers write.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "ingot/formats/onnx/operators/quantisation.hpp"
+#include "ingot/formats/onnx/operators/recurrent.hpp"
+
+namespace ingot::detail::onnx {
+
+template <Op O>
+NodeId linear_binary(Call& call) {
+  const NodeId y = call.model.add(Elementwise{O}, {dequantised(call, 0, 1, 2, 0), dequantised(call, 3, 4, 5, 0)});
+  return quantised(call, y, 6, call.model.type(call.input(0)));
+}
+
+template <NodeId (*Operator)(Call&)>
+NodeId linear_unary(Call& call) {
+  call.require_default("channels_last", 0);
+  return quantised(call, applied_to(call, Operator, {dequantised(call, 0, 1, 2, 0)}), 3,
+                   call.model.type(call.input(0)));
+}
+
+inline NodeId linear_softmax(Call& call) {
+  const Shape shape = call.shape(0);
+  const int axis = call.axis(shape.rank, -1);
+  const bool flattens = call.integer("opset") < 13;
+  NodeId x = dequantised(call, 0, 1, 2, 0);
+  if (flattens) x = call.model.reshape(x, {static_cast<int>(shape.size(0, axis)), -1});
+  const NodeId y = call.model.reshape(call.model.add(Softmax{flattens ? -1 : axis}, {x}), shape);
+  return quantised(call, y, 3, call.model.type(call.input(0)));
+}
+
+inline NodeId linear_concat(Call& call) {
+  Nodes parts;
+  for (int first = 2; first < call.input_count(); first += 3) {
+    parts.push_back(dequantised(call, first, first + 1, first + 2, 0));
+  }
+  const NodeId joined = call.model.add(Concat{call.axis(call.shape(2).rank, 0)}, parts);
+  return quantised(call, joined, 0, call.model.type(call.input(2)));
+}
+
+inline NodeId linear_gemm(Call& call) {
+  Nodes inputs{dequantised(call, 0, 1, 2, 0), dequantised(call, 3, 4, 5, call.flag("transB") ? 0 : 1)};
+  if (call.has(6)) {
+    if (call.real("alpha", 1) != 1) fail("a bias together with an alpha other than 1 is not implemented");
+    inputs.push_back(dequantise_bias(call.model, call.input(6), checked_scale(call, 1), checked_scale(call, 4)));
+  }
+  const NodeId y = applied_to(call, gemm, inputs);
+  return call.has(7) ? quantised(call, y, 7, call.model.type(call.input(0))) : y;
+}
+
+/// The product of 8-bit matrices in f32. The nodes of zero points may be `absent`.
+inline NodeId scaled_product(Call& call, const Stored& a, const Stored& b) {
+  ModelBuilder& model = call.model;
+  if (model.shape(a.grid.scale).rank == 1 && model.shape(a.grid.scale).size() != 1) {
+    fail("a list of scales for the first operand is not implemented");
+  }
+  const NodeId sums = applied_to(call, matmul_integer, {a.values, b.values, a.grid.zero_point, b.grid.zero_point});
+  const NodeId scale = apply(model, Op::multiply, a.grid.scale, b.grid.scale);
+  return apply(model, Op::multiply, cast(model, sums, ElementType::f32), scale);
+}
+
+inline Stored stored_at(Call& call, int values, int scale, int zero_point) {
+  return {call.input(values), {call.input(scale), call.optional_input(zero_point)}};
+}
+
+inline NodeId matmul_integer_to_float(Call& call) {
+  return plus(call.model, scaled_product(call, stored_at(call, 0, 2, 4), stored_at(call, 1, 3, 5)),
+              call.optional_input(6));
+}
+
+inline NodeId dynamic_quantize_matmul(Call& call) {
+  const NodeId product = scaled_product(call, quantised_by_range(call.model, call.input(0)), stored_at(call, 1, 2, 3));
+  return plus(call.model, product, call.optional_input(4));
+}
+
+/// Only its weights are taken as quantised. They are [directions, features, gates * units].
+inline NodeId dynamic_quantize_lstm(Call& call) {
+  ModelBuilder& model = call.model;
+  Nodes inputs;
+  inputs.reserve(8);
+  for (int i = 0; i < 8; ++i) inputs.push_back(call.optional_input(i));
+  for (const int index : {1, 2}) {
+    const auto parameter = [&](int at) { return model.reshape(call.input(at), {call.shape(index)[0], 1, -1}); };
+    const NodeId weight =
+        model.add(Dequantise{}, {call.input(index), parameter(6 + 2 * index), parameter(7 + 2 * index)});
+    inputs[index] = model.transpose(weight, {0, 2, 1});
+  }
+  return applied_to(call, recurrent<Cell::lstm>, inputs);
+}
+
+/// The numbers of `bits` bits in an input of bytes, the lowest first, as u8 with `rows` rows.
+inline NodeId unpacked(Call& call, int index, int bits, int rows) {
+  ModelBuilder& model = call.model;
+  const TensorData packed = model.value(call.input(index), "input " + std::to_string(index));
+  const auto bytes = packed.values<std::uint8_t>();
+  TensorData numbers(TensorInfo{ElementType::u8, {to_extent(std::ssize(bytes) * (8 / bits))}});
+  auto* next = numbers.output_ref().as<std::uint8_t>();
+  for (const unsigned byte : bytes) {
+    for (int shift = 0; shift < 8; shift += bits)
+      *next++ = static_cast<std::uint8_t>(byte >> shift & ((1U << bits) - 1));
+  }
+  return model.reshape(model.constant(numbers), {rows, -1});
+}
+
+/// Weights [N, K] of a few bits, with a scale for each block of a row. They are widened to f32.
+inline NodeId matmul_few_bits(Call& call) {
+  ModelBuilder& model = call.model;
+  call.without_effect({"accuracy_level"});  // It permits less precision than f32.
+  call.require_default("weight_prepacked", 0);
+  const int bits = to_int(call.integer("bits", 4));
+  const int units = to_int(call.integer("N"));
+  const int depth = to_int(call.integer("K"));
+  const int block = to_int(call.integer("block_size"));
+  if (bits != 2 && bits != 4 && bits != 8) fail("only weights of 2, 4 or 8 bits are implemented");
+  if (units < 1 || depth < 1 || block < 1) fail("N, K and block_size must be at least 1");
+  const int blocks = to_int(divide_up<std::int64_t>(depth, block));
+  const NodeId values = model.reshape(unpacked(call, 1, bits, units), {units, blocks, block});
+  const NodeId zero_points =
+      call.has(3) ? model.reshape(part(model, unpacked(call, 3, bits, units), 1, 0, blocks), {units, blocks, 1})
+                  : number(model, 1 << (bits - 1), values);
+  // Scales may be negative here, which those of `Dequantise` cannot.
+  const NodeId steps = model.add(Dequantise{}, {values, model.scalar(1), zero_points});
+  const NodeId reals = apply(model, Op::multiply, steps, model.reshape(call.input(2), {units, blocks, 1}));
+  const NodeId weight = part(model, model.reshape(reals, {units, -1}), 1, 0, depth);
+  if (!call.has(5)) return model.add(Dense{units, false}, {call.input(0), weight});
+  return model.add(Dense{units}, {call.input(0), weight, call.input(5)});
+}
+
+}  // namespace ingot::detail::onnx

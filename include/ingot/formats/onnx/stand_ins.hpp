@@ -1,0 +1,60 @@
+// The values of an ONNX graph that no node can hold: sequences, and tensors with too many axes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ingot/formats/import/model_builder.hpp"
+#include "ingot/formats/onnx/messages.hpp"
+
+namespace ingot::detail::onnx {
+
+using Nodes = std::vector<NodeId>;
+
+/// Each such value goes by a node of its own, which only the operators that know of it may read.
+class StandIns {
+ public:
+  /// The most axes that a tensor may have between two reshapes.
+  static constexpr int widest = 32;
+
+  explicit StandIns(ModelBuilder& model) : model_(model) {}
+
+  NodeId require_plain(NodeId id) const {
+    if (sequences_.contains(id)) fail("a sequence stands where a tensor must");
+    if (extents_.contains(id)) fail("a tensor may have at most 6 axes, unless it is only reshaped and transposed");
+    return id;
+  }
+
+  NodeId add_sequence(Nodes items) {
+    items_ += std::ssize(items);
+    if (items_ > max_edges) fail("the model's sequences hold over " + std::to_string(max_edges) + " tensors");
+    return sequences_.emplace(model_.scalar(0), std::move(items)).first->first;
+  }
+  const Nodes& items(NodeId sequence) const {
+    if (!sequences_.contains(sequence)) fail("a tensor stands where a sequence must");
+    return sequences_.at(sequence);
+  }
+
+  /// The extents of a tensor of any rank.
+  Integers extents(NodeId id) const {
+    if (extents_.contains(id)) return extents_.at(id);
+    const Shape shape = model_.shape(require_plain(id));
+    return {shape.begin(), shape.end()};
+  }
+  /// A stand-in for `x` under extents that give as many elements. Its own node is flat.
+  NodeId add_wide(NodeId x, Integers extents) {
+    if (std::ssize(extents) > widest) fail("a tensor has over " + std::to_string(widest) + " axes");
+    return extents_.emplace(model_.add(Reshape{{-1}}, {x}), std::move(extents)).first->first;
+  }
+
+ private:
+  ModelBuilder& model_;
+  std::map<NodeId, Nodes> sequences_;
+  std::map<NodeId, Integers> extents_;
+  std::int64_t items_ = 0;
+};
+
+}  // namespace ingot::detail::onnx
