@@ -29,10 +29,11 @@ target_link_libraries(ingot_test_support PUBLIC ingot_development ingot_test_mai
 
 include(combine.cmake)
 
-# ingot_add_tests(<folder> [<library>...] [OPTIMISED] [NAME <name>] [ALSO <folder>...] [DEFINE <definition>...])
+# ingot_add_tests(<folder> [<library>...] [OPTIMISED] [NAME <name>] [ALSO <folder>...] [DEFINE <definition>...]
+#   [EXCEPT <tag>...])
 # makes one program and one test of the sources: tests/backends/cpu gives test_backends_cpu and backends_cpu.
 function(ingot_add_tests folder)
-  cmake_parse_arguments(PARSE_ARGV 1 given OPTIMISED NAME "ALSO;DEFINE")
+  cmake_parse_arguments(PARSE_ARGV 1 given OPTIMISED NAME "ALSO;DEFINE;EXCEPT")
   string(REPLACE / _ name ${folder})
   if(given_NAME)
     set(name ${given_NAME})
@@ -55,8 +56,9 @@ function(ingot_add_tests folder)
   foreach(target test_${name} test_${name}_objects)
     target_link_libraries(${target} PRIVATE ingot_test_support ${given_UNPARSED_ARGUMENTS})
   endforeach()
+  string(JOIN "~" selection "~[.]" ${given_EXCEPT})
   if(INGOT_THOROUGH_TESTS)
-    set(selection "~[.],[thorough]")
+    string(APPEND selection ",[thorough]")
   endif()
   add_test(NAME ${name} COMMAND test_${name} ${selection})
 endfunction()
@@ -80,7 +82,6 @@ find_program(INGOT_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python that has
 
 if(TARGET OpenCL::OpenCL)
   add_subdirectory(backends/opencl)
-  add_subdirectory(tuning)
 endif()
 # These run compilers of their own, which the sanitizers do not reach.
 if(NOT INGOT_SANITIZE)

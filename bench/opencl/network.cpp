@@ -93,7 +93,7 @@ void print_profile(Net& net) {
   std::cout << profile;
   for (const ingot::opencl::LaunchInfo& launch : net.device<Backend>().launches()) {
     std::cout << net.plan().graph.name(launch.node) << " " << launch.kernel << " "
-              << (launch.choice ? ingot::detail::opencl::to_string(launch.choice->configuration) : "") << "\n";
+              << (launch.choice ? to_string(launch.choice->configuration) : "") << "\n";
   }
 }
 

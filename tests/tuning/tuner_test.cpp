@@ -51,7 +51,7 @@ TEST_CASE("the search never keeps a configuration that failed its check") {
   CHECK(result.best.m0 == 4);
 }
 
-TEST_CASE("a trial rejects a kernel that is wrong, leaves outputs unwritten, or does not build") {
+TEST_CASE("a trial rejects a kernel that is wrong, leaves outputs unwritten, or does not build", "[tuner]") {
   Target target = open_target(device_options());
   Trial trial(target, product, true, {});
   const Recipe right = trial.recipe({.m0 = 1, .group_m = 2, .group_n = 1});
@@ -68,7 +68,7 @@ TEST_CASE("a trial rejects a kernel that is wrong, leaves outputs unwritten, or 
   }
 }
 
-TEST_CASE("a trial checks halves and bytes too, and their entries have keys of their own") {
+TEST_CASE("a trial checks halves and bytes too, and their entries have keys of their own", "[tuner]") {
   Target target = open_target(device_options());
   for (const ingot::ElementType type : {ingot::ElementType::f16, ingot::ElementType::i8}) {
     Problem problem = matmul_problem({13, 20}, {20, 11}, false, false, true);
@@ -83,7 +83,7 @@ TEST_CASE("a trial checks halves and bytes too, and their entries have keys of t
   }
 }
 
-TEST_CASE("the tuner writes a file that later runs load") {
+TEST_CASE("the tuner writes a file that later runs load", "[tuner]") {
   CaseBuilder builder(1);
   const ingot::Conv2d depthwise{.filters = 6, .kernel = 2, .padding = ingot::same, .groups = 6};
   const Case given = builder.finish({builder.add(depthwise, builder.add(depthwise, builder.input({1, 5, 7, 6})))});
@@ -107,7 +107,7 @@ TEST_CASE("the tuner writes a file that later runs load") {
 TEST_CASE("winners print as rows for the built-in table") {
   const Configuration best{.m0 = 7, .stages = 2, .splits = 4, .async_copy = true};
   std::ostringstream rows;
-  print_table_rows(rows, ingot::opencl::TuningReport{"", identify("NVIDIA H200", "", false), {{product, {best}}}});
+  print_table_rows(rows, ingot::opencl::TuningReport{"", identify("NVIDIA H200", "", false), {{"", {best}, product}}});
   CHECK(rows.str() ==
         "inline constexpr Configuration matmul_few_rows[] = {\n"
         "    {.m0 = 7, .n0 = 4, .k0 = 4, .group_m = 8, .group_n = 8, .stages = 2, .async_copy = true},\n"

@@ -18,13 +18,15 @@ namespace ingot::opencl {
 
 /// Stands for all layers of one shape.
 struct TunedLayer {
-  detail::opencl::Problem problem;
-  detail::opencl::SearchResult result;  ///< `first_seconds` is the time before tuning.
+  std::string key;  ///< As in the tuning file.
+  SearchResult result;
+  detail::opencl::Problem problem;  // For `print_table_rows`.
 };
 
+/// What `tune` found.
 struct TuningReport {
   std::string device;
-  detail::opencl::Identity identity;
+  detail::opencl::Identity identity;  // For `print_table_rows`.
   std::vector<TunedLayer> layers;
 };
 
@@ -33,7 +35,7 @@ inline void print_table_rows(std::ostream& out, const TuningReport& report) {
   using namespace detail::opencl;
   using Key = std::tuple<Operation, ShapeClass, ElementType>;
   std::map<Key, std::set<Configuration>> winners;
-  for (const auto& [problem, result] : report.layers) {
+  for (const auto& [name, result, problem] : report.layers) {
     Configuration tile = result.best;
     if (tile.stages > 0) {  // The look-up tries these two by itself.
       tile.splits = 1;

@@ -10,7 +10,22 @@
 
 #include "ingot/backends/opencl/legality.hpp"
 
+namespace ingot::opencl {
+
+/// What the search found for one layer.
+struct SearchResult {
+  Configuration best = {};
+  double best_seconds = 0;
+  double first_seconds = 0;  ///< The time before tuning. Zero if nothing worked.
+  int tried = 0;
+  int rejected = 0;  ///< Those that did not build or run, or gave a wrong output.
+};
+
+}  // namespace ingot::opencl
+
 namespace ingot::detail::opencl {
+
+using ingot::opencl::SearchResult;
 
 /// The configurations one step away. Changes of tile and of work group alternate, so that a short search sees both.
 inline std::vector<Configuration> neighbours(const Configuration& from) {
@@ -49,14 +64,6 @@ inline std::vector<Configuration> neighbours(const Configuration& from) {
   }
   return all;
 }
-
-struct SearchResult {
-  Configuration best = {};
-  double best_seconds = 0;
-  double first_seconds = 0;  // That of the first seed that worked. Zero if nothing did.
-  int tried = 0;
-  int rejected = 0;
-};
 
 /// The time of a configuration, or nothing if it failed or gave a wrong output.
 using Measure = std::function<std::optional<double>(const Configuration&)>;

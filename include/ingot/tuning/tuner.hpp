@@ -6,6 +6,7 @@
 #include <iomanip>
 #include <optional>
 #include <ostream>
+#include <set>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -23,6 +24,7 @@ namespace ingot::opencl {
 /// Each value is the most configurations that are tried on one layer.
 enum class Effort { quick = 8, normal = 40, exhaustive = 200 };
 
+/// How hard `tune` searches, and where it reports.
 struct TuningOptions {
   Effort effort = Effort::normal;
   std::ostream* progress = nullptr;  ///< Gets a line for each layer, with a mark for each configuration.
@@ -102,7 +104,7 @@ namespace ingot::opencl {
 inline TuningReport tune(const Plan& plan, Options options = {}, const TuningOptions& tuning = {}) {
   using namespace detail::opencl;
   const std::filesystem::path path = options.tuning_file.value_or(default_tuning_file());
-  const auto read_file = [&] { return path.empty() ? TuningFile() : TuningFile(path, true); };
+  const TuningFile file = path.empty() ? TuningFile() : TuningFile(path, true);
   options.cache_directory.clear();  // The losers would only fill it.
   Target target = open_target(options);
   TuningReport report{target.name, target.identity, {}};
@@ -112,13 +114,9 @@ inline TuningReport tune(const Plan& plan, Options options = {}, const TuningOpt
       *tuning.progress << "[" << report.layers.size() + 1 << "/" << tasks.size() << "] " << tuning_key(task.problem)
                        << " " << std::flush;
     }
-    const SearchResult result = tune_layer(target, task, read_file(), tuning);
-    report.layers.push_back({task.problem, result});
-    if (!path.empty()) {
-      TuningFile file = read_file();  // Again, in case another tuner has written to it meanwhile.
-      file.set(target.name, task.problem, result.best);
-      file.save();
-    }
+    const SearchResult result = tune_layer(target, task, file, tuning);
+    report.layers.push_back({tuning_key(task.problem), result, task.problem});
+    if (!path.empty()) TuningFile::update(path, target.name, task.problem, result.best);
     if (tuning.progress != nullptr) {
       std::ostringstream times;
       times << std::fixed << std::setprecision(1) << result.first_seconds * 1e6 << " -> " << result.best_seconds * 1e6;

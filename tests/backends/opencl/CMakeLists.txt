@@ -1,12 +1,24 @@
-ingot_add_tests(backends/opencl ingot::opencl)
+# One program, whose tags split it into tests. Building kernels is what takes the time, and Oclgrind does that in a
+# third of PoCL's, so the default device gets only what is left unless the tests are full.
+find_program(OCLGRIND oclgrind)
+if(INGOT_SANITIZE)
+  set(OCLGRIND "")  # Its library must be loaded first, and so must a sanitizer's.
+endif()
+if(OCLGRIND AND NOT INGOT_FULL_TESTS)
+  set(interpreted [kernels] [tuner])
+endif()
+ingot_add_tests(backends/opencl ingot::opencl ${CMAKE_DL_LIBS} ALSO tuning EXCEPT ${interpreted})
+# Without its own cache PoCL parses each source once, not twice.
+set_tests_properties(backends_opencl PROPERTIES ENVIRONMENT POCL_KERNEL_CACHE=0)
 
 # Oclgrind interprets the kernels and prints each fault that it finds, but leaves the exit status alone.
-find_program(OCLGRIND oclgrind)
 if(OCLGRIND)
+  set(program $<TARGET_FILE:test_backends_opencl>)
   add_test(NAME backends_opencl_oclgrind
-    COMMAND ${OCLGRIND} --data-races --uniform-writes --check-api --local-mem-size 49152
-      $<TARGET_FILE:test_backends_opencl> [kernels])
+    COMMAND ${OCLGRIND} --data-races --uniform-writes --check-api --local-mem-size 49152 ${program} [kernels])
+  add_test(NAME tuning_opencl_oclgrind COMMAND ${OCLGRIND} ${program} [tuner])
+  set_tests_properties(backends_opencl_oclgrind tuning_opencl_oclgrind PROPERTIES
+    ENVIRONMENT INGOT_OPENCL_DEVICE=Oclgrind)
   set_tests_properties(backends_opencl_oclgrind PROPERTIES
-    ENVIRONMENT INGOT_OPENCL_DEVICE=Oclgrind
     FAIL_REGULAR_EXPRESSION "Kernel: ;OCLGRIND FATAL ERROR;Oclgrind - OpenCL runtime error")
 endif()

@@ -1,7 +1,6 @@
 // The device that the OpenCL tests run on, kept apart from the user's cache and tuning file.
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -23,13 +22,16 @@ inline ingot::opencl::Options device_options() {
   return *options;
 }
 
-/// INGOT_OPENCL_TEST_ROUNDS multiplies the number of random cases.
-inline unsigned draws(unsigned each_round) {
-  const char* rounds = std::getenv("INGOT_OPENCL_TEST_ROUNDS");
-  return each_round * (rounds != nullptr ? std::stoul(rounds) : 1);
+/// A half has 11 bits, so each of the few roundings on a case's way costs up to 5e-4.
+inline constexpr double half_tolerance = 4e-3;
+
+inline std::string contents_of(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::string contents = ingot::detail::opencl::read_whole_file(path, error);
+  return error ? "no file: " + error.message() : contents;
 }
 
-/// A new folder that is removed with all in it.
+/// A new folder that is removed with all in it. Its name has spaces.
 class ScratchFolder {
  public:
   ScratchFolder() { std::filesystem::create_directory(path_); }
@@ -46,7 +48,7 @@ class ScratchFolder {
 
  private:
   std::filesystem::path path_ =
-      std::filesystem::temp_directory_path() / ("ingot-opencl-" + std::to_string(std::random_device()()));
+      std::filesystem::temp_directory_path() / ("ingot opencl " + std::to_string(std::random_device()()));
 };
 
 }  // namespace testing

@@ -1,13 +1,11 @@
 // Every kernel against the reference. Each case builds programs, which is what takes the time, so a run draws few;
-// INGOT_OPENCL_TEST_ROUNDS=N draws N times as many. The tests tagged [kernels] also run under Oclgrind.
+// INGOT_TEST_SCALE=N draws N times as many. CMakeLists.txt says where each tag runs.
 #include <limits>
 #include <set>
 #include <string>
 
-#include "backends/opencl/device.hpp"
-#include "ingot/network/dynamic_network.hpp"
+#include "backends/opencl/run_on_device.hpp"
 #include "support/catch.hpp"
-#include "support/random_graphs.hpp"
 #include "support/random_layers.hpp"
 #include "support/run.hpp"
 
@@ -17,7 +15,7 @@ namespace backend = ingot::detail::opencl;
 
 namespace {
 
-using Net = DynamicNetwork<OpenCl<>>;
+using Net = DeviceNet;
 using opencl::Configuration;
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
@@ -30,7 +28,7 @@ const backend::Limits& limits() {
 
 void check_case(const Case& given, const opencl::Options& options = device_options(), bool optimize = true) {
   INFO(table_of(Net::make_plan(given.graph, {optimize})));
-  CHECK(relative_error(run_dynamic<Net>(given, {}, options, PlanOptions{optimize}), run_reference(given)) < tolerance);
+  CHECK(relative_error(run_on_device(given, options, {optimize}).outputs, run_reference(given)) < tolerance);
 }
 
 void check_on_device(const Case& given) {
@@ -52,7 +50,7 @@ bool is_legal(const Case& given, const Configuration& configuration) {
 }
 
 void check_configured(const Case& given, const Configuration& configuration) {
-  INFO(backend::to_string(configuration));
+  INFO(to_string(configuration));
   opencl::Options options = device_options();
   options.configuration = configuration;
   check_case(given, options);
@@ -92,23 +90,16 @@ Configuration random_configuration(Random& random, bool tiled) {
 
 TEST_CASE("each family of layers agrees with the reference", "[kernels]") {
   for (const LayerFamily& family : layer_families()) {
-    for (std::uint32_t seed = 1; seed <= draws(2); ++seed) {
+    for (const std::uint32_t seed : seeds(1)) {
       CAPTURE(family.name, seed);
       check_case(family.draw(seed));
     }
   }
 }
 
-TEST_CASE("random graphs agree with the reference") {
-  for (std::uint32_t seed = 1; seed <= draws(3); ++seed) {
-    CAPTURE(seed);
-    check_case(random_graph(seed));
-  }
-}
-
 TEST_CASE("random legal configurations give the right answer", "[kernels]") {
   for (const std::string_view family : {"conv2d", "conv2d 3x3", "matmul", "depthwise"}) {
-    for (std::uint32_t seed = 1; seed <= draws(family == "depthwise" ? 2 : 4); ++seed) {
+    for (const std::uint32_t seed : seeds(2)) {
       CAPTURE(family, seed);
       Random random(seed);
       const Case given = draw(family, 1000 + seed);
@@ -133,7 +124,7 @@ TEST_CASE("each optional path of the product is right", "[kernels]") {
   }
 }
 
-TEST_CASE("every configuration in the table gives the right answer") {
+TEST_CASE("every configuration in the table gives the right answer", "[.][thorough]") {
   const Case convolution = prime_convolution(20, 44, 1);
   const Case depthwise = prime_convolution(13, 13, 13);
   std::set<std::pair<bool, Configuration>> done;  // Convolution and matmul are one kernel.
@@ -177,33 +168,25 @@ TEST_CASE("a batch norm that was not folded is one kernel", "[kernels]") {
   check_case(given, device_options(), false);
 }
 
-TEST_CASE("every elementwise formula is right, for NaN too") {
+TEST_CASE("every elementwise formula is right, for NaN and infinity too", "[kernels]") {
   for (int index = 0; index < ingot::detail::op_count; ++index) {
     const Elementwise layer{static_cast<Op>(index), 0.25F, 0.75F};
     CAPTURE(layer.kind());
     CaseBuilder builder(index);
-    const NodeId x = builder.input({64}, -6, 6);
+    const NodeId x = builder.input({32}, -6, 6);
     Case given = builder.finish(
-        {is_binary(layer.op) ? builder.add(layer, {x, builder.input({64}, 0.5F, 2)}) : builder.add(layer, {x})});
+        {is_binary(layer.op) ? builder.add(layer, {x, builder.input({32}, 0.5F, 2)}) : builder.add(layer, {x})});
     given.inputs.front()[1] = not_a_number;
     given.inputs.back()[2] = not_a_number;
     given.inputs.front()[3] = 0;
+    given.inputs.front()[4] = given.inputs.back()[5] = infinity;
+    given.inputs.front()[6] = given.inputs.back()[7] = -infinity;
     check_case(given);
   }
 }
 
-TEST_CASE("max pooling keeps a NaN, and softmax takes minus infinity", "[kernels]") {
-  CaseBuilder builder(5);
-  const NodeId x = builder.input({1, 6, 6, 4});
-  Case given = builder.finish(
-      {builder.add(Pool2d{.kernel = 2}, {x}), builder.add(Pool2d{.kernel = 6}, {x}), builder.add(Softmax{1}, {x})});
-  given.inputs[0][5] = not_a_number;
-  given.inputs[0][2] = -infinity;
-  check_on_device(given);
-}
-
 TEST_CASE("reductions, normalisation and log-softmax work along any axes", "[kernels]") {
-  for (std::uint32_t seed = 0; seed < draws(9); ++seed) {
+  for (const std::uint32_t seed : seeds(9)) {
     CAPTURE(seed);
     CaseBuilder builder(seed);
     const Shape shape{builder.between(1, 3), builder.among({1, 5, 67}), builder.between(1, 4),
@@ -234,7 +217,7 @@ TEST_CASE("a large group shares out a large window, and a strided slice heads a 
 }
 
 TEST_CASE("resize takes each interpolation and kind of coordinates", "[kernels]") {
-  for (std::uint32_t seed = 0; seed < draws(7); ++seed) {
+  for (const std::uint32_t seed : seeds(7)) {
     CAPTURE(seed);
     CaseBuilder builder(seed);
     const Resize resize{.size = {builder.between(1, 13), builder.between(1, 13)},

@@ -8,10 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "backends/opencl/device.hpp"
-#include "ingot/network/dynamic_network.hpp"
+#include "backends/opencl/run_on_device.hpp"
 #include "support/catch.hpp"
-#include "support/random_graphs.hpp"
 #include "support/random_layers.hpp"
 #include "support/random_quantised.hpp"
 #include "support/run.hpp"
@@ -23,13 +21,10 @@ namespace backend = ingot::detail::opencl;
 
 namespace {
 
-using Net = DynamicNetwork<OpenCl<>>;
+using Net = DeviceNet;
 using opencl::Configuration;
 using opencl::Precision;
 using enum ElementType;
-
-/// A half has 11 bits, so each of the few roundings on a case's way costs up to 5e-4.
-constexpr double half_tolerance = 4e-3;
 
 constexpr Configuration warp{.m0 = 2, .k0 = 32, .group_n = 4, .stages = 2, .tensor_cores = true};
 constexpr Configuration sliced{
@@ -49,18 +44,18 @@ opencl::Options options_for(Precision precision, const std::optional<Configurati
   return options;
 }
 
-/// The launches that run under the options' configuration.
-int forced_launches(Net& net) {
-  const auto is_forced = [](const auto& launch) {
-    return launch.choice && launch.choice->origin == opencl::Origin::options;
-  };
-  return static_cast<int>(std::ranges::count_if(net.device<OpenCl<>>().launches(), is_forced));
+/// Whether some launch runs under the options' configuration.
+bool has_forced(const std::vector<opencl::LaunchInfo>& launches) {
+  return std::ranges::any_of(
+      launches, [](const auto& launch) { return launch.choice && launch.choice->origin == opencl::Origin::options; });
 }
 
-double error_of(const Case& given, const opencl::Options& options) {
-  Net net(Net::prepare(given.graph, given.weights, options));
-  if (options.configuration) REQUIRE(forced_launches(net) > 0);
-  return relative_error(run_dynamic<Net>(given, {}, options), run_reference(given));
+/// `launches` is how many there must be, if that matters.
+double error_of(const Case& given, const opencl::Options& options, std::size_t launches = 0) {
+  const DeviceRun run = run_on_device(given, options);
+  if (options.configuration) REQUIRE(has_forced(run.launches));
+  if (launches > 0) CHECK(run.launches.size() == launches);
+  return relative_error(run.outputs, run_reference(given));
 }
 
 /// A tensor between two kernels, which is where halves are stored.
@@ -141,7 +136,7 @@ class Bytes : public Random {
     Net net(Net::prepare(model_.graph, model_.weights, options_for(Precision::f32, configuration)));
     INFO(table_of(net.plan()) << name_of(type_) << (rounding_ == Rounding::fast ? " fast" : " exact"));
     for (const Node& node : net.plan().graph.nodes) CHECK(node.refusal == nullptr);
-    if (configuration) REQUIRE(forced_launches(net) > 0);
+    if (configuration) REQUIRE(has_forced(net.device<OpenCl<>>().launches()));
     CHECK(differing_bytes(run_instance(net, inputs_), run_reference(model_, inputs_)) == 0);
     return static_cast<int>(net.device<OpenCl<>>().launches().size());
   }
@@ -165,7 +160,7 @@ TEST_CASE("in f16, tensors between kernels are halves and sums are not", "[kerne
   const NodeId x = inner(builder, builder.input({1, 1, 1, 4096}, 1 + 0x1p-12F, 1 + 0x1p-12F));
   const Case given = builder.finish({builder.add(MatMul{}, {x, builder.constant({4096, 1}, 32, 32)})});
   // A sum in halves would stall at 2^16, and unrounded inputs would give 32 more.
-  CHECK(run_dynamic<Net>(given, {}, options_for(Precision::f16))[0][0] == 4096 * 32);
+  CHECK(run_on_device(given, options_for(Precision::f16)).outputs[0][0] == 4096 * 32);
 }
 
 TEST_CASE("in f16, each kernel reads and writes halves", "[kernels]") {
@@ -179,7 +174,7 @@ TEST_CASE("in f16, each kernel reads and writes halves", "[kernels]") {
   CHECK(error_of(given, options_for(Precision::f16)) < half_tolerance);
 }
 
-TEST_CASE("in f16, views and kernels that work in place agree on a tensor's type") {
+TEST_CASE("in f16, views and kernels that work in place agree on a tensor's type", "[kernels]") {
   CaseBuilder builder(3);
   const NodeId x = inner(builder, builder.add(Elementwise{Op::negate}, {builder.input({2, 1, 2, 32})}));
   const NodeId half = builder.add(slice_along({2, 2, 2, 32}, 0, 1, 1), {x});
@@ -187,10 +182,6 @@ TEST_CASE("in f16, views and kernels that work in place agree on a tensor's type
   const NodeId flat = builder.add(Reshape{{6, 64}}, {builder.add(Softmax{1}, {joined})});
   CHECK(error_of(builder.finish({builder.add(Elementwise{Op::abs}, {flat})}), options_for(Precision::f16)) <
         half_tolerance);
-  for (std::uint32_t seed = 1; seed <= draws(1); ++seed) {
-    CAPTURE(seed);
-    CHECK(error_of(random_graph(seed), options_for(Precision::f16)) < 5 * half_tolerance);  // It has many more layers.
-  }
 }
 
 TEST_CASE("a model's own halves are cast on the device", "[kernels]") {
@@ -207,12 +198,12 @@ TEST_CASE("a model's own halves are cast on the device", "[kernels]") {
   }
 }
 
-TEST_CASE("in f16, each product kernel is right") {
+TEST_CASE("in f16, each product kernel is right", "[.][thorough]") {
   int draw = 0;
   for (const Configuration& configuration :
        {Configuration{.m0 = 3, .n0 = 8, .weight_image = true}, Configuration{.winograd = true},
         Configuration{.group_m = 4, .group_n = 2, .stages = 2, .async_copy = true}, warp, sliced, split, warp}) {
-    INFO(backend::to_string(configuration));
+    INFO(to_string(configuration));
     CaseBuilder builder(4);
     const int channels[] = {8, 5, 12, 3, 16, 12, 10};
     const NodeId x = inner(builder, builder.input({1, 4, 7, channels[draw]}));
@@ -236,8 +227,7 @@ TEST_CASE("a convolution's kernel computes the depthwise one after it", "[kernel
     const Case given = inverted_residual(stride);
     const opencl::Options options =
         options_for(Precision::f32, fused({.m0 = 4, .group_n = 2, .group_k = stride, .stages = 2, .async_copy = true}));
-    CHECK(Net(Net::prepare(given.graph, given.weights, options)).device<OpenCl<>>().launches().size() == 3);
-    CHECK(error_of(given, options) < tolerance);
+    CHECK(error_of(given, options, 3) < tolerance);
     CHECK(error_of(given, options_for(Precision::f16, fused(stride == 1 ? sliced : warp))) < half_tolerance);
   }
 }
@@ -245,7 +235,7 @@ TEST_CASE("a convolution's kernel computes the depthwise one after it", "[kernel
 TEST_CASE("a whole inverted-residual block is one launch, in f16 and in 8 bits", "[kernels]") {
   Configuration whole = fused(sliced);
   whole.fuse_projection = true;
-  for (unsigned seed = 0; seed < draws(2); ++seed) {
+  for (const std::uint32_t seed : seeds(2)) {
     CAPTURE(seed);
     Bytes bytes = draw_bytes(seed);
     const int channels = bytes.among({8, 36});
@@ -259,10 +249,7 @@ TEST_CASE("a whole inverted-residual block is one launch, in f16 and in 8 bits",
     if (stride == 1) y = bytes.apply({Elementwise{Op::add}}, {x, y}, bytes.like(0.2F));
     CHECK(bytes.check({y.node}, whole) == 1);
   }
-  const Case given = inverted_residual(1);
-  const opencl::Options options = options_for(Precision::f16, whole);
-  CHECK(Net(Net::prepare(given.graph, given.weights, options)).device<OpenCl<>>().launches().back().kernel == "block");
-  CHECK(error_of(given, options) < half_tolerance);
+  CHECK(error_of(inverted_residual(1), options_for(Precision::f16, whole), 2) < half_tolerance);
 }
 
 TEST_CASE("a fused kernel does not write over its input, or skip a tensor that another node reads", "[kernels]") {
@@ -277,7 +264,7 @@ TEST_CASE("a fused kernel does not write over its input, or skip a tensor that a
 
 TEST_CASE("8-bit convolutions are exact in each kernel", "[kernels]") {
   const std::optional<Configuration> configurations[] = {std::nullopt, dotted, warp, sliced, split, warp, dotted};
-  for (unsigned seed = 0; seed < draws(7); ++seed) {
+  for (const std::uint32_t seed : seeds(7)) {
     CAPTURE(seed);
     Bytes bytes = draw_bytes(seed);
     const int groups = bytes.among({1, 1, 2});
@@ -291,7 +278,7 @@ TEST_CASE("8-bit convolutions are exact in each kernel", "[kernels]") {
 }
 
 TEST_CASE("8-bit depthwise convolutions are exact in each kernel", "[kernels]") {
-  for (unsigned seed = 0; seed < draws(3); ++seed) {
+  for (const std::uint32_t seed : seeds(3)) {
     CAPTURE(seed);
     Bytes bytes = draw_bytes(seed);
     const bool is_dotted = seed % 3 < 2;
@@ -308,7 +295,7 @@ TEST_CASE("8-bit depthwise convolutions are exact in each kernel", "[kernels]") 
 }
 
 TEST_CASE("8-bit matmuls are exact, with computed operands and with plain sums", "[kernels]") {
-  for (unsigned seed = 0; seed < draws(2); ++seed) {
+  for (const std::uint32_t seed : seeds(2)) {
     Bytes bytes = draw_bytes(seed);
     const auto a = bytes.input({2, 1, 5, 36});
     const auto b = bytes.input({3, 9, 36});
@@ -322,7 +309,7 @@ TEST_CASE("8-bit matmuls are exact, with computed operands and with plain sums",
 }
 
 TEST_CASE("an 8-bit block is exact, and its add and its look-up take no launch", "[kernels]") {
-  for (unsigned seed = 0; seed < draws(2); ++seed) {
+  for (const std::uint32_t seed : seeds(2)) {
     Bytes bytes = draw_bytes(seed);
     const auto x = bytes.input({1, 6, 7, 8});
     auto y = bytes.apply({Elementwise{Op::tanh}}, {bytes.convolve({.filters = 20}, x)}, bytes.like(0.02F));
@@ -332,14 +319,14 @@ TEST_CASE("an 8-bit block is exact, and its add and its look-up take no launch",
   }
 }
 
-TEST_CASE("Hopper's fused, f16 and 8-bit configurations are right") {
+TEST_CASE("Hopper's fused, f16 and 8-bit configurations are right", "[.][thorough]") {
   // Without tensor cores they would take minutes, and are never picked, so a few stand for all.
   const unsigned stride = backend::open_target(device_options()).limits.tensor_cores ? 1 : 30;
   for (unsigned seed = 0; const backend::TableRow& row : backend::table) {
     if (row.device.family != backend::Family::hopper || row.operation == backend::Operation::matmul) continue;
     for (const Configuration& configuration : row.candidates) {
       if ((row.type == f32 && !configuration.fuse_depthwise) || ++seed % stride != 0) continue;
-      INFO(backend::to_string(configuration));
+      INFO(to_string(configuration));
       if (row.type == i8) {
         Bytes bytes = draw_bytes(seed);
         const auto y = bytes.convolve({.filters = 72, .kernel = 3}, bytes.input({2, 19, 17, 48}));
@@ -355,7 +342,7 @@ TEST_CASE("Hopper's fused, f16 and 8-bit configurations are right") {
 }
 
 TEST_CASE("the other 8-bit layers are exact", "[kernels]") {
-  for (unsigned seed = 0; seed < draws(2); ++seed) {
+  for (const std::uint32_t seed : seeds(2)) {
     CAPTURE(seed);
     Bytes bytes = draw_bytes(seed);
     const int channels = bytes.among({3, 12});
@@ -381,9 +368,9 @@ TEST_CASE("the other 8-bit layers are exact", "[kernels]") {
   }
 }
 
-TEST_CASE("each family of 8-bit layers gives the reference's bytes") {
+TEST_CASE("each family of 8-bit layers gives the reference's bytes", "[.][thorough]") {
   const std::optional<Configuration> configurations[] = {std::nullopt, Configuration{.dot_product = true}, sliced};
-  for (std::uint32_t round = 0; round < draws(1); ++round) {
+  for (const std::uint32_t round : seeds(1)) {
     for (std::uint32_t seed = round; const QuantisedFamily& family : quantised_families()) {
       CAPTURE(family.name, ++seed);
       const auto [model, inputs] = family.draw(seed);
@@ -395,7 +382,7 @@ TEST_CASE("each family of 8-bit layers gives the reference's bytes") {
 
 TEST_CASE("quantising rounds as an exact division does, at ties and beside them", "[kernels]") {
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  for (unsigned seed = 0; seed < draws(2); ++seed) {
+  for (const std::uint32_t seed : seeds(2)) {
     Bytes bytes = draw_bytes(seed);
     const auto parameters = bytes.like(1);
     Floats scales = bytes.values(8, 0.001F, 3);

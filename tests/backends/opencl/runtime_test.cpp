@@ -1,6 +1,7 @@
-// Fusion, fallback, the user's own OpenCL objects, profiling, errors and the program cache.
+// Fusion, fallback, the user's own OpenCL objects, profiling and errors.
 #include <algorithm>
-#include <filesystem>
+#include <array>
+#include <future>
 #include <string>
 #include <vector>
 
@@ -71,17 +72,6 @@ Case negation() {
   return builder.finish({builder.add(Elementwise{Op::negate}, {builder.input({4})})});
 }
 
-/// Runs `negation`, checks it, and tells how its program was made.
-opencl::BuildStatistics start_with_cache(const std::filesystem::path& directory) {
-  opencl::Options options = device_options();
-  options.cache_directory = directory;
-  Net net(Net::prepare(negation().graph, {}, options));
-  net.input(0).data()[3] = 2;
-  net.run();
-  CHECK(net.output(0).data()[3] == -2);
-  return net.device<OpenCl<>>().build_statistics();
-}
-
 }  // namespace
 
 TEST_CASE("conv, batch norm, add and relu are one launch") {
@@ -100,7 +90,7 @@ TEST_CASE("conv, batch norm, add and relu are one launch") {
   CHECK(profile.steps[1].seconds > 0);
 }
 
-TEST_CASE("a long chain with many operands is one launch, and a reshape is none") {
+TEST_CASE("a long chain with many operands is one launch, and a reshape is none", "[kernels]") {
   CaseBuilder builder(2);
   NodeId x = builder.add(Pool2d{.kernel = 2}, {builder.input({2, 6, 6, 5})});
   for (const Shape& shape : {Shape{5}, Shape{2, 1, 1, 5}, Shape{3, 1}, Shape{}, Shape{2, 3, 3, 5}, Shape{3, 1, 1}}) {
@@ -165,7 +155,7 @@ TEST_CASE("a run on the user's queue and buffers returns before the device start
   CHECK(relative_error({{net.output(0).begin(), net.output(0).end()}}, expected) < tolerance);
 }
 
-TEST_CASE("bound buffers work where the plan computes in place, or makes slices and concats views") {
+TEST_CASE("bound buffers work where the plan computes in place, or makes slices and concats views", "[kernels]") {
   CaseBuilder builder(3);
   const NodeId x = builder.input({4, 32});
   const NodeId y = builder.input({2, 32});
@@ -173,6 +163,44 @@ TEST_CASE("bound buffers work where the plan computes in place, or makes slices 
   const NodeId part = builder.add(Elementwise{Op::abs}, {half});
   const NodeId joined = builder.add(Concat{0}, {y, part});
   check_resident(builder.finish({builder.add(Elementwise{Op::negate}, {joined}), part, half}));
+}
+
+TEST_CASE("sub-buffers can be bound, unless an output overlaps another") {
+  const Case given = negation();
+  Net net(Net::prepare(given.graph, {}, device_options()));
+  auto& device = net.device<OpenCl<>>();
+  const std::size_t unit = device.device().getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8;
+  cl::Buffer whole = to_device(Floats(unit, 3));
+  const auto part = [&](std::size_t first, std::size_t count) {
+    const cl_buffer_region region{first * unit, count * unit};
+    return whole.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  };
+  device.bind_input(0, part(0, 2));
+  CHECK_THROWS_WITH(device.bind_output(0, part(1, 2)), contains("overlaps one that is already bound"));
+  CHECK_THROWS_WITH(device.bind_output(0, whole), contains("overlaps one that is already bound"));
+  const cl::Buffer output = part(2, 1);
+  device.bind_output(0, output);
+  net.run();
+  const Floats values = from_device(device.queue(), output);
+  CHECK(Floats(values.begin(), values.begin() + 5) == Floats{-3, -3, -3, -3, 3});
+}
+
+TEST_CASE("no kernel reads a write-only buffer, or moves vectors in host memory that is not aligned", "[kernels]") {
+  CaseBuilder builder(5);
+  const NodeId negated = builder.add(Elementwise{Op::negate}, {builder.input({8})});
+  const Case given = builder.finish({negated, builder.add(Softmax{}, {negated})});
+  Net net(Net::prepare(given.graph, {}, device_options()));
+  auto& device = net.device<OpenCl<>>();
+  alignas(64) std::array<float, 9> memory{};
+  std::ranges::copy(given.inputs[0], &memory[1]);
+  const cl::Buffer unaligned(device.context(), CL_MEM_USE_HOST_PTR, 8 * sizeof(float), &memory[1]);
+  CHECK(!backend::is_aligned(unaligned, 0));
+  device.bind_input(0, unaligned);
+  const cl::Buffer output(device.context(), CL_MEM_WRITE_ONLY, 32);
+  device.bind_output(0, output);
+  net.run();
+  const Outputs actual{from_device(device.queue(), output), {net.output(1).begin(), net.output(1).end()}};
+  CHECK(relative_error(actual, run_reference(given)) < tolerance);
 }
 
 TEST_CASE("a buffer or queue that cannot work is refused") {
@@ -217,7 +245,7 @@ TEST_CASE("a missing device, a failed allocation and a failed build are explaine
   CHECK_THROWS_WITH(Net::prepare(negation().graph, {}, options), contains("n0 must be a power of two"));
 }
 
-TEST_CASE("equal layers share a program, and instances share it too") {
+TEST_CASE("equal layers share a program, and instances share it too, on any threads") {
   CaseBuilder builder(4);
   NodeId x = builder.input({2, 8});
   for (int layer = 0; layer < 3; ++layer) x = builder.add(Dense{8}, x);
@@ -233,33 +261,17 @@ TEST_CASE("equal layers share a program, and instances share it too") {
   second.run();
   first.wait();
   CHECK(relative_error({{first.output(0).begin(), first.output(0).end()}}, run_reference(given)) < tolerance);
-}
 
-TEST_CASE("a warm cache compiles nothing, and a damaged or unwritable one costs only a rebuild") {
-  const ScratchFolder folder;
-  const std::filesystem::path cache = folder / "new/cache";
-  const int programs = start_with_cache(cache).compiled;
-  REQUIRE(programs > 0);
-  CHECK(start_with_cache(cache).loaded == programs);
-
-  using Damage = void (*)(std::string&);
-  const Damage truncate = [](std::string& bytes) { bytes.resize(bytes.size() - 10); };
-  const Damage flip_a_bit = [](std::string& bytes) { bytes[bytes.size() - 20] ^= 1; };
-  const Damage change_the_device = [](std::string& bytes) { bytes[bytes.find('\n') + 1] ^= 1; };
-  const Damage empty = [](std::string& bytes) { bytes.clear(); };
-  for (const Damage damage : {truncate, flip_a_bit, change_the_device, empty}) {
-    for (const auto& entry : std::filesystem::directory_iterator(cache)) {
-      std::string bytes = backend::read_whole_file(entry.path()).value();
-      damage(bytes);
-      std::ofstream(entry.path(), std::ios::binary) << bytes;
+  // Each has kernel objects of its own, whose arguments no other thread sets.
+  const auto run_bound = [&] {
+    Net net(packed);
+    for (int run = 0; run < 20; ++run) {
+      net.device<OpenCl<>>().bind_input(0, to_device(given.inputs[0]));
+      net.run();
     }
-    CHECK(start_with_cache(cache).compiled == programs);
-    CHECK(start_with_cache(cache).compiled == 0);
-  }
-  CHECK(start_with_cache(folder.write("file", "not a folder") / "cache").compiled == programs);
-
-  backend::ProgramCache other_options(device_options().context, device_options().device, cache);
-  other_options.get({"kernel void nothing() {}", "-DONE"});
-  other_options.get({"kernel void nothing() {}", "-DTWO"});
-  CHECK(other_options.statistics().compiled == 2);
+    return Outputs{{net.output(0).begin(), net.output(0).end()}};
+  };
+  auto other = std::async(std::launch::async, run_bound);
+  CHECK(relative_error(run_bound(), run_reference(given)) < tolerance);
+  CHECK(relative_error(other.get(), run_reference(given)) < tolerance);
 }

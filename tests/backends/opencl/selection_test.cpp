@@ -1,4 +1,4 @@
-// Recognising devices, the table's look-up, and the tuning file. None of this needs a device.
+// Recognising devices, and the table's look-up. None of this needs a device.
 #include "ingot/backends/opencl/selection.hpp"
 
 #include <string>
@@ -121,45 +121,12 @@ TEST_CASE("on Hopper a depthwise convolution joins the one before it where launc
   CHECK(!is_fused(2, gpu("Mali-G76", "ARM")));
 }
 
-TEST_CASE("a tuning file reads the same as an editor may save it") {
+TEST_CASE("an entry that was tuned on signed weights is passed over for wider ones, which have the same key") {
   const ScratchFolder folder;
-  const std::string text =
-      "\xEF\xBB\xBF# mine\r\n\r\ningot-opencl-tuning  1 \r\n [ Some  GPU #2 ] # at home\r\n"
-      "\tconvolution f32  batches=1 rows=196\tcolumns=64 depth=32:m0=3  weight_image=1 # good";
-  const TuningFile file(folder.write("tuning", text), false);
-  CHECK(choose(layer, {}, phone, file).configuration == Configuration{.m0 = 3, .weight_image = true});
-}
-
-TEST_CASE("saving a tuning file keeps comments and other devices") {
-  const ScratchFolder folder;
-  const auto path = folder.write("tuning", opening + entry + "m0=3 # by hand\n# the end\n");
-  TuningFile file(path, false);
-  const Configuration tiled{.m0 = 5, .group_k = 2, .stages = 3, .splits = 2, .async_copy = true};
-  file.set("Other", layer, tiled);
-  file.set("Some GPU #2", layer, {.m0 = 6});
-  file.save();
-  CHECK(read_whole_file(path) == opening + entry +
-                                     "m0=6 n0=4 k0=4 group_m=8 group_n=8 # by hand\n# the end\n\n[Other]\n" + entry +
-                                     "m0=5 n0=4 k0=4 group_m=8 group_n=8 group_k=2 stages=3 splits=2 async_copy=1\n");
-  CHECK(TuningFile(path, false).find("Other", layer)->configuration == tiled);
-  CHECK_THROWS_WITH(TuningFile(path / "below a file", true).save(), contains("could not write the tuning file"));
-}
-
-TEST_CASE("a bad tuning file is refused with its line and the cause") {
-  const ScratchFolder folder;
-  const auto load = [&](const std::string& text) { choose(layer, {}, phone, {folder.write("tuning", text), false}); };
-  CHECK_THROWS_WITH(load("ingot-opencl-tuning 2\n"), contains("tuning:1: a tuning file of this version starts with"));
-  CHECK_THROWS_WITH(load({"\xFF\xFEi\0n\0", 6}), contains("save it as UTF-8"));
-  CHECK_THROWS_WITH(load("ingot-opencl-tuning 1\n" + entry),
-                    contains(":2: an entry must follow a line with its device"));
-  CHECK_THROWS_WITH(load(opening + "[GPU"), contains(":3: a device's name must end with ']'"));
-  CHECK_THROWS_WITH(load(opening + "m0=1"), contains("expected \"layer : configuration\""));
-  CHECK_THROWS_WITH(load(opening + "pool f32 : m0=1"), contains("must start with convolution"));
-  CHECK_THROWS_WITH(load(opening + entry + "m0=two"), contains("\"m0=two\" is not name=integer"));
-  CHECK_THROWS_WITH(load(opening + entry + "m0"), contains("\"m0\" is not name=integer"));
-  CHECK_THROWS_WITH(load(opening + entry + "m1=2"), contains("\"m1\" is not a field"));
-  CHECK_THROWS_WITH(load(opening + entry + "m0=0"), contains("m0 must be from 1 to 16"));
-  CHECK_THROWS_WITH(load(opening + entry + "winograd=2"), contains("winograd must be 0 or 1"));
-  CHECK_THROWS_WITH(load(opening + entry + "group_m=64"), contains(":3: the work group is too large for the device"));
-  CHECK_THROWS_WITH(TuningFile(folder / "missing", false), contains("could not read the tuning file"));
+  Problem depthwise = convolution(1, 14, 32, 32, 3, 32);
+  depthwise.type = ingot::ElementType::i8;
+  const TuningFile file(folder.write("tuning", opening + tuning_key(depthwise) + " : dot_product=1"), false);
+  CHECK(choose(depthwise, {}, phone, file).origin == Origin::tuning_file);
+  depthwise.wide_weights = true;
+  CHECK(choose(depthwise, {}, phone, file).origin == Origin::fallback);
 }

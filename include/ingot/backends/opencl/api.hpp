@@ -27,6 +27,7 @@ inline std::string status_text(cl_int status) {
     case CL_COMPILER_NOT_AVAILABLE: return "the driver has no compiler (" + code + ")";
     case CL_INVALID_WORK_GROUP_SIZE: return "the work group is too large for this kernel (" + code + ")";
     case CL_INVALID_CONTEXT: return "the objects belong to different contexts (" + code + ")";
+    case CL_MISALIGNED_SUB_BUFFER_OFFSET: return "a sub-buffer is not aligned for this device (" + code + ")";
     default: return code;
   }
 }

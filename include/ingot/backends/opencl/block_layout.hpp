@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "ingot/backends/opencl/configuration.hpp"
+#include "ingot/backends/opencl/limits.hpp"
 #include "ingot/backends/opencl/patch.hpp"
 
 namespace ingot::detail::opencl {

@@ -22,6 +22,7 @@ struct Places {
   Place output;
   std::vector<Place> inputs;
   cl::Memory scratch;
+  cl::Memory status = {};
 };
 
 /// A launch whose program is built and whose constants are on the device.
@@ -36,6 +37,7 @@ struct LoadedLaunch {
     switch (argument.kind) {
       case Argument::Kind::input: return places.inputs[argument.index];
       case Argument::Kind::scratch: return {places.scratch, offset};
+      case Argument::Kind::status: return {places.status};
       case Argument::Kind::constant: return {constants};
       case Argument::Kind::image: return {image};
       default: return {places.output.memory, places.output.offset + offset};

@@ -70,14 +70,18 @@ constexpr bool is_shown(const Configuration& configuration, std::string_view nam
          configuration.*member != Configuration{}.*member;
 }
 
-/// Such as "m0=4 n0=4 k0=8 group_m=8 group_n=8 stages=2".
+}  // namespace ingot::detail::opencl
+
+namespace ingot::opencl {
+
+/// As in a tuning file, such as "m0=4 n0=4 k0=8 group_m=8 group_n=8 stages=2".
 inline std::string to_string(const Configuration& configuration) {
   std::string text;
-  for_each_field([&](std::string_view name, auto member) {
-    if (!is_shown(configuration, name, member)) return;
+  detail::opencl::for_each_field([&](std::string_view name, auto member) {
+    if (!detail::opencl::is_shown(configuration, name, member)) return;
     text += (text.empty() ? "" : " ") + std::string(name) + "=" + std::to_string(int{configuration.*member});
   });
   return text;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::opencl

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "ingot/backends/opencl/bound_buffer.hpp"
 #include "ingot/backends/opencl/bound_kernel.hpp"
 #include "ingot/backends/opencl/loaded_plan.hpp"
 
@@ -18,7 +19,12 @@ class DeviceMemory {
   explicit DeviceMemory(const LoadedPlan& loaded) : loaded_(loaded), plan_(*loaded.plan), graph_(plan_.graph) {
     arena_ = loaded.target.allocate(loaded.arena_bytes, "activations");
     scratch_ = loaded.target.allocate(loaded.scratch_floats * sizeof(float), "scratch");
+    constexpr cl_int clear = 0;
+    status_ = loaded.target.allocate(sizeof(clear), "the status", &clear);
   }
+
+  /// One int, which a kernel sets if its data is invalid.
+  const cl::Buffer& status() const { return status_; }
 
   Place place(NodeId id) const {
     if (graph_[id].constant) return {loaded_.nodes[id].constant};
@@ -32,7 +38,7 @@ class DeviceMemory {
   }
 
   Places places(NodeId id) const {
-    Places result{place(id), {}, scratch_};
+    Places result{place(id), {}, scratch_, status_};
     for (const NodeId input : loaded_.nodes[id].inputs) result.inputs.push_back(place(input));
     return result;
   }
@@ -57,12 +63,12 @@ class DeviceMemory {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!loaded_.is_transfer(id)) continue;
       const Place end = bound_end(id);
+      if (end.memory() == nullptr) continue;
+      const cl::Buffer bound(end.memory(), true);
       const bool is_upload = host_end(id) != id;
       const NodeId source = is_upload ? id : loaded_.source_of(graph_.input(id, 0));
-      const bool is_movable = is_upload || (loaded_.runs(source) && !graph_.is<Copy>(source) &&
-                                            graph_[source].info.bytes() == graph_[id].info.bytes());
-      if (end.memory() != nullptr && end.offset % device_alignment == 0 && is_movable &&
-          !loaded_.is_part_of_concat(source)) {
+      if (is_aligned(bound, end.offset) && !loaded_.nodes[source].is_part_of_concat &&
+          (is_upload || can_compute_into(bound, source, id))) {
         moved_.emplace(source, end);
       }
     }
@@ -71,6 +77,16 @@ class DeviceMemory {
  private:
   NodeId host_end(NodeId transfer) const {
     return plan_.memory_of(transfer) == host ? transfer : graph_.input(transfer, 0);
+  }
+
+  /// Whether a node's kernel can write straight into the buffer that a download of it ends in.
+  bool can_compute_into(const cl::Buffer& buffer, NodeId source, NodeId download) const {
+    if (!loaded_.runs(source) || graph_.is<Copy>(source)) return false;
+    if (graph_[source].info.bytes() != graph_[download].info.bytes()) return false;
+    const auto reads_it = [&](const LoadedNode& node) {
+      return std::ranges::any_of(node.inputs, [&](NodeId input) { return loaded_.source_of(input) == source; });
+    };
+    return !has_flag(buffer, CL_MEM_WRITE_ONLY) || std::ranges::none_of(loaded_.nodes, reads_it);
   }
 
   void require_bindable(Storage storage, int index, const cl::Buffer& buffer) const {
@@ -87,12 +103,12 @@ class DeviceMemory {
     if (buffer.getInfo<CL_MEM_CONTEXT>()() != loaded_.target.context()) {
       fail("the buffer for " + port + " belongs to another OpenCL context");
     }
-    if ((buffer.getInfo<CL_MEM_FLAGS>() & (is_input ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)) != 0) {
+    if (has_flag(buffer, is_input ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)) {
       fail("the buffer for " + port + (is_input ? " is write-only" : " is read-only"));
     }
     for (const auto& [other, taken] : bound_) {
-      if (taken() == buffer() && other != std::pair(storage, index) && (!is_input || other.first != storage)) {
-        fail("the buffer for " + port + " is already bound, and an output needs one of its own");
+      if (other != std::pair(storage, index) && (!is_input || other.first != storage) && overlap(taken, buffer)) {
+        fail("the buffer for " + port + " overlaps one that is already bound, and an output needs its own memory");
       }
     }
     const auto lies_in_port = [&](NodeId id) {
@@ -113,6 +129,7 @@ class DeviceMemory {
   const Graph& graph_;
   cl::Buffer arena_;
   cl::Buffer scratch_;
+  cl::Buffer status_;
   std::map<std::pair<Storage, int>, cl::Buffer> bound_;  // By input or output.
   std::map<NodeId, Place> moved_;                        // The nodes that lie in a bound buffer.
 };

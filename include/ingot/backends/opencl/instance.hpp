@@ -105,14 +105,26 @@ class Instance final : public DeviceInstance {
 
   void launch(NodeId id) override {
     for (const BoundKernel& kernel : steps_[id].kernels) kernel.enqueue(queue_, event(id));
+    has_unread_status_ = has_unread_status_ || loaded_.nodes[id].sets_status;
     close_step(id);
   }
 
   void wait() override { check(queue_.finish(), "finish a run"); }
 
+  Status take_status() override {
+    if (!std::exchange(has_unread_status_, false)) return Status::ok;
+    cl_int status = 0;
+    check(queue_.enqueueReadBuffer(memory_.status(), CL_TRUE, 0, sizeof(status), &status), "read a run's status");
+    if (status == 0) return Status::ok;
+    status = 0;
+    check(queue_.enqueueWriteBuffer(memory_.status(), CL_TRUE, 0, sizeof(status), &status), "clear a run's status");
+    return Status::invalid_data;
+  }
+
   /// A discrete GPU copies several times faster from memory that its driver has pinned.
   void* transfer_memory(std::size_t bytes) override {
     if (bytes == 0 || loaded_.target.shares_host_memory) return nullptr;
+    if (bytes > device().getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()) return nullptr;
     const auto buffer = create<cl::Buffer>("allocate pinned host memory", context(),
                                            cl_mem_flags{CL_MEM_ALLOC_HOST_PTR}, bytes, nullptr);
     cl_int status = CL_SUCCESS;
@@ -186,6 +198,7 @@ class Instance final : public DeviceInstance {
   std::vector<Step> steps_;  // By node.
   std::vector<std::pair<cl::Buffer, void*>> pinned_;
   NodeId last_ = -1;
+  bool has_unread_status_ = false;
 };
 
 }  // namespace ingot::detail::opencl

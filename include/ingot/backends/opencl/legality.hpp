@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "ingot/backends/opencl/configuration.hpp"
+#include "ingot/backends/opencl/limits.hpp"
 #include "ingot/backends/opencl/patch.hpp"
 
 namespace ingot::detail::opencl {
@@ -77,6 +78,9 @@ constexpr std::string_view malformation(Operation operation, const Configuration
   if (operation == Operation::depthwise && (c.stages != 0 || c.weight_image || c.winograd)) {
     return "depthwise has no stages, weight_image or winograd";
   }
+  if (operation == Operation::depthwise && !c.tensor_cores && c.m0 * c.k0 > 64) {
+    return "for depthwise, m0 times k0 must be at most 64";
+  }
   if (c.fuse_projection && (!c.fuse_depthwise || !c.tensor_cores))
     return "fuse_projection needs fuse_depthwise and tensor_cores";
   if (c.stages == 0) {
@@ -141,6 +145,7 @@ constexpr std::string_view illegality(const Problem& problem, Configuration c, c
   // Some drivers keep a few bytes of local memory for themselves.
   if (c.stages > 0 && local_floats(problem, c) >= limits.local_bytes / 4) return "the tiles do not fit in local memory";
   if ((c.splits - 1) * steps_of(problem, c) * c.tile_depth() >= problem.depth) return "a split would have no work";
+  if (groups_of(problem, c) > max_work_items / c.work_group_size()) return "the launch would have too many work items";
   if (c.splits > 1 && c.splits * problem.output_size() > max_elements / 2) return "the partial sums are too large";
   if ((problem.constant_right || c.tensor_cores) && packed_floats(problem, c) > max_elements) {
     return "the packed weights are too large";

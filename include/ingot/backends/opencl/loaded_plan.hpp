@@ -19,6 +19,9 @@ struct LoadedNode {
   std::optional<Choice> choice;
   std::optional<std::size_t> apart;  // Its offset in the arena, if that is not the planned one.
   cl::Buffer constant;               // For a constant node that a kernel reads unpacked.
+  int uses = 0;                      // As an input of other nodes.
+  bool is_part_of_concat = false;    // The plan relies on its being computed straight into one.
+  bool sets_status = false;          // Its kernel checks its data.
 };
 
 struct LoadedPlan {
@@ -42,27 +45,25 @@ struct LoadedPlan {
     return id;
   }
 
-  /// Whether the plan relies on a node's being computed straight into a concat.
-  bool is_part_of_concat(NodeId part) const {
+  /// Makes `nodes`, with what the plan tells of each.
+  void survey_nodes() {
     const Graph& graph = plan->graph;
-    for (NodeId id = part + 1; id < graph.size(); ++id) {
-      if (!graph.is<Concat>(id) || plan->placements[id].runs) continue;
+    nodes.resize(graph.size());
+    for (NodeId id = 0; id < graph.size(); ++id) {
       for (const NodeId input : graph.inputs_of(id)) {
-        if (source_of(input) == part) return true;
+        ++nodes[input].uses;
+        if (graph.is<Concat>(id) && !plan->placements[id].runs) nodes[source_of(input)].is_part_of_concat = true;
       }
     }
-    return false;
   }
 
   /// Whether `next` is the step right after `id`, is its only reader, and could be set apart.
   bool only_feeds(NodeId id, NodeId next) const {
-    const Graph& graph = plan->graph;
-    int uses = 0;
-    for (NodeId later = id + 1; later < graph.size(); ++later) {
-      if (later < next && plan->placements[later].runs) return false;
-      for (const NodeId input : graph.inputs_of(later)) uses += input != id ? 0 : later == next ? 1 : 2;
+    for (NodeId between = id + 1; between < next; ++between) {
+      if (plan->placements[between].runs) return false;
     }
-    return uses == 1 && !is_part_of_concat(next);
+    return nodes[id].uses == 1 && std::ranges::count(plan->graph.inputs_of(next), id) == 1 &&
+           !nodes[next].is_part_of_concat;
   }
 
   /// Whether the planned places of two nodes have a byte in common.

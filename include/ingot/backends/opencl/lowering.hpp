@@ -164,7 +164,7 @@ inline Recipe untuned_recipe(const Graph& graph, const LoweredNode& node, const 
     const auto layer = graph.as<Quantised>(id);
     return quantised_recipe({layer, QuantisedArguments(layer, node.constants), input, chain, limits});
   }
-  if (graph.is<Gather>(id)) return gather_recipe(graph.as<Gather>(id), input, node.constants[1], chain, limits);
+  if (graph.is<Gather>(id)) return gather_recipe(graph.as<Gather>(id), input, graph.input_shape(id, 1), chain, limits);
   if (graph.is<Concat>(id))
     return concat_recipe(graph.as<Concat>(id), graph.infos_of(graph.inputs_of(id)), chain, limits);
   const auto recipe = [&](const auto& layer) {

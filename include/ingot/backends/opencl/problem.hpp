@@ -1,4 +1,4 @@
-// The shapes of a tunable layer, reduced to what its kernel needs, and the limits of the device that runs it.
+// The shapes of a tunable layer, reduced to what its kernel needs.
 #pragma once
 
 #include <cstdint>
@@ -141,20 +141,5 @@ constexpr Problem winograd_products(const Problem& problem) {
   const int tiles = problem.images() * divide_up(problem.y.output, 4) * divide_up(problem.x.output, 4);
   return matmul_problem({36, tiles, problem.channels()}, {36, problem.columns, problem.channels()}, false, true, true);
 }
-
-/// Whose instruction a device has for the dot product of four bytes.
-enum class DotInstruction { none, nvidia, arm, khronos };
-
-/// The defaults are what a small GPU has.
-struct Limits {
-  int work_group_size = 256;
-  int local_bytes = 32 * 1024;
-  int compute_units = 1;
-  int image_width = 0;  // Both zero if there are no images.
-  int image_height = 0;
-  bool async_copy = false;
-  bool tensor_cores = false;
-  DotInstruction dot_instruction = DotInstruction::none;
-};
 
 }  // namespace ingot::detail::opencl

@@ -34,7 +34,7 @@ class Program final : public DeviceProgram {
       const std::string_view reason = malformation(Operation::convolution, *forced_);
       if (!reason.empty()) fail("the configuration " + to_string(*forced_) + " is not legal: " + std::string(reason));
     }
-    loaded_.nodes.resize(graph_.size());
+    loaded_.survey_nodes();
     loaded_.arena_bytes = plan.backends[backend].arena.bytes;
   }
 
@@ -64,7 +64,7 @@ class Program final : public DeviceProgram {
 
   /// Makes a node part of the held product's kernel, if it can be.
   bool join(NodeId id, Constants constants) {
-    constexpr int most_inputs = 64;  // Each may be two of the kernel's arguments, which OpenCL limits to 1,024 bytes.
+    constexpr int most_inputs = 60;  // Each may take 16 of the 1,024 bytes that OpenCL allows a kernel's arguments.
     const NodeId last = held_.back().id;
     if (products_.empty() || !loaded_.only_feeds(last, id)) return false;
     const LoweredNode node = lower(id, constants);
@@ -92,11 +92,27 @@ class Program final : public DeviceProgram {
     return true;
   }
 
-  Recipe held_recipe(const Configuration& configuration) const {
-    const Limits& limits = loaded_.target.limits;
-    if (products_.size() < 3) return product_recipe(products_, configuration, limits);
-    const int items = configuration.work_group_size();
+  Recipe held_recipe(const std::optional<Choice>& choice, const Limits& limits) const {
+    if (!choice) return untuned_recipe(graph_, held_[0], limits);
+    if (products_.size() < 3) return product_recipe(products_, choice->configuration, limits);
+    const int items = choice->configuration.work_group_size();
     return block_recipe(products_, *block_layout(products_[0].problem, products_[2].problem, items, limits), items);
+  }
+
+  /// Where a built kernel cannot run its work group, chooses again as for a device that has only smaller ones.
+  Recipe fitting_recipe(std::optional<Choice>& choice) {
+    for (Limits limits = loaded_.target.limits;;) {
+      if (!products_.empty()) choice = products_.size() > 1 ? joint_choice_ : choose(products_[0].problem, limits);
+      Recipe recipe = held_recipe(choice, limits);
+      const auto misfit = std::ranges::find_if(
+          recipe.launches, [&](const Launch& launch) { return loaded_.target.largest_group(launch) < launch.items; });
+      if (misfit == recipe.launches.end()) return recipe;
+      limits.work_group_size = loaded_.target.largest_group(*misfit);
+      if (limits.work_group_size < 1 || products_.size() > 1) {
+        fail(loaded_.target.name + " cannot run the kernel " + misfit->kernel + " in work groups of " +
+             std::to_string(misfit->items));
+      }
+    }
   }
 
   /// Builds the held nodes' kernels, which run as the last of them.
@@ -105,9 +121,7 @@ class Program final : public DeviceProgram {
     const NodeId id = held_.back().id;
     Target& target = loaded_.target;
     LoadedNode& node = loaded_.nodes[id];
-    if (!products_.empty()) node.choice = products_.size() > 1 ? joint_choice_ : choose(products_[0].problem);
-    Recipe recipe =
-        node.choice ? held_recipe(node.choice->configuration) : untuned_recipe(graph_, held_[0], target.limits);
+    Recipe recipe = fitting_recipe(node.choice);
     for (const LoweredNode& held : held_) {
       for (const NodeId input : graph_.inputs_of(held.id)) node.inputs.push_back(input);
     }
@@ -115,6 +129,7 @@ class Program final : public DeviceProgram {
     for (Launch& launch : recipe.launches) {
       for (const Argument& argument : launch.arguments) {
         if (argument.kind == Argument::Kind::input) upload(node.inputs[argument.index], argument.contents);
+        node.sets_status = node.sets_status || argument.kind == Argument::Kind::status;
       }
       node.launches.push_back(target.load(std::move(launch)));
     }
@@ -128,20 +143,19 @@ class Program final : public DeviceProgram {
     products_.clear();
   }
 
-  bool is_forced(const Problem& problem) const {
-    return forced_ && illegality(problem, *forced_, loaded_.target.limits).empty();
+  bool is_forced(const Problem& problem, const Limits& limits) const {
+    return forced_ && illegality(problem, *forced_, limits).empty();
   }
 
-  Choice choose(const Problem& problem) const {
-    const Target& target = loaded_.target;
-    if (is_forced(problem)) return {*forced_, Origin::options};
-    return choose_configuration(problem, target.name, target.identity, target.limits, tuning_);
+  Choice choose(const Problem& problem, const Limits& limits) const {
+    if (is_forced(problem, limits)) return {*forced_, Origin::options};
+    return choose_configuration(problem, loaded_.target.name, loaded_.target.identity, limits, tuning_);
   }
 
   /// Nothing if the two convolutions are better left apart.
   std::optional<Choice> choose_patched(const Problem& problem) const {
     if (!problem.patched) return std::nullopt;
-    if (is_forced(problem)) return Choice{*forced_, Origin::options};
+    if (is_forced(problem, loaded_.target.limits)) return Choice{*forced_, Origin::options};
     if (forced_) return std::nullopt;
     return choose_patched_configuration(problem, loaded_.target.identity, loaded_.target.limits);
   }

@@ -87,9 +87,10 @@ class ProgramCache {
   }
 
   cl::Program load(const std::string& key, const Source& source) const {
-    const auto contents = directory_.empty() ? std::nullopt : read_whole_file(path_of(key));
-    if (!contents || !contents->starts_with(key)) return {};
-    const std::string_view entry = std::string_view(*contents).substr(key.size());
+    std::error_code only_a_miss;
+    const std::string contents = directory_.empty() ? "" : read_whole_file(path_of(key), only_a_miss);
+    if (!contents.starts_with(key)) return {};
+    const std::string_view entry = std::string_view(contents).substr(key.size());
     const std::size_t line_end = entry.find('\n');
     if (line_end == std::string_view::npos) return {};
     const std::string_view binary = entry.substr(line_end + 1);
@@ -106,7 +107,8 @@ class ProgramCache {
     // The program was built for one device of its context, so at most one binary is not empty.
     for (const auto& bytes : program.getInfo<CL_PROGRAM_BINARIES>()) {
       const std::string binary(bytes.begin(), bytes.end());
-      if (!binary.empty()) replace_file(path_of(key), std::string(key).append(digest(binary)).append("\n") + binary);
+      if (binary.empty()) continue;
+      replace_file(path_of(key), std::string(key).append(digest(binary)).append("\n") + binary, false);
     }
   }
 

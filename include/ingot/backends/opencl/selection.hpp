@@ -17,6 +17,7 @@ namespace ingot::opencl {
 /// Where a configuration came from, in the order of the search.
 enum class Origin { options, tuning_file, model, family, vendor, fallback };
 
+/// The configuration that a layer runs with.
 struct Choice {
   Configuration configuration = {};
   Origin origin = Origin::fallback;
@@ -117,12 +118,13 @@ inline std::optional<Choice> choose_block_configuration(const Problem& pair, con
   return Choice{hopper::block, Origin::family};
 }
 
+/// An entry that is only illegal for what its key does not say was made for another layer, and is passed over.
 inline Choice choose_configuration(const Problem& problem, const std::string& device_name, const Identity& device,
                                    const Limits& limits, const TuningFile& file) {
   if (const TuningFile::Entry* entry = file.find(device_name, problem)) {
-    const std::string_view reason = illegality(problem, entry->configuration, limits);
+    if (illegality(problem, entry->configuration, limits).empty()) return {entry->configuration, Origin::tuning_file};
+    const std::string_view reason = illegality(as_keyed(problem), entry->configuration, limits);
     if (!reason.empty()) file.reject(entry->line, reason);
-    return {entry->configuration, Origin::tuning_file};
   }
   const TableAnswer answer = look_up(problem, device, limits);
   return {answer.ranked.front(), answer.origin};

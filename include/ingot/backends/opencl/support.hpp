@@ -80,9 +80,6 @@ constexpr const char* refusal(const Graph& graph, NodeId id) {
     if (node.info.size() == 0) return "its kernels take no empty tensor";
     if (input >= parameters && !node.constant) return "its kernels need constant scales and zero points";
   }
-  if (graph.is<Gather>(id) && !graph[graph.input(id, 1)].constant && !is_lookup(graph, id)) {
-    return "it cannot check indices that are computed";
-  }
   if (graph.is<Quantised>(id) && graph.as<Quantised>(id).is_product() && !graph[graph.input(id, 1)].constant &&
       graph.input_shape(id, graph.as<Quantised>(id).zero_point_input(1)).size() > 1) {
     return "computed weights need one zero point for all channels";

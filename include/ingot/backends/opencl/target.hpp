@@ -27,10 +27,12 @@ class Target {
                           (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0)),
         shares_host_memory(device.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() == CL_TRUE),
         programs(context, device, cache_directory) {
+    require_suitable_device();
     const auto capped = [](std::size_t value) { return static_cast<int>(std::min<std::size_t>(value, 1 << 30)); };
     limits.work_group_size = capped(
         std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(), device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>()[0]));
-    limits.local_bytes = capped(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
+    // A CPU offers megabytes, but has no stack for the private arrays that go with such tiles.
+    limits.local_bytes = std::min(capped(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()), 256 * 1024);
     limits.compute_units = capped(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>());
     if (device.getInfo<CL_DEVICE_IMAGE_SUPPORT>() == CL_TRUE) {
       limits.image_width = capped(device.getInfo<CL_DEVICE_IMAGE2D_MAX_WIDTH>());
@@ -51,13 +53,26 @@ class Target {
       fail("could not " + action + ": its memory allows at most " + std::to_string(most) + " bytes in one buffer");
     }
     const cl_mem_flags flags = CL_MEM_READ_WRITE | (contents != nullptr ? CL_MEM_COPY_HOST_PTR : 0);
-    return create<cl::Buffer>(action, context, flags, std::max(bytes, sizeof(float)), const_cast<void*>(contents));
+    return create<cl::Buffer>(action, context, flags, std::max<std::size_t>(bytes, 1), const_cast<void*>(contents));
+  }
+
+  /// Builds a launch's kernel, and gives its work-group size if it can run, or else a smaller one to try. What its
+  /// registers and local memory allow is only known now.
+  int largest_group(const Launch& launch) {
+    // NVIDIA's compiler fits a kernel to its required size or fails, while its driver answers 256 for all of them.
+    if (identity.vendor == Vendor::nvidia) return launch.items;
+    const auto kernel = create<cl::Kernel>("create the kernel " + launch.kernel, build(launch), launch.kernel.c_str());
+    if (kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device) > device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()) {
+      return launch.items / 2;
+    }
+    return static_cast<int>(
+        std::min<std::size_t>(launch.items, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device)));
   }
 
   /// Builds a launch's program, and puts its constants on the device.
   LoadedLaunch load(Launch launch) {
-    if (limits.tensor_cores) launch.source.text.insert(0, "#define INLINE_PTX 1\n");
-    LoadedLaunch loaded{.program = programs.get(std::exchange(launch.source, {}))};
+    LoadedLaunch loaded{.program = build(launch)};
+    launch.source = {};
     for (Argument& argument : launch.arguments) {
       const TensorData contents = std::exchange(argument.contents, {});
       if (argument.kind == Argument::Kind::image) loaded.image = upload_image(contents);
@@ -77,6 +92,30 @@ class Target {
   ProgramCache programs;
 
  private:
+  /// Devices of the embedded profile may lack some of this.
+  void require_suitable_device() const {
+    const std::string language = device.getInfo<CL_DEVICE_OPENCL_C_VERSION>();
+    if (language.starts_with("OpenCL C 1.0") || language.starts_with("OpenCL C 1.1")) {
+      fail(name + " has " + language + ", and the kernels need 1.2");
+    }
+    if (device.getInfo<CL_DEVICE_ENDIAN_LITTLE>() != CL_TRUE) fail(name + " is not little-endian, as the kernels need");
+    constexpr cl_device_fp_config needed = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+    if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & needed) != needed) {
+      fail(name + " lacks infinities, NaN or rounding to nearest, which the kernels need");
+    }
+  }
+
+  const cl::Program& build(const Launch& launch) {
+    // A buffer and its offset, or that offset's padding.
+    const std::size_t bytes = launch.arguments.size() * 2 * device.getInfo<CL_DEVICE_ADDRESS_BITS>() / 8;
+    if (const std::size_t most = device.getInfo<CL_DEVICE_MAX_PARAMETER_SIZE>(); bytes > most) {
+      fail("the kernel " + launch.kernel + " has " + std::to_string(bytes) + " bytes of arguments, and " + name +
+           " allows " + std::to_string(most));
+    }
+    if (!limits.tensor_cores) return programs.get(launch.source);
+    return programs.get({"#define INLINE_PTX 1\n" + launch.source.text, launch.source.options});
+  }
+
   cl::Image2D upload_image(const TensorData& weights) const {
     const cl::ImageFormat format(CL_RGBA, weights.info().type == ElementType::f16 ? CL_HALF_FLOAT : CL_FLOAT);
     return create<cl::Image2D>("allocate an image of weights on " + name, context,

@@ -84,6 +84,16 @@ INLINE Vector limit(Vector x, Scalar low, Scalar high) { return x < low ? (Vecto
 // A product that is rounded on its own: a compiler may fuse `a * b` into a later sum, but not this.
 #define UNFUSED_PRODUCT(a, b) fma(a, b, (Vector)0.0f)
 
+#if !INTEGER
+// OpenCL lets a quotient be 2.5 units off in its last place, so that 21 / 7 may round down to 2. This corrects it by
+// the remainder, which `fma` gives exactly.
+INLINE Vector quotient(Vector a, Vector b) {
+  const Vector rough = a / b;
+  const Vector better = rough + fma(-rough, b, a) / b;
+  return isfinite(better) ? copysign(better, rough) : rough;
+}
+#endif
+
 INLINE bool within(int coordinate, int extent) { return (uint)coordinate < (uint)extent; }
 )cl";
 

@@ -144,7 +144,7 @@ KERNEL arg_best(OUTPUT(output), INPUT(input)) {
     if (VALUE(i) == best || isnan(VALUE(i))) place = combine(place, i, which);
   }
   place = combine_slices(places, share, place, which);
-  if (share.slice == 0 && share.length > 0) vstore2(as_int2((long)place), share.line, DATA(output));
+  if (share.slice == 0 && share.length > 0) vstore2((int2)((int)place, 0), share.line, DATA(output));
 }
 )cl";
 

@@ -11,7 +11,10 @@ inline constexpr std::string_view rearrange_source = R"cl(
 // ALIGNED  the lanes of a vector are one aligned vector of the input
 enum { NONE, CONSTANT, REFLECT, SYMMETRIC, EDGE, WRAP };
 
-INLINE int8 wrap(int8 position, int8 period) { return (position % period + period) % period; }
+INLINE int8 wrap(int8 position, int8 period) {
+  const int8 rest = position % period;
+  return rest + (period & (rest < 0));
+}
 
 // The position in the input that a position in the padding repeats.
 INLINE int8 fold(int8 position) {
@@ -50,13 +53,30 @@ KERNEL rearrange(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 
 inline constexpr std::string_view gather_source = R"cl(
 // From [OUTER, EXTENT, INNER] to [OUTER, PICKS, INNER], by the indices [BATCHES, PICKS].
-KERNEL gather(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
+// COMPUTED      they are not known to be in range. One that is not sets the status, and reads the first line.
+// WIDE_INDICES  they are then stored as two ints each, the lower first
+#if COMPUTED
+#define INDEX_PARAMETERS , TENSOR(int, indices), global int* status_buffer, uint status_offset
+INLINE int checked_index(global const int* indices, uint at, global int* status) {
+  const int stored = indices[WIDE_INDICES ? 2 * at : at];
+  const int index = stored < 0 ? stored + EXTENT : stored;
+  if (within(index, EXTENT) && (!WIDE_INDICES || indices[2 * at + 1] == (stored < 0 ? -1 : 0))) return index;
+  atomic_or(status, 1);
+  return 0;
+}
+#define INDEX(at) checked_index(DATA(indices), at, DATA(status))
+#else
+#define INDEX_PARAMETERS
+#define INDEX(at) DATA(indices)[at]
+#endif
+
+KERNEL gather(OUTPUT(output), INPUT(input) INDEX_PARAMETERS OPERAND_PARAMETERS) {
   uint outer = get_global_id(0);
   const uint element = outer * LANES;
   const int inner = take(&outer, INNER / LANES) * LANES;
   const int pick = take(&outer, PICKS);
   if (outer >= OUTER) return;
-  const int index = DATA(indices)[outer / (OUTER / BATCHES) * PICKS + pick];
+  const int index = INDEX(outer / (OUTER / BATCHES) * PICKS + pick);
   const Vector value = load_vector(DATA(input) + ((outer * EXTENT + index) * INNER + inner), LANES);
   store_vector(DATA(output) + element, LANES,
                epilogue(value, element / COLUMNS, element % COLUMNS, LANES OPERAND_ARGUMENTS));

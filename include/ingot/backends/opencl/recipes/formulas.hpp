@@ -57,12 +57,12 @@ inline std::string formula(const Elementwise& layer) {
     case Op::add: return "a + b";
     case Op::subtract: return "a - b";
     case Op::multiply: return "a * b";
-    case Op::divide: return "a / b";
+    case Op::divide: return "quotient(a, b)";
     case Op::minimum: return "(a < b) | isnan(a) ? a : b";
     case Op::maximum: return "(a > b) | isnan(a) ? a : b";
     case Op::pow: return "pow(a, b)";
     case Op::prelu: return "a < 0.0f ? a * b : a";
-    case Op::floor_divide: return "floor(a / b)";
+    case Op::floor_divide: return "floor(quotient(a, b))";
     case Op::modulo: return "(fmod(a, b) != 0.0f) & ((a < 0.0f) != (b < 0.0f)) ? fmod(a, b) + b : fmod(a, b)";
     case Op::remainder: return "fmod(a, b)";
     case Op::atan2: return "atan2(a, b)";

@@ -58,10 +58,8 @@ inline Recipe recipe_of(const Pad& pad, const Shape& input, const Chain& chain, 
   return rearrange_recipe({strides_of(input), 0, pad, input}, chain, limits);
 }
 
-/// The indices are constant, and i32 or i64, so they are checked here and the kernel cannot fail.
-inline Recipe gather_recipe(const Gather& gather, const Shape& data, const TensorData& indices, const Chain& chain,
-                            const Limits& limits) {
-  const auto [outer, extent, inner] = data.around(gather.axis);
+/// Constant indices, of i32 or i64, checked and counted from the start.
+inline std::vector<std::int32_t> index_table(const TensorData& indices, int extent) {
   const bool is_wide = indices.info().type == ElementType::i64;
   std::vector<std::int32_t> table(indices.info().size());
   for (std::size_t i = 0; i < table.size(); ++i) {
@@ -72,13 +70,27 @@ inline Recipe gather_recipe(const Gather& gather, const Shape& data, const Tenso
     }
     table[i] = static_cast<std::int32_t>(index < 0 ? index + extent : index);
   }
+  return table;
+}
+
+/// The chain's input 1 is the indices. If they are computed, the kernel checks them.
+inline Recipe gather_recipe(const Gather& gather, const Shape& data, const Shape& indices, const Chain& chain,
+                            const Limits& limits) {
+  const auto [outer, extent, inner] = data.around(gather.axis);
+  const Argument& given = chain.input(1);
+  std::vector<Argument> arguments{chain.result, chain.input(0)};
+  if (!given.contents) {
+    arguments.push_back(Argument::input(given.index, ElementType::i32));
+    arguments.push_back({.kind = Argument::Kind::status, .type = ElementType::i32});
+  }
   const std::int64_t batches = data.size(0, gather.batch_axes);
   const int columns = last_extent(chain.output);
   const int lanes = lanes_dividing(std::gcd(inner, columns));
-  Specialisation kernel(plain_group_size(limits), lanes, columns, {chain.result, chain.input(0)});
-  kernel.constant("indices", Argument::table(table));
+  Specialisation kernel(plain_group_size(limits), lanes, columns, arguments);
+  if (given.contents) kernel.constant("indices", Argument::table(index_table(given.contents, extent)));
+  kernel.define("COMPUTED", !given.contents).define("WIDE_INDICES", given.type == ElementType::i64);
   kernel.define("OUTER", outer).define("EXTENT", extent).define("INNER", inner).define("BATCHES", batches);
-  kernel.define("PICKS", indices.shape().size() / batches).define("COLUMNS", columns).epilogue(chain, columns);
+  kernel.define("PICKS", indices.size() / batches).define("COLUMNS", columns).epilogue(chain, columns);
   return {{kernel.launch("gather", {gather_source}, chain.output.size() / lanes)}};
 }
 

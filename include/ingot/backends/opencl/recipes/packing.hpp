@@ -9,13 +9,14 @@
 
 #include "ingot/backends/opencl/api.hpp"
 #include "ingot/backends/opencl/legality.hpp"
+#include "ingot/backends/opencl/recipes/recipe.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
 namespace ingot::detail::opencl {
 
 /// The values in a type of kernels/storage.hpp. For an integer type they are whole and within its range.
 inline TensorData encode(const std::vector<float>& values, ElementType type) {
-  TensorData encoded(TensorInfo{type, {static_cast<int>(values.size())}});
+  TensorData encoded(TensorInfo{type, list_shape(values.size())});
   const auto fill = [&]<class T>(T* to) {
     std::ranges::transform(values, to, [](float value) { return static_cast<T>(value); });
   };

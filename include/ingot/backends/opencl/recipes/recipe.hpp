@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "ingot/backends/opencl/limits.hpp"
 #include "ingot/backends/opencl/problem.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
@@ -21,9 +22,15 @@ struct Source {
   auto operator<=>(const Source&) const = default;
 };
 
+/// The shape of a list that a recipe has made. Padding can make it longer than any tensor of the graph.
+inline Shape list_shape(std::size_t size) {
+  if (size > static_cast<std::size_t>(max_elements)) fail("a layer's packed weights would have over 2^30 elements");
+  return {static_cast<int>(size)};
+}
+
 /// A tensor that a kernel is given.
 struct Argument {
-  enum class Kind { output, input, scratch, constant, image };
+  enum class Kind { output, input, scratch, status, constant, image };
   Kind kind = Kind::output;
   int index = 0;  // Which input, or how many elements into the output or the scratch memory.
   ElementType type = ElementType::f32;
@@ -36,7 +43,7 @@ struct Argument {
   static Argument constant(const TensorData& contents) { return {Kind::constant, 0, contents.info().type, contents}; }
   template <class T>
   static Argument table(const std::vector<T>& values) {
-    return constant({{static_cast<int>(values.size())}, values});
+    return constant({list_shape(values.size()), values});
   }
 };
 

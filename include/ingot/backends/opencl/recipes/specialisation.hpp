@@ -74,6 +74,7 @@ class Specialisation {
 
   /// A launch of at least `work_items`, in whole groups.
   Launch launch(std::string kernel, std::initializer_list<std::string_view> sources, std::int64_t work_items) const {
+    if (work_items > max_work_items) fail("the kernel " + kernel + " would have over 2^31 work items");
     Specialisation last = *this;
     last.define("INTEGER", integer_).define("HAS_CONSTANTS", !pool_.empty());
     const auto type_at = [&](std::size_t i) { return storage_name(i < types_.size() ? types_[i] : ElementType::f32); };

@@ -1,0 +1,26 @@
+// What a device allows a kernel, and which special instructions it has.
+#pragma once
+
+#include <cstdint>
+
+namespace ingot::detail::opencl {
+
+/// Kernels number their work items with 32 bits, as some devices do themselves.
+inline constexpr std::int64_t max_work_items = std::int64_t{1} << 31;
+
+/// Whose instruction a device has for the dot product of four bytes.
+enum class DotInstruction { none, nvidia, arm, khronos };
+
+/// The defaults are what a small GPU has.
+struct Limits {
+  int work_group_size = 256;
+  int local_bytes = 32 * 1024;
+  int compute_units = 1;
+  int image_width = 0;  // Both zero if there are no images.
+  int image_height = 0;
+  bool async_copy = false;
+  bool tensor_cores = false;
+  DotInstruction dot_instruction = DotInstruction::none;
+};
+
+}  // namespace ingot::detail::opencl

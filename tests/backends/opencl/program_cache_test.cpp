@@ -1,0 +1,67 @@
+// The cache of built programs: warm, damaged, unwritable, and with several writers.
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <string>
+
+#include "backends/opencl/run_on_device.hpp"
+#include "support/catch.hpp"
+
+using namespace ingot;
+using namespace testing;
+namespace backend = ingot::detail::opencl;
+
+namespace {
+
+/// Runs a graph of one kernel, and tells how its programs were made.
+opencl::BuildStatistics start_with_cache(const std::filesystem::path& directory) {
+  CaseBuilder builder(1);
+  Case given = builder.finish({builder.add(Elementwise{Op::negate}, {builder.input({2})})});
+  given.inputs[0] = {2, -3};
+  opencl::Options options = device_options();
+  options.cache_directory = directory;
+  const DeviceRun run = run_on_device(given, options);
+  if (run.outputs != Outputs{{-2, 3}}) throw Error("the output is wrong");
+  return run.builds;
+}
+
+}  // namespace
+
+TEST_CASE("a warm cache compiles nothing, and a damaged or unwritable one costs only a rebuild", "[kernels]") {
+  const ScratchFolder folder;
+  const std::filesystem::path cache = folder / "new/cache";
+  const int programs = start_with_cache(cache).compiled;
+  REQUIRE(programs > 0);
+  CHECK(start_with_cache(cache).loaded == programs);
+
+  using Damage = void (*)(std::string&);
+  const Damage truncate = [](std::string& bytes) { bytes.resize(bytes.size() - 10); };
+  const Damage flip_a_bit = [](std::string& bytes) { bytes[bytes.size() - 20] ^= 1; };
+  const Damage change_the_device = [](std::string& bytes) { bytes[bytes.find('\n') + 1] ^= 1; };
+  const Damage empty = [](std::string& bytes) { bytes.clear(); };
+  for (const Damage damage : {truncate, flip_a_bit, change_the_device, empty}) {
+    for (const auto& entry : std::filesystem::directory_iterator(cache)) {
+      std::string bytes = contents_of(entry.path());
+      damage(bytes);
+      std::ofstream(entry.path(), std::ios::binary) << bytes;
+    }
+    CHECK(start_with_cache(cache).compiled == programs);
+    CHECK(start_with_cache(cache).compiled == 0);
+  }
+  CHECK(start_with_cache(folder.write("file", "not a folder") / "cache").compiled == programs);
+
+  backend::ProgramCache other_options(device_options().context, device_options().device, cache);
+  other_options.get({"kernel void nothing() {}", "-DONE"});
+  other_options.get({"kernel void nothing() {}", "-DTWO"});
+  CHECK(other_options.statistics().compiled == 2);
+}
+
+TEST_CASE("two threads that fill one cache at once leave it whole") {
+  const ScratchFolder folder;
+  auto other = std::async(std::launch::async, start_with_cache, folder / "cache");
+  const opencl::BuildStatistics first = start_with_cache(folder / "cache");
+  other.get();
+  const int programs = first.compiled + first.loaded;
+  CHECK(start_with_cache(folder / "cache").loaded == programs);
+  CHECK(std::distance(std::filesystem::directory_iterator(folder / "cache"), {}) == programs);
+}
