@@ -1,8 +1,9 @@
-// Indices out of range, NaN and infinity, exact quotients, and names that look like code.
+// Indices out of range, NaN and infinity, exact quotients and casts, and names that look like code.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -102,6 +103,19 @@ TEST_CASE("in f16 a value beyond 65,504 becomes infinite between two kernels", "
   CHECK(run_on_device(given, options, {.optimize = false}).outputs[0] == Floats{65504, infinity});
 }
 
+TEST_CASE("in f16 no half stands between a cast and its integers", "[kernels]") {
+  CaseBuilder builder(3);
+  const NodeId x = builder.add(Transpose{{1, 0}}, {builder.input({2, 2})});
+  const NodeId bytes = builder.add(Cast{ElementType::i8}, {x});
+  const NodeId wide = builder.add(Cast{ElementType::f32}, {builder.add(Cast{ElementType::i64}, {builder.input({2})})});
+  Case given =
+      builder.finish({builder.add(Cast{ElementType::f32}, {bytes}), builder.add(Reduce{Reduction::max, {0}}, {wide})});
+  given.inputs = {{99.99F, 1, 2, 3}, {30'521, 30'521}};
+  opencl::Options options = device_options();
+  options.precision = opencl::Precision::f16;
+  CHECK(run_on_device(given, options, {.optimize = false}).outputs == run_reference(given));
+}
+
 TEST_CASE("a whole quotient is exact, so that rounding it down is right") {
   CaseBuilder builder(4);
   const NodeId dividends = builder.input({100, 100});
@@ -118,6 +132,38 @@ TEST_CASE("a whole quotient is exact, so that rounding it down is right") {
   }
   const bool is_exact = run_on_device(given).outputs == Outputs{expected, expected};
   CHECK(is_exact);
+}
+
+TEST_CASE("a cast to bytes truncates and saturates, and one from wide integers rounds", "[kernels]") {
+  Graph graph;
+  const NodeId reals = graph.add_input({.shape = {8}});
+  graph.add_output(graph.add(Cast{ElementType::i8}, {reals}));
+  graph.add_output(graph.add(Cast{ElementType::u8}, {reals}));
+  graph.add_output(graph.add(Cast{ElementType::f32}, {graph.add_input({ElementType::i64, {4}})}));
+  graph.add_output(graph.add(Cast{ElementType::f32}, {graph.add_input({ElementType::i32, {3}})}));
+  DeviceNet net(DeviceNet::prepare(graph, {}, device_options()));
+  REQUIRE(net.plan().steps_on("reference") == 0);
+  std::ranges::copy(Floats{1.9F, -1.9F, 200, 1e20F, -300, infinity, -infinity, std::nanf("")}, net.input(0).begin());
+  std::ranges::copy(std::vector<std::int64_t>{0, -7, INT64_MIN, 1LL << 40}, net.input_ref(1).as<std::int64_t>());
+  std::ranges::copy(std::vector<std::int32_t>{-1, 16'777'219, INT32_MAX}, net.input_ref(2).as<std::int32_t>());
+  net.run();
+  CHECK(std::ranges::equal(std::span(net.output_ref(0).as<std::int8_t>(), 8),
+                           std::vector{1, -1, 127, 127, -128, 127, -128, 0}));
+  CHECK(std::ranges::equal(std::span(net.output_ref(1).as<std::uint8_t>(), 8),
+                           std::vector{1, 0, 200, 255, 0, 255, 0, 0}));
+  CHECK(std::ranges::equal(net.output(2), Floats{0, -7, -0x1p63F, 0x1p40F}));
+  CHECK(std::ranges::equal(net.output(3), Floats{-1, 16'777'220, 0x1p31F}));
+}
+
+TEST_CASE("the operand of a step that follows a dequantise is not taken for a scale", "[kernels]") {
+  CaseBuilder builder(5);
+  const NodeId bytes = builder.add(Cast{ElementType::i8}, {builder.input({2})});
+  const NodeId reals =
+      builder.add(Dequantise{}, {bytes, builder.add(Fill{{}, 0.5}, {}), builder.add(Fill{{}, 2, ElementType::i8}, {})});
+  Case given = builder.finish({builder.add(Elementwise{Op::subtract}, {reals, builder.add(Fill{{2}, -3}, {})})});
+  given.inputs[0] = {4, -8};
+  REQUIRE(DeviceNet::make_plan(given.graph).count("dequantise+subtract") == 1);
+  CHECK(run_on_device(given).outputs == Outputs{{4, -2}});
 }
 
 TEST_CASE("no name reaches a kernel's source", "[kernels]") {

@@ -102,8 +102,10 @@ inline Chain chain_of(const Graph& graph, const LoweredNode& node) {
   } else if (graph.is<Elementwise>(id)) {
     apply("b", 0);
     apply(formula(graph.as<Elementwise>(id)), is_binary(graph.as<Elementwise>(id).op) ? 1 : -1);
-  } else if (graph.is<Broadcast>(id) || graph.is<Cast>(id)) {
-    apply(node.result.type == ElementType::boolean ? "b != 0.0f ? (Vector)1.0f : (Vector)0.0f" : "b", 0);
+  } else if (graph.is<Broadcast>(id)) {
+    apply("b", 0);
+  } else if (graph.is<Cast>(id)) {
+    apply(formula(graph.as<Cast>(id)), 0);
   } else if (graph.is<Compare>(id)) {
     apply("b", 0);
     apply(formula(graph.as<Compare>(id)), 1);

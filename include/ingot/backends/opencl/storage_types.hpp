@@ -8,8 +8,15 @@
 
 namespace ingot::detail::opencl {
 
+/// Whether a node casts whole numbers that a half may not hold, or truncates reals that it could round up.
+constexpr bool is_integer_cast(const Graph& graph, NodeId id) {
+  if (!graph.is<Cast>(id)) return false;
+  const ElementType from = graph[graph.input(id, 0)].info.type;
+  return from == ElementType::i32 || from == ElementType::i64 || is_byte(graph[id].info.type);
+}
+
 /// By node. Halves take the front of the place that was planned for floats. So a tensor stays f32 if it crosses to or
-/// from the host, is a part of another, or shares its place with one that stays f32.
+/// from the host or integers, is a part of another, or shares its place with one that stays f32.
 inline std::vector<ElementType> storage_types(const Plan& plan, int backend, Precision precision) {
   const Graph& graph = plan.graph;
   std::vector<ElementType> types(graph.size());
@@ -23,7 +30,8 @@ inline std::vector<ElementType> storage_types(const Plan& plan, int backend, Pre
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (graph[id].constant || graph[id].backend != backend) continue;
       const Placement& placement = plan.placements[id];
-      const bool stays = graph.is<Copy>(id) || (!placement.runs && !graph.is<Reshape>(id));
+      const bool stays =
+          graph.is<Copy>(id) || is_integer_cast(graph, id) || (!placement.runs && !graph.is<Reshape>(id));
       for (const NodeId input : graph.inputs_of(id)) {
         const bool shares = !placement.runs || (plan.memory_of(input) == backend &&
                                                 plan.placements[input].location.offset == placement.location.offset);

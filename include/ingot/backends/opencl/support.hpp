@@ -46,21 +46,26 @@ constexpr const char* kernel_name(const Graph& graph, NodeId id) {
   return converts || graph.is<Broadcast>(id) || graph.is<Compare>(id) || graph.is<Select>(id) ? "elementwise" : nullptr;
 }
 
+/// Kernels cast through floats, which can neither hold every integer nor wrap one.
+constexpr bool has_cast(ElementType from, ElementType to) {
+  using enum ElementType;
+  if (from == f16) return to == f32;
+  if (to == f16 || is_byte(to)) return from == f32;
+  return (to == f32 || to == boolean) &&
+         (from == f32 || from == boolean || is_byte(from) || from == i32 || from == i64);
+}
+
 /// Whether a node's `input`-th input, or with -1 its output, may have a type other than f32.
 constexpr bool takes_other_type(const Graph& graph, NodeId id, int input, ElementType type) {
   if (graph.is<Quantised>(id) || is_lookup(graph, id)) return true;
   if (graph.is<Gather>(id) && input == 1) return type == ElementType::i32 || type == ElementType::i64;
   if (graph.is<TopIndices>(id) && input < 0) return true;
+  if (graph.is<Cast>(id)) return has_cast(graph[graph.input(id, 0)].info.type, graph[id].info.type);
   if (is_byte(type)) {
     return graph.is<Quantise>(id) || graph.is<Dequantise>(id) || graph.is<Transpose>(id) || graph.is<Slice>(id) ||
-           graph.is<Concat>(id) || graph.is<Gather>(id) || graph.is<Broadcast>(id) || graph.is<TopIndices>(id) ||
-           (graph.is<Cast>(id) && input == 0 && !is_byte(graph[id].info.type));
+           graph.is<Concat>(id) || graph.is<Gather>(id) || graph.is<Broadcast>(id) || graph.is<TopIndices>(id);
   }
-  if (type == ElementType::f16 && graph.is<Cast>(id)) {
-    return graph[input < 0 ? graph.input(id, 0) : id].info.type == ElementType::f32;
-  }
-  if (type != ElementType::boolean) return false;
-  return graph.is<Cast>(id) || (graph.is<Compare>(id) && input < 0) || (graph.is<Select>(id) && input == 0);
+  return type == ElementType::boolean && ((graph.is<Compare>(id) && input < 0) || (graph.is<Select>(id) && input == 0));
 }
 
 /// The inputs from this one on are scales and zero points.

@@ -69,6 +69,9 @@ inline constexpr std::string_view storage_source = R"cl(
   }
 
 DEFINE_PLAIN_TYPE(f32, float)
+#ifdef STORES_i64
+DEFINE_PLAIN_TYPE(i64, long)
+#endif
 #ifdef STORES_i32
 DEFINE_PLAIN_TYPE(i32, int)
 #endif

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "ingot/layers/cast.hpp"
 #include "ingot/layers/elementwise.hpp"
 #include "ingot/layers/logic.hpp"
 
@@ -69,6 +70,12 @@ inline std::string formula(const Elementwise& layer) {
     case Op::squared_difference: break;
   }
   return "(a - b) * (a - b)";
+}
+
+/// Of `b`. Storing a byte truncates and saturates.
+inline std::string formula(const Cast& layer) {
+  if (layer.to == ElementType::boolean) return "b != 0.0f ? (Vector)1.0f : (Vector)0.0f";
+  return is_byte(layer.to) ? "isnan(b) ? (Vector)0.0f : b" : "b";
 }
 
 inline std::string formula(const Compare& layer) {
