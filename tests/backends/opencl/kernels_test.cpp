@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "backends/opencl/pretence.hpp"
 #include "backends/opencl/run_on_device.hpp"
 #include "support/catch.hpp"
 #include "support/random_layers.hpp"
@@ -102,7 +103,10 @@ TEST_CASE("random legal configurations give the right answer", "[kernels]") {
     for (const std::uint32_t seed : seeds(2)) {
       CAPTURE(family, seed);
       Random random(seed);
-      const Case given = draw(family, 1000 + seed);
+      Case given;
+      do {  // Oclgrind would take a minute over the largest.
+        given = draw(family, random.between(0, 1 << 30));
+      } while (problem_in(given).output_size() * problem_in(given).depth > 100'000);
       const bool tiled = seed % 2 == 0 && problem_in(given).operation != backend::Operation::depthwise;
       Configuration configuration;
       do {
@@ -204,6 +208,42 @@ TEST_CASE("reductions, normalisation and log-softmax work along any axes", "[ker
 TEST_CASE("a long line with a large mean is normalised accurately", "[kernels]") {
   CaseBuilder builder(6);
   check_on_device(builder.finish({builder.add(Normalise{}, {builder.input({2, 5003}, 9999, 10001)})}));
+}
+
+TEST_CASE("several groups share out a very long line, with a launch for each pass", "[kernels]") {
+  CaseBuilder builder(11);
+  const NodeId x = builder.input({1, 127, 131, 2}, 1, 3);
+  const NodeId tall = builder.add(Reshape{{-1, 2}}, {x});
+  const Case given =
+      builder.finish({add_step(builder, builder.add(global_pool(Pooling::average, {1, 127, 131, 2}), {x})),
+                      builder.add(Normalise{.axes = {0}}, {tall})});
+  const Pretence units(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint{3});
+  const DeviceRun run = run_on_device(given);
+  CHECK(run.launches.size() == 2 + 3);
+  CHECK(relative_error(run.outputs, run_reference(given)) < tolerance);
+}
+
+TEST_CASE("each reduction is right on very long lines, along them and across them", "[.][thorough]") {
+  const Pretence units(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint{41});
+  for (const int axis : {0, 1}) {
+    CAPTURE(axis);
+    CaseBuilder builder(12);
+    const NodeId x = builder.input(axis == 0 ? Shape{16'411, 37} : Shape{3, 131'101}, -1, 3);
+    const NodeId bytes = builder.add(Cast{ElementType::i8}, {x});
+    const auto best = [&](const TopIndices& layer, NodeId of) {
+      return builder.add(Cast{ElementType::f32}, {builder.add(layer, {of})});
+    };
+    Case given = builder.finish({builder.add(Softmax{axis}, {x}), builder.add(Reduce{Reduction::min, {axis}}, {x}),
+                                 builder.add(Reduce{Reduction::sum, {axis}}, {x}),
+                                 builder.add(Normalise{Statistic::l2, {axis}}, {x}), best({.axis = axis}, x),
+                                 best({.axis = axis, .prefer_last = true}, bytes)});
+    given.inputs[0][70'000] = not_a_number;
+    const DeviceRun run = run_on_device(given);
+    CHECK(run.launches.size() == 3 + 2 + 2 + 2 + 3 + 3 + 3);  // The last are the casts.
+    const Outputs expected = run_reference(given);
+    CHECK(relative_error(run.outputs, expected) < tolerance);
+    CHECK(Outputs(run.outputs.begin() + 4, run.outputs.end()) == Outputs(expected.begin() + 4, expected.end()));
+  }
 }
 
 TEST_CASE("a large group shares out a large window, and a strided slice heads a chain", "[kernels]") {

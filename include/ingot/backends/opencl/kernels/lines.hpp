@@ -7,7 +7,8 @@ namespace ingot::detail::opencl {
 
 inline constexpr std::string_view lines_source = R"cl(
 // A line is the LENGTH elements that are reduced together. It starts at LINE_START(line) and holds ELEMENT(i).
-// SLICES      the work items that share out one line: a power of two
+// SLICES      the work items of a group that share out one line: a power of two
+// PARTS       the groups that do so. With several, each pass over the line is a launch, and PASS says which.
 // CONTIGUOUS  the innermost axis is a reduced one
 
 #define GROUP_LINES (ITEMS / SLICES)
@@ -30,19 +31,26 @@ INLINE Scalar combine(Scalar a, Scalar b, int how) {
 typedef struct {
   uint line;
   uint start;
+  uint part;
   uint slice;
   uint length;
 } Share;
 
 INLINE Share own_share(void) {
   const uint item = get_local_id(0);
-  const uint line = get_group_id(0) * GROUP_LINES + (CONTIGUOUS ? item / SLICES : item % GROUP_LINES);
-  const Share share = {line, LINE_START(line), item / SLICE_DISTANCE % SLICES, line < LINES ? LENGTH : 0};
+  uint group = get_group_id(0);
+  const uint part = take(&group, PARTS);
+  const uint line = group * GROUP_LINES + (CONTIGUOUS ? item / SLICES : item % GROUP_LINES);
+  const Share share = {line, LINE_START(line), part, item / SLICE_DISTANCE % SLICES, line < LINES ? LENGTH : 0};
   return share;
 }
 
 #define VALUE(i) load_scalar(line + ELEMENT(i))
-#define FOR_EACH(i, share) _Pragma("unroll 4") for (uint i = share.slice; i < share.length; i += SLICES)
+#define FOR_EACH(i, pass)                                              \
+  _Pragma("unroll 4") for (uint i = share.part * SLICES + share.slice; \
+                           i < (PARTS == 1 || PASS == (pass) ? share.length : 0); i += PARTS * SLICES)
+
+INLINE bool leads_line(Share share) { return share.part == 0 && share.slice == 0 && share.length > 0; }
 
 // Gives every slice the combined value of all the slices of its line.
 INLINE Scalar combine_slices(local Scalar* parts, Share share, Scalar value, int how) {
@@ -60,25 +68,39 @@ INLINE Scalar combine_slices(local Scalar* parts, Share share, Scalar value, int
   return value;
 }
 
+// Makes `value` that of the whole line. A launch ends with its own pass, and later ones combine what its groups left.
+#if PARTS == 1
+#define PARTIAL_PARAMETER
+#define END_PASS(pass, value, how) value = combine_slices(parts[pass], share, value, how)
+#else
+#define PARTIAL_PARAMETER , global Scalar* partial_buffer, uint partial_offset
+#define PARTIAL(pass, part) DATA(partial)[((pass) * PARTS + (part)) * LINES + share.line]
+#define END_PASS(pass, value, how)                                                                      \
+  for (uint part = share.slice; part < (PASS > (pass) && share.length > 0 ? PARTS : 0); part += SLICES) \
+    value = combine(value, PARTIAL(pass, part), how);                                                   \
+  value = combine_slices(parts[pass], share, value, how);                                               \
+  if (PASS == (pass) && share.slice == 0 && share.length > 0) PARTIAL(pass, share.part) = value;        \
+  if (PASS == (pass)) return
+#endif
+
 INLINE void finish(global Output* output, uint index, Scalar value OPERAND_PARAMETERS) {
   store_vector(output + index, 1, epilogue(value, index / COLUMNS, index % COLUMNS, 1 OPERAND_ARGUMENTS));
 }
 )cl";
 
 inline constexpr std::string_view softmax_source = R"cl(
-KERNEL softmax(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
-  local float maxima[ITEMS];
-  local float sums[ITEMS];
+KERNEL softmax(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS) {
+  local float parts[2][ITEMS];
   const Share share = own_share();
   global const Input* line = DATA(input) + share.start;
   float maximum = -INFINITY;
-  FOR_EACH(i, share) maximum = fmax(maximum, VALUE(i));
-  maximum = combine_slices(maxima, share, maximum, MAXIMUM);
+  FOR_EACH(i, 0) maximum = fmax(maximum, VALUE(i));
+  END_PASS(0, maximum, MAXIMUM);
   float sum = 0.0f;
-  FOR_EACH(i, share) sum += exp(VALUE(i) - maximum);
-  sum = combine_slices(sums, share, sum, SUM);
+  FOR_EACH(i, 1) sum += exp(VALUE(i) - maximum);
+  END_PASS(1, sum, SUM);
   const float correction = LOGARITHM ? log(sum) : 1.0f / sum;
-  FOR_EACH(i, share) {
+  FOR_EACH(i, 2) {
     const float shifted = VALUE(i) - maximum;
     const float value = LOGARITHM ? shifted - correction : exp(shifted) * correction;
     finish(DATA(output), share.start + ELEMENT(i), value OPERAND_ARGUMENTS);
@@ -89,62 +111,59 @@ KERNEL softmax(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 inline constexpr std::string_view normalise_source = R"cl(
 // CENTRED  the mean is taken off first. Working from the line's first value keeps a large mean from costing precision.
 // L2       divides by the line's length as a vector, and not by its root mean square
-KERNEL normalise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
-  local float sums[ITEMS];
-  local float squares[ITEMS];
+KERNEL normalise(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS) {
+  local float parts[2][ITEMS];
   const Share share = own_share();
   global const Input* line = DATA(input) + share.start;
   float origin = 0.0f;
   float mean = 0.0f;
 #if CENTRED
   if (share.length > 0) origin = load_scalar(line);
-  FOR_EACH(i, share) mean += VALUE(i) - origin;
-  mean = combine_slices(sums, share, mean, SUM) / LENGTH;
+  FOR_EACH(i, 0) mean += VALUE(i) - origin;
+  END_PASS(0, mean, SUM);
+  mean /= LENGTH;
 #endif
   float energy = 0.0f;
-  FOR_EACH(i, share) {
+  FOR_EACH(i, CENTRED) {
     const float deviation = VALUE(i) - origin - mean;
     energy += deviation * deviation;
   }
-  energy = combine_slices(squares, share, energy, SUM);
+  END_PASS(CENTRED, energy, SUM);
   const float scale = L2 ? 1.0f / combine(sqrt(energy), EPSILON, MAXIMUM) : rsqrt(energy / LENGTH + EPSILON);
-  FOR_EACH(i, share) {
+  FOR_EACH(i, CENTRED + 1) {
     finish(DATA(output), share.start + ELEMENT(i), (VALUE(i) - origin - mean) * scale OPERAND_ARGUMENTS);
   }
 }
 )cl";
 
 inline constexpr std::string_view reduce_source = R"cl(
-KERNEL reduce(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
-  local Scalar parts[ITEMS];
+KERNEL reduce(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS) {
+  local Scalar parts[1][ITEMS];
   const Share share = own_share();
   global const Input* line = DATA(input) + share.start;
   Scalar value = identity(HOW);
-  FOR_EACH(i, share) value = combine(value, VALUE(i), HOW);
-  value = combine_slices(parts, share, value, HOW);
-  if (share.slice == 0 && share.length > 0) {
-    finish(DATA(output), share.line, MEAN ? value / LENGTH : value OPERAND_ARGUMENTS);
-  }
+  FOR_EACH(i, 0) value = combine(value, VALUE(i), HOW);
+  END_PASS(0, value, HOW);
+  if (leads_line(share)) finish(DATA(output), share.line, MEAN ? value / LENGTH : value OPERAND_ARGUMENTS);
 }
 )cl";
 
 inline constexpr std::string_view arg_best_source = R"cl(
 // Finds the best value, and then the first or the LAST place that has it. An index is written as two ints.
-KERNEL arg_best(OUTPUT(output), INPUT(input)) {
-  local float values[ITEMS];
-  local float places[ITEMS];
+KERNEL arg_best(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER) {
+  local float parts[2][ITEMS];
   const Share share = own_share();
   global const Input* line = DATA(input) + share.start;
   float best = identity(HOW);
-  FOR_EACH(i, share) best = combine(best, VALUE(i), HOW);
-  best = combine_slices(values, share, best, HOW);
+  FOR_EACH(i, 0) best = combine(best, VALUE(i), HOW);
+  END_PASS(0, best, HOW);
   const int which = LAST ? MAXIMUM : MINIMUM;
   float place = identity(which);
-  FOR_EACH(i, share) {
+  FOR_EACH(i, 1) {
     if (VALUE(i) == best || isnan(VALUE(i))) place = combine(place, i, which);
   }
-  place = combine_slices(places, share, place, which);
-  if (share.slice == 0 && share.length > 0) vstore2((int2)((int)place, 0), share.line, DATA(output));
+  END_PASS(1, place, which);
+  if (leads_line(share)) vstore2((int2)((int)place, 0), share.line, DATA(output));
 }
 )cl";
 

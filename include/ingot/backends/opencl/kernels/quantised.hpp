@@ -13,13 +13,13 @@ KERNEL quantised_softmax(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   const Share share = own_share();
   global const Input* line = DATA(input) + share.start;
   int largest = -128;
-  FOR_EACH(i, share) largest = max(largest, VALUE(i));
+  FOR_EACH(i, 0) largest = max(largest, VALUE(i));
   largest = combine_slices(parts[0], share, largest, MAXIMUM);
 
   // The total can pass 32 bits, so it is added up in two halves.
   int high = 0;
   int low = 0;
-  FOR_EACH(i, share) {
+  FOR_EACH(i, 1) {
     const int part = rounded_shift(DATA(table)[largest - VALUE(i)], 12);
     high += part >> 10;
     low += part & 1023;
@@ -35,7 +35,7 @@ KERNEL quantised_softmax(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   }
   const int reciprocal = add_sat(guess, guess);
   const int bits = width + BITS;
-  FOR_EACH(i, share) {
+  FOR_EACH(i, 2) {
     int part = fraction_product(reciprocal, DATA(table)[largest - VALUE(i)]);
     if (MULTIPLIER != 0) part = fraction_product(part, MULTIPLIER);
     const int steps = bits > 31 ? 0 : min(rounded_shift(part, max(bits, 0)), 255);

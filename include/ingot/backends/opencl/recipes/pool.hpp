@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "ingot/backends/opencl/kernels/pool.hpp"
+#include "ingot/backends/opencl/recipes/lines.hpp"
 #include "ingot/backends/opencl/recipes/specialisation.hpp"
 #include "ingot/layers/pool2d.hpp"
 
@@ -35,6 +36,14 @@ class PoolKernel {
 };
 
 inline Recipe recipe_of(const Pool2d& pool, const Shape& image, const Chain& chain, const Limits& limits) {
+  const auto is_whole = [](const WindowAxis& axis) {
+    return axis.kernel == axis.input && axis.output == 1 && axis.dilation == 1 && axis.before == 0;
+  };
+  const auto [y, x] = pool.window(image);
+  if (is_whole(y) && is_whole(x) && is_long_line(image.size(1, 3), false)) {
+    const Reduction how = pool.pooling == Pooling::average ? Reduction::mean : Reduction::max;
+    return recipe_of(Reduce{how, {1, 2}, true}, image, chain, limits);
+  }
   return PoolKernel(pool, image, chain, limits).recipe();
 }
 

@@ -63,7 +63,7 @@ inline Recipe quantised_softmax_recipe(QuantisedLayer node) {
   const FixedScale steps = FixedScale::of(1.0 / node.arguments.output_scale());
   const bool is_power_of_two = steps.multiplier == 1 << 30;
   node.chain.steps = {storing_step(node.arguments)};
-  LineKernel lines(node.input, {node.layer.as<Softmax>().axis}, node.chain, node.limits);
+  LineKernel lines(node.input, {node.layer.as<Softmax>().axis}, 0, node.chain, node.limits);
   lines.kernel.constant("table", Argument::constant({{256}, table.by_distance}));
   lines.kernel.define("MULTIPLIER", is_power_of_two ? 0 : steps.multiplier);
   lines.kernel.define("BITS", 11 - steps.shift + (is_power_of_two ? 1 : 0));
