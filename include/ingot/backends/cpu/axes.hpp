@@ -1,4 +1,4 @@
-// Merges the axes of a loop nest where its tensors allow it.
+// Loops over the axes of tensors, which merge where the tensors allow it.
 #pragma once
 
 #include <span>
@@ -6,6 +6,14 @@
 #include "ingot/tensor/shape.hpp"
 
 namespace ingot::detail::cpu {
+
+/// A loop over `count` items that lie `stride` values apart.
+struct Loop {
+  int count = 1;
+  int stride = 0;
+
+  constexpr bool operator==(const Loop&) const = default;
+};
 
 /// Drops the axes of extent 1, and joins each pair of neighbours that all the tensors step through evenly.
 /// The result has at least `rank` axes.

@@ -6,16 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ingot/backends/cpu/axes.hpp"
 #include "ingot/backends/cpu/finish.hpp"
 #include "ingot/backends/cpu/tiling.hpp"
 
 namespace ingot::detail::cpu {
-
-/// A loop over `count` items that lie `stride` values apart.
-struct Loop {
-  int count = 1;
-  int stride = 0;
-};
 
 /// What comes from beyond the cache, and so is fetched while the tiles before it are computed.
 enum class Prefetch { nothing, next_panel, next_rows, callers_choice };

@@ -92,6 +92,16 @@ struct Conv {
   constexpr int band_pixels() const { return round_up(band_lines * window.columns.output, 16); }
   constexpr int panels() const { return groups * product.panels(); }
   constexpr int units() const { return batch * bands() * panels(); }
+  /// The output lines of a unit.
+  struct Band {
+    int image = 0;
+    int first = 0;
+    int lines = 0;
+  };
+  constexpr Band band_of(int unit) const {
+    const int first = unit / panels() % bands() * band_lines;
+    return {unit / panels() / bands(), first, std::min(band_lines, window.rows.output - first)};
+  }
   constexpr std::int64_t cycles() const {
     return product.cycles(std::int64_t{batch} * groups * window.rows.output * window.columns.output);
   }
@@ -170,9 +180,7 @@ struct Conv {
                 .zero_point = Tiles<Arch>::zero_point(call.inputs[conv->zero_point_input])};
     const std::size_t size = product.result == Result::sums ? sizeof(std::int32_t) : 1;
     for (int unit = begin; unit < end;) {
-      const int image = unit / conv->panels() / conv->bands();
-      const int first = unit / conv->panels() % conv->bands() * conv->band_lines;
-      const int lines = std::min(conv->band_lines, rows.output - first);
+      const auto [image, first, lines] = conv->band_of(unit);
       conv->template copy_band<Arch>(call.inputs[0], image, first, lines, block.zero_point, band);
       block.rows = lines * columns.output;
       if (conv->has_large_weights() && block.rows >= product.rows()) {

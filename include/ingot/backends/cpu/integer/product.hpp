@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ingot/backends/cpu/axes.hpp"
 #include "ingot/backends/cpu/cache.hpp"
 #include "ingot/backends/cpu/integer/output_stage.hpp"
 #include "ingot/backends/cpu/problem.hpp"
@@ -20,13 +21,6 @@ enum class Result { exact, fast, sums };
 constexpr Result result_of(const Quantised& layer, ElementType output) {
   return output == ElementType::i32 ? Result::sums : layer.rounding == Rounding::exact ? Result::exact : Result::fast;
 }
-
-struct Loop {
-  int count = 1;
-  int stride = 0;  ///< In values of the first operand.
-
-  constexpr bool operator==(const Loop&) const = default;
-};
 
 /// Rows of activations in scratch, times a panel of packed weights. A row is `outer` by `middle` runs of `run` values.
 ///

@@ -231,9 +231,7 @@ struct Winograd {
                   .starts = starts,
                   .zero_point = Tiles<Arch>::zero_point(call.inputs[conv.zero_point_input])};
       for (int unit = begin; unit < end;) {
-        const int image = unit / conv.panels() / conv.bands();
-        const int first = unit / conv.panels() % conv.bands() * conv.band_lines;
-        const int lines = std::min(conv.band_lines, conv.window.rows.output - first);
+        const auto [image, first, lines] = conv.band_of(unit);
         conv.copy_band<Arch>(call.inputs[0], image, first, lines, block.zero_point, band);
         problem->template transform_input<Arch>(band, lines, places);
         block.rows = lines / 2 * problem->across();
