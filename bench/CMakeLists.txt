@@ -1,7 +1,11 @@
 find_package(benchmark REQUIRED)
+
+# Eigen is a peer here, and must not pay for its assertions. GCC 12.2 warns of the AVX-512 intrinsics that it calls.
 add_compile_definitions(NDEBUG)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 add_executable(bench_cpu_kernels cpu_kernels.cpp)
 target_link_libraries(bench_cpu_kernels PRIVATE ingot_development benchmark::benchmark)
 
+add_subdirectory(applications)
 add_subdirectory(opencl)
