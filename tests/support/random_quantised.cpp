@@ -198,6 +198,19 @@ QuantisedCase on_image(std::uint32_t seed) {
   return draw.finish((draw.*Add)(draw.operand(shape)).id);
 }
 
+/// The form that slides in registers, with enough channels for the widest.
+QuantisedCase depthwise3x3(std::uint32_t seed) {
+  Drawing draw(seed);
+  const int channels = draw.one_in(2) ? 64 : draw.between(65, 150);
+  const Operand x = draw.operand({draw.between(1, 2), draw.between(1, 12), draw.between(1, 12), channels});
+  Conv2d layer{.filters = channels, .kernel = 3, .stride = draw.between(1, 2), .groups = channels};
+  if (draw.one_in(2)) layer.dilation = {draw.between(1, 4), draw.between(1, 4)};
+  layer.padding = Padding{draw.between(0, 3), draw.between(0, 3), draw.between(0, 3), draw.between(0, 3)};
+  const TensorInfo info{ElementType::f32, draw.shape(x)};
+  if (detail::infer_before_parameters(layer, {&info, 1}).error != nullptr) layer.padding = same;
+  return draw.finish(draw.product(layer, x, draw.operand({channels, 3, 3, 1}, true), channels, 9).id);
+}
+
 QuantisedCase dense(std::uint32_t seed) {
   Drawing draw(seed);
   const int depth = draw.one_in(10) ? 70001 : draw.between(1, 300);  // The longest sums wrap.
@@ -313,7 +326,9 @@ Operand add_any_layer(Drawing& draw, Operand x, const Operand& other) {
     case 3: return draw.pool(x);
     case 4: return draw.arithmetic(x, draw.shape(other) == draw.shape(x) ? other : draw.activation(x));
     case 5: return draw.arithmetic(x, draw.operand({draw.among({1, draw.shape(x)[3]})}, !draw.one_in(3)));
-    case 6: x.id = graph.add(Concat{draw.between(0, 3)}, {x.id, draw.apply(Elementwise{Op::abs}, {x}, x.grid).id}); break;
+    case 6:
+      x.id = graph.add(Concat{draw.between(0, 3)}, {x.id, draw.apply(Elementwise{Op::abs}, {x}, x.grid).id});
+      break;
     case 7: return moved(to_first, x);
     case 8: return moved(Transpose{{0, 2, 3, 1}}, add_any_layer(draw, moved(to_first, x), other));
     case 9: return draw.apply(Softmax{draw.between(1, 3)}, {x}, {1.F / 256, -128});
@@ -335,6 +350,7 @@ Operand add_any_layer(Drawing& draw, Operand x, const Operand& other) {
 constexpr QuantisedFamily families[] = {{"conv2d", on_image<&Drawing::conv>},
                                         {"conv2d 3x3", on_image<&Drawing::conv3x3>},
                                         {"depthwise", on_image<&Drawing::depthwise>},
+                                        {"depthwise 3x3", depthwise3x3},
                                         {"transposed_conv2d", on_image<&Drawing::transposed>},
                                         {"dense", dense},
                                         {"matmul", matmul},

@@ -47,6 +47,7 @@ TEST_CASE("each 8-bit layer gives the reference's bytes, under both roundings an
   }
   CHECK(kernels.contains("integer-winograd") ==
         (kernels.contains("integer-pmaddwd") || kernels.contains("integer-smlal")));
+  CHECK(kernels.contains("integer-sliding") == (kernels.contains("integer-vnni") || kernels.contains("integer-sdot")));
   for (const char* kernel :
        {IntegerKernels::product_name(), "integer-depthwise", "integer-arithmetic", "integer-pool", "integer-resize",
         "integer-softmax", "integer-arg-best", "quantise", "dequantise", "look-up"}) {

@@ -11,14 +11,15 @@
 #include "ingot/backends/cpu/integer/matmul.hpp"
 #include "ingot/backends/cpu/integer/pool.hpp"
 #include "ingot/backends/cpu/integer/resize.hpp"
+#include "ingot/backends/cpu/integer/sliding.hpp"
 #include "ingot/backends/cpu/integer/softmax.hpp"
 #include "ingot/backends/cpu/integer/winograd.hpp"
 
 namespace ingot::detail::cpu::integer {
 
 /// The list of kernels. They are problems as the float ones are, but their memory is bytes and `pack` takes the layer.
-using Problem = std::variant<Conv, Winograd, Depthwise, BatchedProduct, Arithmetic, Pool, ResizeRows, SoftmaxLines,
-                             QuantiseRuns, DequantiseRuns, LookUp, ArgBest>;
+using Problem = std::variant<Conv, Winograd, Depthwise, SlidingDepthwise, BatchedProduct, Arithmetic, Pool, ResizeRows,
+                             SoftmaxLines, QuantiseRuns, DequantiseRuns, LookUp, ArgBest>;
 
 /// Whether a node is for these kernels to take or refuse. Those that only move bytes share the float ones.
 constexpr bool concerns(const Graph& graph, NodeId id) {
@@ -59,7 +60,11 @@ constexpr Problem problem_of(Machine machine, const Graph& graph, NodeId id) {
   if (graph.is<TopIndices>(id)) return ArgBest::of(graph, id);
   if (!graph.is<Quantised>(id)) return DequantiseRuns{runs, graph.is<Cast>(id)};
   const auto layer = graph.as<Quantised>(id);
-  if (Depthwise::takes(graph, id)) return Depthwise::of(machine, graph, id);
+  if (Depthwise::takes(graph, id)) {
+    const Depthwise general = Depthwise::of(machine, graph, id);
+    if (SlidingDepthwise::is_faster(machine, general)) return SlidingDepthwise::of(machine, general);
+    return general;
+  }
   if (layer.is_product() && Conv::takes(graph, id)) {
     const Conv direct = Conv::of(machine, graph, id);
     if (Winograd::is_faster(direct)) return Winograd::of(direct);
