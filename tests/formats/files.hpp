@@ -62,7 +62,7 @@ class TemporaryFolder {
 
  private:
   std::filesystem::path path_ =
-      std::filesystem::temp_directory_path() / ("ingot-" + std::to_string(std::random_device{}()));
+      std::filesystem::temp_directory_path() / ("ingot test " + std::to_string(std::random_device{}()));
 };
 
 /// The message with which `load` refuses these bytes, which must name the file; nothing if it takes them.

@@ -135,10 +135,21 @@ TEST_CASE("a name past the limit is refused in each format") {
   CHECK(read_onnx(OnnxGraph().input(longest, {1}).output(longest).model()).graph.name(0) == longest);
 }
 
+TEST_CASE("an input past the limits is refused") {
+  constexpr int half = 1 << 29;
+  CHECK_THROWS_WITH(read_onnx(OnnxGraph().input("x", {half, half, half}).output("x").model()),
+                    contains("'x'") && contains("over 2^30 elements"));
+  CHECK_THROWS_WITH(read_onnx(OnnxGraph().input("x", Integers(7, 1)).output("x").model()), contains("6 axes"));
+}
+
 TEST_CASE("constants past a limit are refused before they are worked out") {
   OnnxGraph large = OnnxGraph().list("extents", {1 << 15, 1 << 15}).add("ConstantOfShape", {"extents"}, "zeros");
   large.add("ReduceMax", {"zeros"}, "most").add("Cast", {"most"}, "list", {integer("to", int64)});
   CHECK_THROWS_WITH(read_onnx(reshaping_by(large, "list")), contains("limit of 1073741824 bytes of values"));
+
+  OnnxGraph bytes = OnnxGraph().list("extents", {1 << 28});
+  bytes.add("ConstantOfShape", {"extents"}, "list", {attribute("value", 4).child(5, tensor("", 3, {1}).integer(5, 1))});
+  CHECK_THROWS_WITH(read_onnx(reshaping_by(bytes, "list")), contains("limit of 1073741824 bytes of values"));
 
   OnnxGraph slow = OnnxGraph().weight("pixel", {1, 1, 1, 1}, {1});
   slow.add("MaxPool", {"pixel"}, "pooled", {integers("kernel_shape", {999, 999}), integers("pads", Integers(4, 998))});

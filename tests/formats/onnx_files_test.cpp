@@ -73,6 +73,18 @@ TEST_CASE("ONNX's external data is read from the model's folder and nowhere else
   CHECK_THROWS_WITH(load_with("data/../../outside.bin"), contains("inside the model's folder"));
   CHECK_THROWS_WITH(load_with(outside.string()), contains("inside the model's folder"));
   CHECK_THROWS_WITH(load_with("link.bin"), contains("leads out"));
+  CHECK_THROWS_WITH(load_with("../model/data/w.bin"), contains("inside the model's folder"));
+  CHECK_THROWS_WITH(load_with(std::string("data/w.bin\0x", 12)), contains("data/w.bin"));
+  CHECK_THROWS_WITH(load_with("data"), contains("cannot be read"));
+
+  // A folder that is a link, to one whose name starts as the model's does.
+  fs::create_directory(folder.path() / "model 2");
+  folder.write("model 2/w.bin", values);
+  fs::create_directory_symlink("../model 2", folder.path() / "model/linked");
+  CHECK_THROWS_WITH(load_with("linked/w.bin"), contains("leads out"));
+  CHECK_THROWS_WITH(load_with("linked/../outside.bin"), contains("is missing"));
+  fs::create_symlink("data/w.bin", folder.path() / "model/my weights.bin");
+  check_outputs(load_with("my weights.bin"), {{10, 20}}, {{{2}, {11, 22}}});
   CHECK_THROWS_WITH(read_onnx(external_model("data/w.bin")), contains("not read from a file"));
 
   // As in a download cache, where both files are links into one store.

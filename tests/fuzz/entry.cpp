@@ -55,7 +55,9 @@ void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*ali
   std::free(memory);
 }
 
-// NOLINTBEGIN(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
+extern "C" const char* __ubsan_default_options() { return "halt_on_error=1:print_stacktrace=1"; }
+
 extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** arguments) {
   chosen = std::ranges::find(targets, std::filesystem::path(**arguments).filename().string(), &Target::program);
   if (chosen == std::end(targets)) ingot::detail::fail("the program's name must be that of a target");
@@ -86,4 +88,4 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   std::ranges::copy(bytes, data);
   return bytes.size();
 }
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)

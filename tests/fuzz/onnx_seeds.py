@@ -10,6 +10,7 @@ UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floo
     GlobalMaxPool HardSwish Identity IsNaN Log Log1p MeanVarianceNormalization Mish Neg Reciprocal Relu Round Sigmoid
     Sign Sin Sinh Size Softplus Softsign Sqrt Tan Tanh"""
 BINARY = "Add CastLike Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul PRelu Pow Sub Sum"
+BINARY += " GeGLU SimplifiedLayerNormalization SwiGLU"
 REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
 
 
@@ -65,6 +66,11 @@ def window_cases():
             yield case("Resize", IMAGE, None, None, ints(1, 4, 3, 10), keep_aspect_ratio_policy="stretch", **resize)
     yield case("Upsample", IMAGE, reals(1, 1, 2, 2), opset=9)
     yield case("GridSample", IMAGE, x(1, 2, 3, 2), mode="linear", padding_mode="reflection", align_corners=0)
+    yield case("AffineGrid", x(1, 2, 3), ints(1, 2, 3, 4), align_corners=1)
+    yield case("Col2Im", x(1, 4, 9), ints(4, 4), ints(2, 2), strides=[1, 1], dilations=[1, 1], pads=[0] * 4)
+    yield case("DFT", x(2, 4, 2), np.int64(6), np.int64(1), inverse=1, onesided=0)
+    yield case("STFT", x(1, 12, 1), np.int64(2), w(4), np.int64(4), onesided=1)
+    yield from (case(name + "Window", np.int64(5), periodic=0) for name in ("Blackman", "Hamming", "Hann"))
 
 
 def movement_cases():
@@ -93,6 +99,8 @@ def movement_cases():
     yield case("Trilu", IMAGE, np.int64(1), upper=0)
     yield case("ReverseSequence", x(3, 2), x(2, of=np.int64), time_axis=0, batch_axis=1)
     yield case("TopK", IMAGE, ints(2), axis=1, largest=0, outputs=2)
+    yield case("TensorScatter", x(2, 4, 2), x(2, 2, 2), x(2, of=np.int64), axis=1, mode="circular")
+    yield case("NonZero", w(2, 3))
     yield case("Compress", IMAGE, w(4, of=bool), axis=1)
     yield case("Shape", IMAGE, start=1, end=-1)
     yield case("Constant", value=numpy_helper.from_array(w(2, 3)))
@@ -173,6 +181,37 @@ def quantised_cases():
         yield case("QLinear" + name, BYTES, *GRID, *GRID, **runtime)
 
 
+def runtime_cases():
+    tokens, row, ids, past = x(1, 3, 4), w(4), x(1, 3, of=np.int32), x(1, 2, 2, 2)
+    matrix, packed, table = w(4, 12, of=np.int8), x(2, 1, 2, 2, 2), w(6, 1)
+    bytes_, zero = x(1, 3, 4, of=np.uint8), np.int8(0)
+    heads = {"num_heads": 2, "unidirectional": 1, "outputs": 2}
+    cache = (past, past, x(1, of=np.int32), np.int32(5), table, table)
+    gates = [w(1, 4, 8, of=np.int8), w(1, 2, 8, of=np.int8), *[None] * 5, *[w(1), w(1, of=np.int8)] * 2]
+    for operator, inputs, outputs, opset, attributes in (
+        case("Attention", tokens, w(4, 12), w(12), x(1, of=np.int32), packed, qkv_hidden_sizes=[4, 4, 4], **heads),
+        case("QAttention", bytes_, matrix, w(12), SCALE, SCALE, ids, GRID[1], zero, **heads),
+        case("MultiHeadAttention", tokens, tokens, tokens, w(12), x(1, 5, of=np.int32), None, past, past, **heads),
+        case("GroupQueryAttention", *[tokens] * 3, *cache, num_heads=2, kv_num_heads=2, do_rotary=1, outputs=3),
+        case("GroupQueryAttention", x(1, 3, 12), None, None, *cache[:4], num_heads=2, kv_num_heads=2),
+        case("RotaryEmbedding", tokens, x(1, of=np.int64), table, table, interleaved=1, num_heads=0),
+        case("EmbedLayerNormalization", ids, ids, *[w(3, 4)] * 3, row, row, ids, outputs=3),
+        case("SkipLayerNormalization", tokens, tokens, row, row, row),
+        case("SkipSimplifiedLayerNormalization", tokens, tokens, row),
+        case("BiasGelu", tokens, row),
+        case("FastGelu", tokens),
+        case("QuickGelu", tokens, alpha=1.5),
+        case("FusedConv", IMAGE, w(4, 4, 1, 1), row, IMAGE, activation="Clip", activation_params=[0.0, 6.0]),
+        case("FusedGemm", x(2, 3), w(3, 4), row, activation="LeakyRelu", activation_alpha=0.5),
+        case("FusedMatMul", IMAGE, w(5, 3), transA=1, transBatchA=1, transB=0, alpha=0.5),
+        case("DynamicQuantizeMatMul", tokens, matrix, w(12), w(12, of=np.int8), w(12)),
+        case("MatMulIntegerToFloat", bytes_, matrix, SCALE, SCALE, GRID[1], zero),
+        case("DynamicQuantizeLSTM", tokens, *gates, hidden_size=2),
+        case("MatMulNBits", tokens, w(2, 1, 2, of=np.uint8), w(2), w(2, of=np.uint8), bits=4, N=2, K=4, block_size=4),
+    ):
+        yield operator, inputs, outputs, opset, {"domain": "com.microsoft", **attributes}
+
+
 def stored(name, values):
     """Numbers are kept in typed fields, where the mutations can tell them apart."""
     values = np.asarray(values)
@@ -251,10 +290,36 @@ def structured_models():
         yield model(nodes, image, [str(len(nodes) - 1)], constants)
 
 
+def unrolled_models():
+    """Loops, sequences, and tensors with more axes than a node can have."""
+    node = helper.make_node
+    image = [port("x", IMAGE.values)]
+    constants = [stored("n", np.int64(2)), stored("c", True), stored("wide", ints(1, 2, 2, 1, 5, 1, 5))]
+    steps = [node("Add", ["s", "x"], ["t"]), node("Neg", ["i"], ["u"])]
+    body = helper.make_graph(steps, "", [port(name) for name in "ids"], [port(name) for name in "dtu"])
+    yield model([node("Loop", ["n", "c", "x"], ["y", "z"], body=body)], image, "yz", constants)
+    body = helper.make_graph(steps, "", [port(name) for name in "si"], [port(name) for name in "tu"])
+    scan = {"num_scan_inputs": 1, "scan_input_axes": [2], "scan_output_axes": [1], "scan_output_directions": [1]}
+    yield model([node("Scan", ["x", "x"], ["y", "z"], body=body, **scan)], image, "yz", [])
+    nodes = [
+        node("SplitToSequence", ["x", "n"], ["a"], axis=2),
+        node("SequenceInsert", ["a", "x", "n"], ["b"]),
+        node("SequenceErase", ["b", "n"], ["d"]),
+        node("SequenceAt", ["d", "n"], ["e"]),
+        node("SequenceConstruct", ["e", "e"], ["f"]),
+        node("SequenceLength", ["f"], ["z"]),
+        node("ConcatFromSequence", ["f"], ["y"], axis=1, new_axis=1),
+    ]
+    yield model(nodes, image, "yz", constants)
+    nodes = [node("Reshape", ["x", "wide"], ["a"]), node("Transpose", ["a"], ["b"], perm=[6, 4, 2, 0, 5, 3, 1])]
+    yield model([*nodes, node("Flatten", ["b"], ["y"])], image, "y", constants)
+
+
 def onnx_seeds():
-    for cases in (window_cases, movement_cases, arithmetic_cases, sequence_cases, quantised_cases):
+    for cases in (window_cases, movement_cases, arithmetic_cases, sequence_cases, quantised_cases, runtime_cases):
         for index, given in enumerate(cases()):
             yield model_of(*given, "plain")
             if cases != quantised_cases and given[1]:
                 yield model_of(*given, "constant" if index % 3 == 0 else "quantised")
     yield from structured_models()
+    yield from unrolled_models()

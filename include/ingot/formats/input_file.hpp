@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "ingot/formats/file_signatures.hpp"
+#include "ingot/formats/raw_values.hpp"
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
@@ -72,11 +73,7 @@ class InputFile {
       const std::size_t width = size_of(info.type);
       for (std::size_t i = 0; i < bytes.size(); i += width) std::ranges::reverse(bytes.subspan(i, width));
     }
-    // Any byte but zero stands for true in a file, while a `bool` may only hold 1.
-    if (info.type == ElementType::boolean) {
-      for (std::byte& byte : bytes) byte = std::min(byte, std::byte{1});
-    }
-    return tensor;
+    return with_plain_booleans(tensor);
   }
 
   /// The shape with the extents that the file gives, if a tensor can have it.

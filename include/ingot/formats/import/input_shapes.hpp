@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ingot/formats/model.hpp"
@@ -45,6 +47,11 @@ inline int batch_axis(const DeclaredInput& input) {
 class InputShapes {
  public:
   InputShapes(const std::vector<DeclaredInput>& inputs, const ImportOptions& options) : inputs_(inputs) {
+    std::set<std::string_view> names;
+    for (const DeclaredInput& input : inputs) names.insert(input.name);
+    const auto require_input = [&](const std::string& name) {
+      if (!names.contains(name)) reject_name(name);
+    };
     for (const auto& entry : options.shapes) require_input(entry.first);
     for (const auto& entry : options.constants) require_input(entry.first);
     std::size_t position = 0;
@@ -64,7 +71,11 @@ class InputShapes {
   std::vector<Shape> resolve() {
     std::vector<Shape> shapes;
     shapes.reserve(inputs_.size());
-    for (std::size_t i = 0; i < inputs_.size(); ++i) shapes.push_back(given_[i] ? *given_[i] : complete(inputs_[i]));
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      shapes.push_back(given_[i] ? *given_[i] : complete(inputs_[i]));
+      if (within_limits(shapes.back())) continue;
+      fail("input '" + inputs_[i].name + "' has a negative extent or over 2^30 elements");
+    }
     if (!unknown_.empty()) {
       fail("some extents are unknown; give these shapes with --shape, SHAPE or ImportOptions::shapes:" + unknown_);
     }
@@ -72,12 +83,9 @@ class InputShapes {
   }
 
  private:
-  void require_input(const std::string& name) const {
+  [[noreturn]] void reject_name(const std::string& name) const {
     std::string names;
-    for (const DeclaredInput& input : inputs_) {
-      if (input.name == name) return;
-      names += " '" + input.name + "'";
-    }
+    for (const DeclaredInput& input : inputs_) names += " '" + input.name + "'";
     fail("there is no input named '" + name + "'; the model has" + (names.empty() ? " none" : names));
   }
 

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "ingot/backends/reference/reference.hpp"
 #include "ingot/formats/import/checks.hpp"
+#include "ingot/formats/import/constant_values.hpp"
 #include "ingot/formats/import/numbers.hpp"
 #include "ingot/formats/model.hpp"
 
@@ -95,27 +95,13 @@ class ModelBuilder {
   /// The values of a constant node, which the reference back end works out once. `what` names it in the error.
   TensorData value(NodeId id, const std::string& what = "an input") {
     if (!is_constant(id)) fail(what + " must be known at import, but depends on the model's inputs");
-    std::vector<NodeId> pending{id};
-    while (!pending.empty()) {
-      const NodeId next = pending.back();
-      const std::size_t before = pending.size();
-      for (const NodeId input : graph_.inputs_of(next)) {
-        if (!values_.contains(input)) pending.push_back(input);
-      }
-      if (pending.size() > before) continue;
-      if (!values_.contains(next)) {
-        count_folding(next);
-        values_.emplace(next, evaluate(next));
-      }
-      pending.pop_back();
-    }
-    return values_.at(id);
+    return values_.of(id, graph_, weights_);
   }
   std::vector<std::int64_t> integers(NodeId id, const std::string& what = "an input") {
-    return numbers_of<std::int64_t>(value(id, what));
+    return numbers_of<std::int64_t>(listed(id, what));
   }
   std::vector<float> reals(NodeId id, const std::string& what = "an input") {
-    return numbers_of<float>(value(id, what));
+    return numbers_of<float>(listed(id, what));
   }
 
   /// These two add nothing where they would change nothing.
@@ -160,16 +146,10 @@ class ModelBuilder {
     require_at_most(graph_.chars.size(), max_text_bytes, "bytes in all names");
   }
 
-  /// A few bytes of a file can describe constants that take hours to work out.
-  void count_folding(NodeId id) {
-    if (graph_.is<Weight>(id) || graph_.is<Reshape>(id)) return;
-    const std::uint64_t bytes = folded_bytes_ + info(id).bytes();
-    const std::uint64_t operations =
-        folded_operations_ + flops_of(graph_[id].layer, graph_.infos_of(graph_.inputs_of(id)), shape(id));
-    require_at_most(bytes, max_folded_bytes, "bytes of values that are worked out at import");
-    require_at_most(operations, max_folded_operations, "operations on values that are worked out at import");
-    folded_bytes_ = bytes;
-    folded_operations_ = operations;
+  /// A value that is about to be copied into a list of numbers.
+  TensorData listed(NodeId id, const std::string& what) {
+    if (is_constant(id)) values_.count_listing(info(id).size());
+    return value(id, what);
   }
 
   static bool has_empty(InputInfos infos) {
@@ -211,19 +191,6 @@ class ModelBuilder {
     return unique;
   }
 
-  TensorData evaluate(NodeId id) const {
-    if (graph_.is<Weight>(id)) return weights_.get(graph_.name(id), info(id));
-    if (graph_.is<Reshape>(id)) return values_.at(graph_.input(id, 0)).reshaped(shape(id));
-    std::vector<TensorRef> inputs;
-    for (const NodeId input : graph_.inputs_of(id)) inputs.push_back(values_.at(input).ref());
-    TensorData result(info(id));
-    if (reference::evaluate_layer(graph_[id].layer, inputs, result.output_ref()) != Status::ok) {
-      fail(std::string("the ") + kind_of(graph_[id].layer) + " of '" + std::string(graph_.name(id)) +
-           "' has invalid constant inputs, such as an index out of range");
-    }
-    return result;
-  }
-
   /// Whether a node is the end of a computation on constants so small that its value is plainer to read.
   bool is_worth_folding(NodeId id) const {
     constexpr std::size_t small = 8;
@@ -260,12 +227,10 @@ class ModelBuilder {
 
   Graph graph_;
   Weights weights_{FilterLayout::ohwi};
-  std::map<NodeId, TensorData> values_;
+  ConstantValues values_;
   std::map<std::string, int> name_uses_;
   std::string label_;
   std::uint64_t weight_bytes_ = 0;
-  std::uint64_t folded_bytes_ = 0;
-  std::uint64_t folded_operations_ = 0;
 };
 
 }  // namespace ingot::detail

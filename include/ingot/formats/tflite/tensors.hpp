@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ingot/formats/import/collapse.hpp"
+#include "ingot/formats/raw_values.hpp"
 #include "ingot/formats/tflite/file.hpp"
 
 namespace ingot::detail::tflite {
@@ -106,15 +107,7 @@ inline TensorData values_of(const StoredTensor& tensor) {
     fail("tensor '" + tensor.name + "' is " + to_name(info).str() + " and needs " + std::to_string(needed) +
          " bytes, but has " + std::to_string(tensor.data.size()));
   }
-  TensorData values(info);
-  auto* bytes = values.output_ref().as<std::uint8_t>();
-  std::copy_n(tensor.data.begin(), needed, bytes);
-  for (std::size_t i = 0; tensor.type == int4_type && i < info.size(); ++i) {
-    const int digit = static_cast<std::uint8_t>(tensor.data[i / 2]) >> (i % 2 * 4) & 15;
-    bytes[i] = static_cast<std::uint8_t>(digit < 8 ? digit : digit - 16);
-  }
-  for (std::size_t i = 0; info.type == ElementType::boolean && i < needed; ++i) bytes[i] = bytes[i] != 0 ? 1 : 0;
-  return values;
+  return tensor.type == int4_type ? from_nibbles(info.shape, tensor.data) : from_bytes(info, tensor.data);
 }
 
 /// The node of a tensor that no operator writes. A variable, which is a recurrent layer's state, starts each run at 0.

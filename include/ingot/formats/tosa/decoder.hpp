@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "ingot/formats/import/flat_table.hpp"
+#include "ingot/formats/raw_values.hpp"
 #include "ingot/formats/tosa/block.hpp"
 
 namespace ingot::detail::tosa {
@@ -151,24 +152,20 @@ class Decoder {
     }
     constant_bytes_ += tensor.info.bytes();
     require_at_most(constant_bytes_, max_constant_bytes, "bytes of constants");
-    tensor.values = TensorData(tensor.info);
-    const OutputRef out = tensor.values.output_ref();
-    if (stored.type == StoredType::i4) {
-      for (std::size_t i = 0; i < count; ++i) {
-        const int nibble = static_cast<std::uint8_t>(stored.data[i / 2]) >> (i % 2 * 4) & 15;
-        out.as<std::int8_t>()[i] = static_cast<std::int8_t>((nibble ^ 8) - 8);
-      }
-    } else if (stored.type == StoredType::i48) {
-      for (std::size_t i = 0; i < count; ++i) {
-        std::int64_t value = 0;
-        std::memcpy(&value, stored.data.data() + 6 * i, 6);
-        out.as<std::int64_t>()[i] = value << 16 >> 16;
-      }
-    } else if (stored.type == StoredType::boolean) {
-      for (std::size_t i = 0; i < count; ++i) out.as<bool>()[i] = stored.data[i] != 0;
-    } else if (needed > 0) {
-      std::memcpy(out.data, stored.data.data(), needed);
+    tensor.values = stored.type == StoredType::i4    ? from_nibbles(tensor.info.shape, stored.data)
+                    : stored.type == StoredType::i48 ? from_six_bytes(tensor.info, stored.data)
+                                                     : from_bytes(tensor.info, stored.data);
+  }
+
+  static TensorData from_six_bytes(const TensorInfo& info, std::string_view bytes) {
+    TensorData tensor(info);
+    auto* values = tensor.output_ref().as<std::int64_t>();
+    for (std::size_t i = 0; i < info.size(); ++i) {
+      std::int64_t value = 0;
+      std::memcpy(&value, bytes.data() + 6 * i, 6);
+      values[i] = value << 16 >> 16;
     }
+    return tensor;
   }
 
   /// Puts each operation after those that it reads from, and otherwise keeps the file's order.
