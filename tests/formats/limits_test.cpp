@@ -161,6 +161,18 @@ TEST_CASE("constants past a limit are refused before they are worked out") {
   CHECK_THROWS_WITH(read_onnx(many.model()), contains("limit of 68719476736 bytes of constants"));
 }
 
+TEST_CASE("functions that multiply into too much are refused") {
+  const auto function = [](int level) { return Message().text(1, name_at("F", level)).text(4, "x").text(5, "x"); };
+  constexpr int description = 8;
+  std::vector<Message> functions{function(0).text(description, std::string(1 << 22, ' '))};
+  for (int level = 1; level <= 40; ++level) {
+    const Message call = node(name_at("F", level - 1), {"x"}, {"y"});
+    functions.push_back(function(level).children(7, {call, call}));
+  }
+  CHECK_THROWS_WITH(read_onnx(OnnxGraph().input("x", {1}).add("F40", {"x"}, "y").output("y").model(17, functions)),
+                    contains("limit of 4294967296 bytes, once functions"));
+}
+
 TEST_CASE("a flatbuffer that refers to one list over and over is refused") {
   ingot::detail::tosa::Block block{.tensors = {{std::string(1000, 'n'), {}}}};
   block.outputs.assign(1000, 0);

@@ -13,6 +13,9 @@
 
 namespace ingot::detail::onnx {
 
+/// The most bytes of functions and loops' bodies, each counted as often as it is called.
+inline constexpr std::uint64_t max_expanded_bytes = std::uint64_t{1} << 32;
+
 using Integers = std::vector<std::int64_t>;
 
 enum class AttributeType { undefined, real, integer, text, tensor, graph, reals, integers, texts };
@@ -24,10 +27,12 @@ struct Attribute {
   Integers integers;                    ///< Also holds a single integer.
   std::vector<std::string_view> texts;  ///< Also holds a single text, or a tensor or graph that is not yet parsed.
   std::string_view reference;           ///< In a function's body, the caller's attribute that it stands for.
+  std::size_t bytes = 0;                ///< In the file.
 };
 
 inline Attribute parse_attribute(std::string_view bytes) {
   Attribute attribute;
+  attribute.bytes = bytes.size();
   AttributeType seen = AttributeType::undefined;  // The oldest files do not state the type.
   for (Fields field(bytes); field.next();) {
     const std::uint32_t number = field.number();
@@ -155,6 +160,7 @@ struct GraphMessage {
   std::vector<std::string_view> initializers;  ///< Tensors that are not yet parsed.
   std::vector<PortMessage> inputs;
   std::vector<PortMessage> outputs;
+  std::size_t bytes = 0;  ///< In the file, without the initializers.
 };
 
 inline GraphMessage parse_graph(std::string_view bytes) {
@@ -170,6 +176,8 @@ inline GraphMessage parse_graph(std::string_view bytes) {
     }
     require_at_most(graph.nodes.size() + graph.initializers.size() + graph.inputs.size(), max_nodes, "nodes");
   }
+  graph.bytes = bytes.size();
+  for (const std::string_view initializer : graph.initializers) graph.bytes -= initializer.size();
   return graph;
 }
 
@@ -194,10 +202,12 @@ struct FunctionMessage {
   std::vector<Attribute> defaults;
   std::vector<NodeMessage> nodes;
   std::int64_t opset = 0;
+  std::size_t bytes = 0;  ///< In the file.
 };
 
 inline FunctionMessage parse_function(std::string_view bytes) {
   FunctionMessage function;
+  function.bytes = bytes.size();
   for (Fields field(bytes); field.next();) {
     switch (field.number()) {
       case 1: function.operation.name = field.bytes(); break;

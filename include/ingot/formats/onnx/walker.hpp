@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,9 +30,9 @@ struct Binding {
 /// The names of one graph, branch or call of a function.
 struct Scope {
   std::int64_t opset = 0;
-  std::string prefix = {};                ///< The names of the calls that lead here.
-  std::vector<Attribute> arguments = {};  ///< The attributes of the function's caller.
-  const Scope* outer = nullptr;           ///< A branch sees the names round it.
+  std::string prefix = {};                    ///< The names of the calls that lead here.
+  std::span<const Attribute> arguments = {};  ///< The attributes of the function's caller.
+  const Scope* outer = nullptr;               ///< A branch sees the names round it.
   int depth = 0;
   std::map<std::string, Binding, std::less<>> values = {};
 
@@ -70,7 +71,7 @@ class Walker {
   void add_nodes(const std::vector<NodeMessage>& nodes, Scope& scope) {
     if (scope.depth > max_nesting) fail("its functions or branches are nested too deeply, or a function calls itself");
     for (const NodeMessage& node : nodes) {
-      count_visits(1);
+      count_visits(1, scope.prefix.size());
       const std::string name = scope.prefix + std::string(node.name);
       const Nodes outputs = add_node(node, name, scope);
       for (std::size_t i = 0; i < node.outputs.size(); ++i) {
@@ -111,7 +112,8 @@ class Walker {
   Nodes add_node(const NodeMessage& node, const std::string& name, const Scope& scope) {
     Nodes inputs;
     inputs.reserve(node.inputs.size());
-    for (const std::string_view input : node.inputs) inputs.push_back(look_up(input, scope, "node '" + name + "'"));
+    const std::string reader = "node '" + name + "'";
+    for (const std::string_view input : node.inputs) inputs.push_back(look_up(input, scope, reader));
     const auto function = functions_.find(key_of(node.operation));
     if (function != functions_.end()) return call_function(*function->second, node, name, inputs, scope);
 
@@ -146,13 +148,14 @@ class Walker {
   }
 
   /// The node's attributes, with references to a caller's filled in.
-  static std::vector<Attribute> attributes_of(const NodeMessage& node, const Scope& scope) {
+  std::vector<Attribute> attributes_of(const NodeMessage& node, const Scope& scope) {
     std::vector<Attribute> attributes;
     for (const Attribute& attribute : node.attributes) {
       if (attribute.reference.empty()) {
         attributes.push_back(attribute);
       } else if (const auto argument = std::ranges::find(scope.arguments, attribute.reference, &Attribute::name);
                  argument != scope.arguments.end()) {
+        count_visits(0, argument->bytes);
         attributes.emplace_back(*argument).name = attribute.name;
       }
     }
@@ -164,11 +167,13 @@ class Walker {
     if (inputs.size() > function.inputs.size() || node.outputs.size() > function.outputs.size()) {
       fail("node '" + name + "' has more inputs or outputs than the function " + function.operation.str());
     }
+    count_visits(0, function.bytes);
+    std::vector<Attribute> arguments = attributes_of(node, caller);
+    arguments.insert(arguments.end(), function.defaults.begin(), function.defaults.end());
     Scope scope{.opset = function.opset > 0 ? function.opset : caller.opset,
                 .prefix = name + "/",
-                .arguments = attributes_of(node, caller),
+                .arguments = arguments,
                 .depth = caller.depth + 1};
-    scope.arguments.insert(scope.arguments.end(), function.defaults.begin(), function.defaults.end());
     for (std::size_t i = 0; i < function.inputs.size(); ++i) {
       scope.bind(function.inputs[i], {i < inputs.size() ? inputs[i] : absent});
     }
@@ -188,7 +193,7 @@ class Walker {
     return [this, name, &outer, graph = std::move(graph), constants = std::move(constants)](const Nodes& inputs) {
       if (inputs.size() != graph.inputs.size())
         fail("its graph must have " + std::to_string(inputs.size()) + " inputs");
-      count_visits(1 + std::ssize(inputs) + std::ssize(graph.outputs));
+      count_visits(1 + inputs.size() + graph.outputs.size(), graph.bytes);
       Scope scope{outer.opset, outer.prefix, outer.arguments, &constants, constants.depth};
       for (std::size_t i = 0; i < inputs.size(); ++i) scope.bind(graph.inputs[i].name, {inputs[i]});
       add_nodes(graph.nodes, scope);
@@ -202,11 +207,12 @@ class Walker {
     };
   }
 
-  void count_visits(std::int64_t count) {
-    visited_ += count;
-    if (visited_ > max_nodes) {
-      fail("it has over " + std::to_string(max_nodes) + " nodes once functions and loops are expanded");
-    }
+  /// `bytes` are those of the file that are gone through once more.
+  void count_visits(std::uint64_t nodes, std::uint64_t bytes) {
+    visited_ += nodes;
+    expanded_bytes_ += bytes;
+    require_at_most(visited_, max_nodes, "nodes, once functions and loops are expanded");
+    require_at_most(expanded_bytes_, max_expanded_bytes, "bytes, once functions and loops are expanded");
   }
 
   /// Walks the graphs inside a node that was not imported, only to list their unsupported operators too.
@@ -225,7 +231,8 @@ class Walker {
   Shared shared_;
   Unsupported& unsupported_;
   std::map<FunctionKey, const FunctionMessage*> functions_;
-  std::int64_t visited_ = 0;
+  std::uint64_t visited_ = 0;
+  std::uint64_t expanded_bytes_ = 0;
 };
 
 }  // namespace ingot::detail::onnx
