@@ -147,9 +147,11 @@ TEST_CASE("constants past a limit are refused before they are worked out") {
   large.add("ReduceMax", {"zeros"}, "most").add("Cast", {"most"}, "list", {integer("to", int64)});
   CHECK_THROWS_WITH(read_onnx(reshaping_by(large, "list")), contains("limit of 1073741824 bytes of values"));
 
-  OnnxGraph bytes = OnnxGraph().list("extents", {1 << 28});
-  bytes.add("ConstantOfShape", {"extents"}, "list", {attribute("value", 4).child(5, tensor("", 3, {1}).integer(5, 1))});
-  CHECK_THROWS_WITH(read_onnx(reshaping_by(bytes, "list")), contains("limit of 1073741824 bytes of values"));
+  tflite_writer::Subgraph listing;
+  const int extents = listing.apply(tflite_writer::code("FILL"), {listing.integers({1 << 28}), listing.integer(1)}, {},
+                                    tflite_writer::i32);
+  listing.outputs = {listing.apply(tflite_writer::code("RESHAPE"), {listing.input({1}), extents})};
+  CHECK_THROWS_WITH(compiled::read_tflite(tflite_writer::write({listing})), contains("limit of 1073741824 bytes"));
 
   OnnxGraph slow = OnnxGraph().weight("pixel", {1, 1, 1, 1}, {1});
   slow.add("MaxPool", {"pixel"}, "pooled", {integers("kernel_shape", {999, 999}), integers("pads", Integers(4, 998))});

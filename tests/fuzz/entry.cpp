@@ -30,6 +30,9 @@ constexpr Target targets[] = {{"fuzz_npy", fuzz::npy, fuzz::mutate_npy},
 
 const Target* chosen = nullptr;
 
+/// Counts down while a target reads.
+thread_local int allocations_left = 0;
+
 }  // namespace
 
 std::filesystem::path fuzz::write_file(const std::string& name, std::string_view bytes) {
@@ -50,12 +53,23 @@ void* operator new(std::size_t bytes, std::align_val_t alignment) {
   return memory;
 }
 
+// Likewise a few nested loops can rightly unroll into a million nodes.
+void* operator new(std::size_t bytes) {
+  void* memory = allocations_left > 0 && --allocations_left == 0 ? nullptr : std::malloc(bytes);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
   std::free(memory);
 }
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
+// The sanitizer's own forms of `new` meet the `delete` above.
+extern "C" const char* __asan_default_options() { return "alloc_dealloc_mismatch=0"; }
 extern "C" const char* __ubsan_default_options() { return "halt_on_error=1:print_stacktrace=1"; }
 
 extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** arguments) {
@@ -65,14 +79,19 @@ extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** arguments) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  constexpr int keep = 0;
+  constexpr int drop = -1;
+  int verdict = keep;
+  allocations_left = 50'000;
   try {
     chosen->read({reinterpret_cast<const char*>(data), size});
   } catch (const ingot::Error& error) {
     if (*error.what() == '\0') throw;
   } catch (const std::bad_alloc&) {
-    return -1;
+    verdict = drop;
   }
-  return 0;
+  allocations_left = 0;
+  return verdict;
 }
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room, unsigned seed) {

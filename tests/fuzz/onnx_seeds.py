@@ -53,7 +53,16 @@ def window_cases():
         for padding in ({"pads": [1] * 2 * axes}, {"auto_pad": "SAME_LOWER"}):
             for group in (1, 4):
                 yield case("Conv", image, w(4, 4 // group, *[3] * axes), w(4), group=group, **window, **padding)
-            yield case("ConvTranspose", image, w(4, 1, *[2] * axes), w(2), group=2, **window, **padding, output_padding=[0] * axes)
+            yield case(
+                "ConvTranspose",
+                image,
+                w(4, 1, *[2] * axes),
+                w(2),
+                group=2,
+                **window,
+                **padding,
+                output_padding=[0] * axes,
+            )
             pool = {"kernel_shape": [2] * axes, "ceil_mode": 1, **window, **padding}
             yield case("MaxPool", image, **pool)
             yield case("AveragePool", image, count_include_pad=1, **pool)

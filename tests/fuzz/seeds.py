@@ -36,8 +36,15 @@ def npy_seeds():
     for shape in SHAPES:
         for code in TYPES.values():
             for byte_order, fortran_order in [("<", False), (">", True)]:
-                header = repr({"descr": byte_order + np.dtype(code).str[1:], "fortran_order": fortran_order, "shape": shape})
-                yield b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header.encode() + np.ones(shape, code).tobytes()
+                header = repr(
+                    {"descr": byte_order + np.dtype(code).str[1:], "fortran_order": fortran_order, "shape": shape}
+                )
+                yield (
+                    b"\x93NUMPY\1\0"
+                    + len(header).to_bytes(2, "little")
+                    + header.encode()
+                    + np.ones(shape, code).tobytes()
+                )
 
 
 def safetensors_seeds():
