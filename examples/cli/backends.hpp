@@ -11,8 +11,8 @@
 namespace cli {
 
 struct Backend {
-  ingot::BackendTable table = {};
-  ingot::PrepareKernel prepare = nullptr;  ///< For a back end on the host.
+  ingot::detail::BackendTable table = {};
+  ingot::detail::PrepareKernel prepare = nullptr;  ///< For a back end on the host.
   std::unique_ptr<ingot::DeviceProgram> (*load)(const ingot::Plan& plan, int index, const Options& options) = nullptr;
 };
 

@@ -70,7 +70,7 @@ void print_backend_shares(const ingot::Plan& plan) {
 }  // namespace
 
 ingot::Plan make_plan(ingot::Graph graph, const BackendNames& names, bool optimize) {
-  std::vector<ingot::BackendTable> tables;
+  std::vector<ingot::detail::BackendTable> tables;
   for (const Backend& backend : backends_named(names)) tables.push_back(backend.table);
   return ingot::detail::make_plan(std::move(graph), tables, {.optimize = optimize});
 }

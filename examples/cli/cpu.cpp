@@ -5,7 +5,9 @@
 
 namespace cli {
 
-Backend cpu_backend() { return {.table = ingot::backend_table<ingot::Cpu<>>, .prepare = &ingot::Cpu<>::prepare}; }
+Backend cpu_backend() {
+  return {.table = ingot::detail::backend_table<ingot::Cpu<>>, .prepare = &ingot::Cpu<>::prepare};
+}
 
 std::string cpu_instruction_set() { return xsimd::default_arch::name(); }
 

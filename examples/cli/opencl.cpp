@@ -26,7 +26,7 @@ std::unique_ptr<ingot::DeviceProgram> load(const ingot::Plan& plan, int index, c
 
 }  // namespace
 
-Backend opencl_backend() { return {.table = ingot::backend_table<OpenCl>, .load = load}; }
+Backend opencl_backend() { return {.table = ingot::detail::backend_table<OpenCl>, .load = load}; }
 
 std::string opencl_device_name(ingot::DeviceInstance& device) {
   return static_cast<OpenCl::Instance&>(device).device().getInfo<CL_DEVICE_NAME>();

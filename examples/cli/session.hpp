@@ -11,6 +11,7 @@
 #include "ingot/backends/cpu/thread_pool.hpp"
 #include "ingot/backends/reference/reference.hpp"
 #include "ingot/network/instance.hpp"
+#include "ingot/optimizer/refusal.hpp"
 
 namespace cli {
 
@@ -23,7 +24,7 @@ inline std::vector<Backend> backends_named(const BackendNames& names) {
     if (std::find(names.begin(), name, *name) != name) continue;
     backends.push_back(*name == "cpu" ? cpu_backend() : opencl_backend());
   }
-  backends.push_back({.table = ingot::backend_table<ingot::Reference>, .prepare = &ingot::Reference::prepare});
+  backends.push_back({.table = ingot::detail::backend_table<ingot::Reference>, .prepare = &ingot::Reference::prepare});
   return backends;
 }
 
@@ -69,19 +70,19 @@ class Session : public ingot::detail::Instance {
  private:
   static std::shared_ptr<const ingot::detail::Program> load(ingot::Plan plan, const ingot::Weights& weights,
                                                             const Options& options) {
+    if (const char* reason = ingot::detail::memory_refusal(plan)) throw ingot::Error(reason);
     auto program = std::make_shared<ingot::detail::Program>();
     program->plan = std::make_shared<const ingot::Plan>(std::move(plan));
     BackendNames names;
     for (const ingot::PlannedBackend& backend : program->plan->backends) names.emplace_back(backend.name);
     const std::vector<Backend> backends = backends_named(names);
+    std::vector<ingot::detail::PrepareKernel> by_backend;
     for (int i = 0; i < std::ssize(backends); ++i) {
+      by_backend.push_back(backends[i].prepare);
       ingot::detail::LoadedBackend& loaded = program->backends.emplace_back();
       if (backends[i].load != nullptr) loaded.device = backends[i].load(*program->plan, i, options);
     }
-    std::vector<ingot::PrepareKernel> by_node;
-    for (const ingot::Node& node : program->plan->graph.nodes) {
-      by_node.push_back(node.backend >= 0 ? backends[node.backend].prepare : backends.back().prepare);
-    }
+    const auto by_node = ingot::detail::dynamic_kernels(program->plan->graph, by_backend);
     if (const std::string fault = program->load(weights, by_node, nullptr); !fault.empty()) throw ingot::Error(fault);
     return program;
   }

@@ -92,7 +92,7 @@ TEST_CASE("the table shows fusions, kernels, memory and the reason for a fallbac
 TEST_CASE("names stay text in Graphviz") {
   const std::string dot =
       to_graphviz(plan_of([](auto x) { output(conv2d<pointwise>(x, "a\"];\n\\N&lt;名"), "out\""); }));
-  CHECK_THAT(dot, contains(R"(label="a\"];\n\\N&amp;lt;名\nconv2d\n)") && contains("n0 -> n3;") &&
+  CHECK_THAT(dot, contains(R"(label="a\"];\\x0a\\N&amp;lt;名\nconv2d\n)") && contains("n0 -> n3;") &&
                       contains(R"(output 0 out\""];)"));
 }
 

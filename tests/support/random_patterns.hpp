@@ -197,7 +197,8 @@ inline NodeId add_layer_of_any_rank(CaseBuilder& builder, NodeId x) {
     case 4: return add_normalise(builder, x);
     case 5: return builder.add(Softmax{axis}, {x});
     case 6: return builder.add(BatchNorm{.axis = axis}, x);
-    case 7: return builder.add(Concat{axis}, {perhaps_step(builder, x), builder.one_in(2) ? x : builder.operand(shape)});
+    case 7:
+      return builder.add(Concat{axis}, {perhaps_step(builder, x), builder.one_in(2) ? x : builder.operand(shape)});
     case 8: return builder.add(Dense{builder.among({1, 5, 16}), builder.one_in(2)}, x);
     case 9:
     case 10: return add_wider_operand(builder, x);

@@ -60,6 +60,7 @@ class AttentionPattern {
 
  private:
   static constexpr int most_factors = 4;
+  static constexpr int most_steps_back = 16;  // Each of many heads might otherwise walk the same long chain.
 
   /// [batch, heads, tokens, size] within the elements of a node.
   struct View {
@@ -138,7 +139,8 @@ class AttentionPattern {
   constexpr View source_of(View view, bool may_scale) {
     View best = view;
     int kept[] = {factors_[0].size(), factors_[1].size()};
-    for (bool moved = true; moved && subgraph_.contains(view.node);) {
+    bool moved = true;
+    for (int steps = 0; moved && steps < most_steps_back && subgraph_.contains(view.node); ++steps) {
       const NodeId id = view.node;
       if (graph_.is<Reshape>(id)) {
         view.node = graph_.input(id, 0);

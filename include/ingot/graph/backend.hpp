@@ -41,6 +41,8 @@ concept Backend = (HostBackend<B> || DeviceBackend<B>) && requires(const Graph& 
   { B::refusal(graph, id) } -> std::same_as<const char*>;
 };
 
+namespace detail {
+
 /// A host back end's `prepare`, or one instantiation of its `prepare_fixed`.
 using PrepareKernel = Kernel (*)(const Graph& graph, NodeId id, Constants constants);
 
@@ -53,8 +55,6 @@ struct BackendTable {
   KernelInfo (*describe)(const Graph& graph, NodeId id) = nullptr;
   const char* instruction_set = "";
 };
-
-namespace detail {
 
 template <class B>
 constexpr List<Substitution> substitute([[maybe_unused]] const Subgraph& subgraph) {
@@ -83,14 +83,9 @@ constexpr const char* instruction_set_of() {
   }
 }
 
-}  // namespace detail
-
 template <Backend B>
-inline constexpr BackendTable backend_table{B::name,
-                                            DeviceBackend<B>,
-                                            &B::refusal,
-                                            &detail::substitute<B>,
-                                            &detail::describe<B>,
-                                            detail::instruction_set_of<B>()};
+inline constexpr BackendTable backend_table{B::name,        DeviceBackend<B>, &B::refusal,
+                                            &substitute<B>, &describe<B>,     instruction_set_of<B>()};
 
+}  // namespace detail
 }  // namespace ingot

@@ -76,6 +76,8 @@ constexpr List<NodeId> call(Graph& graph, const Graph& callee, std::span<const N
   for (int i = 0; i < count; ++i) outputs.push_back(placed[callee.outputs[i].node]);
   return outputs;
 }
+
+/// The same with the inputs in braces.
 constexpr List<NodeId> call(Graph& graph, const Graph& callee, std::initializer_list<NodeId> inputs,
                             const Name& name = {}) {
   return call(graph, callee, std::span(inputs.begin(), inputs.size()), name);

@@ -31,6 +31,7 @@ class PackedBuffer {
   std::byte* data_ = nullptr;
 };
 
+/// The size of a `PackedBuffer`, and what goes into it.
 struct PackedLayout {
   std::size_t bytes = 0;
   unsigned inputs = 0;  ///< As `Kernel::packed_inputs`. With none, the buffer is never shared.

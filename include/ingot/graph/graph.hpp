@@ -1,6 +1,7 @@
 // The graph as a value, the same at compile time and at run time.
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 #include <span>
 #include <string_view>
@@ -168,8 +169,8 @@ struct Graph {
   }
 
   /// How many inputs and outputs the caller sees. They come first in their lists.
-  constexpr int input_count() const { return count_of(inputs, PortRole::plain); }
-  constexpr int output_count() const { return count_of(outputs, PortRole::plain); }
+  constexpr int input_count() const { return plain_count(inputs); }
+  constexpr int output_count() const { return plain_count(outputs); }
   constexpr int state_count() const { return outputs.size() - output_count(); }
   /// The input through which a run reads a state.
   constexpr const Port& state(int index) const { return inputs[input_count() + index]; }
@@ -258,10 +259,9 @@ struct Graph {
   }
 
  private:
-  static constexpr int count_of(const List<Port>& ports, PortRole role) {
-    int total = 0;
-    for (const Port& port : ports) total += port.role == role ? 1 : 0;
-    return total;
+  static constexpr int plain_count(const List<Port>& ports) {
+    const auto is_plain = [](const Port& port) { return port.role == PortRole::plain; };
+    return static_cast<int>(std::partition_point(ports.begin(), ports.end(), is_plain) - ports.begin());
   }
 
   static constexpr void insert(List<Port>& ports, Port port) {
@@ -272,9 +272,9 @@ struct Graph {
 
   /// Returns the input's name.
   constexpr Range change_role(NodeId input, PortRole role, int block_steps) {
-    int at = 0;
-    while (at < input_count() && inputs[at].node != input) ++at;
-    if (at == input_count()) detail::fail("node " + std::to_string(input) + " is not an input, or is a state already");
+    int at = input_count() - 1;
+    while (at >= 0 && inputs[at].node != input) --at;
+    if (at < 0) detail::fail("node " + std::to_string(input) + " is not an input, or is a state already");
     const Range label = inputs[at].name;
     for (; at + 1 < inputs.size(); ++at) inputs[at] = inputs[at + 1];
     inputs.pop_back();

@@ -8,6 +8,7 @@
 
 #include "ingot/graph/plan.hpp"
 #include "ingot/graph/plan_table.hpp"
+#include "ingot/graph/printable.hpp"
 
 namespace ingot {
 namespace detail {
@@ -15,13 +16,12 @@ namespace detail {
 /// Text for the inside of a quoted label, which Graphviz then shows as it is.
 inline std::string dot_escaped(std::string_view text) {
   std::string escaped;
-  for (const char c : text) {
+  for (const char c : printable(text)) {
     switch (c) {
       case '"': escaped += "\\\""; break;
       case '\\': escaped += "\\\\"; break;
       case '&': escaped += "&amp;"; break;
-      case '\n': escaped += "\\n"; break;
-      default: escaped += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+      default: escaped += c;
     }
   }
   return escaped;

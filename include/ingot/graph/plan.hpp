@@ -15,8 +15,10 @@ inline constexpr std::size_t device_alignment = 128;
 /// Stands for the host where the index of a device's back end is expected.
 inline constexpr int host = -1;
 
+/// The kind of memory that holds a tensor.
 enum class Storage { arena, input, output, constant };
 
+/// The enumerator as text.
 constexpr const char* name_of(Storage storage) {
   constexpr const char* names[] = {"arena", "input", "output", "constant"};
   return names[static_cast<int>(storage)];

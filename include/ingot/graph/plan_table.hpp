@@ -5,24 +5,36 @@
 #include <cstddef>
 #include <ostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ingot/graph/plan.hpp"
+#include "ingot/graph/printable.hpp"
 
 namespace ingot {
 namespace detail {
 
 using TableRow = std::vector<std::string>;
 
-/// Prints rows in aligned columns.
-inline void print_table(std::ostream& out, const std::vector<TableRow>& rows) {
+inline std::size_t character_count(const std::string& text) {
+  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+/// Prints rows in aligned columns, one line each. A very long cell pushes only its own row aside.
+inline void print_table(std::ostream& out, std::vector<TableRow> rows) {
+  constexpr std::size_t widest = 100;
   std::vector<std::size_t> widths(rows.front().size(), 0);
-  for (const TableRow& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  for (TableRow& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i]);
+      if (row[i].size() <= widest) widths[i] = std::max(widths[i], character_count(row[i]));
+    }
   }
   for (const TableRow& row : rows) {
     std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) line += row[i] + std::string(widths[i] - row[i].size() + 2, ' ');
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line += row[i] + std::string(widths[i] - std::min(widths[i], character_count(row[i])) + 2, ' ');
+    }
     out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
   }
 }
@@ -71,7 +83,7 @@ inline std::ostream& operator<<(std::ostream& out, const Plan& plan) {
          to_name(node.info).str(), detail::kernel_text(plan, id), detail::location_text(plan, id),
          node.refusal != nullptr ? std::string("not on ") + plan.backends[0].name + ": " + node.refusal : ""});
   }
-  detail::print_table(out, rows);
+  detail::print_table(out, std::move(rows));
   const auto print_arena = [&out](const char* owner, const ArenaSize& arena) {
     out << owner << " arena: " << arena.bytes << " bytes; largest live set: " << arena.peak_live_bytes << " bytes\n";
   };

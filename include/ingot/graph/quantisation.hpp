@@ -23,12 +23,14 @@ constexpr void with_rounding(Builder& graph) {
   set_rounding(graph, R);
 }
 
+namespace detail {
+
 /// Whether a node looks each byte of its second input up in a constant table of 256 bytes, by its bits.
 constexpr bool is_lookup(const Graph& graph, NodeId id) {
   if (!graph.is<Gather>(id)) return false;
   const Node& table = graph[graph.input(id, 0)];
-  return table.constant && detail::is_byte(table.info.type) && table.info.shape == Shape{256} &&
-         detail::is_byte(graph[graph.input(id, 1)].info.type);
+  return table.constant && is_byte(table.info.type) && table.info.shape == Shape{256} &&
+         is_byte(graph[graph.input(id, 1)].info.type);
 }
 
 /// Whether a node is a `Quantised` form of `L`.
@@ -37,7 +39,17 @@ constexpr bool is_quantised(const Graph& graph, NodeId id) {
   return graph.is<Quantised>(id) && graph.as<Quantised>(id).is<L>();
 }
 
-namespace detail {
+/// Whether two scales, or two zero points, are known to be equal.
+constexpr bool is_same_parameter(const Graph& graph, NodeId a, NodeId b) {
+  return a == b || (graph.is<Fill>(a) && graph[a].layer == graph[b].layer);
+}
+
+/// Whether the two inputs of `reader` from `scale` on are the scale and zero point of the quantised node `writer`.
+constexpr bool reads_grid_of(const Graph& graph, NodeId reader, int scale, NodeId writer) {
+  const int own = graph[writer].inputs.count - 2;
+  return is_same_parameter(graph, graph.input(reader, scale), graph.input(writer, own)) &&
+         is_same_parameter(graph, graph.input(reader, scale + 1), graph.input(writer, own + 1));
+}
 
 [[gnu::cold]] inline std::string scale_refusal(std::string_view name, float scale) {
   if (is_valid_scale(scale)) return {};

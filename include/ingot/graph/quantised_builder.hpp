@@ -115,42 +115,56 @@ constexpr auto quantised_with_weights(QuantisedTensor<T, S> x, const Name& name)
 
 }  // namespace detail
 
-/// These four read the weights `name +` ".weight" (i8, with the zero point 0), ".weight_scale" (one for each output
+/// A convolution with the weights `name +` ".weight" (i8, with the zero point 0), ".weight_scale" (one for each output
 /// channel) and ".bias" (i32), and the output's ".scale" and ".zero_point".
 template <Conv2d L, class T, Shape S>
 constexpr auto conv2d(QuantisedTensor<T, S> x, const Name& name) {
   return detail::quantised_with_weights<L>(x, name);
 }
+
+/// A depthwise convolution, with weights named as for `conv2d`.
 template <DepthwiseConv2d L, class T, Shape S>
 constexpr auto depthwise_conv2d(QuantisedTensor<T, S> x, const Name& name) {
   return detail::quantised_with_weights<L.for_input(S)>(x, name);
 }
+
+/// A transposed convolution, with weights named as for `conv2d`.
 template <TransposedConv2d L, class T, Shape S>
 constexpr auto transposed_conv2d(QuantisedTensor<T, S> x, const Name& name) {
   return detail::quantised_with_weights<L>(x, name);
 }
+
+/// A dense layer, with weights named as for `conv2d`.
 template <Dense L, class T, Shape S>
 constexpr auto dense(QuantisedTensor<T, S> x, const Name& name) {
   return detail::quantised_with_weights<L>(x, name);
 }
 
-/// These are told the output's quantisation.
+/// The matrix product, with the quantisation `to`.
 template <MatMul L = MatMul{}, class T>
 constexpr auto matmul(auto a, auto b, Quantisation<T> to) {
   return quantised<L>(a, b, to);
 }
+
+/// `x + y`, with the quantisation `to`.
 template <class T>
 constexpr auto add(auto x, auto y, Quantisation<T> to) {
   return quantised<Elementwise{Op::add}>(x, y, to);
 }
+
+/// `x - y`, with the quantisation `to`.
 template <class T>
 constexpr auto subtract(auto x, auto y, Quantisation<T> to) {
   return quantised<Elementwise{Op::subtract}>(x, y, to);
 }
+
+/// `x * y`, with the quantisation `to`.
 template <class T>
 constexpr auto multiply(auto x, auto y, Quantisation<T> to) {
   return quantised<Elementwise{Op::multiply}>(x, y, to);
 }
+
+/// The same reals, with the quantisation `to`.
 template <class T>
 constexpr auto requantise(auto x, Quantisation<T> to) {
   return quantised<Requantise{}>(x, to);
@@ -179,47 +193,67 @@ constexpr auto concat(QuantisedTensor<T, S> first, QuantisedTensor<T, Others>...
   return with_quantisation(concat<Axis>(first.values, alike(rest)...), to);
 }
 
-/// The rest keep the quantisation of their input.
+/// `x` between two real bounds. This and the layers below keep the quantisation of their input.
 template <auto Low, auto High, class T, Shape S>
 constexpr auto clamp(QuantisedTensor<T, S> x) {
   return quantised<Elementwise{Op::clamp, float(Low), float(High)}>(x, x.quantisation);
 }
+
+/// `max(x, 0)`.
 template <class T, Shape S>
 constexpr auto relu(QuantisedTensor<T, S> x) {
   return quantised<Elementwise{Op::relu}>(x, x.quantisation);
 }
+
+/// `x` between 0 and 6.
 template <class T, Shape S>
 constexpr auto relu6(QuantisedTensor<T, S> x) {
   return clamp<0, 6>(x);
 }
+
+/// The largest value in each window.
 template <Pool2d L, class T, Shape S>
 constexpr auto max_pool(QuantisedTensor<T, S> x) {
   return quantised<L.as(Pooling::max)>(x, x.quantisation);
 }
+
+/// The mean of each window.
 template <Pool2d L, class T, Shape S>
 constexpr auto average_pool(QuantisedTensor<T, S> x) {
   return quantised<L.as(Pooling::average)>(x, x.quantisation);
 }
+
+/// The image at another size.
 template <Resize L, class T, Shape S>
 constexpr auto resize(QuantisedTensor<T, S> x) {
   return quantised<L>(x, x.quantisation);
 }
+
+/// `x` with a border.
 template <Pad L, class T, Shape S>
 constexpr auto pad(QuantisedTensor<T, S> x) {
   return quantised<L>(x, x.quantisation);
 }
+
+/// The same elements in another shape.
 template <Shape To, class T, Shape S>
 constexpr auto reshape(QuantisedTensor<T, S> x) {
   return with_quantisation(reshape<To>(x.values), x.quantisation);
 }
+
+/// All axes but the first as one.
 template <class T, Shape S>
 constexpr auto flatten(QuantisedTensor<T, S> x) {
   return with_quantisation(flatten(x.values), x.quantisation);
 }
+
+/// The axes in another order.
 template <int... Permutation, class T, Shape S>
 constexpr auto transpose(QuantisedTensor<T, S> x) {
   return with_quantisation(transpose<Permutation...>(x.values), x.quantisation);
 }
+
+/// A part of `x`.
 template <Slice L, class T, Shape S>
 constexpr auto slice(QuantisedTensor<T, S> x) {
   return with_quantisation(slice<L>(x.values), x.quantisation);

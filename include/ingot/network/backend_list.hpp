@@ -63,8 +63,8 @@ struct BackendList {
     return index;
   }();
 
-  /// The function that prepares a node of a back end with run-time extents. Null for a device.
-  static PrepareKernel dynamic_kernel(int backend) {
+  /// For each back end, the function that prepares a node with run-time extents. Null for a device.
+  static std::array<PrepareKernel, sizeof...(Bs)> prepare_functions() {
     const auto of = []<class B>() -> PrepareKernel {
       if constexpr (HostBackend<B>) {
         return &B::prepare;
@@ -72,7 +72,7 @@ struct BackendList {
         return nullptr;
       }
     };
-    return std::array{of.template operator()<Bs>()...}[backend];
+    return { of.template operator()<Bs>()... };
   }
 
   template <class... Options>

@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "ingot/network/backend_list.hpp"
 #include "ingot/network/instance.hpp"
@@ -141,13 +140,11 @@ class DynamicNetwork : public detail::Instance {
 
  private:
   static Result<Packed> load(Graph graph, Weights& weights, const auto&... options) {
-    if (graph.outputs.empty()) return Error("the graph has no output; mark one with output()");
+    if (const char* reason = detail::graph_refusal(graph)) return Error(reason);
     const auto plan =
         std::make_shared<const Plan>(make_plan(std::move(graph), detail::options_among<PlanOptions>(options...)));
-    std::vector<PrepareKernel> by_node;
-    for (const Node& node : plan->graph.nodes) {
-      by_node.push_back(node.backend >= 0 ? BackendList::dynamic_kernel(node.backend) : &Reference::prepare);
-    }
+    if (const char* reason = detail::memory_refusal(*plan)) return Error(reason);
+    const auto by_node = detail::dynamic_kernels(plan->graph, BackendList::prepare_functions());
     const auto cache = detail::options_among<WeightCache>(options...);
     auto loaded = BackendList::load(plan, weights, by_node, options..., cache);
     if (!loaded) return Error(loaded.error());

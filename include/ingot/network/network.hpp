@@ -123,6 +123,7 @@ class Network : public detail::Instance {
  private:
   static auto load(Weights& weights, const auto&... options) {
     static_assert((!std::is_same_v<decltype(options), const PlanOptions&> && ...), "a Network is always optimised");
+    static_assert(detail::memory_refusal(plan) == nullptr, "an arena, or the inputs and outputs, pass max_arena_bytes");
     const std::shared_ptr<const Plan> unowned(std::shared_ptr<void>(), &plan);
     return BackendList::load(unowned, weights, detail::static_kernels<plan, BackendList>(), options...);
   }

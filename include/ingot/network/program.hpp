@@ -17,6 +17,15 @@ struct LoadedBackend {
   ExecutorRef (*executor)(ExecutorRef passed) = [](ExecutorRef passed) { return passed; };
 };
 
+/// What prepares each node with run-time extents, given what does for each back end. The last takes the constants.
+inline std::vector<PrepareKernel> dynamic_kernels(const Graph& graph, std::span<const PrepareKernel> by_backend) {
+  std::vector<PrepareKernel> by_node;
+  for (const Node& node : graph.nodes) {
+    by_node.push_back(node.backend >= 0 ? by_backend[node.backend] : by_backend.back());
+  }
+  return by_node;
+}
+
 struct Program {
   std::shared_ptr<const Plan> plan;
   std::vector<LoadedBackend> backends;

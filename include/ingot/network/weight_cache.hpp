@@ -58,7 +58,8 @@ class SharedWeightStore final : public WeightStore {
   std::shared_ptr<Buffer> packed(const Plan& plan, NodeId id, const Constants& constants, PackedLayout layout,
                                  const Packing& pack) override {
     PackingKey key = PackingKey::of(plan, id, constants, layout);
-    const std::size_t digest = key.numbers.back();
+    std::size_t digest = 0;
+    for (const std::size_t number : key.numbers) digest = digest * 1000003 + number;
     const std::scoped_lock lock(mutex_);
     for (auto [entry, end] = packed_.equal_range(digest); entry != end; ++entry) {
       if (auto found = entry->second.buffer.lock(); found && entry->second.key == key) return found;

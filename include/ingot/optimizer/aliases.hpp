@@ -1,6 +1,9 @@
 // Decides which tensors share a block of memory: views, parts of a concat, and results computed in place.
 #pragma once
 
+#include <cstddef>
+#include <utility>
+
 #include "ingot/graph/plan.hpp"
 
 namespace ingot::detail {
@@ -78,6 +81,18 @@ class Aliases {
     entries_[id].parent = graph_.input(id, 0);
     entries_[id].offset = offset;
     entries_[id].is_view = true;
+    shorten(id);
+  }
+
+  /// Hangs a node and its ancestors straight on their root, or nested views would take quadratic time.
+  constexpr void shorten(NodeId id) {
+    if (entries_[id].parent < 0) return;
+    const NodeId top = root(id);
+    for (std::size_t offset = offset_in_root(id); entries_[id].parent != top;) {
+      Entry& entry = entries_[id];
+      id = std::exchange(entry.parent, top);
+      offset -= std::exchange(entry.offset, offset);
+    }
   }
 
   constexpr bool can_start_at(NodeId id, std::size_t offset) const {
@@ -97,6 +112,7 @@ class Aliases {
   constexpr void alias_concat(NodeId id) {
     const Shape& shape = graph_.shape(id);
     if (!is_plain(id) || shape.size(0, shape.axis(graph_.as<Concat>(id).axis)) != 1) return;
+    for (const NodeId input : graph_.inputs_of(id)) shorten(input);
     List<NodeId> placed;
     std::size_t offset = 0;
     for (const NodeId input : graph_.inputs_of(id)) {
@@ -118,6 +134,7 @@ class Aliases {
 
   constexpr void find_lifetimes() {
     for (const NodeId id : computed_) {
+      shorten(id);
       Entry& own = entries_[root(id)];
       if (own.first_use < 0) own.first_use = id;
       own.last_use = id;

@@ -41,13 +41,21 @@ class Holes {
     holes_[at] = {begin, end};
     join(at + 1);
     join(at);
+    if (holes_.size() > most_holes) erase(smallest());
   }
 
  private:
+  static constexpr int most_holes = 2048;  // Each call scans them, so past this many the smallest goes unused.
+
   struct Hole {
     std::size_t begin = 0;
     std::size_t end = 0;
   };
+
+  constexpr int smallest() const {
+    const auto is_smaller = [](const Hole& a, const Hole& b) { return a.end - a.begin < b.end - b.begin; };
+    return static_cast<int>(std::min_element(holes_.begin(), holes_.end(), is_smaller) - holes_.begin());
+  }
 
   constexpr void erase(int index) {
     for (int i = index + 1; i < holes_.size(); ++i) holes_[i - 1] = holes_[i];

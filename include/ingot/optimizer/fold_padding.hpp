@@ -3,8 +3,8 @@
 
 #include <limits>
 
+#include "ingot/graph/quantisation.hpp"
 #include "ingot/optimizer/editor.hpp"
-#include "ingot/optimizer/fold_quantised_clamp.hpp"
 
 namespace ingot::detail {
 
@@ -39,7 +39,8 @@ constexpr void fold_padding(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
   if (is_quantised<Conv2d>(graph, id)) return fold_quantised_padding(editor, id);
   if (!graph.is<Conv2d>(id) && !graph.is<Pool2d>(id)) return;
-  while (graph.is<Pad>(graph.input(id, 0))) {
+  constexpr int most_pads = 4;  // Each of many readers might otherwise walk the same long chain.
+  for (int pads = 0; pads < most_pads && graph.is<Pad>(graph.input(id, 0)); ++pads) {
     const NodeId padded = graph.input(id, 0);
     const auto pad = graph.as<Pad>(padded);
     if (pad.mode != PadMode::constant || !pads_only_the_image(pad)) return;

@@ -8,18 +8,6 @@
 
 namespace ingot::detail {
 
-/// Whether two scales, or two zero points, are known to be equal.
-constexpr bool is_same_parameter(const Graph& graph, NodeId a, NodeId b) {
-  return a == b || (graph.is<Fill>(a) && graph[a].layer == graph[b].layer);
-}
-
-/// Whether the two inputs of `reader` from `scale` on are the scale and zero point of the quantised node `writer`.
-constexpr bool reads_grid_of(const Graph& graph, NodeId reader, int scale, NodeId writer) {
-  const int own = graph[writer].inputs.count - 2;
-  return is_same_parameter(graph, graph.input(reader, scale), graph.input(writer, own)) &&
-         is_same_parameter(graph, graph.input(reader, scale + 1), graph.input(writer, own + 1));
-}
-
 constexpr void fold_quantised_clamp(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
   if (!is_quantised<Elementwise>(graph, id)) return;

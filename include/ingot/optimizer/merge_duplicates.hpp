@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 
 #include "ingot/optimizer/editor.hpp"
 
@@ -13,6 +15,9 @@ constexpr unsigned definition_hash(const Graph& graph, const Node& node) {
   const NodeId* inputs = graph.edges.begin() + node.inputs.first;
   for (int i = 0; i < node.inputs.count; ++i) hash = hash * 1000003U + static_cast<unsigned>(inputs[i]);
   if (node.inputs.count > 0) return hash;
+  if (const Fill* fill = std::get_if<Fill>(&node.layer)) {
+    return hash + static_cast<unsigned>(std::bit_cast<std::uint64_t>(fill->value) % 4294967291U);
+  }
   const char* name = graph.chars.begin() + node.name.first;
   for (const char* end = name + node.name.count; name != end; ++name) hash = hash * 31U + static_cast<unsigned>(*name);
   return hash;
@@ -24,6 +29,8 @@ constexpr bool same_definition(const Graph& graph, NodeId a, NodeId b) {
 }
 
 constexpr void merge_duplicates(Editor& editor) {
+  // Nodes that differ only in attributes share a bucket. To miss a twin among thousands costs less than to seek it.
+  constexpr int most_comparisons = 64;
   const int size = editor.graph.size();
   List<NodeId> buckets(size + 1, -1);
   List<NodeId> next(size, -1);
@@ -31,7 +38,7 @@ constexpr void merge_duplicates(Editor& editor) {
   editor.apply([&](Editor& edit, NodeId id) {
     const unsigned hash = hashes[id] = definition_hash(edit.graph, edit.graph[id]);
     NodeId& bucket = buckets[static_cast<int>(hash % static_cast<unsigned>(size + 1))];
-    for (NodeId other = bucket; other >= 0; other = next[other]) {
+    for (int other = bucket, left = most_comparisons; other >= 0 && left > 0; other = next[other], --left) {
       if (hashes[other] == hash && same_definition(edit.graph, id, other)) return edit.replace(id, other);
     }
     next[id] = bucket;

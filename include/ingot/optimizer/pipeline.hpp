@@ -17,12 +17,14 @@
 #include "ingot/optimizer/merge_transposes.hpp"
 #include "ingot/optimizer/partition.hpp"
 #include "ingot/optimizer/reduce_as_pool.hpp"
+#include "ingot/optimizer/refusal.hpp"
 #include "ingot/optimizer/sink_reshapes.hpp"
 #include "ingot/optimizer/sink_transposes.hpp"
 #include "ingot/optimizer/tabulate.hpp"
 
 namespace ingot {
 
+/// How a `DynamicNetwork` plans its graph.
 struct PlanOptions {
   /// False runs each layer as it was recorded, with no rewrite and no fusion.
   bool optimize = true;
@@ -65,7 +67,7 @@ constexpr void rewrite(Editor& editor) {
 }
 
 constexpr Plan make_plan(Graph graph, Backends backends, const PlanOptions& options = {}) {
-  if (graph.outputs.empty()) fail("the graph has no output; mark one with output()");
+  if (const char* reason = graph_refusal(graph)) fail(reason);
   Editor editor(std::move(graph));
   if (options.optimize) rewrite(editor);
   separate_outputs(editor);

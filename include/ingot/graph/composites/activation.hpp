@@ -5,6 +5,7 @@
 
 namespace ingot {
 
+/// The function of an `Activation`.
 enum class Curve {
   selu,              ///< beta * elu(x, alpha)
   celu,              ///< x < 0 ? alpha * (exp(x / alpha) - 1) : x

@@ -23,6 +23,7 @@ constexpr const char* check_blocks(const Shape& image, Size2d block, const Paddi
 
 }  // namespace detail
 
+/// Spreads each pixel's channels over a block of pixels.
 struct DepthToSpace {
   Size2d block = 2;
   BlockOrder order = BlockOrder::channels_inner;
@@ -45,6 +46,7 @@ struct DepthToSpace {
   }
 };
 
+/// Undoes `DepthToSpace`.
 struct SpaceToDepth {
   Size2d block = 2;
   BlockOrder order = BlockOrder::channels_inner;

@@ -7,6 +7,7 @@
 
 namespace ingot {
 
+/// What a `CompoundReduce` computes.
 enum class Compound { l1, l2, sum_of_squares, log_sum, log_sum_exp };
 
 /// Input: f32 or f64, or integers for `l1` and `sum_of_squares`. See `Reduce`.

@@ -30,6 +30,7 @@ struct Tile {
   }
 };
 
+/// The elements in the opposite order along these axes.
 struct Reverse {
   Axes axes = {};
 
