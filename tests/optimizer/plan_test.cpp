@@ -1,8 +1,13 @@
 // The memory plan, and how plans print.
+#include <algorithm>
+#include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "ingot/graph/builder.hpp"
 #include "ingot/graph/graphviz.hpp"
+#include "ingot/network/dynamic_network.hpp"
 #include "support/catch.hpp"
 #include "support/random_graphs.hpp"
 #include "support/run.hpp"
@@ -94,6 +99,69 @@ TEST_CASE("names stay text in Graphviz") {
       to_graphviz(plan_of([](auto x) { output(conv2d<pointwise>(x, "a\"];\n\\N&lt;名"), "out\""); }));
   CHECK_THAT(dot, contains(R"(label="a\"];\\x0a\\N&amp;lt;名\nconv2d\n)") && contains("n0 -> n3;") &&
                       contains(R"(output 0 out\""];)"));
+}
+
+TEST_CASE("a name is shown as one line of valid UTF-8") {
+  const std::pair<std::string, std::string> names[] = {
+      {"имя 名 🙂 \"'", "имя 名 🙂 \"'"},
+      {"a\r\nb\x1b[2J\x7f", R"(a\x0d\x0ab\x1b[2J\x7f)"},
+      {std::string("a\0b", 3), R"(a\x00b)"},
+      {"\xff \xc0\xa2 \xed\xa0\x80 \xe5\x90", R"(\xff \xc0\xa2 \xed\xa0\x80 \xe5\x90)"},
+      {"\xc2\x85 \xe2\x80\xa8", R"(\xc2\x85 \xe2\x80\xa8)"},
+      {std::string(20000, 'n'), std::string(500, 'n') + "..."}};
+  const auto lines = [](const std::string& text) { return std::ranges::count(text, '\n'); };
+  const auto plan_named = [](const std::string& name) {
+    Graph graph;
+    graph.add_output(graph.add(Softmax{}, {graph.add_input({ElementType::f32, {3}})}));
+    graph.outputs[0].name = graph.nodes[1].name = {graph.chars.size(), static_cast<int>(name.size())};
+    graph.chars.append(name.data(), static_cast<int>(name.size()));
+    return cpu_plan(graph);
+  };
+  for (const auto& [name, shown] : names) {
+    const Plan plan = plan_named(name);
+    CHECK_THAT(table_of(plan), contains("1  " + shown + "  "));
+    CHECK(lines(table_of(plan)) == lines(table_of(plan_named("plain"))));
+    CHECK(lines(to_graphviz(plan)) == lines(to_graphviz(plan_named("plain"))));
+  }
+}
+
+TEST_CASE("a network past the limits is refused before it is given memory") {
+  const auto refusal = [](Graph graph) { return DynamicNetwork<Reference>::create(std::move(graph)).error(); };
+  const auto wide = [](bool are_outputs) {
+    Graph graph;
+    NodeId x = graph.add_input({ElementType::f32, {1 << 30}});
+    std::vector<NodeId> kept;
+    for (int i = 0; i < 20; ++i) kept.push_back(x = graph.add(Softmax{}, {x}));
+    for (const NodeId id : kept) {
+      if (are_outputs) graph.add_output(id);
+      x = graph.add(Elementwise{Op::add}, {x, id});
+    }
+    if (!are_outputs) graph.add_output(x);
+    return graph;
+  };
+  CHECK_THAT(refusal(wide(false)), contains("arena is larger than the limit of 64 GiB"));
+  CHECK_THAT(refusal(wide(true)), contains("inputs and outputs are larger than the limit of 64 GiB"));
+
+  Graph many;
+  many.add_output(many.add_input({}));
+  const Node input = many[0];
+  many.nodes = List<Node>::borrow(&input, max_nodes + 1);  // They are only counted.
+  CHECK_THAT(refusal(std::move(many)), contains("limit of 1,000,000 nodes"));
+}
+
+TEST_CASE("blocks stay apart when an arena has more holes than are remembered") {
+  constexpr int count = 6000;
+  List<detail::Block> blocks;
+  for (int i = 0; i < count; ++i) blocks.push_back({64, 0, i % 2 == 0 ? 0 : 1});
+  for (int i = 0; i < count / 2; ++i) blocks.push_back({64, 1, 1});
+  const ArenaSize arena = detail::place_blocks(blocks);
+  std::set<std::size_t> offsets;
+  for (const detail::Block& block : blocks) {
+    if (block.last_use == 1) offsets.insert(block.offset);
+  }
+  CHECK(offsets.size() == count);
+  CHECK(*offsets.rbegin() + 64 == arena.bytes);
+  CHECK(arena.bytes < arena.peak_live_bytes * 6 / 5);
 }
 
 TEST_CASE("thousands of blocks that are live together are placed apart") {
