@@ -71,7 +71,10 @@ if(NOT INGOT_ARCH STREQUAL native)
   return()
 endif()
 
-ingot_add_tests(tensor ALSO layers graph optimizer backends/reference NAME core)
+ingot_add_tests(tensor ALSO layers graph optimizer backends/reference random NAME core)
+if(INGOT_THOROUGH_TESTS)
+  add_subdirectory(random/compiled)
+endif()
 ingot_add_tests(network)
 ingot_add_tests(examples OPTIMISED)
 ingot_add_tests(formats ingot::formats

@@ -108,7 +108,8 @@ TEST_CASE("a name is shown as one line of valid UTF-8") {
       {std::string("a\0b", 3), R"(a\x00b)"},
       {"\xff \xc0\xa2 \xed\xa0\x80 \xe5\x90", R"(\xff \xc0\xa2 \xed\xa0\x80 \xe5\x90)"},
       {"\xc2\x85 \xe2\x80\xa8", R"(\xc2\x85 \xe2\x80\xa8)"},
-      {std::string(20000, 'n'), std::string(500, 'n') + "..."}};
+      {std::string(15, 'a') + "名名" + std::string(20000, 'n') + "字字" + std::string(28, 'z'),
+       std::string(15, 'a') + "名...字" + std::string(28, 'z')}};
   const auto lines = [](const std::string& text) { return std::ranges::count(text, '\n'); };
   const auto plan_named = [](const std::string& name) {
     Graph graph;

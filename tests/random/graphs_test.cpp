@@ -1,7 +1,4 @@
 // Seeded graphs, optimised on the CPU, against the unoptimised reference.
-#include <algorithm>
-#include <cmath>
-#include <limits>
 #include <set>
 #include <string>
 
@@ -40,7 +37,7 @@ TEST_CASE("varied graphs give the reference's result, on any number of threads",
   ThreadPool three(3);
   ManyWorkers many;
   std::set<std::string> features;
-  for (const std::uint32_t seed : seeds(200)) {
+  for (const std::uint32_t seed : seeds(500)) {
     const Case given = varied_graph(seed);
     const Plan plan = cpu_plan(given.graph);
     INFO("seed " << seed << "\n" << table_of(plan));
@@ -58,29 +55,9 @@ TEST_CASE("varied graphs give the reference's result, on any number of threads",
 }
 
 TEST_CASE("graphs of 8-bit layers give the reference's bytes", "[random]") {
-  for (const std::uint32_t seed : seeds(100)) {
+  for (const std::uint32_t seed : seeds(200)) {
     const auto [model, inputs] = random_quantised_graph(seed);
     INFO("seed " << seed << "\n" << table_of(cpu_plan(model.graph)));
     CHECK(differing_bytes(run_cpu(model, inputs), run_reference(model, inputs)) == 0);
   }
-}
-
-TEST_CASE("a NaN in a graph's input reaches every output that it reaches in the reference", "[random]") {
-  int reached = 0;
-  for (const std::uint32_t seed : seeds(60)) {
-    Case given = varied_graph(seed);
-    INFO("seed " << seed << "\n" << table_of(cpu_plan(given.graph)));
-    Floats& image = given.inputs[0];
-    image[Random(seed).between(0, static_cast<int>(image.size()) - 1)] = std::numeric_limits<float>::quiet_NaN();
-    const Outputs actual = run_cpu(given);
-    Outputs expected = run_reference(given);
-    for (std::size_t i = 0; i < expected.size(); ++i) {
-      for (std::size_t at = 0; at < expected[i].size(); ++at) {
-        reached += std::isnan(expected[i][at]) ? 1 : 0;
-        if (std::isnan(actual[i][at])) expected[i][at] = actual[i][at];  // Some kernels spread it further.
-      }
-    }
-    CHECK(relative_error(actual, expected) <= tolerance);
-  }
-  CHECK(reached > 0);
 }

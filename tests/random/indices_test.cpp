@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "ingot/backends/reference/values.hpp"
-#include "support/catch.hpp"
 #include "support/cases.hpp"
+#include "support/catch.hpp"
 #include "support/run_tensors.hpp"
 #include "support/single_layer.hpp"
 

@@ -115,6 +115,7 @@ class Grower {
 
   NodeId add_layer(NodeId x) {
     const Shape shape = builder_.shape(x);
+    if (std::ranges::max(shape) > 256) return add_step(builder_, x);  // Some layers would square that extent.
     switch (builder_.between(0, 25)) {
       case 0: return add_conv(builder_, x);
       case 1: return add_depthwise(builder_, x);

@@ -37,6 +37,7 @@ class Drawing : public Random {
   /// Powers of two make exact ties common.
   Grid grid(float scale) {
     const ElementType type = one_in(3) ? ElementType::u8 : ElementType::i8;
+    scale = std::clamp(scale, 1e-36F, 1e36F);
     const int point = one_in(3) ? among({0, 128, 255}) : between(0, 255);
     return {is_dyadic_ ? std::exp2(std::round(std::log2(scale))) : scale * real(0.7F, 1.4F),
             type == ElementType::i8 ? point - 128 : point, type};

@@ -38,7 +38,7 @@ inline std::string to_graphviz(const Plan& plan) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].constant) continue;
     dot << "  n" << id << " [label=\"";
-    if (!graph.name(id).empty()) dot << detail::dot_escaped(graph.name(id)) << "\\n";
+    if (!graph.name(id).empty()) dot << detail::dot_escaped(detail::short_name(graph.name(id))) << "\\n";
     dot << detail::dot_escaped(plan.operations(id).view()) << "\\n"
         << to_name(graph[id].info).view() << "\\n"
         << detail::dot_escaped(detail::kernel_text(plan, id)) << "\", style=";
@@ -53,8 +53,9 @@ inline std::string to_graphviz(const Plan& plan) {
   }
   for (int i = 0; i < graph.outputs.size(); ++i) {
     const Port& output = graph.outputs[i];
-    dot << "  out" << i << " [shape=oval, label=\"output " << i << " " << detail::dot_escaped(graph.text(output.name))
-        << "\"];\n  n" << output.node << " -> out" << i << ";\n";
+    dot << "  out" << i << " [shape=oval, label=\"output " << i << " "
+        << detail::dot_escaped(detail::short_name(graph.text(output.name))) << "\"];\n  n" << output.node << " -> out"
+        << i << ";\n";
   }
   dot << "}\n";
   return dot.str();

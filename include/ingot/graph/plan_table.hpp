@@ -16,18 +16,14 @@ namespace detail {
 
 using TableRow = std::vector<std::string>;
 
-inline std::size_t character_count(const std::string& text) {
-  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
-}
-
 /// Prints rows in aligned columns, one line each. A very long cell pushes only its own row aside.
 inline void print_table(std::ostream& out, std::vector<TableRow> rows) {
-  constexpr std::size_t widest = 100;
+  constexpr std::size_t widest = 60;
   std::vector<std::size_t> widths(rows.front().size(), 0);
   for (TableRow& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       row[i] = printable(row[i]);
-      if (row[i].size() <= widest) widths[i] = std::max(widths[i], character_count(row[i]));
+      if (const std::size_t width = character_count(row[i]); width <= widest) widths[i] = std::max(widths[i], width);
     }
   }
   for (const TableRow& row : rows) {
@@ -79,7 +75,7 @@ inline std::ostream& operator<<(std::ostream& out, const Plan& plan) {
       if (!graph[input].constant) reads += (reads.empty() ? "" : ",") + std::to_string(row_of[input]);
     }
     rows.push_back(
-        {std::to_string(row_of[id]), std::string(graph.name(id)), plan.operations(id).str(), reads,
+        {std::to_string(row_of[id]), detail::short_name(graph.name(id)), plan.operations(id).str(), reads,
          to_name(node.info).str(), detail::kernel_text(plan, id), detail::location_text(plan, id),
          node.refusal != nullptr ? std::string("not on ") + plan.backends[0].name + ": " + node.refusal : ""});
   }

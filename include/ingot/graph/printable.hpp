@@ -1,6 +1,7 @@
 // Names from a model as text that can be shown.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -24,19 +25,38 @@ constexpr std::size_t printable_length(std::string_view text) {
   return code >= least[length - 2] && is_character && !breaks_or_turns_line ? length : 0;
 }
 
-/// One line of valid UTF-8, with `\xNN` for each byte that could not be shown. A very long name loses its end.
+/// One line of valid UTF-8, with `\xNN` for each byte that could not be shown.
 inline std::string printable(std::string_view name) {
-  constexpr std::size_t most_bytes = 500;
   constexpr const char* digits = "0123456789abcdef";
   std::string text;
-  while (!name.empty() && text.size() < most_bytes) {
+  while (!name.empty()) {
     const std::size_t length = printable_length(name);
     const auto byte = static_cast<unsigned char>(name[0]);
-    text +=
-        length > 0 ? std::string(name.substr(0, length)) : std::string{'\\', 'x', digits[byte / 16], digits[byte % 16]};
+    if (length == 0) text += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
+    text += name.substr(0, length);
     name.remove_prefix(length > 0 ? length : 1);
   }
-  return name.empty() ? text : text + "...";
+  return text;
+}
+
+constexpr bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+
+inline std::size_t character_count(std::string_view text) { return std::ranges::count_if(text, starts_character); }
+
+/// `printable`, without the middle of a long name. Converters join the names of all the layers that they fuse.
+inline std::string short_name(std::string_view name) {
+  constexpr std::size_t head = 16;
+  constexpr std::size_t tail = 29;
+  const std::string text = printable(name);
+  const std::size_t count = character_count(text);
+  if (count <= head + 3 + tail) return text;
+  std::string kept;
+  for (std::size_t seen = 0; const char byte : text) {
+    seen += starts_character(byte) ? 1 : 0;
+    if (seen == head + 1 && starts_character(byte)) kept += "...";
+    if (seen <= head || seen > count - tail) kept += byte;
+  }
+  return kept;
 }
 
 }  // namespace ingot::detail

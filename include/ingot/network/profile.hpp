@@ -6,6 +6,7 @@
 #include <ostream>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ingot/graph/plan_table.hpp"
@@ -60,12 +61,12 @@ inline std::ostream& operator<<(std::ostream& out, const Profile& profile) {
   std::vector<detail::TableRow> rows{{"name", "operations", "result", "kernel", "      us", "       %", " GFLOP/s"}};
   for (const StepProfile& step : profile.steps) {
     const bool timed = step.seconds > 0;
-    rows.push_back({step.name, step.operations, step.result, step.kernel, one_decimal(step.seconds * 1e6),
-                    timed ? one_decimal(100 * step.seconds / total) : "",
+    rows.push_back({detail::short_name(step.name), step.operations, step.result, step.kernel,
+                    one_decimal(step.seconds * 1e6), timed ? one_decimal(100 * step.seconds / total) : "",
                     timed ? one_decimal(static_cast<double>(step.flops) / step.seconds * 1e-9) : ""});
   }
   rows.push_back({"total", "", "", "", one_decimal(total * 1e6)});
-  detail::print_table(out, rows);
+  detail::print_table(out, std::move(rows));
   return out;
 }
 

@@ -294,6 +294,20 @@ TEST_CASE("an index out of range fails the run") {
   CHECK_THROWS_WITH(run_layer(Gather{}, {data, list_of<std::uint64_t>({~std::uint64_t{0}})}), failed);
 }
 
+TEST_CASE("NaN and infinity in softmax, reductions, pools and activations") {
+  const TensorData lines = tensor_of({4, 2}, {-infinity, 1, 1, not_a_number, infinity, 1, -infinity, -infinity});
+  const float nan = not_a_number;
+  expect_layer(Softmax{}, {lines}, tensor_of({4, 2}, {0, 1, nan, nan, nan, nan, nan, nan}));
+  expect_layer(Reduce{Reduction::max, {1}}, {lines}, list_of({1, nan, infinity, -infinity}));
+  expect_layer(Reduce{Reduction::min, {1}}, {lines}, list_of({-infinity, nan, 1, -infinity}));
+  expect_layer(Pool2d{.kernel = {1, 2}}, {lines.reshaped({1, 4, 2, 1})},
+               tensor_of({1, 4, 1, 1}, {1, nan, infinity, -infinity}));
+  const TensorData special = list_of({nan, infinity, -infinity});
+  expect_layer(Elementwise{Op::relu}, {special}, list_of({nan, infinity, 0}));
+  expect_layer(Elementwise{Op::clamp, -1, 2}, {special}, list_of({nan, 2, -1}));
+  expect_layer(Quantise{}, {special, list_of({1}), list_of<std::int8_t>({5})}, list_of<std::int8_t>({5, 127, -128}));
+}
+
 TEST_CASE("top indices") {
   expect_layer(TopIndices{2, 0}, {pattern({5, 2})}, tensor_of<std::int64_t>({2, 2}, {3, 1, 2, 4}));
   expect_layer(TopIndices{3, -1, true}, {pattern({5})}, list_of<std::int64_t>({0, 2, 4}));
