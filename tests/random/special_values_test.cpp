@@ -37,11 +37,13 @@ bool may_spread(const Graph& graph, float value) {
   return uses_winograd(cpu_plan(graph));
 }
 
-/// Puts `value` somewhere in the first input. Returns whether it reached an output.
+/// Puts `value` somewhere in an input. Returns whether it reached an output.
 bool check_special_value(Case given, float value, std::uint32_t seed) {
   if (given.inputs.empty()) return false;
-  Floats& input = given.inputs[0];
-  input[Random(seed).between(0, static_cast<int>(input.size()) - 1)] = value;
+  Random random(seed);
+  const bool spares_state = std::isinf(value) && given.graph.is<Recurrence>(given.graph.outputs[0].node);
+  Floats& input = given.inputs[spares_state ? 0 : random.between(0, static_cast<int>(given.inputs.size()) - 1)];
+  input[random.between(0, static_cast<int>(input.size()) - 1)] = value;
   const Outputs actual = run_cpu(given);
   Outputs expected = run_reference(given);
   const bool spreads = may_spread(given.graph, value);
