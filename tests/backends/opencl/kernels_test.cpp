@@ -135,7 +135,7 @@ TEST_CASE("every configuration in the table gives the right answer", "[.][thorou
   for (const backend::TableRow& row : backend::table) {
     const bool is_depthwise = row.operation == backend::Operation::depthwise;
     for (const Configuration& configuration : row.candidates) {
-      if (row.type != ElementType::f32 || configuration.fuse_depthwise) continue;  // See narrow_types_test.cpp.
+      if (row.type != ElementType::f32 || configuration.fuse_depthwise) continue;  // See fused_test.cpp.
       if (!done.emplace(is_depthwise, configuration).second) continue;
       const Case& given = is_depthwise ? depthwise : convolution;
       REQUIRE(is_legal(given, configuration));

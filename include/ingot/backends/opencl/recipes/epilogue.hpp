@@ -44,6 +44,7 @@ inline std::string storage_name(ElementType type) {
 
 /// A list of axes as `strided_offset` takes it.
 inline std::string axis_list(const Shape& values, int unused) {
+  static_assert(max_rank <= 6, "the kernels take six axes");
   std::string text = "((int8)(";
   for (int i = 1; i <= 8; ++i) text += std::to_string(i <= values.rank ? values[-i] : unused) + (i < 8 ? ", " : "))");
   return text;

@@ -1,0 +1,76 @@
+// Half precision, against the reference.
+#include "backends/opencl/forced.hpp"
+#include "support/run_tensors.hpp"
+
+using namespace ingot;
+using namespace testing;
+using namespace testing::forced;
+using opencl::Precision;
+using enum ElementType;
+
+TEST_CASE("in f16, tensors between kernels are halves and sums are not", "[kernels]") {
+  CaseBuilder builder(1);
+  const NodeId x = inner(builder, builder.input({1, 1, 1, 4096}, 1 + 0x1p-12F, 1 + 0x1p-12F));
+  const Case given = builder.finish({builder.add(MatMul{}, {x, builder.constant({4096, 1}, 32, 32)})});
+  // A sum in halves would stall at 2^16, and unrounded inputs would give 32 more.
+  CHECK(run_on_device(given, options_for(Precision::f16)).outputs[0][0] == 4096 * 32);
+}
+
+TEST_CASE("in f16, each kernel reads and writes halves", "[kernels]") {
+  CaseBuilder builder(2);
+  NodeId x = inner(builder, builder.input({1, 6, 5, 6}));
+  x = builder.add(Concat{3}, {builder.add(Pool2d{.kernel = 3, .stride = 1, .padding = same}, {x}), x});
+  x = builder.add(Conv2d{.filters = 12, .kernel = 3, .groups = 12}, x);
+  const NodeId gate = builder.add(Softmax{}, {builder.add(Reduce{Reduction::sum, {1}, true}, {x})});
+  x = builder.add(Elementwise{Op::add}, {builder.add(Normalise{}, {x}), gate});
+  const Case given = builder.finish({builder.add(Resize{.size = {4, 7}, .interpolation = Interpolation::linear}, {x})});
+  CHECK(error_of(given, options_for(Precision::f16)) < half_tolerance);
+}
+
+TEST_CASE("in f16, views and kernels that work in place agree on a tensor's type", "[kernels]") {
+  CaseBuilder builder(3);
+  const NodeId x = inner(builder, builder.add(Elementwise{Op::negate}, {builder.input({2, 1, 2, 32})}));
+  const NodeId half = builder.add(slice_along({2, 2, 2, 32}, 0, 1, 1), {x});
+  const NodeId joined = builder.add(Concat{0}, {builder.add(Softmax{}, {half}), builder.add(Softmax{}, {x})});
+  const NodeId flat = builder.add(Reshape{{6, 64}}, {builder.add(Softmax{1}, {joined})});
+  CHECK(error_of(builder.finish({builder.add(Elementwise{Op::abs}, {flat})}), options_for(Precision::f16)) <
+        half_tolerance);
+}
+
+TEST_CASE("a model's own halves are cast on the device", "[kernels]") {
+  Model model;
+  Graph& graph = model.graph;
+  const NodeId reals = graph.add(Cast{f32}, {graph.add_input({f16, {3, 7}})});
+  graph.add_output(graph.add(Cast{f16}, {graph.add(Elementwise{Op::multiply}, {reals, reals})}));
+  TensorData halves({f16, {3, 7}});
+  for (int i = 0; i < 21; ++i) detail::reference::store_real(halves.output_ref(), i, 0.37 * i * i - 9);
+  for (const Precision precision : {Precision::f32, Precision::f16}) {
+    DeviceNet net(DeviceNet::prepare(graph, model.weights, options_for(precision)));
+    CHECK(net.plan().steps_on("reference") == 0);
+    CHECK(differing_bytes(run_instance(net, {halves}), run_reference(model, {halves})) == 0);
+  }
+}
+
+TEST_CASE("in f16, each product kernel is right", "[.][thorough]") {
+  int draw = 0;
+  for (const Configuration& configuration :
+       {Configuration{.m0 = 3, .n0 = 8, .weight_image = true}, Configuration{.winograd = true},
+        Configuration{.group_m = 4, .group_n = 2, .stages = 2, .async_copy = true}, warp, sliced, two_splits, warp}) {
+    INFO(to_string(configuration));
+    CaseBuilder builder(4);
+    const int channels[] = {8, 5, 12, 3, 16, 12, 10};
+    const NodeId x = inner(builder, builder.input({1, 4, 7, channels[draw]}));
+    const NodeId y = builder.add(Conv2d{.filters = draw++ % 2 == 0 ? 40 : 19, .kernel = 3, .padding = same}, x);
+    CHECK(error_of(builder.finish({inner(builder, y)}), options_for(Precision::f16, configuration)) < half_tolerance);
+  }
+}
+
+TEST_CASE("tensor cores take computed operands, transposed or not", "[kernels]") {
+  for (const bool transposed : {false, true}) {
+    CaseBuilder builder(5);
+    const NodeId a = builder.input(transposed ? Shape{2, 1, 37, 13} : Shape{2, 1, 13, 37});
+    const NodeId b = builder.input(transposed ? Shape{3, 24, 37} : Shape{3, 37, 24});
+    const Case given = builder.finish({builder.add(MatMul{transposed, transposed}, {a, b})});
+    CHECK(error_of(given, options_for(Precision::f16, transposed ? two_splits : sliced)) < half_tolerance);
+  }
+}
