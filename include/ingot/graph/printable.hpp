@@ -47,7 +47,7 @@ inline std::size_t character_count(std::string_view text) { return std::ranges::
 inline std::string short_name(std::string_view name) {
   constexpr std::size_t head = 16;
   constexpr std::size_t tail = 29;
-  const std::string text = printable(name);
+  std::string text = printable(name);
   const std::size_t count = character_count(text);
   if (count <= head + 3 + tail) return text;
   std::string kept;
