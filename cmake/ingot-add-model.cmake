@@ -73,12 +73,12 @@ include(${CMAKE_CURRENT_LIST_DIR}/ingot-model-class.cmake)
 
 # ingot_add_model(<target> MODEL <file> NAME <name> [SHAPE <input>=1x3x224x224...] [WEIGHTS embed|file]
 #                 [VARIANTS <input>=1x16,<input>=1x16...] [STATE <input>=<output>...] [ROUNDING exact|fast]
-#                 [ARCH native | ARCH <sse2|avx2|avx512|neon>...] [BACKENDS [opencl] [cpu]])
+#                 [ARCH native | ARCH <sse2|avx2|avx512|neon>...] [BACKENDS [opencl] [cpu]] [FILL <input>=16000...])
 #
 # Lets the target include <name>.hpp, which offers <name>::graph and <name>::weights(), and links ingot::ingot.
 # With ARCH or BACKENDS there is also the class <name>::Model in <name>_model.hpp.
 function(ingot_add_model target)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "MODEL;NAME;WEIGHTS;ROUNDING" "SHAPE;VARIANTS;STATE;ARCH;BACKENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "MODEL;NAME;WEIGHTS;ROUNDING" "SHAPE;FILL;VARIANTS;STATE;ARCH;BACKENDS")
   if(NOT DEFINED given_BACKENDS)
     set(given_BACKENDS cpu)
   elseif(NOT DEFINED given_ARCH AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
@@ -90,8 +90,8 @@ function(ingot_add_model target)
   if(NOT TARGET ${target})
     message(FATAL_ERROR "ingot_add_model: there is no target named '${target}'.")
   elseif(DEFINED given_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "ingot_add_model: '${given_UNPARSED_ARGUMENTS}' is not MODEL, NAME, SHAPE, VARIANTS, STATE, "
-      "WEIGHTS, ROUNDING, ARCH or BACKENDS.")
+    message(FATAL_ERROR "ingot_add_model: '${given_UNPARSED_ARGUMENTS}' is not MODEL, NAME, SHAPE, FILL, VARIANTS, "
+      "STATE, WEIGHTS, ROUNDING, ARCH or BACKENDS.")
   elseif(DEFINED given_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "ingot_add_model: ${given_KEYWORDS_MISSING_VALUES} needs a value.")
   elseif(NOT DEFINED given_MODEL OR NOT DEFINED given_NAME)
@@ -121,8 +121,8 @@ function(ingot_add_model target)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/ingot_models/${target})
   set(stem ${folder}/${given_NAME})
   set(options "")
-  set(keywords SHAPE VARIANTS STATE)
-  set(flags --shape --variant --state)
+  set(keywords SHAPE FILL VARIANTS STATE)
+  set(flags --shape --fill --variant --state)
   foreach(keyword flag IN ZIP_LISTS keywords flags)
     foreach(value IN LISTS given_${keyword})
       # TensorFlow puts semicolons in names, which a list would split.

@@ -20,6 +20,8 @@ int main(int count, char** values) try {
       request.folder = value;
     } else if (option == "--shape") {
       request.shapes.push_back(value);
+    } else if (option == "--fill") {
+      request.fills.push_back(value);
     } else if (option == "--variant") {
       request.variants.push_back(value);
     } else if (option == "--state") {
@@ -38,7 +40,7 @@ int main(int count, char** values) try {
     std::cerr
         << "Usage: ingot_generator compile MODEL --name NAME --output-dir DIR [--shape NAME=1x3x224x224]...\n"
            "                       [--variant A=1x16,B=1x16]... [--state INPUT=OUTPUT]... [--rounding exact|fast]\n"
-           "                       [--weights embed|file] [--depfile FILE] [--model-class]\n";
+           "                       [--fill NAME=16000]... [--weights embed|file] [--depfile FILE] [--model-class]\n";
     return 2;
   }
   request.model = arguments[1];

@@ -9,6 +9,7 @@ namespace cli {
 struct Options {
   std::string model;
   std::vector<std::string> shapes;
+  std::vector<std::string> fills;
   std::vector<std::string> inputs;
   std::string output_folder;
   std::string output_file;

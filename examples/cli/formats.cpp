@@ -10,8 +10,9 @@
 namespace cli {
 
 ingot::Model read_model(const Options& options, const std::vector<ingot::Shape>& input_shapes) {
-  ingot::Model model = ingot::load_model(
-      options.model, {.shapes = ingot::detail::parse_named_shapes(options.shapes), .input_shapes = input_shapes});
+  ingot::Model model = ingot::load_model(options.model, {.shapes = ingot::detail::parse_named_shapes(options.shapes),
+                                                         .input_shapes = input_shapes,
+                                                         .fills = ingot::detail::parse_named_numbers(options.fills)});
   if (options.rounding == "fast") ingot::set_rounding(model.graph, ingot::Rounding::fast);
   return model;
 }
@@ -19,6 +20,7 @@ ingot::Model read_model(const Options& options, const std::vector<ingot::Shape>&
 void compile(const Options& options) {
   ingot::detail::cpp::compile({.model = options.model,
                                .shapes = options.shapes,
+                               .fills = options.fills,
                                .folder = options.output_folder,
                                .options = {.name = options.name,
                                            .embed_weights = options.weights == "embed",

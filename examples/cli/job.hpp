@@ -44,7 +44,13 @@ inline Job job_from_files(const Options& options) {
   for (const std::string& file : options.inputs)
     shapes.push_back(job.inputs.emplace_back(ingot::load_npy(file)).shape());
   job.model = read_model(options, shapes);
-  require_fit(job, options.inputs);
+  // An empty input, such as a first cache of keys, gives its shape to the reader and is no input of the graph.
+  std::vector<std::string> files;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    if (shapes[i].size() > 0) files.push_back(options.inputs[i]);
+  }
+  std::erase_if(job.inputs, [](const ingot::TensorData& input) { return input.shape().size() == 0; });
+  require_fit(job, files);
   return job;
 }
 

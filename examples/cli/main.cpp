@@ -49,6 +49,8 @@ CLI::App& add_model_command(CLI::App& app, cli::Options& options, const std::str
   add_list(command, "--shape", options.shapes, "NAME=1x3x224x224",
            "The shape of an input that the model leaves open; a batch defaults to 1")
       ->check(passes(ingot::detail::parse_named_shape));
+  add_list(command, "--fill", options.fills, "NAME=16000", "Makes an input a constant that is filled with this number")
+      ->check(passes(ingot::detail::parse_named_number));
   add_backends(command, "--backend", options.backends,
                "reference, cpu (default) or opencl, or an order of preference such as opencl,cpu");
   command.add_option("--device", options.device,

@@ -65,8 +65,8 @@ class LayerTable {
     for (const Probe& probe : all) {
       out << "| `" << probe.layer << "`" << (probe.form.empty() ? "" : " (" + probe.form + ")");
       for (const Support& types : supported_types(probe)) out << " | " << text_of(types);
-      out << " | " << operators_giving(probe.layer, ingot::onnx_operators()) << " | "
-          << operators_giving(probe.layer, ingot::tflite_operators()) << " |\n";
+      out << " | " << operators_giving(probe.layer, ingot::detail::onnx::operators) << " | "
+          << operators_giving(probe.layer, ingot::detail::tflite::all_operators()) << " |\n";
     }
     using namespace ingot;
     for (const Layer& layer : std::initializer_list<Layer>{Copy{}, Custom{}, Fill{}, Input{}, Iota{}, Weight{},
@@ -116,7 +116,7 @@ std::string_view operator_name(const auto& row) { return row.name; }
 
 /// The names in lines of at most 120 characters.
 inline void print_operators(std::ostream& out, const char* format, const auto& operators) {
-  out << "\n## " << format << " operators\n\n" << operators.size() << " operators:\n\n";
+  out << "\n## " << format << " operators\n\n" << std::size(operators) << " operators:\n\n";
   std::string line;
   for (const auto& row : operators) {
     const std::string_view name = operator_name(row);
@@ -141,8 +141,9 @@ last two the operators that become the layer. The lists at the end are of the op
 
 )";
   LayerTable().print(out);
-  print_operators(out, "ONNX", ingot::onnx_operators());
-  print_operators(out, "TFLite", ingot::tflite_operators());
+  print_operators(out, "ONNX", ingot::detail::onnx::operators);
+  print_operators(out, "ONNX Runtime (`com.microsoft`)", ingot::detail::onnx::runtime_operators);
+  print_operators(out, "TFLite", ingot::detail::tflite::all_operators());
   print_operators(out, "TOSA", ingot::tosa_operators());
 }
 

@@ -271,11 +271,24 @@ class ProgramTest(unittest.TestCase):
         save_model("sum.onnx", [node("CumSum", ["x", "axis"], "y")], [port("x", [1, 8])], ["y"], weights)
         self.ingot("inspect sum.onnx", says=["unsupported on cpu: 1 cumulative_sum", "steps on reference: 1"])
 
+    def test_filled_and_empty_inputs_leave_the_graph(self):
+        inputs = [port("past", [1, "steps"]), port("axis", [], TensorProto.INT64), port("x", [1, 8])]
+        nodes = [node("Concat", ["past", "x"], "all", axis=1), node("CumSum", ["all", "axis"], "y")]
+        save_model("sum.onnx", nodes, inputs, ["y"])
+        np.save("none.npy", X[:, :0])
+        self.ingot("run sum.onnx --fill axis=1 --input none.npy --input x.npy --output-dir out")
+        np.testing.assert_allclose(np.load("out/output_0.npy"), X.cumsum(1), atol=1e-5)
+        self.ingot("compile sum.onnx --shape past=1x0 --fill axis=1 --name net --output-dir out")
+        self.assertNotIn('(builder, "past")', Path("out/net.hpp").read_text())
+        self.ingot("inspect sum.onnx --shape past=1x0", status=1, says=["'axis' must be known at import"])
+        self.ingot("inspect sum.onnx --shape past=1x0 --fill axis=0.5", status=1, says=["'axis' is i64"])
+        self.ingot("inspect sum.onnx --fill axis=one", status=2, says=["a number"])
+
     def test_all_unsupported_operators_are_listed(self):
-        nodes = [node("Det", ["x"], "first"), node("NonZero", ["first"], "second")]
+        nodes = [node("Det", ["x"], "first"), node("Unique", ["first"], "second")]
         save_model("odd.onnx", nodes, [port("x", [2, 2])], ["second"])
         for line in ["inspect odd.onnx", "compile odd.onnx --name odd --output-dir out"]:
-            self.ingot(line, status=1, says=["Det 'first'", "NonZero 'second'"])
+            self.ingot(line, status=1, says=["Det 'first'", "Unique 'second'"])
         self.assertFalse(Path("out").exists())
 
     def test_compile_writes_builder_calls_and_names_the_files_that_it_read(self):

@@ -169,7 +169,7 @@ TEST_CASE("one error lists every ONNX node that cannot be imported", "[onnx]") {
   graph.input("x", {1, 1, 2, 2}).add(node("Det", {"x"}, {"a"}).text(3, "first")).add("Relu", {"a"}, "b");
   graph.add(node("Det", {"b"}, {"c"}).text(3, "second")).add(node("Relu", {"c"}, {"d"}).text(7, "com.example"));
   graph.add("Relu", {"x"}, "e", {integer("novelty", 1)}).add("Gelu", {"x"}, "f", {text("approximate", "quick")});
-  graph.add(node("MaxPool", {"x"}, {"g", "places"}, {integers("kernel_shape", {2, 2})})).add("Neg", {"places"}, "h");
+  graph.add(node("Relu", {"x"}, {"g", "places"})).add("Neg", {"places"}, "h");
   graph.add("NonZero", {"x"}, "i").add("Relu", {"x", "x"}, "j");
   CHECK_THROWS_WITH(read_onnx(graph.output("d").model()),
                     contains("8 nodes") && contains("Det 'first', 'second'") && contains("com.example.Relu 'd'") &&

@@ -448,3 +448,22 @@ TEST_CASE("malformed ONNX attributes and operands are refused by their cause", "
   CHECK_THROWS_WITH(refusal("DFT", {"x", "huge"}), contains("from 1 to 4096"));
   CHECK_THROWS_WITH(refusal("GlobalMaxPool", {"scales"}), contains("channel axis"));
 }
+
+TEST_CASE("ONNX's MaxPool gives the indices of its maxima, which MaxUnpool undoes", "[onnx]") {
+  const std::vector<Message> window{integers("kernel_shape", {2}), integers("strides", {2}), integers("pads", {1, 0})};
+  OnnxGraph graph;
+  graph.input("x", {1, 2, 3}).add(node("MaxPool", {"x"}, {"y", "at"}, window));
+  graph.add("Cast", {"at"}, "places", {integer("to", float32)}).add("MaxUnpool", {"y", "at"}, "z", window);
+  check_outputs(graph.output("places").output("z"), {{-1, 5, 5, -4, 2, 3}},
+                {{{1, 2, 2}, {0, 1, 3, 5}}, {{1, 2, 3}, {-1, 5, 0, -4, 0, 3}}});
+}
+
+TEST_CASE("ONNX's 4-bit weights are dequantised by blocks, and nothing else reads them", "[onnx]") {
+  OnnxGraph graph;
+  graph.initializer(tensor("w", int4, {5}).text(9, "\x78\xf1\x02"));  // -8, 7, 1, -1, 2
+  graph.initializer(tensor("zero", int4, {2}).integers(5, {0xf0})).weight("scale", {2}, {0.5F, -2});
+  graph.add("DequantizeLinear", {"w", "scale", "zero"}, "y", {integer("axis", 0), integer("block_size", 3)});
+  check_outputs(graph.output("y"), {}, {{{5}, {-4, 3.5F, 0.5F, 0, -6}}}, 21);
+  graph.weight("one", {}, {1}).add("QuantizeLinear", {"y", "one", "zero"}, "z");
+  CHECK_THROWS_WITH(compiled::read_onnx(graph.model(21)), contains("QuantizeLinear") && contains("4-bit"));
+}

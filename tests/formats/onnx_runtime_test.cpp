@@ -147,3 +147,12 @@ TEST_CASE("ONNX Runtime's dynamically quantised layers rescale their sums", "[on
       graph.output("y").output("z").output("h").output("v"), {{255, 10.3F}},
       {{{1, 1}, {345}}, {{1, 1}, {102}}, {{1, 1, 1, 1}, {std::tanh(std::tanh(1.0F) / 2) / 2}}, {{1, 1, 1}, {4}}});
 }
+
+TEST_CASE("ONNX Runtime's embeddings of four bits are signed, or packed in bytes round 8", "[onnx]") {
+  OnnxGraph graph;
+  graph.initializer(tensor("signed", int4, {2, 2}).text(9, "\x21\xf3")).weight("scales", {2, 1}, {1, 10});
+  graph.initializer(tensor("bytes", uint8, {2, 1}).text(9, "\x21\xf3")).list("rows", {1, 0});
+  graph.add(fused("GatherBlockQuantized", {"signed", "rows", "scales"}, {"a"}, {integer("block_size", 16)}));
+  graph.add(fused("GatherBlockQuantized", {"bytes", "rows", "scales"}, {"b"}, {integer("block_size", 16)}));
+  check_outputs(graph.output("a").output("b"), {}, {{{2, 2}, {30, -10, 1, 2}}, {{2, 2}, {-50, 70, -7, -6}}});
+}

@@ -444,3 +444,43 @@ TEST_CASE("tflite: what its own kernels do not compute is refused") {
     CHECK_THROWS_WITH(expect_operator(builtin(name), {x, {}}, {x}), contains("input 1 is missing"));
   }
 }
+
+TEST_CASE("tflite: the nearest pixel is the one that a product in f32 gives") {
+  // 11.5 * (14 / 23) is 7, but just under it in f32.
+  expect_operator(
+      builtin("RESIZE_NEAREST_NEIGHBOR", {74, {{1, 1}}}),
+      {tensor_of({1, 1, 14, 1}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}), ints({2}, {1, 23})},
+      {tensor_of({1, 1, 23, 1}, {0, 0, 1, 2, 2, 3, 3, 4, 5, 5, 6, 6, 7, 8, 8, 9, 10, 10, 11, 11, 12, 13, 13})});
+}
+
+TEST_CASE("tflite: axes may repeat, and negation and floored division take no notice of scales") {
+  expect_operator(builtin("SUM", {27}), {list_of({2, 3}), ints({7}, {0, -1, 0, 0, -1, 0, 0})}, {tensor_of({}, {5})});
+  Subgraph graph;
+  const auto bytes = [&](const std::string& data, float scale) {
+    return graph.add({.type = i8, .shape = {1}, .data = data, .scales = {scale}, .zero_points = {1}});
+  };
+  graph.operators = {{code("FLOOR_DIV"), {bytes("\x0f", 0.5F), bytes("\x04", 2)}, {bytes("", 4)}},
+                     {code("NEG"), {bytes("\x0f", 2)}, {bytes("", 2)}}};
+  graph.outputs = {graph.operators[0].outputs[0], graph.operators[1].outputs[0]};
+  const Tensors outputs = run(graph, {});
+  CHECK(outputs[0].values<std::int8_t>()[0] == 3);
+  CHECK(outputs[1].values<std::int8_t>()[0] == -15);
+}
+
+TEST_CASE("tflite: a real Fourier transform cuts or pads, and its numbers can be reshaped and taken apart") {
+  Subgraph graph;
+  const int x = graph.input({2, 3});
+  const auto spectrum = [&](const Indices& lengths) {
+    return graph.apply(code("RFFT2D"), {x, graph.integers(lengths)}, {}, complex);
+  };
+  const int flat = graph.apply(code("RESHAPE"), {spectrum({2, 4}), graph.integers({-1})}, {}, complex);
+  const int row = graph.apply(code("SQUEEZE"), {spectrum({1, 2})}, {}, complex);
+  graph.outputs = {graph.apply(code("REAL"), {flat}), graph.apply(code("IMAG"), {flat}),
+                   graph.apply(code("COMPLEX_ABS"), {row})};
+  const Tensors outputs = run(graph, {tensor_of({2, 3}, {1, 2, 4, 0, 8, 0})});
+  expect_equal(outputs[0], list_of({15, -3, -5, -1, -3, 11}));
+  expect_equal(outputs[1], list_of({0, -10, 0, 0, 6, 0}));
+  expect_equal(outputs[2], list_of({3, 1}));
+  graph.outputs = {graph.apply(code("ABS"), {flat})};
+  CHECK_THROWS_WITH(run(graph, {}), contains("ABS") && contains("complex"));
+}

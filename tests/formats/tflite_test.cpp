@@ -199,3 +199,51 @@ TEST_CASE("tflite: a recurrent state starts at zero, and must be a variable") {
   graph.operators[0].inputs.back() = one;
   CHECK_THROWS_WITH(compiled::read_tflite(write({graph})), contains("not a variable"));
 }
+
+TEST_CASE("tflite: a sparse tensor is made dense, unless its indices lead outside it") {
+  const auto dense = [](const Level& columns, int width = 4) {
+    Subgraph graph;
+    Tensor& tensor = graph.tensors[graph.constant(list_of({1, 2, 3, 4}))];
+    tensor.shape = {2, width};
+    tensor.level_order = {0, 1, 2};
+    tensor.blocked_axes = {1};
+    tensor.levels = {{2}, columns, {2}};
+    graph.outputs = {graph.apply(code("DENSIFY"), {0})};
+    return run(graph, {})[0];
+  };
+  expect_equal(dense({0, {0, 1, 2}, {1, 0}}), tensor_of({2, 4}, {0, 0, 1, 2, 3, 4, 0, 0}));
+  expect_equal(dense({0, {0, 0, 2}, {0, 1}}), tensor_of({2, 4}, {0, 0, 0, 0, 1, 2, 3, 4}));
+  for (const Level& wrong : std::vector<Level>{
+           {0, {0, 1, 2}, {2, 0}}, {0, {0, 2}, {0, 1}}, {0, {0, 3, 2}, {0, 1}}, {0, {0, 1, 3}, {0, 1}}, {3}}) {
+    CHECK_THROWS_WITH(dense(wrong), contains("sparse tensor 't0'"));
+  }
+  CHECK_THROWS_WITH(dense({2}), contains("needs 32 bytes"));
+  CHECK_THROWS_WITH(dense({0, {0, 1, 2}, {1, 0}}, 1 << 28), contains("for each stored value"));
+  // Memory that is not cleared would show in so many zeros.
+  CHECK(std::ranges::count(dense({0, {0, 1, 2}, {1, 0}}, 1000).values(), 0.0F) == 1996);
+}
+
+TEST_CASE("tflite: a resource variable is a state, which starts from its initial value") {
+  const float first = GENERATE(0.0F, 100.0F);
+  const auto handle = [](Subgraph& graph) {
+    return graph.apply(code("VAR_HANDLE"), {}, {111, {}, {{1, "sum"}}}, resource);
+  };
+  Subgraph start;
+  start.operators.push_back({code("ASSIGN_VARIABLE"), {handle(start), start.constant(list_of({first}))}});
+  Subgraph graph;
+  graph.operators.push_back({code("CALL_ONCE"), {}, {}, {103, {{0, 1}}}});
+  const int sum = graph.apply(code("ADD"), {graph.apply(code("READ_VARIABLE"), {handle(graph)}), graph.input({1})});
+  graph.operators.push_back({code("ASSIGN_VARIABLE"), {handle(graph), sum}});
+  graph.outputs = {graph.apply(code("READ_VARIABLE"), {handle(graph)})};
+
+  const ingot::Model model = compiled::read_tflite(write({graph, start}));
+  REQUIRE(model.graph.input_count() == 1);
+  CHECK(model.graph.text(model.graph.state(0).name) == "sum");
+  const std::vector<Tensors> runs = run_in_turn(model, {{list_of({1})}, {list_of({2})}, {list_of({4})}});
+  expect_equal(runs[0][0], list_of({first + 1}));
+  expect_equal(runs[1][0], list_of({first + 3}));
+  expect_equal(runs[2][0], list_of({first + 7}));
+
+  graph.operators.erase(graph.operators.begin());
+  CHECK_THROWS_WITH(run(graph, {}), contains("'sum' is read before it has a value"));
+}

@@ -35,9 +35,29 @@ struct Number {
 struct Options {
   int type = 0;  ///< From 256 on, of the format's second union.
   std::map<int, Number> fields = {};
+  std::map<int, std::string> texts = {};
 };
 
-enum Type { f32 = 0, f16 = 1, i32 = 2, u8 = 3, i64 = 4, text = 5, boolean = 6, i8 = 9, i4 = 17 };
+enum Type {
+  f32 = 0,
+  f16 = 1,
+  i32 = 2,
+  u8 = 3,
+  i64 = 4,
+  text = 5,
+  boolean = 6,
+  complex = 8,
+  i8 = 9,
+  resource = 13,
+  i4 = 17
+};
+
+/// A level of a sparse tensor: one with an extent is full.
+struct Level {
+  int extent = 0;
+  Indices segments = {};
+  std::vector<std::uint8_t> indices = {};
+};
 
 struct Tensor {
   std::string name = {};
@@ -49,6 +69,9 @@ struct Tensor {
   std::vector<std::int64_t> zero_points = {};
   int scale_axis = 0;
   bool is_variable = false;
+  Indices level_order = {};
+  Indices blocked_axes = {};
+  std::vector<Level> levels = {};
 };
 
 struct Operator {
@@ -133,23 +156,35 @@ class Writer {
     return vector(offsets);
   }
 
+  Offset write_one(const Level& level) {
+    return table({{0, level.extent == 0 ? 1 : 0},
+                  {1, level.extent},
+                  {2, 1},
+                  {3, table({{0, vector(level.segments)}})},
+                  {4, 3},
+                  {5, table({{0, vector(level.indices)}})}});
+  }
+
   Offset write_one(const Tensor& tensor) {
     buffers_.push_back(table({{0, string(tensor.data)}}));
     const Offset quantisation =
         table({{2, vector(tensor.scales)}, {3, vector(tensor.zero_points)}, {6, tensor.scale_axis}});
-    return table({{0, vector(tensor.shape)},
-                  {1, int{tensor.type}},
-                  {2, static_cast<int>(buffers_.size()) - 1},
-                  {3, string(tensor.name)},
-                  {4, quantisation},
-                  {5, int{tensor.is_variable}},
-                  {7, vector(tensor.signature)}});
+    return table(
+        {{0, vector(tensor.shape)},
+         {1, int{tensor.type}},
+         {2, static_cast<int>(buffers_.size()) - 1},
+         {3, string(tensor.name)},
+         {4, quantisation},
+         {5, int{tensor.is_variable}},
+         {6, table({{0, vector(tensor.level_order)}, {1, vector(tensor.blocked_axes)}, {2, list(tensor.levels)}})},
+         {7, vector(tensor.signature)}});
   }
 
   Offset write_one(const Operator& one) {
     codes_.push_back(table({{0, std::min(one.code, 127)}, {1, string(one.custom_name)}, {3, one.code}}));
     Fields options;
     for (const auto& [field, number] : one.options.fields) options.emplace_back(field, number.bits);
+    for (const auto& [field, value] : one.options.texts) options.emplace_back(field, string(value));
     return table({{0, static_cast<int>(codes_.size()) - 1},
                   {1, vector(one.inputs)},
                   {2, vector(one.outputs)},

@@ -15,6 +15,14 @@ Outputs run_cpu(const Case& given, const ingot::PlanOptions& options, ingot::Exe
 
 Tensors run_cpu(const ingot::Model& model, const Tensors& inputs) { return run_tensors<Net>(model, inputs); }
 
+std::vector<Tensors> run_in_turn(const ingot::Model& model, const std::vector<Tensors>& inputs) {
+  Net network(Net::prepare(model.graph, model.weights, ingot::PlanOptions{}));
+  std::vector<Tensors> outputs;
+  outputs.reserve(inputs.size());
+  for (const Tensors& given : inputs) outputs.push_back(run_instance(network, given));
+  return outputs;
+}
+
 ingot::Kernel LinkedCpu::prepare(const ingot::Graph& graph, ingot::NodeId id, ingot::Constants constants) {
   return cli::cpu_backend().prepare(graph, id, constants);
 }

@@ -17,6 +17,8 @@ using Tensors = std::vector<ingot::TensorData>;
 Tensors run_reference(const ingot::Model& model, const Tensors& inputs);
 /// The model on `DynamicNetwork<Cpu<>>`.
 Tensors run_cpu(const ingot::Model& model, const Tensors& inputs);
+/// Several runs of one such network, which keeps its states between them.
+std::vector<Tensors> run_in_turn(const ingot::Model& model, const std::vector<Tensors>& inputs);
 
 Tensors run_instance(auto& network, const Tensors& inputs) {
   for (int i = 0; i < network.input_count(); ++i) {

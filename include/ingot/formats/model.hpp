@@ -24,10 +24,13 @@ struct Model {
 struct ImportOptions {
   /// Shapes by input name.
   std::map<std::string, Shape, std::less<>> shapes = {};
-  /// Shapes of the first inputs that are not in `constants`, as taken from input files. `shapes` comes first.
+  /// Shapes of the first inputs that are not in `constants` or `fills`, as taken from input files. `shapes` comes
+  /// first.
   std::vector<Shape> input_shapes = {};
   /// Values by input name. These become constants, and are no inputs of the graph.
   std::map<std::string, TensorData, std::less<>> constants = {};
+  /// The same for inputs whose every element is one number, such as a sample rate or a switch.
+  std::map<std::string, double, std::less<>> fills = {};
 };
 
 }  // namespace ingot

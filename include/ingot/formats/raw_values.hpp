@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "ingot/tensor/tensor_data.hpp"
@@ -25,15 +26,21 @@ inline TensorData from_bytes(const TensorInfo& info, std::string_view bytes) {
   return with_plain_booleans(tensor);
 }
 
-/// The same for signed integers of four bits, the low ones of a byte first. They are widened to i8.
-inline TensorData from_nibbles(const Shape& shape, std::string_view bytes) {
-  TensorData tensor({ElementType::i8, shape});
-  auto* values = tensor.output_ref().as<std::int8_t>();
-  for (std::size_t i = 0; i < tensor.info().size(); ++i) {
-    const int nibble = static_cast<std::uint8_t>(bytes[i / 2]) >> (i % 2 * 4) & 15;
-    values[i] = static_cast<std::int8_t>((nibble ^ 8) - 8);
+/// Widens numbers of 2, 4 or 8 bits, the lowest bits of each byte first, to i8 or u8. There must be enough of them.
+inline TensorData unpack_bits(std::span<const std::byte> packed, int bits, const TensorInfo& info) {
+  TensorData numbers(info);
+  const std::span<std::byte> bytes = numbers.bytes();
+  const int sign = info.type == ElementType::i8 ? 1 << (bits - 1) : 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const int digit = std::to_integer<int>(packed[i * bits / 8]) >> (i * bits % 8) & ((1 << bits) - 1);
+    bytes[i] = static_cast<std::byte>((digit ^ sign) - sign);
   }
-  return tensor;
+  return numbers;
+}
+
+/// The same for signed integers of four bits.
+inline TensorData from_nibbles(const Shape& shape, std::string_view bytes) {
+  return unpack_bits(std::as_bytes(std::span(bytes)), 4, {ElementType::i8, shape});
 }
 
 }  // namespace ingot::detail

@@ -18,6 +18,7 @@ namespace ingot::detail::cpp {
 struct CompileRequest {
   std::filesystem::path model = {};
   std::vector<std::string> shapes = {};  ///< Each as `parse_named_shape` takes it.
+  std::vector<std::string> fills = {};   ///< Each as `parse_named_number` takes it.
   std::filesystem::path folder = {};
   CppOptions options = {};
   std::filesystem::path depfile = {};    ///< Unless empty, it gets a rule for make that names every file that was read.
@@ -40,7 +41,8 @@ inline Model load_variant(const CompileRequest& request, const std::string& vari
   std::vector<std::string> shapes = request.shapes;
   std::istringstream parts(variant);
   for (std::string shape; std::getline(parts, shape, ',');) shapes.push_back(shape);
-  Model model = load_model(request.model, {.shapes = parse_named_shapes(shapes)});
+  Model model =
+      load_model(request.model, {.shapes = parse_named_shapes(shapes), .fills = parse_named_numbers(request.fills)});
   for (const std::string& pair : request.states) {
     const std::size_t equals = pair.find('=');
     if (equals == std::string::npos) fail("the state '" + pair + "' must be given as INPUT=OUTPUT");

@@ -54,15 +54,17 @@ class InputShapes {
     };
     for (const auto& entry : options.shapes) require_input(entry.first);
     for (const auto& entry : options.constants) require_input(entry.first);
+    for (const auto& entry : options.fills) require_input(entry.first);
     std::size_t position = 0;
     for (const DeclaredInput& input : inputs) {
       std::optional<Shape>& shape = given_.emplace_back();
       if (const auto constant = options.constants.find(input.name); constant != options.constants.end()) {
         shape = constant->second.shape();
       } else {
-        if (position < options.input_shapes.size()) shape = options.input_shapes[position];
+        const bool is_filled = options.fills.contains(input.name);
+        if (!is_filled && position < options.input_shapes.size()) shape = options.input_shapes[position];
         if (const auto named = options.shapes.find(input.name); named != options.shapes.end()) shape = named->second;
-        ++position;
+        if (!is_filled) ++position;
       }
       if (shape) learn(input, *shape);
     }

@@ -65,7 +65,12 @@ class ModelBuilder {
     require_room();
     set_label(name);
     const auto given = options.constants.find(name);
-    if (given == options.constants.end()) return graph_.add_input(info, name);
+    if (given == options.constants.end()) {
+      // An empty one has no values to wait for, as with a first cache of keys.
+      if (within_limits(info.shape) && info.size() == 0) return constant(name, TensorData(info));
+      const auto fill = options.fills.find(name);
+      return fill == options.fills.end() ? graph_.add_input(info, name) : filled_input(info, fill->second);
+    }
     if (given->second.info() != info) {
       fail("input '" + name + "' must be " + to_name(info).str() + ", not " + to_name(given->second.info()).str());
     }
@@ -76,6 +81,8 @@ class ModelBuilder {
     require_room();
     graph_.add_output(id, name);
   }
+
+  void add_state(NodeId input, NodeId next) { graph_.add_state(input, next); }
 
   /// Adds a weight, which shares `values`. Its name is made unique. Halves give an f32 node.
   NodeId constant(const std::string& name, const TensorData& values) {
@@ -133,7 +140,13 @@ class ModelBuilder {
       renumbered[id] = model.graph.append(graph_[id].layer, info(id), inputs.data(), static_cast<int>(inputs.size()),
                                           model.graph.intern(name));
     }
-    for (const Port& port : graph_.outputs) model.graph.add_output(renumbered[port.node], graph_.text(port.name));
+    for (int states = 0; const Port& port : graph_.outputs) {
+      if (port.role == PortRole::state) {
+        model.graph.add_state(renumbered[graph_.state(states++).node], renumbered[port.node]);
+      } else {
+        model.graph.add_output(renumbered[port.node], graph_.text(port.name));
+      }
+    }
     return model;
   }
 
@@ -144,6 +157,14 @@ class ModelBuilder {
     require_at_most(graph_.size() + 1, max_nodes, "nodes");
     require_at_most(graph_.edges.size(), max_edges, "inputs of nodes");
     require_at_most(graph_.chars.size(), max_text_bytes, "bytes in all names");
+  }
+
+  NodeId filled_input(const TensorInfo& info, double value) {
+    const bool fits = info.type == ElementType::boolean
+                          ? value == 0 || value == 1
+                          : is_real(info.type) || static_cast<double>(reference::saturate(value, info.type)) == value;
+    if (!fits) fail("input '" + label_ + "' is " + to_name(info).str() + ", and cannot hold the number given for it");
+    return add(Fill{info.shape, value, computed_as(info.type)}, {});
   }
 
   /// A value that is about to be copied into a list of numbers.

@@ -1,10 +1,12 @@
-// Reads a shape as it is written on a command line or in CMake: NAME=1x3x224x224.
+// Reads an input's shape or number as it is written on a command line or in CMake: NAME=1x3x224x224, or NAME=16000.
 #pragma once
 
 #include <algorithm>
 #include <charconv>
 #include <functional>
+#include <locale>
 #include <map>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -43,6 +45,26 @@ inline std::map<std::string, Shape, std::less<>> parse_named_shapes(const std::v
     shapes.insert_or_assign(name, shape);
   }
   return shapes;
+}
+
+inline std::pair<std::string, double> parse_named_number(std::string_view text) {
+  const std::size_t equals = text.rfind('=');
+  std::istringstream digits(std::string(equals == std::string_view::npos ? "" : text.substr(equals + 1)));
+  digits.imbue(std::locale::classic());
+  double number = 0;
+  if (!(digits >> number) || !digits.eof()) {
+    fail("'" + std::string(text) + "' must be an input's name and a number, such as rate=16000");
+  }
+  return {std::string(text.substr(0, equals)), number};
+}
+
+inline std::map<std::string, double, std::less<>> parse_named_numbers(const std::vector<std::string>& texts) {
+  std::map<std::string, double, std::less<>> numbers;
+  for (const std::string& text : texts) {
+    const auto [name, number] = parse_named_number(text);
+    numbers.insert_or_assign(name, number);
+  }
+  return numbers;
 }
 
 }  // namespace ingot::detail

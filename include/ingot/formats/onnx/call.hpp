@@ -19,11 +19,6 @@ namespace ingot::detail::onnx {
 /// An optional input or output that is left out.
 inline constexpr NodeId absent = -1;
 
-/// A number from a file as an `int`. One that is out of range stays so.
-inline int to_int(std::int64_t number) {
-  return static_cast<int>(std::clamp(number, -max_elements - 1, max_elements + 1));
-}
-
 /// An axis counted from the front.
 inline int checked_axis(std::int64_t axis, int rank) {
   if (axis < -rank || axis >= rank) {
@@ -82,6 +77,8 @@ class Call {
     return inputs_[index];
   }
   NodeId optional_input(int index) { return has(index) ? input(index) : absent; }
+  /// An optional input that may hold 4-bit integers, which come as bytes.
+  NodeId widened_input(int index) { return has(index) ? stand_ins.widened(any_input(index)) : absent; }
   /// Lets one operator's function run on the inputs that another made. The node's own must have been read.
   void swap_inputs(Nodes& others) {
     inputs_.swap(others);

@@ -14,6 +14,7 @@
 #include "ingot/formats/onnx/operators/indexing.hpp"
 #include "ingot/formats/onnx/operators/movement.hpp"
 #include "ingot/formats/onnx/operators/normalisation.hpp"
+#include "ingot/formats/onnx/operators/pool_indices.hpp"
 #include "ingot/formats/onnx/operators/products.hpp"
 #include "ingot/formats/onnx/operators/quantisation.hpp"
 #include "ingot/formats/onnx/operators/recurrent.hpp"
@@ -27,20 +28,18 @@
 #include "ingot/formats/onnx/operators/sources.hpp"
 #include "ingot/formats/onnx/operators/windows.hpp"
 
-namespace ingot {
+namespace ingot::detail::onnx {
 
-/// An ONNX operator that can be imported.
-struct OnnxOperator {
+/// An operator that can be imported.
+struct Operator {
   std::string_view name;
   /// Adds a node's layers, and returns its first output.
-  NodeId (*add)(detail::onnx::Call& call);
+  NodeId (*add)(Call& call);
   /// The kinds of the main layers that it becomes, with spaces between. Empty if it is folded away.
   std::string_view layers;
 };
 
-namespace detail::onnx {
-
-inline constexpr OnnxOperator operators[] = {
+inline constexpr Operator operators[] = {
     {"Abs", unary<Op::abs>, "abs"},
     {"Acos", unary<Op::acos>, "acos"},
     {"Acosh", unary<Op::acosh>, "acosh"},
@@ -134,7 +133,8 @@ inline constexpr OnnxOperator operators[] = {
     {"MatMul", matmul, "matmul"},
     {"MatMulInteger", matmul_integer, "matmul"},
     {"Max", variadic<Op::maximum>, "maximum"},
-    {"MaxPool", pool<Pooling::max>, "pool1d max_pool pool3d"},
+    {"MaxPool", max_pool, "pool1d max_pool pool3d"},
+    {"MaxUnpool", max_unpool, "scatter_elements"},
     {"Mean", mean, "add multiply"},
     {"MeanVarianceNormalization", mean_variance_normalization, "reduce_mean divide"},
     {"Min", variadic<Op::minimum>, "minimum"},
@@ -222,7 +222,7 @@ inline constexpr OnnxOperator operators[] = {
 };
 
 /// Those of the domain "com.microsoft" that ONNX Runtime's quantisers and optimizers write.
-inline constexpr OnnxOperator runtime_operators[] = {
+inline constexpr Operator runtime_operators[] = {
     {"Attention", packed_attention, "matmul softmax"},
     {"BiasGelu", biased_activation<Op::gelu>, "gelu"},
     {"DequantizeLinear", dequantize_linear, "dequantise"},
@@ -233,6 +233,7 @@ inline constexpr OnnxOperator runtime_operators[] = {
     {"FusedConv", fused_conv, "conv2d"},
     {"FusedGemm", fused_gemm, "dense"},
     {"FusedMatMul", fused_matmul, "matmul"},
+    {"GatherBlockQuantized", gather_few_bits, "gather"},
     {"Gelu", unary<Op::gelu>, "gelu"},
     {"GroupQueryAttention", group_query_attention, "matmul softmax"},
     {"MatMulIntegerToFloat", matmul_integer_to_float, "matmul"},
@@ -255,11 +256,11 @@ inline constexpr OnnxOperator runtime_operators[] = {
     {"SkipSimplifiedLayerNormalization", skip_layer_normalization<Statistic::rms>, "normalise"},
 };
 
-inline const OnnxOperator* find_operator(std::string_view domain, std::string_view name) {
-  std::span<const OnnxOperator> table;
+inline const Operator* find_operator(std::string_view domain, std::string_view name) {
+  std::span<const Operator> table;
   if (domain.empty()) table = operators;
   if (domain == "com.microsoft") table = runtime_operators;
-  const auto found = std::ranges::find(table, name, &OnnxOperator::name);
+  const auto found = std::ranges::find(table, name, &Operator::name);
   return found == table.end() ? nullptr : &*found;
 }
 
@@ -276,12 +277,4 @@ inline const char* refusal_of(std::string_view name) {
   return "";
 }
 
-}  // namespace detail::onnx
-
-/// The standard ONNX operators that can be imported, by name.
-inline std::span<const OnnxOperator> onnx_operators() { return detail::onnx::operators; }
-
-/// The same for ONNX Runtime's domain, "com.microsoft".
-inline std::span<const OnnxOperator> onnx_runtime_operators() { return detail::onnx::runtime_operators; }
-
-}  // namespace ingot
+}  // namespace ingot::detail::onnx

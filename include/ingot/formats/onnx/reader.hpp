@@ -24,29 +24,13 @@ inline std::string port_refusal(const PortMessage& port) {
   return find_element_type(port.type_code) ? "" : type_refusal(port.type_code);
 }
 
-inline NodeId add_input(ModelBuilder& model, const PortMessage& port, const Shape& shape,
-                        const ImportOptions& options) {
-  const TensorInfo info{element_type_from(port.type_code), shape};
-  model.set_label(port.name);
-  const auto constant = options.constants.find(port.name);
-  if (constant == options.constants.end()) {
-    // It has no values to wait for, as with a first cache of keys.
-    if (info.size() == 0) return model.constant(port.name, TensorData(info));
-    return cast(model, model.add_input(port.name, info), computed_as(info.type));
-  }
-  if (constant->second.info() != info) {
-    fail("input '" + port.name + "' must be " + to_name(info).str() + ", not " +
-         to_name(constant->second.info()).str());
-  }
-  return model.constant(port.name, constant->second);
-}
-
 inline void add_inputs(ModelBuilder& model, Unsupported& unsupported, const GraphMessage& graph, Scope& scope,
                        const ImportOptions& options) {
   std::vector<PortMessage> ports;
   for (const PortMessage& port : graph.inputs) {
     // Older files list their initializers as inputs too. They stay constants, which the options may replace.
-    if (scope.find(port.name) != nullptr && !options.constants.contains(port.name)) continue;
+    const bool is_replaced = options.constants.contains(port.name) || options.fills.contains(port.name);
+    if (scope.find(port.name) != nullptr && !is_replaced) continue;
     if (const std::string refusal = port_refusal(port); refusal.empty()) {
       ports.push_back(port);
     } else {
@@ -56,7 +40,8 @@ inline void add_inputs(ModelBuilder& model, Unsupported& unsupported, const Grap
   }
   const std::vector<Shape> shapes = resolve_input_shapes({ports.begin(), ports.end()}, options);
   for (std::size_t i = 0; i < ports.size(); ++i) {
-    scope.bind(ports[i].name, {add_input(model, ports[i], shapes[i], options)});
+    const TensorInfo info{element_type_from(ports[i].type_code), shapes[i]};
+    scope.bind(ports[i].name, {cast(model, model.add_input(ports[i].name, info, options), computed_as(info.type))});
   }
 }
 

@@ -1,4 +1,4 @@
-// The values of an ONNX graph that no node can hold: sequences, and tensors with too many axes.
+// The values of an ONNX graph that no node can hold: sequences, tensors with too many axes, and 4-bit weights.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ingot/formats/import/model_builder.hpp"
-#include "ingot/formats/onnx/messages.hpp"
+#include "ingot/formats/onnx/tensors.hpp"
 
 namespace ingot::detail::onnx {
 
@@ -25,6 +25,7 @@ class StandIns {
   NodeId require_plain(NodeId id) const {
     if (sequences_.contains(id)) fail("a sequence stands where a tensor must");
     if (extents_.contains(id)) fail("a tensor may have at most 6 axes, unless it is only reshaped and transposed");
+    if (bytes_.contains(id)) fail(four_bit_refusal);
     return id;
   }
 
@@ -50,10 +51,16 @@ class StandIns {
     return extents_.emplace(model_.add(Reshape{{-1}}, {x}), std::move(extents)).first->first;
   }
 
+  /// A stand-in for 4-bit integers, which `bytes` holds widened.
+  NodeId add_narrow(NodeId bytes) { return bytes_.emplace(model_.scalar(0), bytes).first->first; }
+  /// A plain tensor, or the bytes of a narrow one.
+  NodeId widened(NodeId id) const { return bytes_.contains(id) ? bytes_.at(id) : require_plain(id); }
+
  private:
   ModelBuilder& model_;
   std::map<NodeId, Nodes> sequences_;
   std::map<NodeId, Integers> extents_;
+  std::map<NodeId, NodeId> bytes_;
   std::int64_t items_ = 0;
 };
 

@@ -25,9 +25,12 @@ inline std::optional<ElementType> find_element_type(std::int64_t code) {
   return code >= 0 && code < std::ssize(by_code) ? by_code[code] : std::nullopt;
 }
 
+inline constexpr const char* four_bit_refusal = "4-bit integers are supported only as weights that are dequantised";
+
 inline std::string type_refusal(std::int64_t code) {
   if (code == 8) return "strings are not supported";
   if (code == 14 || code == 15) return "complex numbers are not supported";
+  if (code == 21 || code == 22) return four_bit_refusal;
   if (code >= 17 && code <= 26) return "8-bit floats and narrower types are not supported";
   return "element type " + std::to_string(code) + " is not supported";
 }
@@ -123,6 +126,17 @@ inline TensorData read_tensor(const TensorMessage& tensor, Files& files) {
   if (info.type == ElementType::f32) return read_items(tensor.floats, info);
   if (info.type == ElementType::f64) return read_items(tensor.doubles, info);
   return with_plain_booleans(read_items(tensor.integers, info));
+}
+
+inline bool has_four_bits(const TensorMessage& tensor) { return tensor.type_code == 21 || tensor.type_code == 22; }
+
+/// As u8 or i8.
+inline TensorData read_four_bits(TensorMessage tensor, Files& files) {
+  const TensorInfo info{tensor.type_code == 21 ? ElementType::u8 : ElementType::i8, shape_from(tensor.extents)};
+  tensor.type_code = 2;
+  tensor.extents = {(info.shape.size() + 1) / 2};
+  const TensorData packed = read_tensor(tensor, files);
+  return unpack_bits(packed.bytes(), 4, info);
 }
 
 }  // namespace ingot::detail::onnx

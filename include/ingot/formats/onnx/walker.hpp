@@ -55,13 +55,13 @@ class Walker {
   void add_initializers(const GraphMessage& graph, Scope& scope) {
     for (const std::string_view bytes : graph.initializers) {
       const TensorMessage tensor = parse_tensor(bytes);
-      if (!find_element_type(tensor.type_code)) {
+      if (!find_element_type(tensor.type_code) && !has_four_bits(tensor)) {
         unsupported_.add("initializer", tensor.name, type_refusal(tensor.type_code));
         scope.bind(tensor.name, {lost});
         continue;
       }
       try {
-        scope.bind(tensor.name, {shared_.model.constant(tensor.name, read_tensor(tensor, shared_.files))});
+        scope.bind(tensor.name, {add_initializer(tensor)});
       } catch (const Error& error) {
         fail("initializer '" + tensor.name + "': " + error.what());
       }
@@ -108,6 +108,11 @@ class Walker {
   using FunctionKey = std::array<std::string_view, 3>;
   static FunctionKey key_of(const OperatorName& name) { return {name.domain, name.name, name.overload}; }
 
+  NodeId add_initializer(const TensorMessage& tensor) {
+    if (!has_four_bits(tensor)) return shared_.model.constant(tensor.name, read_tensor(tensor, shared_.files));
+    return shared_.stand_ins.add_narrow(shared_.model.constant(tensor.name, read_four_bits(tensor, shared_.files)));
+  }
+
   /// The node's outputs, or none if they are lost.
   Nodes add_node(const NodeMessage& node, const std::string& name, const Scope& scope) {
     Nodes inputs;
@@ -118,7 +123,7 @@ class Walker {
     if (function != functions_.end()) return call_function(*function->second, node, name, inputs, scope);
 
     const bool is_standard = node.operation.domain.empty();
-    const OnnxOperator* known = find_operator(node.operation.domain, node.operation.name);
+    const Operator* known = find_operator(node.operation.domain, node.operation.name);
     if (known == nullptr) {
       unsupported_.add(node.operation.str(), name, is_standard ? refusal_of(node.operation.name) : "");
       survey_bodies(node, scope);

@@ -13,6 +13,7 @@
 #include "ingot/formats/import/patterns.hpp"
 #include "ingot/formats/import/recipes.hpp"
 #include "ingot/formats/tflite/tensors.hpp"
+#include "ingot/formats/tflite/variables.hpp"
 #include "ingot/graph/composites.hpp"
 
 namespace ingot::detail::tflite {
@@ -28,15 +29,17 @@ class Call {
   /// Imports a subgraph on the given inputs, and gives its outputs.
   using Inliner = std::function<Nodes(int subgraph, const Nodes& inputs)>;
 
-  Call(ModelBuilder& builder, const StoredSubgraph& subgraph, const StoredOperator& stored, Nodes inputs,
-       Inliner inliner)
+  Call(ModelBuilder& builder, Variables& all_variables, const StoredSubgraph& subgraph, const StoredOperator& stored,
+       Nodes inputs, Inliner inliner)
       : model(builder),
+        variables(all_variables),
         inline_subgraph(std::move(inliner)),
         subgraph_(subgraph),
         stored_(stored),
         inputs_(std::move(inputs)) {}
 
   ModelBuilder& model;
+  Variables& variables;
   Inliner inline_subgraph;
 
   const Nodes& inputs() const { return inputs_; }
@@ -56,6 +59,18 @@ class Call {
     if (shape(index).rank == rank) return shape(index);
     fail("input " + std::to_string(index) + " must have " + std::to_string(rank) + " axes, but is " +
          to_name(shape(index)).str());
+  }
+  /// Whether input 0 is complex. Its node then has one more axis, for the two parts of each number.
+  bool is_complex() const { return has_input(0) && subgraph_.tensors[stored_.inputs[0]].type == complex_type; }
+  /// The shape of input 0 without that axis.
+  Shape number_shape() const {
+    if (is_complex() && shape().with_rank(1)[-1] != 2)
+      fail("its input is not the complex tensor that the file declares");
+    return is_complex() ? shape().first(shape().rank - 1) : shape();
+  }
+  /// Input 0 under another `number_shape`.
+  NodeId reshaped(const Shape& wanted) {
+    return model.reshape(input(), is_complex() ? spliced(wanted, wanted.rank, wanted.rank, {2}) : wanted);
   }
   /// An input as the file stores it: a quantised one gives its integers.
   NodeId stored(int index) const {
@@ -105,6 +120,10 @@ class Call {
   Shape list_option(int field) {
     ignore({field});
     return to_shape(stored_.options.numbers(field));
+  }
+  std::string text_option(int field) {
+    ignore({field});
+    return stored_.options.name(field);
   }
   std::string_view custom_options() const { return stored_.custom_options; }
 
@@ -167,6 +186,8 @@ struct Operator {
   Nodes (*import)(Call& call) = nullptr;
   std::string_view layers = {};  ///< The kinds of layer that it mainly gives, separated by spaces.
   int options_type = 0;          ///< Which table of options it reads, or 0 if none.
+  bool has_outputs = true;
+  bool takes_complex = false;
 };
 
 }  // namespace ingot::detail::tflite

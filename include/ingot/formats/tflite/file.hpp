@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ingot/formats/import/flat_table.hpp"
+#include "ingot/formats/tflite/sparsity.hpp"
 
 namespace ingot::detail::tflite {
 
@@ -28,6 +29,7 @@ struct StoredTensor {
   std::string_view data = {};
   Quantisation quantisation = {};
   bool is_variable = false;
+  Sparsity sparsity = {};
   const char* unreadable = nullptr;  ///< How it is stored, if that is a way which the reader does not know.
 };
 
@@ -99,13 +101,13 @@ class File {
                         .signature = table.numbers(7),
                         .quantisation = {quantisation.numbers<float>(2), quantisation.numbers<std::int64_t>(3),
                                          quantisation.number<std::int32_t>(6)},
-                        .is_variable = table.number<std::uint8_t>(5) != 0};
+                        .is_variable = table.number<std::uint8_t>(5) != 0,
+                        .sparsity = Sparsity::read(table.table(6))};
     if (const auto buffer = table.number<std::uint32_t>(2); buffer != 0) {
       require_index(buffer, buffers_.size(), "tensor '" + tensor.name + "'", "buffer");
       tensor.data = buffers_[buffer];
     }
     if (quantisation.number<std::uint8_t>(4) != 0) tensor.unreadable = "with blockwise or custom quantisation";
-    if (table.has(6)) tensor.unreadable = "as a sparse tensor";
     if (table.number<std::uint32_t>(10) != 0) tensor.unreadable = "in another file";
     return tensor;
   }

@@ -1,7 +1,6 @@
 // Reads a TFLite model.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -40,7 +39,8 @@ inline Nodes add_inputs(const File& file, ModelBuilder& model, const ImportOptio
 /// Reads a TFLite model from memory. Throws an `Error` that names the cause.
 ///
 /// Of several signatures it takes "serving_default", or else the first. Inputs and outputs have the signature's names,
-/// and the order in which the graph lists them. Recurrent operators start each run from a state of zeros.
+/// and the order in which the graph lists them. Resource variables become states. Recurrent operators start each run
+/// from zeros.
 inline Model read_tflite(std::string_view bytes, const ImportOptions& options = {}) {
   namespace tflite = detail::tflite;
   const tflite::File file(bytes);
@@ -66,17 +66,6 @@ inline Model load_tflite(const std::filesystem::path& path, const ImportOptions&
   } catch (const Error& error) {
     file.reject(error.what());
   }
-}
-
-/// An operator that can be imported, with its `name` and the `layers` that it gives.
-using TfliteOperator = detail::tflite::Operator;
-
-/// The TFLite operators that can be imported, by name.
-inline std::vector<TfliteOperator> tflite_operators() {
-  std::vector<TfliteOperator> all;
-  for (const auto table : detail::tflite::operator_tables) all.insert(all.end(), table.begin(), table.end());
-  std::ranges::sort(all, {}, &TfliteOperator::name);
-  return all;
 }
 
 }  // namespace ingot

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ingot/formats/import/collapse.hpp"
+#include "ingot/formats/import/shorthand.hpp"
 #include "ingot/formats/raw_values.hpp"
 #include "ingot/formats/tflite/file.hpp"
 
@@ -17,7 +18,16 @@ namespace ingot::detail::tflite {
 
 static_assert(std::endian::native == std::endian::little, "weights are copied as the file stores them");
 
+using shorthand::cast;
+
+inline constexpr int complex_type = 8;
+inline constexpr int resource_type = 13;
 inline constexpr int int4_type = 17;
+
+/// Whether it has no element type of ours, and can only pass from one operator to the next.
+inline bool is_opaque(const StoredTensor& tensor) {
+  return tensor.type == complex_type || tensor.type == resource_type;
+}
 
 /// 4-bit integers are widened.
 inline std::optional<ElementType> known_type(const StoredTensor& tensor) {
@@ -43,9 +53,7 @@ inline bool is_quantised(const StoredTensor& tensor) {
 template <class Integer>
 Shape to_shape(const std::vector<Integer>& numbers) {
   Shape shape;
-  for (const std::int64_t number : numbers) {
-    shape.push_back(static_cast<int>(std::clamp(number, -max_elements - 1, max_elements + 1)));
-  }
+  for (const std::int64_t number : numbers) shape.push_back(to_int(number));
   return shape;
 }
 
@@ -79,11 +87,6 @@ inline Grid grid_of(ModelBuilder& model, const StoredTensor& tensor, const Shape
           per_channel(model, tensor, shape, tensor.quantisation.zero_points, ".zero_point", type)};
 }
 
-inline NodeId cast(ModelBuilder& model, NodeId x, ElementType type) {
-  if (model.type(x) == type) return x;
-  return model.is_empty(x) ? model.constant(TensorData({type, model.shape(x)})) : model.add(Cast{type}, {x});
-}
-
 /// From a node of the tensor's own type to one that layers work on.
 inline NodeId from_stored(ModelBuilder& model, const StoredTensor& tensor, NodeId x) {
   if (!is_quantised(tensor) || model.is_empty(x)) {
@@ -99,9 +102,8 @@ inline NodeId to_stored(ModelBuilder& model, const StoredTensor& tensor, NodeId 
   return Collapse(model, {}, grid_of(model, tensor, model.shape(x))).quantise(cast(model, x, ElementType::f32));
 }
 
-inline TensorData values_of(const StoredTensor& tensor) {
-  const TensorInfo info{type_of(tensor), to_shape(tensor.extents)};
-  if (!within_limits(info.shape)) fail("tensor '" + tensor.name + "' has a negative extent or over 2^30 elements");
+/// The values as they lie in the file.
+inline TensorData listed_values(const StoredTensor& tensor, const TensorInfo& info) {
   const std::size_t needed = tensor.type == int4_type ? (info.size() + 1) / 2 : info.bytes();
   if (tensor.data.size() < needed) {
     fail("tensor '" + tensor.name + "' is " + to_name(info).str() + " and needs " + std::to_string(needed) +
@@ -110,11 +112,28 @@ inline TensorData values_of(const StoredTensor& tensor) {
   return tensor.type == int4_type ? from_nibbles(info.shape, tensor.data) : from_bytes(info, tensor.data);
 }
 
+inline TensorData values_of(const StoredTensor& tensor) {
+  const TensorInfo info{type_of(tensor), to_shape(tensor.extents)};
+  if (!within_limits(info.shape)) fail("tensor '" + tensor.name + "' has a negative extent or over 2^30 elements");
+  if (tensor.sparsity.levels.empty()) return listed_values(tensor, info);
+  const std::optional<std::vector<int>> places = tensor.sparsity.places(info.shape, tensor.data.size());
+  if (!places) fail("the indices of the sparse tensor '" + tensor.name + "' do not fit its shape or its values");
+  const TensorData listed = listed_values(tensor, {info.type, {static_cast<int>(places->size())}});
+  require_at_most(info.size() / (places->size() + 1), 1 << 16, "elements of a sparse tensor for each stored value");
+  TensorData values(info);
+  std::ranges::fill(values.bytes(), std::byte{0});
+  const std::size_t width = size_of(info.type);
+  for (std::size_t i = 0; i < places->size(); ++i) {
+    std::memcpy(&values.bytes()[(*places)[i] * width], &listed.bytes()[i * width], width);
+  }
+  return values;
+}
+
 /// The node of a tensor that no operator writes. A variable, which is a recurrent layer's state, starts each run at 0.
 inline NodeId add_constant(ModelBuilder& model, const StoredTensor& tensor) {
   if (tensor.unreadable != nullptr) fail("tensor '" + tensor.name + "' is stored " + tensor.unreadable);
   if (tensor.is_variable) return model.add(Fill{to_shape(tensor.extents)}, {});
-  if (tensor.data.empty() && std::ranges::count(tensor.extents, 0) == 0) {
+  if (tensor.data.empty() && tensor.sparsity.levels.empty() && std::ranges::count(tensor.extents, 0) == 0) {
     fail("tensor '" + tensor.name + "' has no values, and no earlier operator writes it");
   }
   return from_stored(model, tensor, model.constant(tensor.name, values_of(tensor)));

@@ -12,18 +12,29 @@
 #include "ingot/formats/import/unsupported.hpp"
 #include "ingot/formats/tflite/builtin_names.hpp"
 #include "ingot/formats/tflite/operators/arithmetic.hpp"
+#include "ingot/formats/tflite/operators/control.hpp"
 #include "ingot/formats/tflite/operators/detection.hpp"
 #include "ingot/formats/tflite/operators/movement.hpp"
-#include "ingot/formats/tflite/operators/sequences.hpp"
+#include "ingot/formats/tflite/operators/recurrent.hpp"
 #include "ingot/formats/tflite/operators/shapes.hpp"
 #include "ingot/formats/tflite/operators/slices.hpp"
+#include "ingot/formats/tflite/operators/spectra.hpp"
+#include "ingot/formats/tflite/operators/variables.hpp"
 #include "ingot/formats/tflite/operators/windows.hpp"
 
 namespace ingot::detail::tflite {
 
 inline constexpr std::span<const Operator> operator_tables[] = {
-    arithmetic_operators, detection_operators, movement_operators, sequence_operators,
-    shape_operators,      slice_operators,     window_operators};
+    arithmetic_operators, control_operators, detection_operators, movement_operators, recurrent_operators,
+    shape_operators,      slice_operators,   spectrum_operators,  variable_operators, window_operators};
+
+/// In the order of their names.
+inline std::vector<Operator> all_operators() {
+  std::vector<Operator> all;
+  for (const auto table : operator_tables) all.insert(all.end(), table.begin(), table.end());
+  std::ranges::sort(all, {}, &Operator::name);
+  return all;
+}
 
 inline std::string operator_name(const StoredOperator& stored) {
   if (stored.code == custom_code) return stored.custom_name;
@@ -47,6 +58,7 @@ class Walker {
   Nodes import_main(const Nodes& inputs) {
     Nodes outputs = import_subgraph(file_.main_subgraph(), inputs);
     unsupported_.fail_if_any();
+    variables_.add_states();
     return outputs;
   }
 
@@ -131,12 +143,17 @@ class Walker {
   }
 
   void import_operator(Frame& frame, const StoredOperator& stored, const Operator& known) {
-    if (stored.outputs.empty()) fail("it has no output");
+    if (stored.outputs.empty() && known.has_outputs) fail("it has no output");
+    for (const int index : stored.inputs) {
+      if (index >= 0 && frame.subgraph.tensors[index].type == complex_type && !known.takes_complex) {
+        fail("it is not implemented for complex numbers");
+      }
+    }
     if (known.options_type != 0 && stored.options_type != 0 && stored.options_type != known.options_type) {
       fail("its options are those of another operator");
     }
     require_scales_of(frame.subgraph, stored, known.name);
-    Call call(model_, frame.subgraph, stored, nodes_of(frame, stored.inputs),
+    Call call(model_, variables_, frame.subgraph, stored, nodes_of(frame, stored.inputs),
               [this](int index, const Nodes& inputs) { return import_nested(index, inputs); });
     if (std::ranges::count(call.inputs(), lost) > 0) throw Noted{};
     const Nodes outputs = known.import(call);
@@ -144,7 +161,8 @@ class Walker {
     if (outputs.size() != stored.outputs.size()) fail("it must have " + std::to_string(outputs.size()) + " outputs");
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const StoredTensor& tensor = frame.subgraph.tensors[stored.outputs[i]];
-      const bool is_index = is_integer(type_of(tensor)) && is_integer(model_.info(checked(outputs[i])).type);
+      const ElementType computed = model_.type(checked(outputs[i]));
+      const bool is_index = !is_opaque(tensor) && is_integer(type_of(tensor)) && is_integer(computed);
       frame.nodes[stored.outputs[i]] = is_index || is_quantised(tensor)
                                            ? from_stored(model_, tensor, to_stored(model_, tensor, outputs[i]))
                                            : outputs[i];
@@ -156,7 +174,7 @@ class Walker {
     std::vector<const StoredTensor*> tensors;
     for (const auto* list : {&stored.inputs, &stored.outputs}) {
       for (const int index : *list) {
-        if (index >= 0) tensors.push_back(&subgraph.tensors[index]);
+        if (index >= 0 && !is_opaque(subgraph.tensors[index])) tensors.push_back(&subgraph.tensors[index]);
       }
     }
     const bool needs_scales =
@@ -186,6 +204,7 @@ class Walker {
 
   const File& file_;
   ModelBuilder& model_;
+  Variables variables_{model_};
   Unsupported unsupported_;
   std::map<const StoredTensor*, NodeId> constants_;
   int depth_ = 0;

@@ -5,64 +5,29 @@
 #include <string>
 #include <vector>
 
-#include "ingot/formats/import/patterns.hpp"
 #include "ingot/formats/import/recipes.hpp"
+#include "ingot/formats/import/shorthand.hpp"
 #include "ingot/formats/onnx/call.hpp"
 #include "ingot/graph/composites.hpp"
 
 namespace ingot::detail::onnx {
 
-inline NodeId cast(ModelBuilder& model, NodeId x, ElementType type) {
-  return model.type(x) == type ? x : model.add(Cast{type}, {x});
-}
-
-/// A scalar of the same type as `like`.
-inline NodeId number(ModelBuilder& model, double value, NodeId like) {
-  return model.add(Fill{{}, value, model.type(like)}, {});
-}
-
-inline NodeId apply(ModelBuilder& model, Op op, NodeId x) { return model.add(Elementwise{op}, {x}); }
-inline NodeId apply(ModelBuilder& model, Op op, NodeId x, NodeId y) { return add_binary(model, op, x, y); }
-
-inline NodeId scaled(ModelBuilder& model, NodeId x, double factor) {
-  return factor == 1 ? x : apply(model, Op::multiply, x, number(model, factor, x));
-}
+using shorthand::apply;
+using shorthand::broadcast_to;
+using shorthand::cast;
+using shorthand::empty_tensor;
+using shorthand::item;
+using shorthand::number;
+using shorthand::part;
+using shorthand::scaled;
 
 /// The sum of two terms, of which either may be `absent`.
 inline NodeId plus(ModelBuilder& model, NodeId a, NodeId b) {
   return a == absent ? b : b == absent ? a : apply(model, Op::add, a, b);
 }
 
-inline NodeId broadcast_to(ModelBuilder& model, NodeId x, const Shape& shape) {
-  return model.shape(x) == shape ? x : model.add(Broadcast{shape}, {x});
-}
-
-inline NodeId empty_tensor(ModelBuilder& model, ElementType type, const Shape& shape) {
-  if (!within_limits(shape) || shape.size() != 0) fail("an empty tensor does not fit " + to_name(shape).str());
-  return model.constant(TensorData(TensorInfo{type, shape}));
-}
-
 inline NodeId integer_list(ModelBuilder& model, const Integers& values) {
   return model.constant(TensorData(Shape{to_int(std::ssize(values))}, values));
-}
-
-/// `size` positions from `begin` along one axis.
-inline NodeId part(ModelBuilder& model, NodeId x, int axis, int begin, int size) {
-  Shape shape = model.shape(x);
-  if (axis >= shape.rank || begin < 0 || size < 0 || std::int64_t{begin} + size > shape[axis]) {
-    fail(to_name(shape).str() + " has no " + std::to_string(size) + " positions from " + std::to_string(begin) +
-         " along axis " + std::to_string(axis));
-  }
-  if (size == shape[axis]) return x;
-  if (size != 0 && !model.is_empty(x)) return model.add(slice_along(shape, axis, begin, size), {x});
-  shape[axis] = size;
-  return empty_tensor(model, model.type(x), shape);
-}
-
-/// The values at one position along an axis, without that axis.
-inline NodeId item(ModelBuilder& model, NodeId x, int axis, int position) {
-  const NodeId one = part(model, x, axis, position, 1);
-  return model.reshape(one, spliced(model.shape(x), axis, axis + 1));
 }
 
 /// Empty parts count for nothing, whatever their shapes, as PyTorch has it.

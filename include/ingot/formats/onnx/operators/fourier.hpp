@@ -1,53 +1,13 @@
-// ONNX's Fourier transforms, as products with constant matrices, and their window functions.
+// ONNX's Fourier transforms and their window functions.
 #pragma once
 
 #include <algorithm>
 #include <numbers>
-#include <string>
-#include <vector>
 
+#include "ingot/formats/import/fourier.hpp"
 #include "ingot/formats/onnx/operators/common.hpp"
 
 namespace ingot::detail::onnx {
-
-/// A transform's matrix grows with the square of its length.
-inline constexpr int longest_transform = 4096;
-
-struct Transform {
-  int length = 1;
-  int taken = 1;     ///< How many positions of the input it reads.
-  int bins = 1;      ///< How many it gives.
-  int parts_in = 1;  ///< 1 for real numbers, 2 for complex ones.
-  int parts_out = 2;
-  bool inverse = false;
-};
-
-/// The transform without its scale, as f32 [bins, parts out, taken, parts in].
-inline NodeId fourier_matrix(ModelBuilder& model, const Transform& transform) {
-  const int length = transform.length;
-  if (length < 1 || length > longest_transform) {
-    fail("the length of a transform must be from 1 to " + std::to_string(longest_transform));
-  }
-  if (transform.parts_in != 1 && transform.parts_in != 2) fail("the last axis must hold one or two parts of a number");
-  // Every entry is a cosine, since an imaginary part is a quarter turn. Angles are in 4 * length steps to the turn.
-  const NodeId steps = model.add(Iota{4 * length, ElementType::f64}, {});
-  const NodeId cosines = apply(model, Op::cos, scaled(model, steps, std::numbers::pi / (2 * length)));
-  const NodeId phases = apply(model, Op::multiply, positions_along(model, transform.bins, 0, 4),
-                              scaled(model, positions_along(model, transform.taken, 2, 4), transform.inverse ? 4 : -4));
-  const NodeId quarters = apply(model, Op::subtract, positions_along(model, transform.parts_in, 3, 4),
-                                positions_along(model, transform.parts_out, 1, 4));
-  const NodeId angles = apply(model, Op::add, phases, scaled(model, quarters, length));
-  return model.add(Gather{}, {cast(model, cosines, ElementType::f32),
-                              apply(model, Op::modulo, angles, number(model, 4 * length, angles))});
-}
-
-/// How often each of the first bins of a real signal's spectrum stands in the whole of it, as [taken, 1].
-inline NodeId mirrored_bins(ModelBuilder& model, const Transform& transform) {
-  std::vector<float> counts(transform.taken, 2);
-  counts.front() = 1;
-  if (2 * (transform.taken - 1) == transform.length) counts.back() = 1;
-  return model.constant(TensorData(Shape{transform.taken, 1}, counts));
-}
 
 inline NodeId discrete_fourier_transform(Call& call) {
   ModelBuilder& model = call.model;
@@ -63,27 +23,13 @@ inline NodeId discrete_fourier_transform(Call& call) {
   const int length = to_int(call.has(1)   ? call.integer_at(1, "dft_length")
                             : gives_reals ? 2 * (shape[axis] - std::int64_t{1})
                                           : shape[axis]);
-  const Transform transform{.length = length,
-                            .taken = std::min(shape[axis], gives_reals ? length / 2 + 1 : length),
-                            .bins = is_onesided && !inverse ? length / 2 + 1 : length,
-                            .parts_in = shape[-1],
-                            .parts_out = gives_reals ? 1 : 2,
-                            .inverse = inverse};
-  NodeId matrix = fourier_matrix(model, transform);
-  if (inverse) matrix = scaled(model, matrix, 1.0 / length);
-  if (gives_reals) matrix = apply(model, Op::multiply, matrix, mirrored_bins(model, transform));
-
-  const int outer = shape.around(axis).outer;
-  const int depth = transform.taken * transform.parts_in;
-  NodeId x =
-      model.reshape(part(model, call.input(0), axis, 0, transform.taken), {outer, transform.taken, -1, shape[-1]});
-  x = model.reshape(model.transpose(x, {0, 2, 1, 3}), {-1, depth});
-  NodeId y = model.add(MatMul{.transpose_b = true}, {x, model.reshape(matrix, {-1, depth})});
-  y = model.transpose(model.reshape(y, {outer, -1, transform.bins, transform.parts_out}), {0, 2, 1, 3});
-  Shape result = shape;
-  result[axis] = transform.bins;
-  result[-1] = transform.parts_out;
-  return model.reshape(y, result);
+  const shorthand::Transform transform{.length = length,
+                                       .taken = std::min(shape[axis], gives_reals ? length / 2 + 1 : length),
+                                       .bins = is_onesided && !inverse ? length / 2 + 1 : length,
+                                       .parts_in = shape[-1],
+                                       .parts_out = gives_reals ? 1 : 2,
+                                       .inverse = inverse};
+  return fourier_transform(model, call.input(0), axis, transform);
 }
 
 /// A strided convolution, whose filters hold the window.
@@ -96,7 +42,7 @@ inline NodeId short_time_fourier_transform(Call& call) {
                             : call.has(2) ? call.shape(2).size()
                                           : shape[1]);
   const int bins = call.flag("onesided", true) ? length / 2 + 1 : length;
-  NodeId filter = fourier_matrix(model, {length, length, bins, parts});
+  NodeId filter = shorthand::fourier_matrix(model, {length, length, bins, parts});
   if (call.has(2)) {
     if (call.shape(2) != Shape{length}) fail("the window must be as long as a frame");
     filter = apply(model, Op::multiply, filter, along_axis(model, cast(model, call.input(2), ElementType::f32), 2, 4));

@@ -56,9 +56,9 @@ inline Grid grid_of(Call& call, int scale, int zero_point, const TensorInfo& ten
                                : model.add(Fill{{}, 0, tensor.type}, {})};
 }
 
-inline NodeId dequantised(Call& call, int values, int scale, int zero_point, std::int64_t axis, int block = 0) {
+inline NodeId dequantised(Call& call, int values, int scale, int zero_point, std::int64_t axis) {
   const NodeId x = call.input(values);
-  const Grid grid = grid_of(call, scale, zero_point, call.model.info(x), axis, block);
+  const Grid grid = grid_of(call, scale, zero_point, call.model.info(x), axis);
   return call.model.add(Dequantise{}, {x, grid.scale, grid.zero_point});
 }
 
@@ -67,9 +67,25 @@ inline NodeId quantised(Call& call, NodeId x, int scale, ElementType type, std::
       .quantise(x);
 }
 
+/// The scales of blocks may be negative or 0, which those of `Dequantise` cannot.
+inline NodeId dequantised_blocks(ModelBuilder& model, const Stored& x, std::int64_t axis, int block) {
+  const Shape shape = model.shape(x.values);
+  const NodeId zero_points =
+      x.grid.zero_point == absent ? number(model, 0, x.values) : spread(model, x.grid.zero_point, shape, axis, block);
+  const NodeId steps = model.add(Dequantise{}, {x.values, model.scalar(1), zero_points});
+  return apply(model, Op::multiply, steps, spread(model, x.grid.scale, shape, axis, block));
+}
+
+inline NodeId dequantize_bytes(Call& call) {
+  const std::int64_t axis = call.integer("axis", 1);
+  const int block = to_int(call.integer("block_size", 0));
+  if (block == 0) return dequantised(call, 0, 1, 2, axis);
+  return dequantised_blocks(call.model, {call.input(0), {call.input(1), call.optional_input(2)}}, axis, block);
+}
+
 inline NodeId dequantize_linear(Call& call) {
   call.without_effect({"output_dtype"});  // Reals of every width are computed in f32.
-  return dequantised(call, 0, 1, 2, call.integer("axis", 1), to_int(call.integer("block_size", 0)));
+  return applied_to(call, dequantize_bytes, {call.widened_input(0), call.input(1), call.widened_input(2)});
 }
 
 inline NodeId quantize_linear(Call& call) {

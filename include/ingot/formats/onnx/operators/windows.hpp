@@ -55,6 +55,7 @@ class Windows {
 
   int count() const { return count_; }
   const DepthWindow& depth() const { return axes_[0]; }
+  const DepthWindow& along(int index) const { return axes_[3 - count_ + index]; }
   /// The one axis of a 1-D window.
   const DepthWindow& last() const { return axes_[2]; }
   Size2d kernel() const { return {axes_[1].kernel, last().kernel}; }
@@ -165,7 +166,6 @@ NodeId pool(Call& call) {
   const Windows window(call, {});
   Pool2d planar = planar_pool(call, window).as(Kind);
   planar.count_padding = Kind == Pooling::average && call.flag("count_include_pad");
-  if (Kind == Pooling::max) call.without_effect({"storage_order"});  // It is about the indices, which are not given.
   const DepthWindow& row = window.last();
   const Pool1d linear{row.kernel, row.stride, row.dilation, row.padding, planar.ceil_mode, planar.count_padding, Kind};
 

@@ -1,6 +1,7 @@
 // TFLite's elementwise operators, reductions and normalisations.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,14 @@ Nodes plain(Call& call) {
 template <Op O>
 Nodes binary(Call& call) {
   return {call.binary(O, call.input(0), call.input(1))};
+}
+
+/// For operators whose kernels work on the stored integers, and take no notice of scales.
+template <Op O>
+Nodes unscaled(Call& call) {
+  Nodes operands{call.stored(0)};
+  if (is_binary(O)) operands.push_back(call.stored(1));
+  return {from_stored(call.model, call.output(), call.model.add(Elementwise{O}, operands))};
 }
 
 template <Op O>
@@ -63,8 +72,9 @@ template <Reduction R>
 Nodes reduce(Call& call) {
   const Shape shape = call.shape();
   Axes axes;
-  for (const int named : shape.rank == 0 ? Axes{} : call.list(1)) {  // A scalar stays, whatever the axes.
-    const int axis = Call::checked_axis(shape, named);
+  for (const std::int64_t named : call.integers(1)) {
+    if (shape.rank == 0) break;  // A scalar stays, whatever the axes.
+    const int axis = Call::checked_axis(shape, to_int(named));
     if (!holds_axis(axes, shape, axis)) axes.push_back(axis);
   }
   return {call.add(Reduce{R, axes, call.flag(0)}, {call.input()})};
@@ -117,14 +127,15 @@ inline constexpr Operator arithmetic_operators[] = {
     {"CEIL", plain<Elementwise{Op::ceil}>, "ceil"},
     {"COS", plain<Elementwise{Op::cos}>, "cos"},
     {"CUMSUM", cumulative_sum, "cumulative_sum", 102},
+    {"DENSIFY", identity, ""},
     {"DEQUANTIZE", identity, "dequantise"},
     {"DIV", activated_binary<Op::divide>, "divide", 29},
     {"ELU", plain<Elementwise{Op::elu, 1}>, "elu"},
     {"EQUAL", plain<Compare{Relation::equal}>, "equal"},
     {"EXP", plain<Elementwise{Op::exp}>, "exp"},
     {"FLOOR", plain<Elementwise{Op::floor}>, "floor"},
-    {"FLOOR_DIV", binary<Op::floor_divide>, "floor_divide"},
-    {"FLOOR_MOD", binary<Op::modulo>, "modulo"},
+    {"FLOOR_DIV", unscaled<Op::floor_divide>, "floor_divide"},
+    {"FLOOR_MOD", unscaled<Op::modulo>, "modulo"},
     {"GELU", gelu, "gelu gelu_tanh", 116},
     {"GREATER", plain<Compare{Relation::greater}>, "greater"},
     {"GREATER_EQUAL", plain<Compare{Relation::greater_equal}>, "greater_equal"},
@@ -144,7 +155,7 @@ inline constexpr Operator arithmetic_operators[] = {
     {"MEAN", reduce<Reduction::mean>, "reduce_mean", 27},
     {"MINIMUM", binary<Op::minimum>, "minimum"},
     {"MUL", activated_binary<Op::multiply>, "multiply", 21},
-    {"NEG", plain<Elementwise{Op::negate}>, "negate"},
+    {"NEG", unscaled<Op::negate>, "negate"},
     {"NOT_EQUAL", plain<Compare{Relation::not_equal}>, "not_equal"},
     {"POW", binary<Op::pow>, "pow"},
     {"PRELU", binary<Op::prelu>, "prelu"},

@@ -11,7 +11,7 @@ inline NodeId list_node(Call& call, const Shape& list) {
 
 inline Nodes shape_of(Call& call) {
   call.ignore({0});
-  return {list_node(call, call.shape())};
+  return {list_node(call, call.number_shape())};
 }
 
 inline Nodes rank_of(Call& call) { return {call.constant({}, {call.shape().rank})}; }
@@ -28,18 +28,18 @@ inline Nodes reshape(Call& call) {
   } else if (shape == Shape{0}) {  // As old files write a scalar's shape.
     shape = {};
   }
-  return {call.model.reshape(call.input(), shape)};
+  return {call.reshaped(shape)};
 }
 
 inline Nodes squeeze(Call& call) {
-  const Shape shape = call.shape();
+  const Shape shape = call.number_shape();
   const Axes named = call.list_option(0);
   Axes axes;
   for (const int axis : named) axes.push_back(Call::checked_axis(shape, axis));
   for (int axis = 0; named.rank == 0 && axis < shape.rank; ++axis) {
     if (shape[axis] == 1) axes.push_back(axis);
   }
-  return {call.model.reshape(call.input(), reduced_shape(shape, axes, false))};
+  return {call.reshaped(reduced_shape(shape, axes, false))};
 }
 
 inline Nodes expand_dims(Call& call) {
@@ -71,9 +71,9 @@ inline constexpr Operator shape_operators[] = {
     {"FILL", fill, "broadcast"},
     {"RANGE", range, "iota"},
     {"RANK", rank_of, ""},
-    {"RESHAPE", reshape, "reshape", 17},
-    {"SHAPE", shape_of, "", 55},
-    {"SQUEEZE", squeeze, "reshape", 30},
+    {.name = "RESHAPE", .import = reshape, .layers = "reshape", .options_type = 17, .takes_complex = true},
+    {.name = "SHAPE", .import = shape_of, .options_type = 55, .takes_complex = true},
+    {.name = "SQUEEZE", .import = squeeze, .layers = "reshape", .options_type = 30, .takes_complex = true},
     {"ZEROS_LIKE", zeros_like, "fill"},
 };
 

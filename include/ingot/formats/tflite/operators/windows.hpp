@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #include "ingot/formats/tflite/call.hpp"
 
@@ -142,6 +144,34 @@ inline Nodes l2_pool(Call& call) {
   return {call.activated(call.add(LpPool2d{pool_options(call), 2, true}, {call.input()}), 5)};
 }
 
+/// The rows or columns that TFLite picks. It multiplies in f32, and so falls short of some whole positions.
+inline std::vector<std::int64_t> nearest_positions(int input, int output, bool align_corners, bool half_pixel) {
+  constexpr int longest = 1 << 20;
+  require_at_most(output, longest, "rows or columns after a resize");
+  const int corner = align_corners && output > 1 ? 1 : 0;
+  const float scale = static_cast<float>(input - corner) / static_cast<float>(output - corner);
+  std::vector<std::int64_t> positions(output);
+  for (int i = 0; i < output; ++i) {
+    const float position = (static_cast<float>(i) + (half_pixel ? 0.5F : 0)) * scale;
+    positions[i] = std::min(static_cast<int>(align_corners ? std::round(position) : position), input - 1);
+  }
+  return positions;
+}
+
+/// `layer`, or two gathers where TFLite picks other pixels than it does.
+inline NodeId resize_nearest(Call& call, const Resize& layer, bool align_corners, bool half_pixel) {
+  const NodeId resized = call.add(layer, {call.input()});
+  NodeId gathered = call.input();
+  bool agrees = true;
+  for (const int axis : {1, 2}) {
+    const int size = call.model.shape(resized)[axis];
+    const std::vector<std::int64_t> positions = nearest_positions(call.shape()[axis], size, align_corners, half_pixel);
+    for (int i = 0; i < size; ++i) agrees = agrees && positions[i] == layer.nearest_source(call.shape(), axis, i);
+    gathered = call.add(Gather{axis}, {gathered, call.constant({size}, positions)});
+  }
+  return agrees ? resized : gathered;
+}
+
 template <Interpolation I>
 Nodes resize(Call& call) {
   constexpr bool is_nearest = I == Interpolation::nearest;
@@ -156,8 +186,9 @@ Nodes resize(Call& call) {
                align_corners ? Coordinates::align_corners
                : half_pixel  ? centred
                              : Coordinates::asymmetric};
-  if (is_nearest) layer.nearest = align_corners ? Nearest::half_up : Nearest::floor;
-  return {call.add(layer, {call.input()})};
+  if (!is_nearest) return {call.add(layer, {call.input()})};
+  layer.nearest = align_corners ? Nearest::half_up : Nearest::floor;
+  return {resize_nearest(call, layer, align_corners, half_pixel)};
 }
 
 inline Nodes fully_connected(Call& call) {

@@ -1,0 +1,71 @@
+// Discrete Fourier transforms, as products with constant matrices.
+#pragma once
+
+#include <numbers>
+#include <string>
+#include <vector>
+
+#include "ingot/formats/import/recipes.hpp"
+#include "ingot/formats/import/shorthand.hpp"
+
+namespace ingot::detail::shorthand {
+
+/// A transform's matrix grows with the square of its length.
+inline constexpr int longest_transform = 4096;
+
+struct Transform {
+  int length = 1;
+  int taken = 1;     ///< How many positions of the input it reads.
+  int bins = 1;      ///< How many it gives.
+  int parts_in = 1;  ///< 1 for real numbers, 2 for complex ones.
+  int parts_out = 2;
+  bool inverse = false;
+};
+
+/// The transform without its scale, as f32 [bins, parts out, taken, parts in].
+inline NodeId fourier_matrix(ModelBuilder& model, const Transform& transform) {
+  const int length = transform.length;
+  if (length < 1 || length > longest_transform) {
+    fail("the length of a transform must be from 1 to " + std::to_string(longest_transform));
+  }
+  if (transform.parts_in != 1 && transform.parts_in != 2) fail("the last axis must hold one or two parts of a number");
+  // Every entry is a cosine, since an imaginary part is a quarter turn. Angles are in 4 * length steps to the turn.
+  const NodeId steps = model.add(Iota{4 * length, ElementType::f64}, {});
+  const NodeId cosines = apply(model, Op::cos, scaled(model, steps, std::numbers::pi / (2 * length)));
+  const NodeId phases = apply(model, Op::multiply, positions_along(model, transform.bins, 0, 4),
+                              scaled(model, positions_along(model, transform.taken, 2, 4), transform.inverse ? 4 : -4));
+  const NodeId quarters = apply(model, Op::subtract, positions_along(model, transform.parts_in, 3, 4),
+                                positions_along(model, transform.parts_out, 1, 4));
+  const NodeId angles = apply(model, Op::add, phases, scaled(model, quarters, length));
+  return model.add(Gather{}, {cast(model, cosines, ElementType::f32),
+                              apply(model, Op::modulo, angles, number(model, 4 * length, angles))});
+}
+
+/// How often each of the first bins of a real signal's spectrum stands in the whole of it, as [taken, 1].
+inline NodeId mirrored_bins(ModelBuilder& model, const Transform& transform) {
+  std::vector<float> counts(transform.taken, 2);
+  counts.front() = 1;
+  if (2 * (transform.taken - 1) == transform.length) counts.back() = 1;
+  return model.constant(TensorData(Shape{transform.taken, 1}, counts));
+}
+
+/// Along an axis of a signal, whose last axis holds the parts of each number.
+inline NodeId fourier_transform(ModelBuilder& model, NodeId signal, int axis, const Transform& transform) {
+  const Shape shape = model.shape(signal);
+  NodeId matrix = fourier_matrix(model, transform);
+  if (transform.inverse) matrix = scaled(model, matrix, 1.0 / transform.length);
+  if (transform.parts_out == 1) matrix = apply(model, Op::multiply, matrix, mirrored_bins(model, transform));
+
+  const int outer = shape.around(axis).outer;
+  const int depth = transform.taken * transform.parts_in;
+  NodeId x = model.reshape(part(model, signal, axis, 0, transform.taken), {outer, transform.taken, -1, shape[-1]});
+  x = model.reshape(model.transpose(x, {0, 2, 1, 3}), {-1, depth});
+  NodeId y = model.add(MatMul{.transpose_b = true}, {x, model.reshape(matrix, {-1, depth})});
+  y = model.transpose(model.reshape(y, {outer, -1, transform.bins, transform.parts_out}), {0, 2, 1, 3});
+  Shape result = shape;
+  result[axis] = transform.bins;
+  result[-1] = transform.parts_out;
+  return model.reshape(y, result);
+}
+
+}  // namespace ingot::detail::shorthand
