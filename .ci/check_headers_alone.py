@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from check_includes import HEADERS, includes_of
+from check_includes import HEADERS, includes_in
 
 COMPILER = ["clang++-19", "-std=c++20", f"-I{HEADERS}", "-isystem", "/usr/include/eigen3", "-Wall", "-Wextra"]
 COMPILER += ["-Wpedantic", "-Werror", "-fpch-instantiate-templates", "-x", "c++-header"]
@@ -21,7 +21,7 @@ COSTS = {"Eigen/": 60, "xsimd/": 30, "CL/": 30, "nlohmann/": 30, "flatbuffers/":
 
 @cache
 def reached_by(header: str) -> frozenset[str]:
-    direct = includes_of(header) if header.startswith("ingot/") else []
+    direct = includes_in((HEADERS / header).read_text(encoding="utf-8")) if header.startswith("ingot/") else []
     return frozenset(direct).union(*map(reached_by, direct))
 
 

@@ -19,53 +19,72 @@ BUILDS_ON = {
     "tuning": ["network", "backends/opencl"],
     "formats": ["graph", "backends/reference"],
 }
-CORE_HEADERS = ["ingot/ingot.hpp", "ingot/formats/npy.hpp"]
-CORE_HEADERS += ["ingot/formats/cpp/generated.hpp", "ingot/formats/cpp/model_class.hpp"]
-COMPONENT_DEPENDENCIES = ("nlohmann/", "protozero/", "flatbuffers/", "CL/")
+UMBRELLAS = ["ingot/ingot.hpp", "ingot/formats.hpp", "ingot/opencl.hpp"]
+CORE_HEADERS = ["ingot/ingot.hpp", "ingot/formats/cpp/generated.hpp", "ingot/formats/cpp/model_class.hpp"]
+# The one folder that may include each of these libraries.
+OWNERS = {
+    "xsimd": "backends/cpu",
+    "CL": "backends/opencl",
+    "nlohmann": "formats",
+    "protozero": "formats",
+    "flatbuffers": "formats",
+}
+
+Sources = dict[str, str]
 
 
-def includes_of(header: str) -> list[str]:
-    return re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', (HEADERS / header).read_text(), re.MULTILINE)
+def includes_in(text: str) -> list[str]:
+    return re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', text, re.MULTILINE)
+
+
+def read_sources() -> Sources:
+    files = sorted(path for path in HEADERS.rglob("*") if path.is_file())
+    return {path.relative_to(HEADERS).as_posix(): path.read_text(encoding="utf-8") for path in files}
 
 
 def folder_of(header: str) -> str | None:
     return next((folder for folder in BUILDS_ON if header.startswith(f"ingot/{folder}/")), None)
 
 
+def owner_of(included: str) -> str | None:
+    return OWNERS.get(included.split("/")[0])
+
+
 def allowed_in(folder: str) -> set[str]:
     return {folder}.union(*map(allowed_in, BUILDS_ON[folder]))
 
 
-def direction_faults(header: str) -> list[str]:
+def direction_faults(header: str, sources: Sources) -> list[str]:
     folder = folder_of(header)
-    if folder is None:
-        is_umbrella = header.count("/") == 1
-        return [] if is_umbrella else [f"{header} is in no known folder"]
-    return [
-        f"{header} may not include {included}"
-        for included in includes_of(header)
-        if ".." in included or (included.startswith("ingot/") and folder_of(included) not in allowed_in(folder))
-    ]
+    if folder is None and header not in UMBRELLAS:
+        return [f"{header} is in no known folder"]
+    faults = []
+    for included in includes_in(sources[header]):
+        if included in sources:
+            if folder is not None and folder_of(included) not in allowed_in(folder):
+                faults.append(f"{header} may not include {included}")
+        elif included.startswith("ingot/") or ".." in included or f'"{included}"' in sources[header]:
+            faults.append(f"{header} includes {included}, which is not the whole path of a header")
+        elif owner_of(included) not in (None, folder):
+            faults.append(f"{header} may not include {included}, which is for {owner_of(included)}")
+    return faults
 
 
-def dependency_faults() -> list[str]:
+def dependency_faults(sources: Sources) -> list[str]:
     faults = []
     reached = list(CORE_HEADERS)
     for header in reached:
-        for included in includes_of(header):
-            if included.startswith(COMPONENT_DEPENDENCIES):
+        for included in includes_in(sources[header]):
+            if owner_of(included) in ("formats", "backends/opencl"):
                 faults.append(f"{header} is part of ingot::ingot, so it may not include {included}")
-            elif included.startswith("ingot/") and included not in reached:
+            elif included in sources and included not in reached:
                 reached.append(included)
     return faults
 
 
-def main() -> None:
-    headers = sorted(path.relative_to(HEADERS).as_posix() for path in HEADERS.rglob("*.hpp"))
-    faults = [fault for header in headers for fault in direction_faults(header)] + dependency_faults()
-    if faults:
-        sys.exit("\n".join(faults))
+def faults_of(sources: Sources) -> list[str]:
+    return [fault for header in sources for fault in direction_faults(header, sources)] + dependency_faults(sources)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit("\n".join(faults_of(read_sources())) or None)
