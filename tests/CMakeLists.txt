@@ -15,9 +15,14 @@ target_compile_features(ingot_test_main PUBLIC cxx_std_20)
 target_compile_options(ingot_test_main PRIVATE -O0)
 target_link_libraries(ingot_test_main PUBLIC Catch2::Catch2)
 
+include(combine.cmake)
+
 # The tests spend their time in the kernels, so only the sources that hold those are optimised.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 list(FILTER support_sources EXCLUDE REGEX "/run\\.cpp$")
+if(INGOT_COMBINE_TESTS)
+  ingot_combine_tests(support_sources ${PROJECT_BINARY_DIR}/tests/combined/support.cpp)
+endif()
 set_source_files_properties(${support_sources} PROPERTIES COMPILE_OPTIONS -O0)
 add_library(ingot_test_reference OBJECT support/run.cpp)
 target_include_directories(ingot_test_reference PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -26,8 +31,6 @@ add_library(ingot_test_support STATIC
   $<TARGET_OBJECTS:ingot_test_reference> $<TARGET_OBJECTS:ingot_cpu_kernels> ${support_sources})
 target_include_directories(ingot_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ingot_test_support PUBLIC ingot_development ingot_test_main)
-
-include(combine.cmake)
 
 # ingot_add_tests(<folder> [<library>...] [OPTIMISED] [NAME <name>] [ALSO <folder>...] [DEFINE <definition>...]
 #   [EXCEPT <tag>...])
@@ -76,7 +79,7 @@ if(INGOT_THOROUGH_TESTS)
   add_subdirectory(random/compiled)
 endif()
 ingot_add_tests(network)
-ingot_add_tests(examples OPTIMISED)
+ingot_add_tests(examples)
 ingot_add_tests(formats ingot::formats
   DEFINE INGOT_FORMATS_DATA="${CMAKE_CURRENT_SOURCE_DIR}/formats/data" INGOT_SHARED_DATA="${INGOT_SHARED_DATA}")
 
@@ -97,4 +100,7 @@ if(INGOT_BUILD_CLI)
   add_subdirectory(tosa)
   add_subdirectory(applications)
   add_subdirectory(docs)
+endif()
+if(INGOT_LINT)
+  add_subdirectory(lint)
 endif()

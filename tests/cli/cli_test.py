@@ -204,7 +204,7 @@ class ProgramTest(unittest.TestCase):
         self.assertTrue(Path("link.dot").is_symlink())
         self.assertIn("digraph", Path("real.dot").read_text())
         os.mkfifo("pipe")
-        with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
             self.ingot("inspect dense.onnx --dot pipe")
             self.assertEqual(pipe.read(), Path("real.dot").read_text())
 

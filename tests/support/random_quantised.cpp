@@ -212,7 +212,7 @@ QuantisedCase depthwise3x3(std::uint32_t seed) {
   return draw.finish(draw.product(layer, x, draw.operand({channels, 3, 3, 1}, true), channels, 9).id);
 }
 
-QuantisedCase dense(std::uint32_t seed) {
+QuantisedCase quantised_dense(std::uint32_t seed) {
   Drawing draw(seed);
   const int depth = draw.one_in(10) ? 70001 : draw.between(1, 300);  // The longest sums wrap.
   const Dense layer{depth > 300 ? 5 : draw.channels(), !draw.one_in(4)};
@@ -220,7 +220,7 @@ QuantisedCase dense(std::uint32_t seed) {
   return draw.finish(draw.product(layer, x, draw.operand({layer.units, depth}, true), layer.units, depth).id);
 }
 
-QuantisedCase matmul(std::uint32_t seed) {
+QuantisedCase quantised_matmul(std::uint32_t seed) {
   Drawing draw(seed);
   const MatMul layer{draw.one_in(3), draw.one_in(2)};
   const int rows = draw.between(1, 19);
@@ -348,13 +348,13 @@ Operand add_any_layer(Drawing& draw, Operand x, const Operand& other) {
   return x;
 }
 
-constexpr QuantisedFamily families[] = {{"conv2d", on_image<&Drawing::conv>},
+constexpr QuantisedFamily drawings[] = {{"conv2d", on_image<&Drawing::conv>},
                                         {"conv2d 3x3", on_image<&Drawing::conv3x3>},
                                         {"depthwise", on_image<&Drawing::depthwise>},
                                         {"depthwise 3x3", depthwise3x3},
                                         {"transposed_conv2d", on_image<&Drawing::transposed>},
-                                        {"dense", dense},
-                                        {"matmul", matmul},
+                                        {"dense", quantised_dense},
+                                        {"matmul", quantised_matmul},
                                         {"arithmetic", arithmetic},
                                         {"pool", on_image<&Drawing::pool>},
                                         {"reduce", reduce},
@@ -368,7 +368,7 @@ constexpr QuantisedFamily families[] = {{"conv2d", on_image<&Drawing::conv>},
 
 }  // namespace
 
-std::span<const QuantisedFamily> quantised_families() { return families; }
+std::span<const QuantisedFamily> quantised_families() { return drawings; }
 
 QuantisedCase random_quantised_graph(std::uint32_t seed) {
   Drawing draw(seed);

@@ -1,0 +1,31 @@
+# What .ci/lint gives clang-tidy besides the tests. None of it is built.
+
+foreach(model beside blazeface classifier embedded silero)
+  file(CONFIGURE OUTPUT ${model}.hpp CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/stand_ins.hpp\"\n")
+endforeach()
+
+if(NOT INGOT_COMBINE_TESTS)
+  return()
+endif()
+find_package(CLI11 REQUIRED)
+
+# add_unit(<name> <pattern>...). clang-tidy takes ten seconds over the library's headers, so it gets sources together.
+function(add_unit name)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE patterns)
+  file(GLOB sources ${patterns})
+  list(TRANSFORM sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+  set(unit ${PROJECT_BINARY_DIR}/tests/combined/lint_${name}.cpp)
+  ingot_combine_tests(sources ${unit})
+  add_library(lint_${name} OBJECT EXCLUDE_FROM_ALL ${unit})
+  target_link_libraries(lint_${name} PRIVATE ingot_test_support ingot::formats ingot::opencl CLI11::CLI11)
+  target_include_directories(lint_${name} PRIVATE ${folders})
+  target_compile_definitions(lint_${name} PRIVATE INGOT_VERSION="")
+  # In a namespace, main is a function like any other.
+  set_source_files_properties(${unit} PROPERTIES COMPILE_OPTIONS -Wno-return-type)
+endfunction()
+
+add_unit(program examples/cli/*.cpp cmake/generator/*.cpp)
+add_unit(examples examples/basics/*.cpp examples/embeddings/*.cpp examples/faces/*.cpp examples/fashion_mnist/*.cpp
+  examples/imported_model/*.cpp examples/photo/*.cpp examples/speech/*.cpp tests/package/with_models/*.cpp)
+add_unit(benchmarks bench/*.cpp bench/*/*.cpp)
+add_unit(fuzz tests/fuzz/*.cpp)
