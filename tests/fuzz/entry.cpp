@@ -88,7 +88,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const ingot::Error& error) {
     if (*error.what() == '\0') throw;
   } catch (const std::bad_alloc&) {
-    verdict = drop;
+    verdict = allocations_left == 0 ? drop : keep;
   }
   allocations_left = 0;
   return verdict;

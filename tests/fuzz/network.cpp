@@ -40,6 +40,7 @@ void construct_on(const Model& model) {
 }  // namespace
 
 void fuzz::construct(const Model& model) {
+  note_magnitudes(model);
   // The CPU back end goes first, as its plan shows what is wrong with a size that is too large to allocate.
   construct_on<DynamicNetwork<Cpu<>>>(model);
   construct_on<DynamicNetwork<Reference>>(model);

@@ -24,6 +24,8 @@ void tosa(std::string_view bytes);
 /// Plans and constructs the model on the reference and the CPU back end, and runs it if it is small.
 void construct(const ingot::Model& model);
 
+void note_magnitudes(const ingot::Model& model);
+
 /// Writes a file into a temporary folder of this process.
 std::filesystem::path write_file(const std::string& name, std::string_view bytes);
 
