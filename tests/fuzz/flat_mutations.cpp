@@ -162,6 +162,49 @@ void change(flat::Block& block, Random& random) {
   }
 }
 
+/// One of the operators or types that Ingot never writes, and which the seeds therefore lack.
+flat::Block unwritten_operator(Random& random) {
+  using enum ingot::ElementType;
+  using flat::Code;
+  struct Single {
+    Code code;
+    std::size_t inputs;                      ///< The other operands are constants of zeros.
+    std::vector<ingot::TensorInfo> tensors;  ///< The operands, then the output.
+    flat::Attributes attributes = {};
+  };
+  const flat::Attributes planar{.kernel = {2, 2}, .stride = {1, 1}, .dilation = {1, 1}, .pad = {0, 0, 0, 0}};
+  const flat::Attributes solid{.stride = {1, 1, 1}, .dilation = {1, 1, 1}, .pad = Numbers(6, 0)};
+  const ingot::Shape image{1, 3, 3, 2};
+  const ingot::Shape smaller{1, 2, 2, 2};
+  const ingot::Shape volume{2, 2, 2, 2, 2};
+  const Single singles[] = {
+      {Code::conv3d,
+       1,
+       {{f32, volume}, {f32, volume}, {f32, {2}}, {f32, {1}}, {f32, {1}}, {f32, {2, 1, 1, 1, 2}}},
+       solid},
+      {Code::conv2d, 1, {{i16, image}, {i8, {2, 2, 2, 2}}, {i64, {2}}, {i16, {1}}, {i8, {1}}, {i64, smaller}}, planar},
+      {Code::avg_pool2d, 1, {{i8, image}, {i8, {1}}, {i8, {1}}, {i8, smaller}}, planar},
+      {Code::avg_pool2d, 1, {{i16, image}, {i16, {1}}, {i16, {1}}, {i16, smaller}}, planar},
+      {Code::matmul, 2, {{i16, {1, 2, 3}}, {i16, {1, 3, 2}}, {i16, {1}}, {i16, {1}}, {i64, {1, 2, 2}}}},
+      {Code::scatter, 3, {{f32, {1, 4, 3}}, {i32, {1, 2}}, {f32, {1, 2, 3}}, {f32, {1, 4, 3}}}},
+      {Code::table, 1, {{i16, image}, {i16, {513}}, {i32, image}}}};
+  const auto& [code, inputs, tensors, attributes] = any_of(singles, random);
+  flat::Block block{.operations = {{code, {}, {static_cast<int>(tensors.size()) - 1}, attributes}}};
+  block.outputs = block.operations[0].outputs;
+  for (const ingot::TensorInfo& info : tensors) {
+    const int id = static_cast<int>(block.tensors.size());
+    block.tensors.push_back({std::to_string(id), info});
+    if (id == block.outputs[0]) break;
+    block.operations[0].inputs.push_back(id);
+    if (block.inputs.size() < inputs) {
+      block.inputs.push_back(id);
+    } else {
+      block.tensors.back().values = ingot::detail::from_bytes(info, std::string(info.bytes(), '\0'));
+    }
+  }
+  return block;
+}
+
 }  // namespace
 
 void mutate_tflite(std::string& bytes, Random& random) {
@@ -175,7 +218,7 @@ void mutate_tflite(std::string& bytes, Random& random) {
 
 void mutate_tosa(std::string& bytes, Random& random) {
   if (random() % 8 == 0) return mutate_words(bytes, random);
-  flat::Block block = flat::decode(bytes);
+  flat::Block block = random() % 64 == 0 ? unwritten_operator(random) : flat::decode(bytes);
   change(block, random);
   bytes = encode(block);
 }
