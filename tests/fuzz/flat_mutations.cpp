@@ -50,8 +50,11 @@ tflite_writer::Subgraph writable(const stored::StoredSubgraph& subgraph) {
   for (const stored::StoredTensor& tensor : subgraph.tensors) {
     const auto& [scales, zero_points, axis] = tensor.quantisation;
     graph.tensors.push_back({tensor.name, static_cast<tflite_writer::Type>(tensor.type % 32), tensor.extents,
-                             std::string(tensor.data), tensor.signature, scales, zero_points, axis,
-                             tensor.is_variable});
+                             std::string(tensor.data), tensor.signature, scales, zero_points, axis, tensor.is_variable,
+                             tensor.sparsity.order, tensor.sparsity.blocked_axes});
+    for (const auto& [is_full, extent, segments, indices] : tensor.sparsity.levels) {
+      graph.tensors.back().levels.push_back({is_full ? extent : 0, segments, {indices.begin(), indices.end()}});
+    }
   }
   for (const stored::StoredOperator& one : subgraph.operators) {
     tflite_writer::Options options{one.options_type};
@@ -104,6 +107,12 @@ void change(tflite_writer::Subgraph& graph, Random& random) {
       graph.operators.back().outputs[0] = graph.outputs[0];
       break;
     case 7:
+      if (tensor.levels.empty()) {
+        change(tensor.shape, random);
+      } else {
+        change(random() % 2 == 0 ? tensor.blocked_axes : any_of(tensor.levels, random).segments, random);
+      }
+      break;
     case 8: change(tensor.shape, random); break;
     case 9:
     case 10: change_extent(shapes, random); break;
@@ -114,6 +123,7 @@ void change(tflite_writer::Subgraph& graph, Random& random) {
       change(field->second.bits, random);
   }
   for (tflite_writer::Tensor& each : graph.tensors) {
+    if (!each.levels.empty()) continue;
     const bool is_byte = each.type == tflite_writer::i8 || each.type == tflite_writer::u8;
     fit(each.data, each.shape, is_byte ? 1 : each.type == tflite_writer::i64 ? 8 : 4);
   }

@@ -65,6 +65,7 @@ def window_cases():
             )
             pool = {"kernel_shape": [2] * axes, "ceil_mode": 1, **window, **padding}
             yield case("MaxPool", image, **pool)
+            yield case("MaxPool", image, outputs=2, storage_order=0, **pool)
             yield case("AveragePool", image, count_include_pad=1, **pool)
             yield case("LpPool", image, p=2, **pool)
         yield case("ConvTranspose", image, w(4, 1, *[3] * axes), strides=[2] * axes, output_shape=[10] * axes)
@@ -324,6 +325,29 @@ def unrolled_models():
     yield model([*nodes, node("Flatten", ["b"], ["y"])], image, "y", constants)
 
 
+def large_models():
+    """Products near the limit on elements, with weights that take no room in the file. They are only planned."""
+    node = helper.make_node
+    grid = [stored("scale", SCALE), stored("zero", np.int8(-3))]
+    for operator, image, weight, attributes in (
+        ("Conv", (1, 2**28, 2, 2), (3, 2**28, 1, 1), {"dilations": [2, 2], "strides": [1, 1], "pads": [0] * 4}),
+        ("Conv", (1, 1, 1, 1), (2**30, 1, 1, 1), {}),
+        ("Conv", (2, 64, 2800, 2800), (64, 64, 3, 3), {"pads": [1] * 4}),
+        ("Conv", (1, 2**20, 28, 28), (2**20, 1, 3, 3), {"group": 2**20, "strides": [2, 2], "pads": [1] * 4}),
+        ("ConvTranspose", (1, 2, 8000, 8000), (2, 4, 2, 2), {"strides": [2, 2]}),
+        ("MatMul", (2, 1, 2**29), (2, 2**29, 1), {}),
+        ("MatMul", (2**15, 2**15), (2**15, 2**15), {}),
+    ):
+        product = node(operator, ["a", "b"], ["c"], **attributes)
+        for of in (np.float32, np.int8):
+            nodes = [node("ConstantOfShape", ["shape"], ["w"], value=stored("", np.ones(1, of)))]
+            reader, extra = ("Identity", []) if of == np.float32 else ("DequantizeLinear", ["scale", "zero"])
+            nodes += [node(reader, ["x", *extra], ["a"]), node(reader, ["w", *extra], ["b"]), product]
+            nodes.append(node("QuantizeLinear" if extra else "Relu", ["c", *extra], ["y"]))
+            given = port("x", np.broadcast_to(of(0), image))
+            yield model(nodes, [given], "y", [stored("shape", ints(*weight)), *grid])
+
+
 def onnx_seeds():
     for cases in (window_cases, movement_cases, arithmetic_cases, sequence_cases, quantised_cases, runtime_cases):
         for index, given in enumerate(cases()):
@@ -332,3 +356,4 @@ def onnx_seeds():
                 yield model_of(*given, "constant" if index % 3 == 0 else "quantised")
     yield from structured_models()
     yield from unrolled_models()
+    yield from large_models()

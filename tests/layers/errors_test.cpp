@@ -1,4 +1,5 @@
 // The sentence that each layer gives for inputs or attributes that do not fit.
+#include <climits>
 #include <string>
 #include <vector>
 
@@ -6,6 +7,11 @@
 #include "support/catch.hpp"
 
 using namespace ingot;
+
+// The dilation of one tap has no bound, and kernels would multiply it into their strides.
+static_assert(Conv2d{.kernel = {1, 2}, .dilation = {INT_MAX, 3}}.window({1, 4, 4, 1}) ==
+              Conv2d{.kernel = {1, 2}, .dilation = {1, 3}}.window({1, 4, 4, 1}));
+static_assert(TransposedConv2d{.dilation = INT_MAX}.window({1, 4, 4, 1}).rows.dilation == 1);
 
 namespace {
 

@@ -32,9 +32,7 @@ struct Conv2d {
   constexpr Inferred infer(InputInfos inputs) const {
     const Shape& image = inputs[0].shape;
     if (const char* error = detail::check_window(image, kernel, stride, dilation, padding)) return error;
-    if (filters < 1) return "the number of filters must be at least 1";
-    if (groups < 1 || image[3] % groups != 0) return "the number of groups must divide the input channels";
-    if (filters % groups != 0) return "the number of groups must divide the number of filters";
+    if (const char* error = detail::check_groups(image[3], filters, groups)) return error;
     const Window resolved = window(image);
     return Shape{image[0], resolved.rows.output, resolved.columns.output, filters};
   }

@@ -44,9 +44,7 @@ struct TransposedConv2d {
                   output_padding.width}) < 0) {
       return "padding cannot be negative";
     }
-    if (filters < 1) return "the number of filters must be at least 1";
-    if (groups < 1 || image[3] % groups != 0) return "the number of groups must divide the input channels";
-    if (filters % groups != 0) return "the number of groups must divide the number of filters";
+    if (const char* error = detail::check_groups(image[3], filters, groups)) return error;
     const Window both = window(image);
     return Shape{image[0], both.rows.input, both.columns.input, filters};
   }
@@ -58,6 +56,7 @@ struct TransposedConv2d {
 
  private:
   constexpr WindowAxis resolved(WindowAxis axis, int extra) const {
+    axis.dilation = detail::effective_dilation(axis);
     if (padding.keeps_size) {
       axis.before = std::max(0, axis.span() - axis.stride) / 2;
       axis.after = axis.span() - axis.stride - axis.before;

@@ -74,7 +74,11 @@ struct Window {
 
 namespace detail {
 
+/// A dilation means nothing for one tap. No limit bounds it then, so it must not reach a kernel's strides.
+constexpr int effective_dilation(const WindowAxis& axis) { return axis.kernel == 1 ? 1 : axis.dilation; }
+
 constexpr WindowAxis resolve(WindowAxis axis, bool keeps_size, bool round_up) {
+  axis.dilation = effective_dilation(axis);
   if (keeps_size) {
     const int total = std::max(0, (divide_up(axis.input, axis.stride) - 1) * axis.stride + axis.span() - axis.input);
     axis.before = total / 2;
@@ -114,6 +118,13 @@ constexpr const char* check_window(const Shape& image, Size2d kernel, Size2d str
   }
   const Window window = resolve_window(image, kernel, stride, dilation, padding, round_up);
   if (window.rows.output < 1 || window.columns.output < 1) return "the window is larger than the padded input";
+  return nullptr;
+}
+
+constexpr const char* check_groups(int channels, int filters, int groups) {
+  if (filters < 1) return "the number of filters must be at least 1";
+  if (groups < 1 || channels % groups != 0) return "the number of groups must divide the input channels";
+  if (filters % groups != 0) return "the number of groups must divide the number of filters";
   return nullptr;
 }
 

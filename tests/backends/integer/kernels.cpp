@@ -9,6 +9,11 @@ using namespace ingot;
 namespace cpu = detail::cpu;
 using Arch = xsimd::default_arch;
 
+// Sizes at the limit on elements. An overflow would be no constant expression.
+constexpr int most = static_cast<int>(max_elements);
+static_assert(cpu::integer::Product::choose_vectors({}, most) == 2);
+static_assert(cpu::integer::BatchedProduct{.product = {.run = most}}.info().scratch_bytes > 2 * max_elements);
+
 auto visit_kernel(const Graph& graph, NodeId id, const auto& visitor) {
   if (!cpu::integer::concerns(graph, id)) return visitor(cpu::Movement{});
   return std::visit(visitor, cpu::integer::problem_of(cpu::integer::Instructions<Arch>::machine, graph, id));

@@ -46,7 +46,7 @@ struct BatchedProduct {
   constexpr KernelInfo info() const {
     return {name_of(product.machine.dot), product.rows(), product.panel_columns(),
             product.panel_bytes() +
-                std::size_t{1} * rows * (2 * sizeof(int) + product.run * product.machine.operand_bytes()) + 64};
+                rows * (2 * sizeof(int) + std::size_t{1} * product.run * product.machine.operand_bytes()) + 64};
   }
 
   template <class Arch>

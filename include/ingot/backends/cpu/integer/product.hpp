@@ -46,11 +46,11 @@ struct Product {
   /// The width that wastes least on empty lanes and on loads.
   static constexpr int choose_vectors(Machine machine, int columns) {
     int best = 1;
-    int least = 0;
+    std::int64_t least = 0;
     for (int vectors = 1; vectors <= most_vectors(machine); ++vectors) {
       const int rows = tile_rows(machine, vectors);
-      const int cost = divide_up(columns, vectors * machine.lanes) *
-                       (24 * vectors + 8 * (rows + vectors) / rows + (vectors == 3 ? 2 : 0));
+      const std::int64_t cost = divide_up<std::int64_t>(columns, vectors * machine.lanes) *
+                                (24 * vectors + 8 * (rows + vectors) / rows + (vectors == 3 ? 2 : 0));
       if (least > 0 && cost >= least) continue;
       best = vectors;
       least = cost;
