@@ -85,6 +85,7 @@ void change(tflite_writer::Subgraph& graph, Random& random) {
   tflite_writer::Tensor& tensor = graph.tensors[index];
   tflite_writer::Operator& one = any_of(graph.operators, random);
   std::vector<std::span<int>> shapes;
+  shapes.reserve(graph.tensors.size());
   for (tflite_writer::Tensor& each : graph.tensors) shapes.emplace_back(each.shape);
   switch (random() % 16) {
     case 0: return quantise(graph, random);
@@ -101,7 +102,7 @@ void change(tflite_writer::Subgraph& graph, Random& random) {
       break;
     case 6:  // An operator is applied once more, to the graph's output.
       if (one.inputs.empty() || one.outputs.size() != 1 || graph.outputs.empty()) break;
-      graph.operators.push_back(tflite_writer::Operator(one));
+      graph.operators.push_back(one);
       graph.operators.back().inputs[0] = graph.outputs[0];
       graph.outputs[0] = graph.add(tflite_writer::Tensor(graph.tensors[graph.operators.back().outputs[0]]));
       graph.operators.back().outputs[0] = graph.outputs[0];
@@ -221,6 +222,7 @@ void mutate_tflite(std::string& bytes, Random& random) {
   if (random() % 8 == 0) return mutate_words(bytes, random);
   const stored::File file(bytes);
   std::vector<tflite_writer::Subgraph> graphs;
+  graphs.reserve(file.subgraph_count());
   for (int i = 0; i < file.subgraph_count(); ++i) graphs.push_back(writable(file.subgraph(i)));
   change(any_of(graphs, random), random);
   bytes = tflite_writer::write(graphs);
