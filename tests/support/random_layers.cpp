@@ -189,7 +189,7 @@ Case recurrence(std::uint32_t seed) {
   const Recurrence layer{.cell = builder.among({Cell::rnn, Cell::gru_reset_after, Cell::lstm}),
                          .reverse = builder.one_in(2)};
   const int units = channels(builder);
-  const int batch = builder.between(1, 3);
+  const int batch = builder.one_in(4) ? builder.between(4, 19) : builder.between(1, 3);
   std::vector<NodeId> from{builder.input({builder.between(1, 5), batch, layer.gates() * units}),
                            builder.constant({layer.gates() * units, units}, -0.2F, 0.2F),
                            builder.operand({layer.states(), batch, units})};

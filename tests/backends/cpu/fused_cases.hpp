@@ -106,9 +106,18 @@ inline Case small_products(std::uint32_t seed) {
 /// Dense layers and 1x1 convolutions with very few outputs, over up to several runs of rows.
 inline Case narrow_products(std::uint32_t seed) {
   CaseBuilder builder(seed);
-  const NodeId x = builder.input({1, builder.between(1, 19), builder.between(1, 19), builder.between(16, 150)});
-  const int outputs = builder.between(1, 3);
-  NodeId y = builder.one_in(2) ? pointwise(builder, x, outputs) : builder.add(Dense{outputs, builder.one_in(2)}, x);
+  const NodeId x = builder.input({1, builder.between(1, 9), builder.between(1, 45), builder.between(16, 150)});
+  const int outputs = builder.between(1, 4);
+  const Conv2d windowed{.filters = outputs,
+                        .kernel = {builder.between(1, 3), builder.between(2, 5)},
+                        .stride = builder.among({1, 1, 2}),
+                        .dilation = builder.among({1, 1, 2}),
+                        .padding = same,
+                        .bias = builder.one_in(2)};
+  const int form = builder.between(0, 3);
+  NodeId y = form == 0   ? pointwise(builder, x, outputs)
+             : form == 1 ? builder.add(Dense{outputs, builder.one_in(2)}, x)
+                         : builder.add(windowed, x);
   if (builder.one_in(3)) y = add_shortcut(builder, y);
   return builder.finish({builder.one_in(2) ? activate(builder, y) : add_step(builder, y)});
 }

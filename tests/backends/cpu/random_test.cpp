@@ -50,7 +50,8 @@ TEST_CASE("fused patterns on random shapes match the reference") {
   ManyWorkers pool;
   std::set<std::string> kernels;
   for (const LayerFamily& family : fused::families) {
-    const bool is_varied = family.draw == fused::separable_blocks || family.draw == fused::attention;
+    const bool is_varied = family.draw == fused::separable_blocks || family.draw == fused::attention ||
+                           family.draw == fused::narrow_products;
     for (std::uint32_t seed = 0; seed < seed_count(is_varied ? 90 : 20); ++seed) {
       CAPTURE(family.name, seed);
       const Case given = family.draw(seed);
@@ -76,6 +77,26 @@ TEST_CASE("a lengthy function after very few filters runs alone, on full vectors
     const Plan plan = cpu_plan(given.graph);
     CHECK(plan.count(has_shortcut ? "conv2d+add" : "conv2d") == 1);
     CHECK(plan.count("sigmoid") == 1);
+  }
+}
+
+TEST_CASE("a padded convolution over long lines copies only what each block reads") {
+  ManyWorkers pool;
+  for (std::uint32_t seed = 0; seed < seed_count(12); ++seed) {
+    CAPTURE(seed);
+    CaseBuilder builder(seed);
+    const int rows = builder.among({1, 1, 5});
+    const Conv2d layer{.filters = 17,
+                       .kernel = {std::min(rows, 2), builder.between(2, 4)},
+                       .stride = builder.among({1, 1, 2}),
+                       .dilation = {builder.between(1, 3), builder.among({1, 3, 200})},
+                       .padding = {rows / 2, builder.between(1, 400), rows / 2, builder.between(0, 400)}};
+    const Case given = builder.finish({builder.add(layer, builder.input({2, rows, 1201, 24}))});
+    check_against_reference(given, pool);
+    if (rows > 1) continue;
+    for (const Placement& placement : cpu_plan(given.graph).placements) {
+      CHECK(placement.kernel.scratch_bytes < sizeof(float) * 1201 * 24);
+    }
   }
 }
 

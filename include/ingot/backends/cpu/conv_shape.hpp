@@ -26,6 +26,14 @@ constexpr bool is_pointwise(const Window& window) {
          !columns.reads_padding();
 }
 
+/// A pointwise convolution has no use for rows or images.
+constexpr ConvShape as_one_line(ConvShape shape) {
+  const int pixels = shape.batch * shape.pixels();
+  shape.window = {.columns = {.input = pixels, .output = pixels}};
+  shape.batch = 1;
+  return shape;
+}
+
 constexpr ConvShape conv_shape(const Graph& graph, NodeId id) {
   const auto conv = graph.as<Conv2d>(id);
   const Shape& image = graph.input_shape(id, 0);

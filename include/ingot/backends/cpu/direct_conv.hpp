@@ -6,6 +6,7 @@
 
 #include "ingot/backends/cpu/conv_shape.hpp"
 #include "ingot/backends/cpu/packing.hpp"
+#include "ingot/backends/cpu/padded_band.hpp"
 #include "ingot/backends/cpu/product.hpp"
 
 namespace ingot::detail::cpu {
@@ -15,7 +16,7 @@ namespace ingot::detail::cpu {
 struct DirectConv {
   ConvShape shape = {};
   Product product = {};
-  int band_rows = 0;  ///< The most rows in that copy. Zero if the image is read in place.
+  std::int64_t band_size = 0;  ///< The most values in that copy. Zero if the image is read in place.
 
   static constexpr DirectConv of(Machine machine, ConvShape shape, const Epilogue& epilogue) {
     auto& [rows, columns] = shape.window;
@@ -23,12 +24,8 @@ struct DirectConv {
     const int filters = shape.filters / shape.groups;
     const int vectors = choose_vectors(machine, shape.pixels(), filters, rows.kernel * columns.kernel * depth);
     const bool padded = rows.reads_padding() || columns.reads_padding();
-    if (is_pointwise(shape.window)) {
-      const int pixels = shape.batch * shape.pixels();  // A pointwise convolution has no use for rows or images.
-      shape.window = {.columns = {.input = pixels, .output = pixels}};
-      shape.batch = 1;
-    }
-    const int pitch = (padded ? band_width(columns) : columns.input) * shape.channels;
+    if (is_pointwise(shape.window)) shape = as_one_line(shape);
+    const int pitch = padded ? PaddedBand::pitch(shape) : columns.input * shape.channels;
     const bool taps_adjoin = shape.groups == 1 && columns.dilation == 1;
 
     DirectConv conv{shape};
@@ -46,13 +43,13 @@ struct DirectConv {
     const std::int64_t read = std::int64_t{std::min(rows.stride, rows.kernel)} * columns.stride * shape.channels;
     plan_cache_use(product, read, shape.groups);
     if (padded) {
-      const int lines = divide_up(product.tiling.block_tiles * product.tiling.tile.rows - 1, columns.output) + 1;
-      conv.band_rows = (std::min(lines, rows.output) - 1) * rows.stride + rows.span();
+      const int pixels = product.tiling.block_tiles * product.tiling.tile.rows;
+      const int lines = std::min(divide_up(pixels - 1, columns.output) + 1, rows.output);
+      const int last_row = lines > 1 ? pitch : ((pixels - 1) * columns.stride + columns.span()) * shape.channels;
+      conv.band_size = ((lines - 1) * rows.stride + rows.span() - 1) * std::int64_t{pitch} + last_row;
     }
     return conv;
   }
-
-  static constexpr int band_width(const WindowAxis& columns) { return columns.input + columns.before + columns.after; }
 
   constexpr int units() const { return shape.batch * product.tiling.tiles * shape.groups * product.tiling.panels; }
   constexpr std::int64_t cycles() const {
@@ -61,8 +58,7 @@ struct DirectConv {
   constexpr std::size_t packed_size() const { return product.panel_size() * product.tiling.panels * shape.groups; }
 
   constexpr KernelInfo info() const {
-    return {"direct", product.tiling.tile.rows, product.tiling.panel_columns,
-            sizeof(float) * band_rows * band_width(shape.window.columns) * shape.channels,
+    return {"direct", product.tiling.tile.rows, product.tiling.panel_columns, sizeof(float) * band_size,
             operand_mask(product.epilogue)};
   }
   constexpr unsigned packed_inputs() const { return shape.weight_inputs(); }
@@ -74,17 +70,6 @@ struct DirectConv {
       const Matrix filters{constants[1].ref().as() + first * product.depth(), 1, product.depth(),
                            shape.has_bias ? constants[2].ref().as() + first : nullptr};
       to = pack_panels<Arch>(product, filters, 0, product.tiling.panels, to);
-    }
-  }
-
-  /// Copies the padded rows that the output rows from `first` to `last` read.
-  [[gnu::noinline]] void copy_band(const float* image, int first, int last, float* band) const {
-    const auto& [rows, columns] = shape.window;
-    const int length = columns.input * shape.channels;
-    for (int y = rows.position(first, 0); y <= rows.position(last, rows.kernel - 1); ++y) {
-      band = std::fill_n(band, columns.before * shape.channels, 0.F);
-      band = y < 0 || y >= rows.input ? std::fill_n(band, length, 0.F) : std::copy_n(image + y * length, length, band);
-      band = std::fill_n(band, columns.after * shape.channels, 0.F);
     }
   }
 
@@ -103,11 +88,14 @@ struct DirectConv {
       const int end_tile = tiling.block_end(run.block);
       const float* a = call.inputs[0].as() + image * shape.image_size();
       int origin = 0;
-      if (conv->band_rows > 0) {
-        const int first_line = tiling.first_row(first_tile) / product.line.count;
-        conv->copy_band(a, first_line, (tiling.first_row(end_tile) - 1) / product.line.count, scratch);
+      if (conv->band_size > 0) {
+        const int first = tiling.first_row(first_tile);
+        const int last = tiling.first_row(end_tile) - 1;
+        const int line = first / product.line.count;
+        origin = line * product.line_stride;
+        if (last / product.line.count == line) origin += first % product.line.count * product.line.stride;
+        PaddedBand{shape, a, scratch, origin}.copy(first, last);
         a = scratch;
-        origin = first_line * product.line_stride;
       }
       do {
         const int group = shape.groups == 1 ? 0 : run.panel / tiling.panels;

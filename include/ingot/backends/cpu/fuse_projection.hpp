@@ -1,11 +1,12 @@
 // dense → recurrence  ⇒  recurrence that projects its own input
 #pragma once
 
+#include "ingot/backends/cpu/recurrence.hpp"
 #include "ingot/graph/substitution.hpp"
 
 namespace ingot::detail::cpu {
 
-/// A separate product is the faster only where it has many rows, and each row is long.
+/// A separate product is the faster where it has many long rows, or where the sequences go abreast.
 constexpr void fuse_projection(const Subgraph& subgraph, List<Substitution>& fused) {
   constexpr int few_features = 8;
   const Graph& graph = subgraph.graph;
@@ -15,7 +16,7 @@ constexpr void fuse_projection(const Subgraph& subgraph, List<Substitution>& fus
     if (!subgraph.contains(dense) || !graph.is<Dense>(dense) || subgraph.uses[dense] != 1) continue;
     const Shape& x = graph.input_shape(dense, 0);
     if (!graph.as<Dense>(dense).bias || !graph.has_constant_parameters(dense)) continue;
-    if (x[2] == 0 || (x[2] > few_features && x[0] * x[1] > 1)) continue;
+    if (x[2] == 0 || (x[2] > few_features && x[0] * x[1] > 1) || x[1] >= RecurrentSteps::large_batch) continue;
     Substitution steps{
         .result = id, .layer = graph[id].layer, .inputs = {graph.input(dense, 0)}, .name = graph[id].name};
     steps.inputs.append(graph.inputs_of(id).data() + 1, graph[id].inputs.count - 1);

@@ -5,13 +5,14 @@
 #include <array>
 #include <cstddef>
 
+#include "ingot/backends/cpu/barriers.hpp"
 #include "ingot/backends/cpu/conv_shape.hpp"
 #include "ingot/backends/cpu/finish.hpp"
 #include "ingot/backends/cpu/window_taps.hpp"
 
 namespace ingot::detail::cpu {
 
-/// A unit of work is one row of the output.
+/// A unit of work is one strip of pixels in a row of the output.
 struct GeneralDepthwise {
   ConvShape shape = {};
   int lanes = 1;
@@ -28,7 +29,8 @@ struct GeneralDepthwise {
   }
 
   constexpr int taps() const { return shape.window.rows.kernel * shape.window.columns.kernel; }
-  constexpr int units() const { return shape.batch * shape.window.rows.output; }
+  constexpr int strips() const { return divide_up(shape.window.columns.output, strip); }
+  constexpr int units() const { return shape.batch * shape.window.rows.output * strips(); }
   constexpr std::int64_t cycles() const {
     return std::int64_t{shape.batch} * shape.pixels() * divide_up(shape.filters, lanes) * (taps() + 2);
   }
@@ -64,29 +66,49 @@ class DepthwiseRows {
     const ConvShape shape = conv->shape;
     const WindowAxis& rows = shape.window.rows;
     const WindowAxis& columns = shape.window.columns;
+    const std::ptrdiff_t channels = shape.channels;
     for (int unit = begin; unit < end; ++unit) {
-      const int y = unit % rows.output;
-      const float* image = images + unit / rows.output * shape.image_size();
-      const Taps inside = taps_within(rows, y, 0, rows.input);
-      for (int x = 0; x < columns.output; x += Pixels) {
-        const float* weights = packed;
-        for (int filter = 0; filter < shape.filters; filter += S::lanes, weights += (1 + conv->taps()) * S::lanes) {
-          const int count = part_inside(shape.filters, filter, S::lanes);
-          Sums sums;
-          INGOT_UNROLL for (int r = 0; r < Pixels; ++r) sums.at[r][0] = S::load(weights);
-          _Pragma("GCC unroll 1") for (int i = inside.begin; i < inside.end; ++i) {
-            const float* line = image + rows.position(y, i) * columns.input * shape.channels;
-            const float* taps = weights + (1 + i * columns.kernel) * S::lanes;
+      const int row = unit / conv->strips();
+      const int x = unit % conv->strips() * Pixels;
+      const int y = row % rows.output;
+      const float* image = images + row / rows.output * shape.image_size();
+      const Taps down = taps_within(rows, y, 0, rows.input);
+      const bool is_plain = shape.filters == shape.channels && x + Pixels <= columns.output &&
+                            columns.position(x, 0) >= 0 &&
+                            columns.position(x + Pixels - 1, columns.kernel - 1) < columns.input;
+      const float* weights = packed;
+      for (int filter = 0; filter < shape.filters; filter += S::lanes, weights += (1 + conv->taps()) * S::lanes) {
+        const int count = part_inside(shape.filters, filter, S::lanes);
+        Sums sums;
+        INGOT_UNROLL for (int r = 0; r < Pixels; ++r) sums.at[r][0] = S::load(weights);
+        _Pragma("GCC unroll 1") for (int i = down.begin; i < down.end; ++i) {
+          const float* line = image + rows.position(y, i) * columns.input * channels;
+          const float* taps = weights + (1 + i * columns.kernel) * S::lanes;
+          if (is_plain && count == S::lanes) {
+            add_plain_line(sums, shape, line + columns.position(x, 0) * channels + filter, taps);
+          } else {
             add_line(sums, shape, line, taps, x, filter, count);
           }
-          sums.finish(part<&GeneralDepthwise::epilogue>(conv), target,
-                      {unit * columns.output + x, filter, part_inside(columns.output, x, Pixels), count});
         }
+        sums.finish(part<&GeneralDepthwise::epilogue>(conv), target,
+                    {row * columns.output + x, filter, part_inside(columns.output, x, Pixels), count});
       }
     }
   }
 
  private:
+  /// Whole vectors, and no window over an edge.
+  [[gnu::always_inline]] static void add_plain_line(Sums& sums, const ConvShape& shape, const float* pixel,
+                                                    const float* taps) {
+    const WindowAxis& columns = shape.window.columns;
+    const std::ptrdiff_t step = std::ptrdiff_t{columns.stride} * shape.channels;
+    _Pragma("GCC unroll 1") for (int tap = 0; tap < columns.kernel; ++tap) {
+      const Batch weight = S::load(taps + tap * S::lanes);
+      const float* first = opaque(pixel + std::ptrdiff_t{tap} * columns.dilation * shape.channels);
+      INGOT_UNROLL for (int r = 0; r < Pixels; ++r) S::accumulate(sums.at[r][0], weight, S::load(first + r * step));
+    }
+  }
+
   [[gnu::always_inline]] static void add_line(Sums& sums, const ConvShape& shape, const float* line, const float* taps,
                                               int x, int filter, int count) {
     const WindowAxis& columns = shape.window.columns;

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "ingot/backends/cpu/problem.hpp"
 #include "ingot/backends/cpu/recurrent_cells.hpp"
@@ -24,6 +25,11 @@ struct RecurrentSteps {
   /// Unless 0, the input has not been projected: it has this many features, and the last two inputs are the weight and
   /// the bias that project it.
   int features = 0;
+
+  /// From this batch on, several sequences share each load of the weights, and their sums go through scratch.
+  static constexpr int large_batch = 3;
+  static constexpr int abreast = 4;
+  static constexpr int most_sequences = 16;  ///< That take a step together.
 
   /// The forms that PyTorch and Keras make.
   static constexpr bool takes(const Graph& graph, NodeId id) {
@@ -60,10 +66,15 @@ struct RecurrentSteps {
   constexpr std::int64_t cycles() const {
     return (static_cast<std::int64_t>(packed_size()) / lanes / 2 + 4 * width) * steps * batch;
   }
-  constexpr KernelInfo info() const { return {"recurrent", 1, panel_columns()}; }
-  constexpr std::size_t packed_size() const {
-    return std::size_t{1} * divide_up(width, panel_cells()) * panel_rows() * panel_columns();
+  constexpr bool goes_abreast() const { return batch >= large_batch && features == 0; }
+  constexpr std::size_t all_columns() const {
+    return std::size_t{1} * divide_up(width, panel_cells()) * panel_columns();
   }
+  constexpr KernelInfo info() const {
+    if (!goes_abreast()) return {"recurrent", 1, panel_columns()};
+    return {"recurrent", abreast, panel_columns(), sizeof(float) * all_columns() * most_sequences};
+  }
+  constexpr std::size_t packed_size() const { return all_columns() * panel_rows(); }
   constexpr unsigned packed_inputs() const { return features > 0 ? 0b10U | 0b11U << projection_input() : 0b10U; }
 
   /// Each matrix [gates, cells, depth] gives `depth` rows of each panel, and a row is [gates, cells of the panel]. An
@@ -90,41 +101,91 @@ struct RecurrentSteps {
     }
   }
 
+  /// The recurrent sums of `count` sequences, each laid out as the packed weights would be if they had one row.
+  template <class Arch>
+  [[gnu::noinline]] void sum_abreast(const float* packed, const float* hidden, int count, float* to) const {
+    using S = Simd<Arch>;
+    using Batch = typename S::Batch;
+    const auto stride = static_cast<std::ptrdiff_t>(all_columns());
+    const auto sum_gates = [&](int columns) {
+      for (int column = 0; column < columns; column += 2 * S::lanes) {
+        for (int first = 0; first < count; first += abreast) {
+          const float* values[abreast];
+          Batch sums[abreast][2];
+          INGOT_UNROLL for (int r = 0; r < abreast; ++r) {
+            values[r] = hidden + std::min(first + r, count - 1) * width;
+            sums[r][0] = sums[r][1] = Batch(0.F);
+          }
+          const float* row = packed + column;
+          for (std::ptrdiff_t k = 0, depth = width; k < depth; ++k, row += columns) {
+            const Batch weights[2] = {S::pinned(S::load(row)), S::pinned(S::load(row + S::lanes))};
+            INGOT_UNROLL for (int i = 0; i < 2 * abreast; ++i) {
+              S::accumulate(sums[i / 2][i % 2], Batch(values[i / 2][k]), weights[i % 2]);
+            }
+          }
+          INGOT_UNROLL for (int i = 0; i < 2 * abreast; ++i) {
+            S::store(to + (first + i / 2) * stride + column + i % 2 * S::lanes, sums[i / 2][i % 2]);
+          }
+        }
+      }
+      packed += std::ptrdiff_t{width} * columns;
+      to += columns;
+    };
+    for (int first = 0; first < width; first += panel_cells()) {
+      sum_gates(std::min(gates(), 3) * panel_cells());
+      if (cell == Cell::lstm) sum_gates(panel_cells());
+    }
+  }
+
   template <class Arch, Form F, class P>
-  [[gnu::flatten]] static void run_cells(P layer, const float* packed, const KernelCall& call, int begin, int end) {
+  [[gnu::flatten]] static void run_cells(P layer, const float* packed, const KernelCall& call, int begin, int end,
+                                         float* scratch) {
+    static constexpr float one = 1;
     constexpr int gates = Recurrence{F.cell}.gates();
     const int width = layer->width;
     const int features = layer->features;
+    const int step_size = layer->batch * width;
     if (layer->batch == 1) {  // So that fixed extents leave no loop.
       begin = 0;
       end = 1;
     }
-    for (int sequence = begin; sequence < end; ++sequence) {
-      CellTensors tensors{.last_hidden = call.inputs[2].as() + sequence * width};
-      if (F.cell == Cell::lstm) tensors.extra = tensors.last_hidden + layer->batch * width;
-      if (F.cell == Cell::gru_reset_after) tensors.extra = call.inputs[3].as();
+    const int together = layer->goes_abreast() ? most_sequences : 1;
+    for (int first = begin; first < end; first += together) {
+      const int count = together == 1 ? 1 : std::min(together, end - first);
+      const float* last_hidden = call.inputs[2].as() + first * width;
+      const float* last_cell = last_hidden + (F.cell == Cell::lstm ? step_size : 0);
       for (int step = 0; step < layer->steps; ++step) {
-        const int row = (layer->reverse ? layer->steps - 1 - step : step) * layer->batch + sequence;
-        tensors.input = call.inputs[0].as() + row * (features > 0 ? features : gates * width);
-        tensors.hidden = call.output.as() + row * width;
-        if (F.cell == Cell::lstm) tensors.cell = tensors.hidden + layer->steps * layer->batch * width;
-        CellPanel<Arch, F.vectors> panel{packed, tensors, 0, width, features};
-        for (; panel.first < width; panel.first += F.vectors * Simd<Arch>::lanes) {
-          if constexpr (F.cell == Cell::rnn) panel.rnn();
-          if constexpr (F.cell == Cell::gru_reset_after) panel.gru();
-          if constexpr (F.cell == Cell::lstm) panel.lstm();
+        const int row = (layer->reverse ? layer->steps - 1 - step : step) * layer->batch + first;
+        float* hidden = call.output.as() + row * width;
+        float* cell = hidden + (F.cell == Cell::lstm ? layer->steps * step_size : 0);
+        if (together > 1) layer->template sum_abreast<Arch>(packed, last_hidden, count, scratch);
+        for (int i = 0; i < count; ++i) {
+          const CellTensors tensors{
+              .input = call.inputs[0].as() + (row + i) * (features > 0 ? features : gates * width),
+              .extra = F.cell == Cell::gru_reset_after ? call.inputs[3].as() : last_cell + i * width,
+              .last_hidden = last_hidden + i * width,
+              .hidden = hidden + i * width,
+              .cell = cell + i * width,
+              .factors = together > 1 ? std::span(&one, 1) : std::span(last_hidden, width)};
+          CellPanel<Arch, F.vectors> panel{together > 1 ? scratch + i * layer->all_columns() : packed, tensors, 0,
+                                           width, features};
+          for (; panel.first < width; panel.first += F.vectors * Simd<Arch>::lanes) {
+            if constexpr (F.cell == Cell::rnn) panel.rnn();
+            if constexpr (F.cell == Cell::gru_reset_after) panel.gru();
+            if constexpr (F.cell == Cell::lstm) panel.lstm();
+          }
         }
-        tensors.last_hidden = tensors.hidden;
-        if (F.cell == Cell::lstm) tensors.extra = tensors.cell;
+        last_hidden = hidden;
+        last_cell = cell;
       }
     }
   }
 
   template <class Arch, class P>
-  static void run(P layer, const float* packed, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run(P layer, const float* packed, const KernelCall& call, int begin, int end, float* scratch) {
     constexpr std::array<Form, 4> forms{{{Cell::rnn, 4}, {Cell::gru_reset_after, 2}, {Cell::lstm, 2}, {Cell::lstm, 4}}};
     const auto kernel = select_kernel<&form_of, forms>(layer, []<Form F>() { return &run_cells<Arch, F, P>; });
-    kernel(layer, packed, call, begin, end);
+    kernel(layer, packed, call, begin, end, scratch);
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include "ingot/backends/cpu/gate_functions.hpp"
 
@@ -14,6 +15,7 @@ struct CellTensors {
   const float* last_hidden = nullptr;
   float* hidden = nullptr;
   float* cell = nullptr;
+  std::span<const float> factors = {};  // Of the recurrent rows: `last_hidden`, or a 1 for a row of finished sums.
 };
 
 /// The `Vectors` vectors of cells from `first` on, of `width` in all. `features` is that of `RecurrentSteps`.
@@ -31,7 +33,7 @@ struct CellPanel {
 
   [[gnu::always_inline]] void rnn() {
     auto sums = projected<1>(0);
-    accumulate(sums, tensors.last_hidden, width);
+    accumulate(sums, tensors.factors.data(), depth());
     INGOT_UNROLL for (int i = 0; i < Vectors; ++i) store(tensors.hidden, i, Gate::tanh(sums.total(0, i)));
   }
 
@@ -43,7 +45,7 @@ struct CellPanel {
       from_input[i] = sums.total(2, i);
       sums.set(2, i, load(tensors.extra, i));
     }
-    accumulate(sums, tensors.last_hidden, width);
+    accumulate(sums, tensors.factors.data(), depth());
     // A core looks only so far ahead, so the functions that do not depend on each other stand together.
     Batch gates[2][Vectors];
     INGOT_UNROLL for (int i = 0; i < 2 * Vectors; ++i) {
@@ -59,7 +61,7 @@ struct CellPanel {
   /// output gate is summed last, in pieces between the functions that give the new cell state and its tanh.
   [[gnu::always_inline]] void lstm() {
     auto sums = projected<3>(0);
-    accumulate(sums, tensors.last_hidden, width);
+    accumulate(sums, tensors.factors.data(), depth());
     Batch totals[3 * Vectors];
     INGOT_UNROLL for (int i = 0; i < 3 * Vectors; ++i) totals[i] = sums.total(i / Vectors, i % Vectors);
     // Where they cannot all stay in registers, GCC would keep them in memory while it sums them, too.
@@ -67,8 +69,8 @@ struct CellPanel {
     Batch cells[Vectors];
     auto output = projected<1, has_many_registers ? copies_for(1) : 1>(3);
     INGOT_UNROLL for (int piece = 0; piece < 2 * Vectors; ++piece) {
-      const int begin = width * piece / (2 * Vectors);
-      accumulate(output, tensors.last_hidden + begin, width * (piece + 1) / (2 * Vectors) - begin);
+      const int begin = depth() * piece / (2 * Vectors);
+      accumulate(output, tensors.factors.data() + begin, depth() * (piece + 1) / (2 * Vectors) - begin);
       const int i = piece % Vectors;
       if (piece < Vectors) {
         const Batch added = Gate::sigmoid(gates[i]) * Gate::tanh(gates[2 * Vectors + i]);
@@ -105,6 +107,8 @@ struct CellPanel {
       return sum;
     }
   };
+
+  int depth() const { return static_cast<int>(tensors.factors.size()); }
 
   [[gnu::always_inline]] Batch load(const float* cells, int vector) const {
     const int at = first + vector * S::lanes;

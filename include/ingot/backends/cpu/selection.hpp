@@ -69,6 +69,15 @@ constexpr int choose_winograd(Machine machine, ConvShape shape) {
   return best;
 }
 
+/// Whether dot products beat the tile, directly or with Winograd patches of this `side`.
+constexpr bool prefers_dots(Machine machine, ConvShape shape, int side) {
+  if (!NarrowProduct::takes(machine, shape)) return false;
+  if (is_pointwise(shape.window)) return NarrowProduct::is_faster(machine, shape.channels, shape.filters);
+  shape.batch = 1;
+  return NarrowProduct::of(machine, shape, {}).cycles() <
+         (side > 0 ? WinogradConv::of(machine, shape, {}, side).cycles() : DirectConv::of(machine, shape, {}).cycles());
+}
+
 /// The arguments are plain values, so the compiler works this out once for equal layers.
 constexpr Problem conv_problem(Machine machine, CpuOptions options, ConvShape shape, Epilogue epilogue) {
   // With many filters for each channel, a product for each group fills its vectors and is the faster.
@@ -77,12 +86,15 @@ constexpr Problem conv_problem(Machine machine, CpuOptions options, ConvShape sh
   if (is_depthwise && DepthwiseConv::takes(machine, shape)) return DepthwiseConv::of(machine, shape, epilogue);
   if (is_depthwise) return GeneralDepthwise::of(machine, shape, epilogue);
   const int side = options.winograd && WinogradConv::takes(shape) ? choose_winograd(machine, shape) : 0;
+  if (prefers_dots(machine, shape, side)) return NarrowProduct::of(machine, shape, epilogue);
   if (side > 0) return WinogradConv::of(machine, shape, epilogue, side);
   return DirectConv::of(machine, shape, epilogue);
 }
 
 constexpr Problem problem_of(Machine machine, CpuOptions options, const Graph& graph, NodeId id) {
-  if (NarrowProduct::takes(machine, graph, id)) return NarrowProduct::of(machine, graph, id);
+  if (graph.is<Dense>(id) && NarrowProduct::is_faster(machine, graph.input_shape(id, 0)[-1], graph.shape(id)[-1])) {
+    return NarrowProduct::of_dense(machine, graph, id);
+  }
   if (graph.is<Conv2d>(id)) return conv_problem(machine, options, conv_shape(graph, id), epilogue_of(graph, id));
   if (graph.is<Elementwise>(id)) return ElementwiseChain::of(machine, graph, id);
   if (graph.is<MatMul>(id) && SmallProducts::takes(machine, graph, id)) return SmallProducts::of(machine, graph, id);

@@ -1,8 +1,9 @@
-// Transposes a small matrix, four by four in registers.
+// Transposes a small matrix, square by square in registers.
 #pragma once
 
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include "ingot/backends/cpu/simd.hpp"
 
@@ -11,27 +12,54 @@ namespace ingot::detail::cpu {
 /// The compilers' own vectors give the shuffles on any instruction set.
 using Four = float __attribute__((vector_size(4 * sizeof(float))));
 
-[[gnu::always_inline]] inline void transpose(Four (&lines)[4]) {
-  INGOT_UNROLL for (int round = 0; round < 2; ++round) {  // Interleaving twice transposes.
-    const Four mixed[] = {__builtin_shufflevector(lines[0], lines[2], 0, 4, 1, 5),
-                          __builtin_shufflevector(lines[0], lines[2], 2, 6, 3, 7),
-                          __builtin_shufflevector(lines[1], lines[3], 0, 4, 1, 5),
-                          __builtin_shufflevector(lines[1], lines[3], 2, 6, 3, 7)};
-    INGOT_UNROLL for (int i = 0; i < 4; ++i) lines[i] = mixed[i];
+/// The lower or upper halves of `a` and `b`, with their values in turn.
+template <bool Upper, class Vector, int... Place>
+[[gnu::always_inline]] inline Vector interleaved(Vector a, Vector b, std::integer_sequence<int, Place...> /*places*/) {
+  constexpr int side = sizeof...(Place);
+  return __builtin_shufflevector(a, b, (Upper * side / 2 + Place / 2 + Place % 2 * side)...);
+}
+
+template <class Vector, int Side>
+[[gnu::always_inline]] inline void transpose(Vector (&lines)[Side]) {
+  constexpr auto places = std::make_integer_sequence<int, Side>{};
+  INGOT_UNROLL for (int done = 1; done < Side; done *= 2) {
+    Vector mixed[Side];
+    INGOT_UNROLL for (int i = 0; i < Side / 2; ++i) {
+      mixed[2 * i] = interleaved<false>(lines[i], lines[Side / 2 + i], places);
+      mixed[2 * i + 1] = interleaved<true>(lines[i], lines[Side / 2 + i], places);
+    }
+    INGOT_UNROLL for (int i = 0; i < Side; ++i) lines[i] = mixed[i];
   }
+}
+
+template <class Vector>
+[[gnu::always_inline]] inline void transpose_square(const float* from, std::ptrdiff_t from_stride, float* to,
+                                                    std::ptrdiff_t to_stride) {
+  constexpr int side = sizeof(Vector) / sizeof(float);
+  Vector lines[side];
+  INGOT_UNROLL for (int i = 0; i < side; ++i) std::memcpy(&lines[i], from + i * from_stride, sizeof(Vector));
+  transpose(lines);
+  INGOT_UNROLL for (int i = 0; i < side; ++i) std::memcpy(to + i * to_stride, &lines[i], sizeof(Vector));
 }
 
 /// `to[c * to_stride + r] = from[r * from_stride + c]`.
 inline void transpose(const float* from, std::ptrdiff_t from_stride, float* to, std::ptrdiff_t to_stride, int rows,
                       int columns) {
+#if defined(__AVX512F__)
+  using Sixteen = float __attribute__((vector_size(16 * sizeof(float))));
+  for (; rows == 16 && columns >= 16; columns -= 16, from += 16, to += 16 * to_stride) {
+    transpose_square<Sixteen>(from, from_stride, to, to_stride);
+  }
+#endif
   const int whole_rows = rows / 4 * 4;
   const int whole_columns = columns / 4 * 4;
-  for (int r = 0; r < whole_rows; r += 4) {
-    for (int c = 0; c < whole_columns; c += 4) {
-      Four lines[4];
-      INGOT_UNROLL for (int i = 0; i < 4; ++i) std::memcpy(&lines[i], from + (r + i) * from_stride + c, sizeof(Four));
-      transpose(lines);
-      INGOT_UNROLL for (int i = 0; i < 4; ++i) std::memcpy(to + (c + i) * to_stride + r, &lines[i], sizeof(Four));
+  // Lines that lie far apart compete for the same sets of the cache, so those are finished first.
+  const bool by_rows = from_stride > to_stride;
+  for (int outer = 0; outer < (by_rows ? whole_rows : whole_columns); outer += 4) {
+    for (int inner = 0; inner < (by_rows ? whole_columns : whole_rows); inner += 4) {
+      const std::ptrdiff_t r = by_rows ? outer : inner;
+      const std::ptrdiff_t c = by_rows ? inner : outer;
+      transpose_square<Four>(from + r * from_stride + c, from_stride, to + c * to_stride + r, to_stride);
     }
   }
   for (int r = whole_columns < columns ? 0 : whole_rows; r < rows; ++r) {
