@@ -22,26 +22,37 @@ constexpr auto recurrent(AnyTensor auto x, AnyTensor auto input_weight, AnyTenso
 
 namespace detail {
 
+/// Records a recurrent layer's weights, and returns `use(input_weight, bias, weight, extra...)`.
+template <int Units, Recurrence L, int Features>
+constexpr auto with_recurrent_weights(Graph& graph, const Name& name, auto use) {
+  constexpr int width = L.gates() * Units;
+  const auto input_weight = add_layer<Weight{{.shape = {width, Features}}}>(graph, name + ".input_weight");
+  const auto bias = add_layer<Weight{{.shape = {width}}}>(graph, name + ".bias");
+  const auto weight = add_layer<Weight{{.shape = {width, Units}}}>(graph, name + ".recurrent_weight");
+  if constexpr (L.has_extra()) {
+    constexpr Shape shape = L.is_lstm() ? Shape{3, Units} : Shape{Units};
+    const auto extra = add_layer<Weight{{.shape = shape}}>(graph, name + (L.is_lstm() ? ".peepholes" : ".reset_bias"));
+    return use(input_weight, bias, weight, extra);
+  } else {
+    return use(input_weight, bias, weight);
+  }
+}
+
+/// The first plane of a recurrent layer's result on `X`.
+template <int Units, AnyTensor X>
+constexpr auto hidden_states(Graph& graph, NodeId planes) {
+  constexpr Shape shape{X::shape[0], X::shape[1], Units};
+  return Tensor<float, shape>{&graph, Value{&graph, planes}.part(0, 0, 1).reshaped(shape).id};
+}
+
 template <int Units, Recurrence L, AnyTensor X>
 constexpr auto recurrent_from_zero(X x, const Name& name) {
   Graph& graph = *x.graph;
-  constexpr int width = L.gates() * Units;
-  const auto input_weight = add_layer<Weight{{.shape = {width, X::shape[2]}}}>(graph, name + ".input_weight");
-  const auto bias = add_layer<Weight{{.shape = {width}}}>(graph, name + ".bias");
-  const auto weight = add_layer<Weight{{.shape = {width, Units}}}>(graph, name + ".recurrent_weight");
   const auto state = add_layer<Fill{{L.states(), X::shape[1], Units}}>(graph, {});
-  const auto states = [&] {
-    if constexpr (L.has_extra()) {
-      constexpr Shape shape = L.is_lstm() ? Shape{3, Units} : Shape{Units};
-      const auto extra =
-          add_layer<Weight{{.shape = shape}}>(graph, name + (L.is_lstm() ? ".peepholes" : ".reset_bias"));
-      return add_layer<Recurrent{L}>(graph, name, x, input_weight, bias, weight, state, extra);
-    } else {
-      return add_layer<Recurrent{L}>(graph, name, x, input_weight, bias, weight, state);
-    }
-  }();
-  constexpr Shape shape{X::shape[0], X::shape[1], Units};
-  return Tensor<float, shape>{&graph, Value{&graph, states.id}.part(0, 0, 1).reshaped(shape).id};
+  const auto run = [&](auto input_weight, auto bias, auto weight, auto... extra) {
+    return add_layer<Recurrent{L}>(graph, name, x, input_weight, bias, weight, state, extra...);
+  };
+  return hidden_states<Units, X>(graph, with_recurrent_weights<Units, L, X::shape[2]>(graph, name, run).id);
 }
 
 }  // namespace detail

@@ -50,28 +50,17 @@ constexpr auto recurrent_with_state(X x, const Name& name) {
   static_assert(!L.reverse && !L.has_lengths, "a stream runs forwards, and has no lengths");
   Graph& graph = *x.graph;
   constexpr int steps = X::shape[0];
-  constexpr int width = L.gates() * Units;
   constexpr Shape carried{L.states(), X::shape[1], Units};
-  const auto input_weight = add_layer<Weight{{.shape = {width, X::shape[2]}}}>(graph, name + ".input_weight");
-  const auto bias = add_layer<Weight{{.shape = {width}}}>(graph, name + ".bias");
-  const auto weight = add_layer<Weight{{.shape = {width, Units}}}>(graph, name + ".recurrent_weight");
   const auto before = state<float, carried>(graph, name + ".state");
-  const auto projected = add_layer<Dense{width}>(graph, name, x, input_weight, bias);
-  const auto planes = [&] {
-    if constexpr (L.has_extra()) {
-      constexpr Shape shape = L.is_lstm() ? Shape{3, Units} : Shape{Units};
-      const auto extra =
-          add_layer<Weight{{.shape = shape}}>(graph, name + (L.is_lstm() ? ".peepholes" : ".reset_bias"));
-      return add_layer<L>(graph, name, projected, weight, before, extra);
-    } else {
-      return add_layer<L>(graph, name, projected, weight, before);
-    }
-  }();
+  const auto run = [&](auto input_weight, auto bias, auto weight, auto... extra) {
+    const auto projected = add_layer<Dense{L.gates() * Units}>(graph, name, x, input_weight, bias);
+    return add_layer<L>(graph, name, projected, weight, before, extra...);
+  };
+  const auto planes = with_recurrent_weights<Units, L, X::shape[2]>(graph, name, run);
   Value last{&graph, planes.id};
   if constexpr (steps > 1) last.id = latest<1, 1, steps>(planes).id;
   update(before, Tensor<float, carried>{&graph, last.part(0, 0, L.states()).reshaped(carried).id});
-  constexpr Shape shape{steps, X::shape[1], Units};
-  return Tensor<float, shape>{&graph, Value{&graph, planes.id}.part(0, 0, 1).reshaped(shape).id};
+  return hidden_states<Units, X>(graph, planes.id);
 }
 
 }  // namespace detail
