@@ -19,6 +19,13 @@ constexpr int find_label(const Labels& labels, int label) {
   return -1;
 }
 
+/// Where `part` starts in `text`, or its size. Under -fsanitize=undefined GCC cannot evaluate `string_view::find`.
+constexpr std::size_t place_of(std::string_view part, std::string_view text) {
+  std::size_t place = 0;
+  while (place < text.size() && !text.substr(place).starts_with(part)) ++place;
+  return place;
+}
+
 /// An equation read against the shapes of its inputs.
 class Equation {
  public:
@@ -27,16 +34,16 @@ class Equation {
   const char* error = nullptr;
 
   constexpr Equation(std::string_view text, InputInfos inputs) {
-    const std::size_t arrow = text.find("->");
+    const std::size_t arrow = place_of("->", text);
     std::string_view rest = text.substr(0, arrow);
     if (std::ranges::count(rest, ',') + 1 != std::ssize(inputs)) error = "the equation needs one term for each input";
     for (std::size_t i = 0; i < inputs.size() && error == nullptr; ++i) {
-      const std::size_t comma = std::min(rest.find(','), rest.size());
+      const std::size_t comma = place_of(",", rest);
       read_input(rest.substr(0, comma), inputs[i].shape);
       rest.remove_prefix(std::min(comma + 1, rest.size()));
     }
     if (error != nullptr) return;
-    if (arrow != std::string_view::npos) {
+    if (arrow < text.size()) {
       result = read(text.substr(arrow + 2), unnamed_);
     } else {
       for (int label = -unnamed_; label <= 'z'; ++label) {
