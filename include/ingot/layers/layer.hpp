@@ -47,7 +47,12 @@ using Layer = std::variant<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, D
 
 /// The kind of a layer, such as "conv2d" or "relu".
 constexpr const char* kind_of(const Layer& layer) {
-  return std::visit([](const auto& descriptor) { return descriptor.kind(); }, layer);
+  // Every network's error path has this, and `std::visit` would add a function for each alternative.
+  return []<class... Descriptors>(const std::variant<Descriptors...>& any) {
+    const char* kind = nullptr;
+    ((kind = std::holds_alternative<Descriptors>(any) ? std::get<Descriptors>(any).kind() : kind), ...);
+    return kind;
+  }(layer);
 }
 
 /// The output of a layer, or why it does not fit these inputs.
