@@ -225,6 +225,16 @@ TEST_CASE("a faulty file is refused with the cause") {
       {"has element type 0", [&](Block& block) { operand(block, 0, 0).info.type = f64; }},
       {"a shift from 2 to 62", [&](Block& block) { operand(block, 1, 2).values.bytes()[0] = std::byte{63}; }},
       {"the rounding mode is unknown", [&](Block& block) { block.operations[1].attributes.rounding = {}; }},
+      {"RESHAPE 'y': a tensor cannot be empty",
+       [&](Block& block) {
+         const auto list = [](const char* name, const std::vector<std::int64_t>& values) {
+           const TensorData data({static_cast<int>(values.size())}, values);
+           return detail::tosa::BlockTensor{name, data.info(), data, true};
+         };
+         block = {.tensors = {list("none", {}), list("shape", {1, 0, 1, 1}), {"y", {i64, {1, 0, 1, 1}}}},
+                  .operations = {{Code::reshape, {0, 1}, {2}}},
+                  .outputs = {2}};
+       }},
       {"it has no output", [&](Block& block) { block.outputs.clear(); }}};
   for (const auto& [cause, damage] : faults) {
     Block block = detail::tosa::decode(encode(good));

@@ -12,6 +12,17 @@ using namespace testing;
 
 namespace {
 
+/// Plans a convolution at the limit on elements. An overflow would be no constant expression.
+constexpr bool can_plan(int channels, const Conv2d& conv) {
+  Graph graph;
+  const NodeId image = graph.add_input({ElementType::f32, {1, 1, 1, channels}});
+  graph.add_output(graph.add(Elementwise{Op::relu}, {graph.add_with_weights(conv, image, "conv")}));
+  constexpr detail::BackendTable backends[] = {detail::backend_table<Cpu<>>};
+  return detail::make_plan(graph, backends).steps_on("cpu") == 1;
+}
+static_assert(can_plan(1, {.filters = max_elements}));
+static_assert(can_plan(1 << 28, {.filters = 1 << 28, .groups = 1 << 28}));
+
 constexpr void convolutions(Builder& graph) {
   const auto image = input<float, Shape{2, 23, 19, 3}>(graph);
   auto x = hard_swish(conv2d<{.filters = 19, .kernel = {5, 3}, .stride = {2, 1}, .padding = same}>(image, "stem"));

@@ -27,7 +27,7 @@ constexpr void skip_channel_padding(const Graph& graph, Substitution& chain) {
 constexpr void detach_lengthy_step(Machine machine, const Graph& graph, Substitution& chain) {
   constexpr int many_values = 2048;
   const Shape& shape = graph.shape(chain.result);
-  if (shape.rank != 4 || 2 * shape[3] > machine.lanes || shape.size() < many_values) return;
+  if (shape.rank != 4 || shape[3] > machine.lanes / 2 || shape.size() < many_values) return;
   const EpilogueStep last = chain.epilogue.back();
   if (!std::holds_alternative<Conv2d>(chain.layer) || last.operand >= 0 || !is_lengthy(last.operation.op)) return;
   chain.result = graph.input(chain.result, 0);

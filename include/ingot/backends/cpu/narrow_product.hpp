@@ -26,7 +26,7 @@ struct NarrowProduct {
   static constexpr int folding = 8;
 
   static constexpr bool takes(Machine machine, const ConvShape& shape) {
-    return shape.groups == 1 && 4 * shape.filters <= 3 * machine.lanes;
+    return shape.groups == 1 && shape.filters <= 3 * machine.lanes / 4;
   }
 
   /// Whether it beats the tile where the window is one pixel.

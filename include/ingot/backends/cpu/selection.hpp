@@ -82,7 +82,7 @@ constexpr bool prefers_dots(Machine machine, ConvShape shape, int side) {
 constexpr Problem conv_problem(Machine machine, CpuOptions options, ConvShape shape, Epilogue epilogue) {
   // With many filters for each channel, a product for each group fills its vectors and is the faster.
   const bool is_depthwise =
-      shape.groups > 1 && shape.groups == shape.channels && shape.filters < shape.channels * (machine.lanes / 2);
+      shape.groups > 1 && shape.groups == shape.channels && shape.filters / shape.channels < machine.lanes / 2;
   if (is_depthwise && DepthwiseConv::takes(machine, shape)) return DepthwiseConv::of(machine, shape, epilogue);
   if (is_depthwise) return GeneralDepthwise::of(machine, shape, epilogue);
   const int side = options.winograd && WinogradConv::takes(shape) ? choose_winograd(machine, shape) : 0;

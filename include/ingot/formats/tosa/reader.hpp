@@ -74,10 +74,6 @@ class Importer {
     const int count = static_cast<int>(operation.inputs.size());
     if (known.inputs == any_arity ? count == 0 : count != known.inputs) fail("the number of inputs is wrong");
     if (operation.outputs.size() != 1) fail("the number of outputs is wrong");
-    for (const int id : operation.inputs) {
-      const BlockTensor& input = block_.tensors[id];
-      if (input.values && !input.is_shape && input.info.size() == 0) fail("a tensor cannot be empty");
-    }
     const BlockTensor& output = block_.tensors[operation.outputs[0]];
     model().set_label(output.name);
     const NodeId node = known.import({block_, operation, progress_}).id;

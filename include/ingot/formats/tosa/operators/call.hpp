@@ -102,6 +102,7 @@ struct Call {
     const BlockTensor& tensor = block.tensors[operation.inputs[index]];
     NodeId& node = progress.nodes[operation.inputs[index]];
     if (node < 0) node = progress.model.constant(tensor.name, tensor.values);
+    if (progress.model.is_empty(node)) fail("a tensor cannot be empty");
     return {&progress.model, node};
   }
   Imported with_sign(int index, bool is_signed) const {
