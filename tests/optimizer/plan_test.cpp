@@ -131,8 +131,8 @@ TEST_CASE("a network past the limits is refused before it is given memory") {
   const auto wide = [](bool are_outputs) {
     Graph graph;
     NodeId x = graph.add_input({ElementType::f32, {1 << 30}});
-    std::vector<NodeId> kept;
-    for (int i = 0; i < 20; ++i) kept.push_back(x = graph.add(Softmax{}, {x}));
+    std::vector<NodeId> kept(20);
+    for (NodeId& id : kept) id = x = graph.add(Softmax{}, {x});
     for (const NodeId id : kept) {
       if (are_outputs) graph.add_output(id);
       x = graph.add(Elementwise{Op::add}, {x, id});
