@@ -42,14 +42,18 @@ struct ArgBest {
     const int flip = flip_of(call.inputs[0].info.type) ^ (best->smallest ? 255 : 0);
     Ints places = {};
     for (int lane = 0; lane < I::lanes; ++lane) places[lane] = lane;
+    const auto keys_of = [&](Ints read, int first) {
+      return (read ^ flip) << place_bits | (last_place - first - places);
+    };
+    const int last = std::max(extent - I::lanes, 0);  // This vector may overlap the one before it.
+    const Ints inside = places < extent;
     for (int line = begin; line < end; ++line) {
       int key = 0;
       if (inner == 1) {
-        Ints keys = {};
-        for (int i = 0; i < extent; i += I::lanes) {
-          const Ints own =
-              ((I::ints_before(values + line * extent + i, limit) ^ flip) << place_bits | (last_place - i - places)) &
-              (places < extent - i);
+        const std::uint8_t* from = values + line * extent;
+        Ints keys = keys_of(I::ints_before(from + last, limit), last) & inside;
+        for (int i = 0; i < last; i += I::lanes) {
+          const Ints own = keys_of(I::ints_of(from + i), i);
           keys = own > keys ? own : keys;
         }
         key = largest_lane(keys);

@@ -20,6 +20,11 @@ struct Matrix {
   int first_channel = 0;  ///< The output channel of its first column.
 };
 
+constexpr std::uint32_t sum_of_bytes(std::uint32_t four) {
+  const std::uint32_t pairs = (four & 0x00FF00FFU) + (four >> 8 & 0x00FF00FFU);
+  return (pairs & 0xFFFFU) + (pairs >> 16);
+}
+
 template <class Arch>
 struct Packer {
   using I = Instructions<Arch>;
@@ -37,10 +42,12 @@ struct Packer {
     static_assert(sizeof(OutputStage<Arch>) <= stage_bytes);
     std::memset(to, 0, product.header_bytes());
     auto& stage = *new (to) OutputStage<Arch>(arguments, rounding);
+    int largest = 0;
     for (int channel = 0; channel < channels; ++channel) {
-      stage.is_large |= Factors<Arch>{}.set(0, arguments.product(channel), rounding);
+      if (arguments.scale(1, channel) > arguments.scale(1, largest)) largest = channel;
       stage.has_weight_zero_points |= zero_point(channel) != 0;
     }
+    stage.is_large = Factors<Arch>{}.set(0, arguments.product(largest), rounding);
     auto* ones = reinterpret_cast<Operand*>(to + stage_bytes);
     for (int run = 0; I::depth > 2 && run < product.runs(); ++run, ones += product.steps() * I::depth * I::lanes) {
       for (int k = 0; k < product.run; ++k)
@@ -65,7 +72,13 @@ struct Packer {
       Operand* weights = reinterpret_cast<Operand*>(columns + product.vectors) + (i - lane) * I::depth;
       std::uint32_t sum = 0;
       for (int run = 0; run < product.runs(); ++run) {
-        for (int start = 0; start < length; start += I::depth, weights += step) {
+        int start = 0;
+        for (; I::depth == 4 && stride == 1 && start + 4 <= length; start += 4, weights += step) {
+          const auto four = load<std::uint32_t>(from + std::ptrdiff_t{run} * length + start) ^ (flip * 0x01010101U);
+          store(weights + I::weight_place(lane, 0), four ^ 0x80808080U);
+          sum += sum_of_bytes(four) - 4 * (128 + zero);
+        }
+        for (; start < length; start += I::depth, weights += step) {
           INGOT_UNROLL for (int k = 0; k < I::depth; ++k) {
             if (start + k >= length) break;
             const int value = from[(std::ptrdiff_t{run} * length + start + k) * stride] ^ flip;

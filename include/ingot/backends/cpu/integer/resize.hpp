@@ -91,10 +91,11 @@ struct ResizeRows {
     taps += resize->size.height;
     for (int x = 0; x < width; ++x, to += channels) {
       const auto [first, second, weight] = taps[x];
-      const auto mixed = [&, first = first, second = second, weight = weight](int channel) {
+      const auto mixed = [&, first = std::ptrdiff_t{first} * channels, second = std::ptrdiff_t{second} * channels,
+                          weight = weight](int channel) {
         if (channel >= channels) return Ints{};
-        const auto term = [&](const Weight* row, int column, Weight factor) {
-          return load<Vector>(row + column * channels + channel) * factor;
+        const auto term = [&](const Weight* row, std::ptrdiff_t pixel, Weight factor) {
+          return load<Vector>(row + pixel + channel) * factor;
         };
         if constexpr (is_fixed) {
           const Ints sum = term(upper, first, whole - weight) + term(upper, second, weight);

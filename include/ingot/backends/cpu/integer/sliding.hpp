@@ -137,7 +137,8 @@ struct QuadSlider {
     if (stage.has_weight_zero_points) {
       INGOT_UNROLL for (int k = 0; k < 4; ++k) {
         Ints excess = {};
-        INGOT_UNROLL for (int j = 0; j < 3; ++j) I::multiply_add(excess, window[j].at[k], group.zero_points[row].at[k]);
+        INGOT_UNROLL for (const Column& column : window)
+            I::multiply_add(excess, column.at[k], group.zero_points[row].at[k]);
         sums[k] = as<Ints>(as<Words>(sums[k]) - as<Words>(excess));
       }
     }
