@@ -26,7 +26,7 @@ struct Timing {
 inline Timing time_runs(Session& session, int runs) {
   using Clock = std::chrono::steady_clock;
   using namespace std::chrono_literals;
-  const Clock::time_point warm = Clock::now() + (runs > 0 ? 0ms : 100ms);
+  const Clock::time_point warm = Clock::now() + 100ms;
   do session.run_or_throw();
   while (Clock::now() < warm);
 
