@@ -8,6 +8,7 @@
 #include "ingot/layers/cast.hpp"
 #include "ingot/layers/elementwise.hpp"
 #include "ingot/layers/logic.hpp"
+#include "ingot/layers/quantised.hpp"
 
 namespace ingot::detail::opencl {
 
