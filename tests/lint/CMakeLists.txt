@@ -29,3 +29,4 @@ add_unit(examples examples/basics/*.cpp examples/embeddings/*.cpp examples/faces
   examples/imported_model/*.cpp examples/photo/*.cpp examples/speech/*.cpp tests/package/with_models/*.cpp)
 add_unit(benchmarks bench/*.cpp bench/*/*.cpp)
 add_unit(fuzz tests/fuzz/*.cpp)
+add_unit(graph_writer tests/random/compiled/*.cpp)
