@@ -33,6 +33,8 @@ constexpr void convolutions(Builder& graph) {
   const auto z = depthwise_conv2d<{.multiplier = 2, .kernel = 2, .dilation = 2}>(y, "doubled");
   output(conv2d<{.filters = 6, .groups = 2}>(z, "grouped") * constant<float, Shape{2, 3, 8, 1}>(graph, "by_pixel"));
   output(1 - average_pool<{.kernel = 3, .stride = 2, .padding = 1, .ceil_mode = true}>(x));
+  const auto deep = conv2d<{.filters = 20, .kernel = 3, .dilation = {3, 2}, .padding = same}>(x, "dilated");
+  output(relu(conv2d<{.filters = 20, .kernel = 3, .padding = same, .groups = 5}>(deep, "fours") + deep));
   output(max_pool<{.kernel = 2}>(x));
   output(global_average_pool(x));
   output(add_layer<Resize{.size = {7, 11}}>(graph, {}, y) * 2);
@@ -79,6 +81,8 @@ void check(const Case& given) {
 TEST_CASE("compiled convolutions, pools and epilogues match the reference") {
   using Net = Network<convolutions, Cpu<>>;
   static_assert(kernel_of(Net::plan, "wide").starts_with("winograd") && kernel_of(Net::plan, "strided") == "depthwise");
+  static_assert(kernel_of(Net::plan, "dilated").starts_with("winograd") &&
+                kernel_of(Net::plan, "fours") == "narrow-groups");
   using NoWinograd = Cpu<xsimd::default_arch, Serial, CpuOptions{.winograd = false}>;
   static_assert(kernel_of(detail::StaticPlan<convolutions, detail::WithReference<NoWinograd>>::plan, "wide") ==
                 "direct");

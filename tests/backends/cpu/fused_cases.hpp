@@ -74,6 +74,23 @@ inline Case dilated_depthwise(std::uint32_t seed) {
   return builder.finish({activate(builder, builder.add(layer.for_input(builder.shape(x)), x))});
 }
 
+inline Case narrow_groups(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const int groups = builder.between(2, 5);
+  const int channels = groups << builder.between(1, 4);
+  const NodeId x = builder.input({builder.between(1, 2), builder.between(5, 9), builder.between(7, 37), channels});
+  const Padding uneven{builder.between(0, 4), builder.between(0, 4), builder.between(0, 4), builder.between(0, 12)};
+  const Conv2d layer{.filters = channels,
+                     .kernel = 3,
+                     .stride = {builder.between(1, 3), builder.between(1, 2)},
+                     .dilation = {builder.between(1, 2), 1},
+                     .padding = builder.among({same, valid, uneven}),
+                     .groups = groups,
+                     .bias = !builder.one_in(4)};
+  const NodeId y = builder.add(layer, x);
+  return builder.finish({activate(builder, builder.one_in(2) ? add_shortcut(builder, y) : y)});
+}
+
 inline Case padded_shortcuts(std::uint32_t seed) {
   CaseBuilder builder(seed);
   const NodeId x = builder.input({1, builder.between(1, 13), builder.between(1, 13), builder.among({5, 32})});
@@ -185,9 +202,10 @@ inline Case edge_transposes(std::uint32_t seed) {
   return builder.finish({builder.add(layer, {x})});
 }
 
-inline constexpr std::array<LayerFamily, 10> families{{{"separable blocks", separable_blocks},
+inline constexpr std::array<LayerFamily, 11> families{{{"separable blocks", separable_blocks},
                                                        {"wide depthwise", wide_depthwise},
                                                        {"dilated depthwise", dilated_depthwise},
+                                                       {"narrow groups", narrow_groups},
                                                        {"padded shortcuts", padded_shortcuts},
                                                        {"small max pools", small_max_pools},
                                                        {"small products", small_products},

@@ -51,7 +51,7 @@ TEST_CASE("fused patterns on random shapes match the reference") {
   std::set<std::string> kernels;
   for (const LayerFamily& family : fused::families) {
     const bool is_varied = family.draw == fused::separable_blocks || family.draw == fused::attention ||
-                           family.draw == fused::narrow_products;
+                           family.draw == fused::narrow_products || family.draw == fused::narrow_groups;
     for (std::uint32_t seed = 0; seed < seed_count(is_varied ? 90 : 20); ++seed) {
       CAPTURE(family.name, seed);
       const Case given = family.draw(seed);
@@ -60,10 +60,33 @@ TEST_CASE("fused patterns on random shapes match the reference") {
     }
   }
   for (const char* kernel : {"expand-depthwise-project", "expand-depthwise", "depthwise-project", "attention",
-                             "max-pool", "small-matmul", "dot"}) {
+                             "max-pool", "small-matmul", "dot", "narrow-groups"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
   }
+}
+
+TEST_CASE("dilated 3x3 convolutions take Winograd's method") {
+  ManyWorkers pool;
+  std::set<std::string> kernels;
+  for (std::uint32_t seed = 0; seed < seed_count(16); ++seed) {
+    CAPTURE(seed);
+    CaseBuilder builder(seed);
+    const NodeId x = builder.input({builder.between(1, 2), builder.between(13, 19), builder.between(13, 27), 32});
+    const Size2d dilation = seed % 4 == 0 ? Size2d{7, 9} : Size2d{builder.between(1, 4), builder.between(1, 5)};
+    const Conv2d layer{.filters = builder.among({32, 43}),
+                       .kernel = 3,
+                       .dilation = dilation,
+                       .padding = seed % 4 == 0 ? same : builder.among({same, valid, Padding(0, 7, 3, 1)})};
+    NodeId y = builder.add(layer, x);
+    if (builder.one_in(2)) y = fused::add_shortcut(builder, y);
+    const Case given = builder.finish({fused::activate(builder, y)});
+    check_against_reference(given, pool);
+    if (dilation == 1) continue;
+    for (const Placement& placement : cpu_plan(given.graph).placements) kernels.insert(placement.kernel.name);
+  }
+  CHECK(kernels.contains("winograd2"));
+  CHECK(kernels.contains("winograd4"));
 }
 
 TEST_CASE("a lengthy function after very few filters runs alone, on full vectors") {

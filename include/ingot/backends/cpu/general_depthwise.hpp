@@ -8,6 +8,7 @@
 #include "ingot/backends/cpu/barriers.hpp"
 #include "ingot/backends/cpu/conv_shape.hpp"
 #include "ingot/backends/cpu/finish.hpp"
+#include "ingot/backends/cpu/next_strip.hpp"
 #include "ingot/backends/cpu/window_taps.hpp"
 
 namespace ingot::detail::cpu {
@@ -76,9 +77,11 @@ class DepthwiseRows {
       const bool is_plain = shape.filters == shape.channels && x + Pixels <= columns.output &&
                             columns.position(x, 0) >= 0 &&
                             columns.position(x + Pixels - 1, columns.kernel - 1) < columns.input;
+      NextStrip<Pixels, S::lanes> next(shape, image, target.output, row, x);
       const float* weights = packed;
       for (int filter = 0; filter < shape.filters; filter += S::lanes, weights += (1 + conv->taps()) * S::lanes) {
         const int count = part_inside(shape.filters, filter, S::lanes);
+        next.fetch();
         Sums sums;
         INGOT_UNROLL for (int r = 0; r < Pixels; ++r) sums.at[r][0] = S::load(weights);
         _Pragma("GCC unroll 1") for (int i = down.begin; i < down.end; ++i) {

@@ -14,6 +14,7 @@
 #include "ingot/backends/cpu/matmul.hpp"
 #include "ingot/backends/cpu/max_pool.hpp"
 #include "ingot/backends/cpu/movement.hpp"
+#include "ingot/backends/cpu/narrow_groups.hpp"
 #include "ingot/backends/cpu/narrow_product.hpp"
 #include "ingot/backends/cpu/normalise.hpp"
 #include "ingot/backends/cpu/pool.hpp"
@@ -42,10 +43,10 @@ namespace detail::cpu {
 ///
 /// A problem has `info()`, and, but for `Movement`, `units()`, `cycles()` and `run`, which does a range of the units.
 /// One that packs weights also has `packed_size()`, `packed_inputs()` and `pack`.
-using Problem =
-    std::variant<DirectConv, WinogradConv, DepthwiseConv, SeparableRows, ElementwiseChain, BatchedProduct,
-                 AttentionBlocks, SmallProducts, NarrowProduct, GeneralDepthwise, SmallMaxPool, Pool, SoftmaxLines,
-                 NormaliseLines, ReduceLines, ResizeRows, RecurrentSteps, Conversion, SelectRows, ArgBest, Movement>;
+using Problem = std::variant<DirectConv, WinogradConv, DepthwiseConv, SeparableRows, ElementwiseChain, BatchedProduct,
+                             AttentionBlocks, SmallProducts, NarrowProduct, NarrowGroups, GeneralDepthwise,
+                             SmallMaxPool, Pool, SoftmaxLines, NormaliseLines, ReduceLines, ResizeRows, RecurrentSteps,
+                             Conversion, SelectRows, ArgBest, Movement>;
 
 /// An estimate of a convolution's time. In a network of any size its weights come from main memory on each run.
 constexpr std::int64_t cycles_with_weights(const auto& conv) {
@@ -85,6 +86,7 @@ constexpr Problem conv_problem(Machine machine, CpuOptions options, ConvShape sh
       shape.groups > 1 && shape.groups == shape.channels && shape.filters / shape.channels < machine.lanes / 2;
   if (is_depthwise && DepthwiseConv::takes(machine, shape)) return DepthwiseConv::of(machine, shape, epilogue);
   if (is_depthwise) return GeneralDepthwise::of(machine, shape, epilogue);
+  if (NarrowGroups::takes(machine, shape)) return NarrowGroups{shape, machine.lanes, epilogue};
   const int side = options.winograd && WinogradConv::takes(shape) ? choose_winograd(machine, shape) : 0;
   if (prefers_dots(machine, shape, side)) return NarrowProduct::of(machine, shape, epilogue);
   if (side > 0) return WinogradConv::of(machine, shape, epilogue, side);

@@ -14,7 +14,7 @@ namespace ingot::detail::cpu {
 
 /// The output is cut into square patches. Each patch's input is transformed into points, and each point is a product of
 /// its own: [patches, channels] by [channels, filters]. A unit of work is one panel of filters for one block of
-/// patches.
+/// patches. With a dilation of d, a patch is made of every d-th pixel, and d patches interleave along each axis.
 ///
 /// Scratch holds the block's transformed input [points, patches, channels], then its products [points, patches, panel].
 /// The packed weights are a row of zeros that stands for the padding, the bias, and [panels, points, channels, panel].
@@ -28,7 +28,9 @@ struct WinogradConv {
   Epilogue epilogue = {};
 
   static constexpr bool takes(const ConvShape& shape) {
-    const auto fits = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1; };
+    const auto fits = [](const WindowAxis& axis) {
+      return axis.kernel == 3 && axis.stride == 1 && axis.dilation <= 256;
+    };
     return shape.groups == 1 && fits(shape.window.rows) && fits(shape.window.columns) && shape.channels <= 1 << 16;
   }
 
@@ -67,8 +69,12 @@ struct WinogradConv {
   }
 
   constexpr int points() const { return (side + 2) * (side + 2); }
-  constexpr int row_patches() const { return divide_up(shape.window.columns.output, side); }
-  constexpr int image_patches() const { return divide_up(shape.window.rows.output, side) * row_patches(); }
+  constexpr int patches_along(const WindowAxis& axis) const {
+    const int reach = side * axis.dilation;
+    return axis.output / reach * axis.dilation + std::min(axis.output % reach, axis.dilation);
+  }
+  constexpr int row_patches() const { return patches_along(shape.window.columns); }
+  constexpr int image_patches() const { return patches_along(shape.window.rows) * row_patches(); }
   constexpr int patches() const { return shape.batch * image_patches(); }
   constexpr int blocks() const { return divide_up(patches(), block_patches); }
   constexpr int depth() const { return product.line.stride; }
@@ -79,7 +85,8 @@ struct WinogradConv {
   constexpr int product_plane() const { return plane_stride(block_patches * width()); }
 
   constexpr bool streams_images() const {
-    return exceeds_cache(std::int64_t{shape.pixels()} * (shape.channels + shape.filters) / 2);
+    return shape.window.rows.dilation == 1 && shape.window.columns.dilation == 1 &&
+           exceeds_cache(std::int64_t{shape.pixels()} * (shape.channels + shape.filters) / 2);
   }
 
   constexpr int units() const { return blocks() * panels; }
@@ -141,10 +148,11 @@ class Winograd {
       while (tiling.first_row(tiles - 1) >= count) --tiles;
       if (panel == 0 || unit == begin)
         transform_block(*conv, call.inputs[0].as(), packed, first, count, tiling.first_row(tiles), scratch);
-      Patch present = patch_at(*conv, first);
-      Patch next = patch_at(*conv, first + count);
+      const bool fetches = conv->streams_images();
+      Patch present = fetches ? patch_at(*conv, first) : Patch{};
+      Patch next = fetches ? patch_at(*conv, first + count) : Patch{};
       for (int point = 0; point < span * span; ++point) {
-        if (conv->streams_images() && point * count / (span * span) < (point + 1) * count / (span * span)) {
+        if (fetches && point * count / (span * span) < (point + 1) * count / (span * span)) {
           fetch_ahead(*conv, call.inputs[0].as(), target, panel, present, next);
         }
         multiply({.a = scratch + point * conv->input_plane(),
@@ -164,15 +172,32 @@ class Winograd {
     int x = 0;
   };
 
+  /// The first output of the `index`-th patch along an axis.
+  static int start_of(const WindowAxis& axis, int index) {
+    return axis.dilation == 1 ? index * M : index * M - index % axis.dilation * (M - 1);
+  }
+  static int next_start(const WindowAxis& axis, int start) {
+    return start + 1 + (axis.dilation == 1 || (start + 1) % axis.dilation == 0 ? (M - 1) * axis.dilation : 0);
+  }
+  /// How many of a patch's outputs along an axis exist.
+  static int outputs_from(const WindowAxis& axis, int start) {
+    return axis.dilation == 1 ? part_inside(axis.output, start, M)
+                              : std::min(M, divide_up(axis.output - start, axis.dilation));
+  }
+
   static Patch patch_at(const WinogradConv& conv, int index) {
+    const auto& [rows, columns] = conv.shape.window;
     const int within = index % conv.image_patches();
-    return {index / conv.image_patches(), within / conv.row_patches() * M, within % conv.row_patches() * M};
+    return {index / conv.image_patches(), start_of(rows, within / conv.row_patches()),
+            start_of(columns, within % conv.row_patches())};
   }
 
   static void advance(const WinogradConv& conv, Patch& patch) {
-    patch.x += M;
-    if (patch.x < conv.shape.window.columns.output) return;
-    patch = patch.y + M < conv.shape.window.rows.output ? Patch{patch.image, patch.y + M} : Patch{patch.image + 1};
+    const auto& [rows, columns] = conv.shape.window;
+    patch.x = next_start(columns, patch.x);
+    if (patch.x < columns.output) return;
+    const int y = next_start(rows, patch.y);
+    patch = y < rows.output ? Patch{patch.image, y} : Patch{patch.image + 1};
   }
 
   /// Fetches one panel of a patch's output, and that panel's share of the input of a patch in the next block. Then it
@@ -210,22 +235,24 @@ class Winograd {
                                                 int first, int count, int filled, float* to) {
     const auto [rows, columns] = conv.shape.window;
     const std::ptrdiff_t channels = conv.shape.channels;
+    const std::ptrdiff_t step = channels * columns.dilation;
     const std::ptrdiff_t plane = conv.input_plane();
     Patch patch = patch_at(conv, first);
     for (int index = 0; index < filled; ++index, advance(conv, patch)) {
       const float* pixels[span][span];
       const int left = patch.x - columns.before;
-      const bool whole_lines = left >= 0 && left + span <= columns.input;
-      for (int i = 0, y = patch.y - rows.before; i < span; ++i, ++y) {
+      const bool whole_lines = left >= 0 && left + (span - 1) * columns.dilation < columns.input;
+      for (int i = 0, y = patch.y - rows.before; i < span; ++i, y += rows.dilation) {
         const bool inside = index < count && y >= 0 && y < rows.input;
         const std::ptrdiff_t start = ((std::ptrdiff_t{patch.image} * rows.input + y) * columns.input + left) * channels;
         if (inside && whole_lines) {
-          INGOT_UNROLL for (int j = 0; j < span; ++j) pixels[i][j] = images + start + j * channels;
+          INGOT_UNROLL for (int j = 0; j < span; ++j) pixels[i][j] = images + start + j * step;
           continue;
         }
         const unsigned width = inside ? columns.input : 0;
         INGOT_UNROLL for (int j = 0; j < span; ++j) {
-          pixels[i][j] = static_cast<unsigned>(left + j) < width ? images + (start + j * channels) : zeros;
+          pixels[i][j] =
+              static_cast<unsigned>(left + j * columns.dilation) < width ? images + (start + j * step) : zeros;
         }
       }
       transform_patch(pixels, conv.shape.channels, to + index * conv.depth(), plane);
@@ -261,8 +288,8 @@ class Winograd {
   [[gnu::noinline, gnu::flatten]] static void finish_block(P conv, const float* products, const float* bias,
                                                            const Target& target, int first, int count,
                                                            int first_filter) {
-    const int height = conv->shape.window.rows.output;
-    const int width = conv->shape.window.columns.output;
+    const WindowAxis down = conv->shape.window.rows;
+    const WindowAxis across = conv->shape.window.columns;
     const int filters = conv->shape.filters;
     const std::ptrdiff_t plane = conv->product_plane();
     const int end_filter = std::min(filters, first_filter + conv->width());
@@ -270,9 +297,9 @@ class Winograd {
     const PlainFinish<Arch> plain(*epilogue, target);
     Patch patch = patch_at(*conv, first);
     for (int index = 0; index < count; ++index, advance(*conv, patch)) {
-      const int corner = (patch.image * height + patch.y) * width + patch.x;
-      const int lines = part_inside(height, patch.y, M);
-      const int pixels = part_inside(width, patch.x, M);
+      const int corner = (patch.image * down.output + patch.y) * across.output + patch.x;
+      const int lines = outputs_from(down, patch.y);
+      const int pixels = outputs_from(across, patch.x);
       for (int filter = first_filter; filter < end_filter; filter += S::lanes) {
         const float* from = products + index * conv->width() + (filter - first_filter);
         Points rows[M];
@@ -286,15 +313,28 @@ class Winograd {
         const int columns = part_inside(filters, filter, S::lanes);
         for (int i = 0; i < lines; ++i) {
           const auto outputs = Transforms::to_output(rows[i]);
-          if (!P::is_fixed && plain.applies && columns == S::lanes) {
-            plain.store(outputs, corner + i * width, filter, pixels);
-            continue;
+          const Region region{corner + i * down.dilation * across.output, filter, pixels, columns};
+          if (across.dilation > 1) {
+            finish_apart(epilogue, target, outputs, region, across.dilation);
+          } else if (!P::is_fixed && plain.applies && columns == S::lanes) {
+            plain.store(outputs, region.row, filter, pixels);
+          } else {
+            Accumulators<Arch, M, 1> tile;
+            INGOT_UNROLL for (int j = 0; j < M; ++j) tile.at[j][0] = outputs[j];
+            tile.finish(epilogue, target, region);
           }
-          Accumulators<Arch, M, 1> tile;
-          INGOT_UNROLL for (int j = 0; j < M; ++j) tile.at[j][0] = outputs[j];
-          tile.finish(epilogue, target, {corner + i * width, filter, pixels, columns});
         }
       }
+    }
+  }
+
+  /// For outputs that lie `distance` pixels apart.
+  template <class E>
+  [[gnu::noinline, gnu::flatten]] static void finish_apart(E epilogue, const Target& target,
+                                                           std::array<Batch, M> outputs, Region region, int distance) {
+    for (int j = 0; j < region.rows; ++j) {
+      Accumulators<Arch, 1, 1> pixel{{{outputs[j]}}};
+      pixel.finish(epilogue, target, {region.row + j * distance, region.column, 1, region.columns});
     }
   }
 };
