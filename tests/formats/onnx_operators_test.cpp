@@ -50,6 +50,25 @@ TEST_CASE("ONNX's average pool counts padding on both sides, and drops a window 
       {{2, 4, 8}}, {{{1, 1, 1, 2}, {2, 6}}});
 }
 
+TEST_CASE("PyTorch's group norm is taken with its channels last, unless its groups are scaled", "[onnx]") {
+  const auto group_norm = [](float scale) {
+    return OnnxGraph()
+        .input("x", {1, 4, 2})
+        .list("groups", {0, 2, -1})
+        .list("image", {1, 4, 2})
+        .weight("scale", {2}, {1, scale})
+        .weight("shift", {2}, {0, 0})
+        .add("Reshape", {"x", "groups"}, "grouped")
+        .add("InstanceNormalization", {"grouped", "scale", "shift"}, "normalised", {real("epsilon", 0)})
+        .add("Reshape", {"normalised", "image"}, "y")
+        .output("y");
+  };
+  const Floats x{-4, 2, 4, 10, 5, 1, 1, 5};
+  check_outputs(group_norm(1), {x}, {{{1, 4, 2}, {-1.4F, -0.2F, 0.2F, 1.4F, 1, -1, -1, 1}}});
+  check_outputs(group_norm(3), {x}, {{{1, 4, 2}, {-1.4F, -0.2F, 0.2F, 1.4F, 3, -3, -3, 3}}});
+  CHECK(layers_of(compiled::read_onnx(group_norm(1).model(17))).starts_with("transpose reshape normalise"));
+}
+
 TEST_CASE("an ONNX convolution dilates once, depthwise too", "[onnx]") {
   check_outputs(OnnxGraph()
                     .input("x", {1, 1, 1, 7})

@@ -1,6 +1,7 @@
 // ONNX's normalisations and softmaxes.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <string>
 
@@ -48,10 +49,34 @@ inline NodeId batch_normalization(Call& call) {
                         model.add(BatchNorm{epsilon}, {x, call.input(1), call.input(2), call.input(3), call.input(4)}));
 }
 
+/// The image [N, C, ...] of which this is the group norm, as PyTorch writes one: it is reshaped to [N, groups, rest],
+/// and the scale and the shift follow apart. Else `absent`.
+inline NodeId image_in_groups(Call& call) {
+  ModelBuilder& model = call.model;
+  const Shape groups = call.shape(0);
+  if (!model.graph().is<Reshape>(call.input(0)) || groups.rank != 3) return absent;
+  const NodeId image = model.graph().input(call.input(0), 0);
+  const Shape shape = model.shape(image);
+  const auto is_all = [&](int index, float value) {
+    return model.is_constant(call.input(index)) && call.shape(index) == Shape{groups[1]} &&
+           std::ranges::count(model.reals(call.input(index)), value) == groups[1];
+  };
+  const bool fits = shape.rank >= 3 && shape[0] == groups[0] && shape[1] % groups[1] == 0;
+  return fits && is_all(1, 1) && is_all(2, 0) ? image : absent;
+}
+
 inline NodeId instance_normalization(Call& call) {
-  const NodeId x = channels_last(call.model, call.input(0));
-  return channels_first(
-      call.model, call.model.add(GroupNorm{.epsilon = call.real("epsilon", 1e-5F)}, {x, call.input(1), call.input(2)}));
+  ModelBuilder& model = call.model;
+  const float epsilon = call.real("epsilon", 1e-5F);
+  if (const NodeId image = image_in_groups(call); image != absent) {  // With its channels last it needs no transposes.
+    const Shape groups = call.shape(0);
+    const NodeId x = channels_last(model, image);
+    const NodeId grouped = model.reshape(x, {groups[0], -1, groups[1], model.shape(x)[-1] / groups[1]});
+    const NodeId y = model.add(Normalise{Statistic::mean_variance, {1, 3}, epsilon}, {grouped});
+    return model.reshape(channels_first(model, model.reshape(y, model.shape(x))), groups);
+  }
+  const NodeId x = channels_last(model, call.input(0));
+  return channels_first(model, model.add(GroupNorm{.epsilon = epsilon}, {x, call.input(1), call.input(2)}));
 }
 
 /// The scale and the shift go by group before opset 21, and by channel from then on.
