@@ -87,7 +87,8 @@ struct RecurrentSteps {
         for (int k = 0; k < depth; ++k) {
           for (int column = begin * panel_cells(); column < end * panel_cells(); ++column) {
             const int at = first + column % panel_cells();
-            *to++ = at < width ? matrix[(column / panel_cells() * width + at) * depth + k] : 0;
+            const int gate = column / panel_cells();
+            *to++ = at < width ? gate_scale(gates(), gate) * matrix[(gate * width + at) * depth + k] : 0;
           }
         }
       };

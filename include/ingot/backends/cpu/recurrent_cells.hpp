@@ -4,9 +4,13 @@
 #include <algorithm>
 #include <span>
 
+#include "ingot/backends/cpu/barriers.hpp"
 #include "ingot/backends/cpu/gate_functions.hpp"
 
 namespace ingot::detail::cpu {
+
+/// What a gate's sum is multiplied by. A sigmoid takes half its argument, so its weights are halved as they are packed.
+constexpr float gate_scale(int gates, int gate) { return gates == 1 || gate == 2 ? 1 : 0.5F; }
 
 /// One step's tensors for one sequence.
 struct CellTensors {
@@ -34,7 +38,7 @@ struct CellPanel {
   [[gnu::always_inline]] void rnn() {
     auto sums = projected<1>(0);
     accumulate(sums, tensors.factors.data(), depth());
-    INGOT_UNROLL for (int i = 0; i < Vectors; ++i) store(tensors.hidden, i, Gate::tanh(sums.total(0, i)));
+    INGOT_UNROLL for (int i = 0; i < Vectors; ++i) store(tensors.hidden, i, Gate::tanh(sums.total(0, i)).value());
   }
 
   /// The gates are update, reset and candidate.
@@ -49,16 +53,16 @@ struct CellPanel {
     // A core looks only so far ahead, so the functions that do not depend on each other stand together.
     Batch gates[2][Vectors];
     INGOT_UNROLL for (int i = 0; i < 2 * Vectors; ++i) {
-      gates[i / Vectors][i % Vectors] = S::pinned(Gate::sigmoid(sums.total(i / Vectors, i % Vectors)));
+      gates[i / Vectors][i % Vectors] = S::pinned(Gate::sigmoid(sums.total(i / Vectors, i % Vectors)).value());
     }
     INGOT_UNROLL for (int i = 0; i < Vectors; ++i) {
-      const Batch candidate = Gate::tanh(S::multiply_add(gates[1][i], sums.total(2, i), from_input[i]));
+      const Batch candidate = Gate::tanh(S::multiply_add(gates[1][i], sums.total(2, i), from_input[i])).value();
       store(tensors.hidden, i, S::multiply_add(gates[0][i], load(tensors.last_hidden, i) - candidate, candidate));
     }
   }
 
   /// The gates are input, forget, candidate and output. Sums wait for loads and the functions for arithmetic, so the
-  /// output gate is summed last, in pieces between the functions that give the new cell state and its tanh.
+  /// output gate is summed last, in pieces between the functions that give the new cell state.
   [[gnu::always_inline]] void lstm() {
     auto sums = projected<3>(0);
     accumulate(sums, tensors.factors.data(), depth());
@@ -69,19 +73,19 @@ struct CellPanel {
     Batch cells[Vectors];
     auto output = projected<1, has_many_registers ? copies_for(1) : 1>(3);
     INGOT_UNROLL for (int piece = 0; piece < 2 * Vectors; ++piece) {
-      const int begin = depth() * piece / (2 * Vectors);
-      accumulate(output, tensors.factors.data() + begin, depth() * (piece + 1) / (2 * Vectors) - begin);
       const int i = piece % Vectors;
       if (piece < Vectors) {
-        const Batch added = Gate::sigmoid(gates[i]) * Gate::tanh(gates[2 * Vectors + i]);
-        cells[i] = S::pinned(S::multiply_add(Gate::sigmoid(gates[Vectors + i]), load(tensors.extra, i), added));
-        store(tensors.cell, i, cells[i]);
+        cells[i] = S::pinned((Gate::sigmoid(gates[i]) * Gate::tanh(gates[2 * Vectors + i])).value());
       } else {
-        cells[i] = S::pinned(Gate::tanh(cells[i]));
+        cells[i] =
+            S::pinned(S::multiply_add(Gate::sigmoid(gates[Vectors + i]).value(), load(tensors.extra, i), cells[i]));
+        store(tensors.cell, i, cells[i]);
       }
+      const int begin = depth() * piece / (2 * Vectors);
+      accumulate(output, tensors.factors.data() + begin, depth() * (piece + 1) / (2 * Vectors) - begin);
     }
     INGOT_UNROLL for (int i = 0; i < Vectors; ++i) {
-      store(tensors.hidden, i, cells[i] * Gate::sigmoid(output.total(0, i)));
+      store(tensors.hidden, i, (Gate::tanh(cells[i]) * Gate::sigmoid(output.total(0, i))).value());
     }
   }
 
@@ -126,9 +130,10 @@ struct CellPanel {
     Sums<Gates, Copies> sums;
     INGOT_UNROLL for (int i = 0; i < Gates * Vectors; ++i) {
       const int gate = i / Vectors;
-      sums.set(
-          gate, i % Vectors,
-          features > 0 ? S::load(rows + i * S::lanes) : load(tensors.input + (first_gate + gate) * width, i % Vectors));
+      sums.set(gate, i % Vectors,
+               features > 0 ? S::load(rows + i * S::lanes)
+                            : load(tensors.input + (first_gate + gate) * width, i % Vectors) *
+                                  gate_scale(first_gate + Gates, first_gate + gate));
     }
     if (features > 0) rows += Gates * Vectors * S::lanes;
     accumulate(sums, tensors.input, features);
@@ -141,7 +146,7 @@ struct CellPanel {
     const auto add_row = [&](int copy, int k) __attribute__((always_inline)) {
       const Batch value = S::pinned(Batch(values[k]));
       INGOT_UNROLL for (Batch& sum : sums.at[copy]) {
-        sum = S::multiply_add(value, S::load(rows), sum);
+        S::accumulate(sum, value, S::load(rows));
         rows += S::lanes;
       }
     };
