@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <new>
 
@@ -27,6 +28,11 @@ class Buffer {
     // Huge pages fault in faster, spare the TLB, and map to cache sets evenly. It is only advice, and may be declined.
     if (bytes >= huge_page) madvise(data(), bytes / huge_page * huge_page, MADV_HUGEPAGE);
 #endif
+#if defined(MADV_POPULATE_WRITE)
+    // Every block is about to be written, and one call maps its pages sooner than a fault for each.
+    const std::size_t lead = -reinterpret_cast<std::uintptr_t>(data()) % page;
+    if (bytes >= 8 * page) madvise(data() + lead, (bytes - lead) / page * page, MADV_POPULATE_WRITE);
+#endif
   }
 
   std::byte* data() const { return data_.get(); }
@@ -36,6 +42,7 @@ class Buffer {
   }
 
  private:
+  static constexpr std::size_t page = 4096;
   static constexpr std::size_t huge_page = std::size_t{2} << 20;
 
   struct Release {

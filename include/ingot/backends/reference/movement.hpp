@@ -14,14 +14,20 @@ inline void copy_strided(const TensorRef& input, int first, const Shape& strides
   const Shape& shape = output.shape();
   const int length = shape.rank > 0 ? shape[-1] : 1;
   const std::int64_t step = shape.rank > 0 ? strides[-1] : 0;
-  for (std::int64_t row = 0, size = shape.size(); row < size; row += length) {
-    const std::int64_t start = first + offset_at(row, shape, strides);
+  int place[max_rank] = {};
+  for (std::int64_t row = 0, start = first, size = shape.size(); row < size; row += length) {
     if (output.info.type == ElementType::f32) {
       for (int i = 0; i < length; ++i) output.as()[row + i] = input.as()[start + i * step];
     } else if (size_of(output.info.type) == 1) {
       for (int i = 0; i < length; ++i) output.as<std::byte>()[row + i] = input.as<std::byte>()[start + i * step];
     } else {
       for (int i = 0; i < length; ++i) copy_elements(input, start + i * step, output, row + i);
+    }
+    for (int axis = shape.rank - 2; axis >= 0; --axis) {
+      start += strides[axis];
+      if (++place[axis] < shape[axis]) break;
+      start -= std::int64_t{strides[axis]} * shape[axis];
+      place[axis] = 0;
     }
   }
 }

@@ -20,11 +20,6 @@ struct Matrix {
   int first_channel = 0;  ///< The output channel of its first column.
 };
 
-constexpr std::uint32_t sum_of_bytes(std::uint32_t four) {
-  const std::uint32_t pairs = (four & 0x00FF00FFU) + (four >> 8 & 0x00FF00FFU);
-  return (pairs & 0xFFFFU) + (pairs >> 16);
-}
-
 template <class Arch>
 struct Packer {
   using I = Instructions<Arch>;
@@ -55,6 +50,31 @@ struct Packer {
     }
   }
 
+  /// The first `length` weights of each run, four at a time and in the order in which they lie, and their sums.
+  void pack_words(const std::uint8_t* from, std::ptrdiff_t column_stride, int count, int length,
+                  Columns<Arch>* columns) const {
+    using Ints = typename I::Ints;
+    using Words = typename I::Words;
+    const std::uint32_t flip = (raise ^ 0x80U) * 0x01010101U;
+    const int vectors = product.vectors;
+    for (int run = 0; run < product.runs(); ++run, from += product.run) {
+      Words* const rows = reinterpret_cast<Words*>(columns + vectors) + std::ptrdiff_t{run} * product.steps() * vectors;
+      for (int k = 0; k < length / 4; ++k) {
+        auto* const row = reinterpret_cast<std::byte*>(rows + k * vectors);
+        _Pragma("GCC unroll 4") for (int i = 0; i < count; ++i)
+            store(row + 4 * i, load<std::uint32_t>(from + i * column_stride + 4 * k) ^ flip);
+      }
+      for (int v = 0; v < vectors; ++v) {
+        Ints sums = {};
+        for (int k = 0; k < length / 4; ++k) {
+          const auto four = load<Words>(rows + k * vectors + v);
+          INGOT_UNROLL for (int bits = 0; bits < 32; bits += 8) sums += as<Ints>(four << bits) >> 24;
+        }
+        columns[v].weight_sums += as<Words>(sums);
+      }
+    }
+  }
+
   [[gnu::noinline]] void pack_panel(const Matrix& matrix, int panel, std::byte* to) const {
     std::memset(to, 0, product.panel_bytes());
     auto* const columns = reinterpret_cast<Columns<Arch>*>(to);
@@ -63,22 +83,21 @@ struct Packer {
     const int step = product.panel_columns() * I::depth;
     const std::ptrdiff_t stride = matrix.depth_stride;
     const int flip = raise;
-    for (int i = 0; i < std::min(product.panel_columns(), product.columns - first); ++i) {
+    const int count = std::min(product.panel_columns(), product.columns - first);
+    const int whole = I::depth == 4 && stride == 1 ? length / 4 * 4 : 0;
+    if constexpr (I::depth == 4)
+      pack_words(matrix.values + first * matrix.column_stride, matrix.column_stride, count, whole, columns);
+    for (int i = 0; i < count; ++i) {
       const int channel = matrix.first_channel + first + i;
       const int lane = i % I::lanes;
       const int zero = zero_point(channel);
       const int lowered = 128 + (I::depth == 2 ? zero : 0);
       const std::uint8_t* from = matrix.values + (first + i) * matrix.column_stride;
       Operand* weights = reinterpret_cast<Operand*>(columns + product.vectors) + (i - lane) * I::depth;
-      std::uint32_t sum = 0;
+      std::uint32_t sum = 0U - static_cast<std::uint32_t>(zero) * whole * product.runs();
       for (int run = 0; run < product.runs(); ++run) {
-        int start = 0;
-        for (; I::depth == 4 && stride == 1 && start + 4 <= length; start += 4, weights += step) {
-          const auto four = load<std::uint32_t>(from + std::ptrdiff_t{run} * length + start) ^ (flip * 0x01010101U);
-          store(weights + I::weight_place(lane, 0), four ^ 0x80808080U);
-          sum += sum_of_bytes(four) - 4 * (128 + zero);
-        }
-        for (; start < length; start += I::depth, weights += step) {
+        weights += std::ptrdiff_t{whole / 4} * step;
+        for (int start = whole; start < length; start += I::depth, weights += step) {
           INGOT_UNROLL for (int k = 0; k < I::depth; ++k) {
             if (start + k >= length) break;
             const int value = from[(std::ptrdiff_t{run} * length + start + k) * stride] ^ flip;
@@ -89,7 +108,7 @@ struct Packer {
       }
       Columns<Arch>& own = columns[i / I::lanes];
       own.bias[lane] = matrix.bias != nullptr ? matrix.bias[channel] : 0;
-      own.weight_sums[lane] = sum;
+      own.weight_sums[lane] += sum;
       own.zero_points[lane] = zero;
       own.factors.set(lane, arguments.product(channel), rounding);
     }
