@@ -144,7 +144,7 @@ last two the operators that become the layer. The lists at the end are of the op
   print_operators(out, "ONNX", ingot::detail::onnx::operators);
   print_operators(out, "ONNX Runtime (`com.microsoft`)", ingot::detail::onnx::runtime_operators);
   print_operators(out, "TFLite", ingot::detail::tflite::all_operators());
-  print_operators(out, "TOSA", ingot::tosa_operators());
+  print_operators(out, "TOSA", ingot::detail::tosa::operator_names());
 }
 
 }  // namespace cli

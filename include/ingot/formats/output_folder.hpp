@@ -77,8 +77,8 @@ class OutputFolder {
     fail("cannot save '" + path.string() + "': " + cause);
   }
 
-  /// Where to write the file that is to have this path. A link is followed. A device
-  /// or a pipe must not be replaced, and so is its own draft.
+  /// Where to write the file that is to have this path. A link is followed. A device or a pipe must not be replaced,
+  /// and so is its own draft.
   Path draft(const Path& path) {
     std::error_code error;
     const std::filesystem::file_status status = std::filesystem::status(path, error);

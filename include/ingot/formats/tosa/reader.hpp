@@ -99,20 +99,20 @@ class Importer {
   std::vector<int> unsigned_readers_;
 };
 
+/// The names of the operators that can be imported, in order.
+inline std::vector<std::string> operator_names() {
+  std::vector<std::string> names{"CONST", "CONST_SHAPE"};
+  for (const auto& known : operators) names.push_back(name_of(known.code));
+  std::ranges::sort(names);
+  return names;
+}
+
 }  // namespace detail::tosa
 
 /// Reads the block "main" of a TOSA file from memory. Throws an `Error` that names the cause.
 inline Model read_tosa(std::string_view bytes, const ImportOptions& options = {}) {
   const detail::tosa::Block block = detail::tosa::decode(bytes);
   return detail::tosa::Importer(block).import_block(options);
-}
-
-/// The names of the TOSA operators that can be imported, in order.
-inline std::vector<std::string> tosa_operators() {
-  std::vector<std::string> names{"CONST", "CONST_SHAPE"};
-  for (const auto& known : detail::tosa::operators) names.push_back(name_of(known.code));
-  std::ranges::sort(names);
-  return names;
 }
 
 }  // namespace ingot
