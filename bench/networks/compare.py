@@ -71,7 +71,7 @@ def time_rounds(contenders: list[Runtime], threads: int, arguments: argparse.Nam
 class Comparison:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.arguments = arguments
-        self.builder = Builder(arguments.ingot, arguments.folder / "programs")
+        self.builder = Builder(arguments.ingot, arguments.folder / "programs" / arguments.march, arguments.march)
         self.peers: list[type[Peer]] = []
         for peer in map(runtimes.PEERS.__getitem__, arguments.peers):
             try:
@@ -140,6 +140,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--models", nargs="*", choices=[*workloads.SUITES, *workloads.MODELS], default=workloads.MODELS)
     parser.add_argument("--peers", nargs="+", choices=runtimes.PEERS, default=list(runtimes.PEERS))
     parser.add_argument("--forms", nargs="+", choices=["fixed", "dynamic"], default=["fixed", "dynamic"])
+    parser.add_argument("--march", default="native", help="what the fixed form is compiled for")
     parser.add_argument("--roundings", nargs="+", choices=["fast", "exact"], default=["fast", "exact"])
     parser.add_argument("--measure", nargs="*", choices=["speed", "start"], default=["speed", "start"])
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +23,7 @@ int main(int count, char** values) {
 class Builder:
     ingot: Path
     folder: Path
+    march: str
 
     def program(self, workload: Workload, rounding: str) -> Path:
         return self.folder / f"{workload.name}-{rounding}" / "serve"
@@ -41,15 +41,17 @@ class Builder:
         (folder / "main.cpp").write_text(MAIN)
 
         compiler = os.environ.get("CXX", "g++")
-        command: list[str | Path] = [compiler, "-std=c++20", "-O2", "-march=native", "-DNDEBUG", "-pthread"]
+        command: list[str | Path] = [compiler, "-std=c++20", "-O2", f"-march={self.march}", "-DNDEBUG", "-pthread"]
         if "clang" in subprocess.check_output([compiler, "--version"], text=True):
             command += ["-fconstexpr-steps=2000000000"]
         else:
             command += ["-fconstexpr-ops-limit=4000000000", "-fconstexpr-loop-limit=100000000"]
         command += ["-I", ROOT / "include", "-I", Path(__file__).parent, "-isystem", "/usr/include/eigen3"]
-        start = time.monotonic()
-        _, status, usage = os.wait4(subprocess.Popen([*command, folder / "main.cpp", "-o", program]).pid, 0)
-        if status != 0:
+        # A child of this process would count this one's peak memory as its own.
+        usage = folder / "usage"
+        measured: list[str | Path] = ["/usr/bin/time", "--format=%e %U %S %M", "--output", usage]
+        if subprocess.run([*measured, *command, folder / "main.cpp", "-o", program], check=False).returncode != 0:
             sys.exit(f"{workload.name} did not compile")
-        seconds = f"{time.monotonic() - start:.0f} s ({usage.ru_utime + usage.ru_stime:.0f} s of CPU time)"
-        print(f"Compiled {folder.name} in {seconds} and {usage.ru_maxrss * 1024 / 1e9:.2f} GB", file=sys.stderr)
+        elapsed, user, system, kilobytes = map(float, usage.read_text().split())
+        seconds = f"{elapsed:.0f} s ({user + system:.0f} s of CPU time)"
+        print(f"Compiled {folder.name} in {seconds} and {kilobytes * 1024 / 1e9:.2f} GB", file=sys.stderr)
