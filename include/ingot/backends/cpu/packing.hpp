@@ -46,7 +46,14 @@ template <class Arch>
       return;
     }
     if (columns < width) std::fill_n(rows, count * width, 0.F);
-    transpose(corner, matrix.column_stride, rows, width, columns, count);
+    // Where the columns adjoin, as in a filter, the strips of a panel fetch the next panel from end to end.
+    Prefetcher next_panel(matrix.values, std::ptrdiff_t{first + columns} * depth + std::ptrdiff_t{start} * columns,
+                          strip);
+    for (int c = 0; c < columns; c += strip) {
+      const int height = std::min(strip, columns - c);
+      for (int i = 0; matrix.column_stride == depth && i < height; ++i) next_panel.fetch();
+      transpose(corner + c * matrix.column_stride, matrix.column_stride, rows + c, width, height, count);
+    }
   };
   // The outer loop follows the axis along which the source is not dense.
   if (matrix.column_stride == 1) {
