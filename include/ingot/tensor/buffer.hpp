@@ -21,7 +21,7 @@ namespace detail {
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(std::size_t bytes) {
+  [[gnu::noinline]] explicit Buffer(std::size_t bytes) {
     const Release release{std::align_val_t{bytes >= huge_page ? huge_page : alignment}};
     data_ = {static_cast<std::byte*>(::operator new(bytes, release.aligned_to)), release};
 #if defined(MADV_HUGEPAGE)

@@ -92,7 +92,7 @@ class TensorData {
 
   const std::byte* data() const { return buffer_ ? buffer_->data() : borrowed_; }
 
-  std::byte* writable() {
+  [[gnu::noinline]] std::byte* writable() {
     if (!buffer_ && borrowed_ != nullptr) {
       buffer_ = std::make_shared<detail::Buffer>(info_.bytes());
       std::copy_n(borrowed_, info_.bytes(), buffer_->data());
