@@ -93,7 +93,9 @@ struct Simd {
 #if defined(__AVX512F__)
     if constexpr (lanes == 16) return _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
 #endif
-#if defined(__AVX__)
+#if defined(__AVX512VL__)
+    if constexpr (lanes == 8) return _mm256_mask_storeu_ps(to, static_cast<__mmask8>((1U << count) - 1), value);
+#elif defined(__AVX__)
     if constexpr (lanes == 8) {  // AVX's masked store takes dozens of cycles on AMD's cores.
       __m128 rest = _mm256_castps256_ps128(value);
       if ((count & 4) != 0) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "ingot/backends/cpu/finish.hpp"
@@ -13,7 +14,7 @@ namespace ingot::detail::cpu {
 
 /// Both operands are read in place. A unit of work is a run of matrices.
 struct SmallProducts {
-  enum class Form { fours, one_vector, two_vectors };
+  enum class Form { fours, half_vector, one_vector, two_vectors };
 
   int count = 1;
   int rows = 1;
@@ -47,13 +48,16 @@ struct SmallProducts {
 
   static constexpr Form form_of(const SmallProducts& products) {
     if (products.rows == 4 && products.depth == 4 && products.columns == 4 && !products.transpose_a) return Form::fours;
+    if (products.lanes == 16 && products.columns <= 8) return Form::half_vector;
     return products.columns <= products.lanes ? Form::one_vector : Form::two_vectors;
   }
 
   constexpr int run_length() const { return 4096 / (rows * columns); }
   constexpr int units() const { return divide_up(count, run_length()); }
   constexpr std::int64_t cycles() const { return std::int64_t{count} * rows * depth * divide_up(columns, lanes) / 2; }
-  constexpr KernelInfo info() const { return {"small-matmul", 4, round_up(columns, lanes)}; }
+  constexpr KernelInfo info() const {
+    return {"small-matmul", 4, form_of(*this) == Form::half_vector ? 8 : round_up(columns, lanes)};
+  }
 
   /// A vector holds several whole rows of a 4x4 matrix.
   template <class Arch, std::size_t... Lane>
@@ -72,17 +76,24 @@ struct SmallProducts {
     }
   }
 
-  /// Four rows at a time. Beyond the last row it repeats that one.
-  template <class Arch, int Vectors, bool Whole>
+  /// Threes leave no row over where fours would, but a kernel with run-time extents has only the one form.
+  template <class P>
+  static constexpr int height() {
+    if constexpr (P::is_fixed) return P::value.rows % 3 == 0 && P::value.rows % 4 != 0 ? 3 : 4;
+    return 4;
+  }
+
+  /// `Rows` rows at a time. Beyond the last row it repeats that one.
+  template <class Arch, int Rows, int Vectors, bool Whole>
   [[gnu::always_inline]] static void multiply(const SmallProducts& shape, const float* a, const float* b, float* c) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
     const int last_lanes = Whole ? S::lanes : shape.columns - (Vectors - 1) * S::lanes;
     const std::ptrdiff_t step = shape.transpose_a ? shape.rows : 1;
-    for (int first = 0; first < shape.rows; first += 4) {
-      const float* lines[4];
-      Batch sums[4][Vectors];
-      INGOT_UNROLL for (int r = 0; r < 4; ++r) {
+    for (int first = 0; first < shape.rows; first += Rows) {
+      const float* lines[Rows];
+      Batch sums[Rows][Vectors];
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
         lines[r] = a + std::min(first + r, shape.rows - 1) * (shape.transpose_a ? 1 : shape.depth);
         INGOT_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Batch(0.F);
       }
@@ -92,12 +103,12 @@ struct SmallProducts {
           const float* from = b + k * shape.columns + v * S::lanes;
           right[v] = S::pinned(Whole || v + 1 < Vectors ? S::load(from) : S::load_masked(from, last_lanes));
         }
-        INGOT_UNROLL for (int r = 0; r < 4; ++r) {
+        INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
           const Batch value(lines[r][k * step]);
           INGOT_UNROLL for (int v = 0; v < Vectors; ++v) S::accumulate(sums[r][v], value, right[v]);
         }
       }
-      INGOT_UNROLL for (int r = 0; r < 4; ++r) {
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
         if (first + r >= shape.rows) continue;
         INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
           S::store(c + (first + r) * shape.columns + v * S::lanes, sums[r][v], v + 1 < Vectors ? S::lanes : last_lanes);
@@ -116,17 +127,25 @@ struct SmallProducts {
       if constexpr (F == Form::fours) {
         multiply_fours<Arch>(a, b, c, std::make_index_sequence<Simd<Arch>::lanes>{});
       } else if (shape.columns == vectors * Simd<Arch>::lanes) {
-        multiply<Arch, vectors, true>(shape, a, b, c);
+        multiply<Arch, height<P>(), vectors, true>(shape, a, b, c);
       } else {
-        multiply<Arch, vectors, false>(shape, a, b, c);
+        multiply<Arch, height<P>(), vectors, false>(shape, a, b, c);
       }
     }
   }
 
   template <class Arch, class P>
   static void run(P products, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
-    const auto kernel = select_kernel<form_of, std::array{Form::fours, Form::one_vector, Form::two_vectors}>(
-        products, []<Form F>() { return &multiply_run<Arch, F, P>; });
+    const auto kernel =
+        select_kernel<form_of, std::array{Form::fours, Form::half_vector, Form::one_vector, Form::two_vectors}>(
+            products, []<Form F>() {
+              using Narrower = std::conditional_t<Simd<Arch>::lanes == 16, xsimd::avx2, Arch>;
+              if constexpr (F == Form::half_vector) {
+                return &multiply_run<Narrower, Form::one_vector, P>;
+              } else {
+                return &multiply_run<Arch, F, P>;
+              }
+            });
     const Target target = target_of(products->epilogue, call);
     for (int unit = begin; unit < end; ++unit) {
       const int first = unit * products->run_length();
