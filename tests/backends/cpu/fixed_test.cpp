@@ -96,7 +96,7 @@ TEST_CASE("compiled products, norms and softmax match the reference") {
 
 TEST_CASE("compiled blocks and attention match the reference") {
   using Net = Network<fused_patterns, Cpu<>>;
-  static_assert(kernel_of(Net::plan, "block") == "expand-depthwise-project" && Net::plan.steps() == 3);
+  static_assert(kernel_of(Net::plan, "block") == "expand-depthwise-project" && Net::plan.steps() == 4);
   check<Net>(case_of(record(fused_patterns)));
 }
 
