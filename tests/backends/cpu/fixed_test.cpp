@@ -60,7 +60,8 @@ constexpr void fused_patterns(Builder& graph) {
   output(matmul(softmax(matmul<{.transpose_b = true}>(heads, heads) / 3), heads));
   const auto fours = input<float, Shape{3, 4, 4}>(graph);
   output(matmul(fours, fours));
-  output(matmul(input<float, Shape{3, 6, 5}>(graph), input<float, Shape{3, 5, 7}>(graph)));
+  const auto six_rows = input<float, Shape{3, 6, 5}>(graph);
+  output(matmul(six_rows, input<float, Shape{3, 5, 7}>(graph)));
 }
 
 /// The kernel of the layer with this name.
