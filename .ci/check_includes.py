@@ -11,13 +11,16 @@ BUILDS_ON = {
     "tensor": [],
     "layers": ["tensor"],
     "graph": ["layers"],
-    "optimizer": ["graph"],
-    "backends/reference": ["graph"],
-    "backends/cpu": ["graph"],
-    "backends/opencl": ["graph"],
-    "network": ["optimizer", "backends/reference"],
+    "builder": ["graph"],
+    "backend": ["graph"],
+    "report": ["graph"],
+    "optimizer": ["backend"],
+    "backends/reference": ["backend"],
+    "backends/cpu": ["backend"],
+    "backends/opencl": ["backend"],
+    "network": ["optimizer", "report", "backends/reference"],
     "tuning": ["network", "backends/opencl"],
-    "formats": ["graph", "backends/reference"],
+    "formats": ["builder", "report", "backends/reference"],
 }
 UMBRELLAS = ["ingot/ingot.hpp", "ingot/formats.hpp", "ingot/opencl.hpp"]
 CORE_HEADERS = ["ingot/ingot.hpp", "ingot/formats/cpp/generated.hpp", "ingot/formats/cpp/model_class.hpp"]

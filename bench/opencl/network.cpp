@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "ingot/formats/npy.hpp"
-#include "ingot/network/dynamic_network.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
 #include "ingot/opencl.hpp"
 #include "quantised_mobilenet.hpp"
 #include "workloads.hpp"

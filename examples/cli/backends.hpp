@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "ingot/graph/backend.hpp"
+#include "ingot/backend/backend.hpp"
 
 namespace cli {
 

@@ -8,8 +8,8 @@
 #include "cli/compare.hpp"
 #include "cli/job.hpp"
 #include "ingot/formats/output_folder.hpp"
-#include "ingot/graph/graphviz.hpp"
 #include "ingot/optimizer/pipeline.hpp"
+#include "ingot/report/graphviz.hpp"
 
 namespace cli {
 namespace {

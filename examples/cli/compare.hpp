@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cli/job.hpp"
-#include "ingot/graph/plan_table.hpp"
+#include "ingot/report/plan_table.hpp"
 
 namespace cli {
 

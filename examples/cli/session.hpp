@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cli/backends.hpp"
-#include "ingot/backends/cpu/thread_pool.hpp"
+#include "ingot/backends/cpu/runtime/thread_pool.hpp"
 #include "ingot/backends/reference/reference.hpp"
 #include "ingot/network/instance.hpp"
 #include "ingot/optimizer/refusal.hpp"

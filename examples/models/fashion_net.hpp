@@ -1,7 +1,7 @@
 // A small residual network for Fashion-MNIST. examples/fashion_mnist/train.py trains it.
 #pragma once
 
-#include "ingot/graph/builder.hpp"
+#include "ingot/builder/builder.hpp"
 #include "models/resnet.hpp"
 
 namespace models {

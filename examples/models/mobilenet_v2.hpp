@@ -1,7 +1,7 @@
 // MobileNetV2 of width 1, with torchvision's weight names. Load PyTorch's weights with FilterLayout::oihw.
 #pragma once
 
-#include "ingot/graph/builder.hpp"
+#include "ingot/builder/builder.hpp"
 
 namespace models {
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "ingot/graph/builder.hpp"
+#include "ingot/builder/builder.hpp"
 
 namespace models {
 

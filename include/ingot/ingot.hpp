@@ -1,15 +1,15 @@
 // The core of Ingot: the typed builder, networks, and the reference and CPU back ends.
 #pragma once
 
+#include "ingot/backend/fusion.hpp"
 #include "ingot/backends/cpu/cpu.hpp"
-#include "ingot/backends/cpu/thread_pool.hpp"
+#include "ingot/backends/cpu/runtime/thread_pool.hpp"
 #include "ingot/backends/reference/reference.hpp"
+#include "ingot/builder/builder.hpp"
+#include "ingot/builder/quantised_builder.hpp"
 #include "ingot/formats/npy.hpp"
-#include "ingot/graph/builder.hpp"
-#include "ingot/graph/fusion.hpp"
-#include "ingot/graph/graphviz.hpp"
-#include "ingot/graph/plan_table.hpp"
-#include "ingot/graph/quantised_builder.hpp"
-#include "ingot/network/dynamic_network.hpp"
-#include "ingot/network/network.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
+#include "ingot/network/static/network.hpp"
 #include "ingot/network/variants.hpp"
+#include "ingot/report/graphviz.hpp"
+#include "ingot/report/plan_table.hpp"

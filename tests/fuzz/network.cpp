@@ -3,7 +3,7 @@
 
 #include "ingot/backends/cpu/cpu.hpp"
 #include "ingot/formats/model.hpp"
-#include "ingot/network/dynamic_network.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
 #include "targets.hpp"
 
 namespace {

@@ -1,5 +1,5 @@
 // The target for OpenCL's tuning file, up to the choice of each layer's configuration. It needs no device.
-#include "ingot/backends/opencl/selection.hpp"
+#include "ingot/backends/opencl/tuning/selection.hpp"
 #include "targets.hpp"
 
 void fuzz::tuning(std::string_view bytes) {

@@ -1,5 +1,5 @@
 // The typed builder gives each layer's result the right type, and records the layer that its function names.
-#include "ingot/graph/builder.hpp"
+#include "ingot/builder/builder.hpp"
 
 #include <cstdint>
 #include <string>

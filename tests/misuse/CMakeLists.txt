@@ -12,7 +12,7 @@ endif()
 
 # Each compiler reads the builder once, and finds the precompiled header beside the one that -include names.
 foreach(compiler IN LISTS compilers)
-  file(CONFIGURE OUTPUT ${compiler}.hpp CONTENT "#include \"ingot/graph/builder.hpp\"\n")
+  file(CONFIGURE OUTPUT ${compiler}.hpp CONTENT "#include \"ingot/builder/builder.hpp\"\n")
   add_test(NAME misuse_header_${compiler} COMMAND ${${compiler}} -x c++-header ${compiler}.hpp -o ${compiler}.hpp.gch)
   set_tests_properties(misuse_header_${compiler} PROPERTIES FIXTURES_SETUP ${compiler}_header)
   list(APPEND ${compiler} -fsyntax-only -include ${compiler}.hpp)

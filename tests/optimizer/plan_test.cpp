@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "ingot/graph/builder.hpp"
-#include "ingot/graph/graphviz.hpp"
-#include "ingot/network/dynamic_network.hpp"
+#include "ingot/builder/builder.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
+#include "ingot/report/graphviz.hpp"
 #include "support/catch.hpp"
 #include "support/random_graphs.hpp"
 #include "support/run.hpp"

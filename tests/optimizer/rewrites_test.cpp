@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "ingot/backends/cpu/cpu.hpp"
-#include "ingot/graph/builder.hpp"
+#include "ingot/builder/builder.hpp"
 #include "ingot/network/backend_list.hpp"
 
 using namespace ingot;

@@ -2,7 +2,7 @@
 #include <set>
 #include <string>
 
-#include "ingot/backends/cpu/thread_pool.hpp"
+#include "ingot/backends/cpu/runtime/thread_pool.hpp"
 #include "support/catch.hpp"
 #include "support/many_workers.hpp"
 #include "support/random_graphs.hpp"

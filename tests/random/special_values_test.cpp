@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backends/cpu/fused_cases.hpp"
-#include "ingot/network/dynamic_network.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
 #include "support/catch.hpp"
 #include "support/linked_cpu.hpp"
 #include "support/random_graphs.hpp"

@@ -1,7 +1,7 @@
 // An executor that cuts every kernel as finely as it can be, without threads.
 #pragma once
 
-#include "ingot/graph/executor.hpp"
+#include "ingot/backend/executor.hpp"
 
 namespace testing {
 

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "ingot/network/dynamic_network.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
 #include "support/run_tensors.hpp"
 
 namespace testing {

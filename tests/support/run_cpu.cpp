@@ -1,6 +1,6 @@
 // Runs cases on the CPU back end. Its kernels for run-time extents are those that the program has compiled.
 #include "cli/backends.hpp"
-#include "ingot/network/dynamic_network.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
 #include "support/linked_cpu.hpp"
 #include "support/run.hpp"
 #include "support/run_tensors.hpp"

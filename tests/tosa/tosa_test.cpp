@@ -8,11 +8,11 @@
 #include <set>
 #include <string>
 
+#include "ingot/builder/builder.hpp"
+#include "ingot/builder/indexing.hpp"
 #include "ingot/formats/npy.hpp"
 #include "ingot/formats/tosa/reader.hpp"
 #include "ingot/formats/tosa/writer.hpp"
-#include "ingot/graph/builder.hpp"
-#include "ingot/graph/indexing.hpp"
 #include "support/cases.hpp"
 #include "support/catch.hpp"
 #include "tosa/cases.hpp"

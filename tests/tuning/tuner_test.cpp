@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "backends/opencl/device.hpp"
-#include "ingot/network/dynamic_network.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
 #include "support/catch.hpp"
 #include "support/run.hpp"
 

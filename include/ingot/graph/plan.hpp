@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "ingot/graph/graph.hpp"
-#include "ingot/graph/kernel.hpp"
+#include "ingot/graph/kernel_info.hpp"
 
 namespace ingot {
 

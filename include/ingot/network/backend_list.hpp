@@ -11,7 +11,7 @@
 #include "ingot/backends/reference/reference.hpp"
 #include "ingot/network/cpu_check.hpp"
 #include "ingot/network/program.hpp"
-#include "ingot/network/weight_cache.hpp"
+#include "ingot/network/weights/weight_cache.hpp"
 #include "ingot/optimizer/pipeline.hpp"
 #include "ingot/tensor/result.hpp"
 

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "ingot/network/instance_memory.hpp"
-#include "ingot/network/profile.hpp"
 #include "ingot/network/program.hpp"
 #include "ingot/network/strided_input.hpp"
+#include "ingot/report/profile.hpp"
 #include "ingot/tensor/view.hpp"
 
 namespace ingot {

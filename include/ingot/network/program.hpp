@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "ingot/graph/backend.hpp"
-#include "ingot/network/constants.hpp"
+#include "ingot/backend/backend.hpp"
+#include "ingot/network/weights/constants.hpp"
 
 namespace ingot::detail {
 

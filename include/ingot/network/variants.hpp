@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "ingot/network/dynamic_network.hpp"
-#include "ingot/network/network.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
+#include "ingot/network/static/network.hpp"
 
 namespace ingot {
 namespace detail {

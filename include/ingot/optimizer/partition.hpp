@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "ingot/graph/backend.hpp"
+#include "ingot/backend/backend.hpp"
 #include "ingot/optimizer/editor.hpp"
 
 namespace ingot::detail {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "ingot/backends/opencl/problem.hpp"
+#include "ingot/backends/opencl/lowering/problem.hpp"
 
 namespace ingot::detail::opencl {
 

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "ingot/backends/opencl/identity.hpp"
-#include "ingot/backends/opencl/shape_class.hpp"
+#include "ingot/backends/opencl/device/identity.hpp"
+#include "ingot/backends/opencl/tuning/shape_class.hpp"
 #include "ingot/tuning/search.hpp"
 
 namespace ingot::opencl {

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "ingot/backends/opencl/legality.hpp"
+#include "ingot/backends/opencl/tuning/legality.hpp"
 
 namespace ingot::opencl {
 

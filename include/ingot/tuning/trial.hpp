@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "ingot/backends/opencl/bound_kernel.hpp"
-#include "ingot/backends/opencl/recipes/product.hpp"
-#include "ingot/backends/opencl/recipes/rescaling.hpp"
-#include "ingot/backends/opencl/target.hpp"
+#include "ingot/backends/opencl/device/bound_kernel.hpp"
+#include "ingot/backends/opencl/device/target.hpp"
+#include "ingot/backends/opencl/lowering/product.hpp"
+#include "ingot/backends/opencl/lowering/rescaling.hpp"
 #include "ingot/tuning/oracle.hpp"
 
 namespace ingot::detail::opencl {

@@ -12,9 +12,9 @@
 #include <string_view>
 #include <vector>
 
-#include "ingot/backends/opencl/lowering.hpp"
-#include "ingot/backends/opencl/open.hpp"
-#include "ingot/backends/opencl/selection.hpp"
+#include "ingot/backends/opencl/device/open.hpp"
+#include "ingot/backends/opencl/lowering/lowering.hpp"
+#include "ingot/backends/opencl/tuning/selection.hpp"
 #include "ingot/graph/plan.hpp"
 #include "ingot/tuning/report.hpp"
 #include "ingot/tuning/trial.hpp"

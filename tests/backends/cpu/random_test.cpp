@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "backends/cpu/fused_cases.hpp"
-#include "ingot/backends/cpu/parallel.hpp"
-#include "ingot/backends/cpu/thread_pool.hpp"
+#include "ingot/backends/cpu/runtime/parallel.hpp"
+#include "ingot/backends/cpu/runtime/thread_pool.hpp"
 #include "support/catch.hpp"
 #include "support/many_workers.hpp"
 #include "support/random_graphs.hpp"

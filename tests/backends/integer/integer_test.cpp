@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ingot/network/dynamic_network.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
 #include "kernels.hpp"
 #include "support/catch.hpp"
 #include "support/many_workers.hpp"

@@ -1,7 +1,7 @@
 // A back end of the CPU's 8-bit kernels alone, which one source compiles.
 #pragma once
 
-#include "ingot/graph/backend.hpp"
+#include "ingot/backend/backend.hpp"
 
 namespace testing {
 

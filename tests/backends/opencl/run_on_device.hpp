@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backends/opencl/device.hpp"
-#include "ingot/network/dynamic_network.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
 #include "support/run.hpp"
 
 namespace testing {

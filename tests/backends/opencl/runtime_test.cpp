@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "backends/opencl/device.hpp"
-#include "ingot/graph/builder.hpp"
-#include "ingot/network/dynamic_network.hpp"
-#include "ingot/network/network.hpp"
+#include "ingot/builder/builder.hpp"
+#include "ingot/network/dynamic/dynamic_network.hpp"
+#include "ingot/network/static/network.hpp"
 #include "models/mobilenet_v2.hpp"
 #include "models/resnet.hpp"
 #include "support/catch.hpp"

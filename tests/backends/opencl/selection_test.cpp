@@ -1,5 +1,5 @@
 // Recognising devices, and the table's look-up. None of this needs a device.
-#include "ingot/backends/opencl/selection.hpp"
+#include "ingot/backends/opencl/tuning/selection.hpp"
 
 #include <string>
 

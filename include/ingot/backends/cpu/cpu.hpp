@@ -6,11 +6,11 @@
 #include <type_traits>
 #include <variant>
 
-#include "ingot/backends/cpu/fusion.hpp"
-#include "ingot/backends/cpu/integer/selection.hpp"
-#include "ingot/backends/cpu/kernel_state.hpp"
-#include "ingot/backends/cpu/selection.hpp"
-#include "ingot/graph/backend.hpp"
+#include "ingot/backend/backend.hpp"
+#include "ingot/backends/cpu/fusion/fusion.hpp"
+#include "ingot/backends/cpu/kernels/integer_selection.hpp"
+#include "ingot/backends/cpu/kernels/selection.hpp"
+#include "ingot/backends/cpu/runtime/kernel_state.hpp"
 
 namespace ingot {
 

@@ -1,10 +1,10 @@
 // The OpenCL back end as a policy: which nodes it takes, and how it fuses them.
 #pragma once
 
-#include "ingot/backends/opencl/program.hpp"
-#include "ingot/backends/opencl/support.hpp"
-#include "ingot/graph/backend.hpp"
-#include "ingot/graph/fusion.hpp"
+#include "ingot/backend/backend.hpp"
+#include "ingot/backend/fusion.hpp"
+#include "ingot/backends/opencl/device/program.hpp"
+#include "ingot/backends/opencl/lowering/support.hpp"
 
 namespace ingot {
 namespace detail::opencl {

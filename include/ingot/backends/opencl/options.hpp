@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <optional>
 
-#include "ingot/backends/opencl/api.hpp"
-#include "ingot/backends/opencl/configuration.hpp"
-#include "ingot/backends/opencl/files.hpp"
+#include "ingot/backends/opencl/device/api.hpp"
+#include "ingot/backends/opencl/device/files.hpp"
+#include "ingot/backends/opencl/tuning/configuration.hpp"
 
 namespace ingot::opencl {
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <variant>
 
+#include "ingot/backend/backend.hpp"
 #include "ingot/backends/reference/elementwise.hpp"
 #include "ingot/backends/reference/indexing.hpp"
 #include "ingot/backends/reference/logic.hpp"
@@ -18,7 +19,6 @@
 #include "ingot/backends/reference/reductions.hpp"
 #include "ingot/backends/reference/resampling.hpp"
 #include "ingot/backends/reference/windows.hpp"
-#include "ingot/graph/backend.hpp"
 
 namespace ingot {
 namespace detail::reference {

@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "ingot/builder/state.hpp"
 #include "ingot/formats/cpp/writer.hpp"
 #include "ingot/formats/import/named_shape.hpp"
 #include "ingot/formats/load_model.hpp"
 #include "ingot/graph/quantisation.hpp"
-#include "ingot/graph/state.hpp"
 
 namespace ingot::detail::cpp {
 

@@ -6,8 +6,8 @@
 #include <limits>
 #include <string_view>
 
+#include "ingot/builder/quantised_builder.hpp"
 #include "ingot/formats/cpp/stored_weights.hpp"
-#include "ingot/graph/quantised_builder.hpp"
 
 namespace ingot {
 

@@ -7,10 +7,10 @@
 #include <variant>
 #include <vector>
 
+#include "ingot/builder/compile_error.hpp"
 #include "ingot/formats/output_folder.hpp"
 #include "ingot/formats/tosa/encoder.hpp"
 #include "ingot/formats/tosa/refusal.hpp"
-#include "ingot/graph/compile_error.hpp"
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/tensor/weights.hpp"
 

@@ -1,0 +1,169 @@
+// Finds attention among a back end's nodes, with the slices, transposes and scalings round it.
+#pragma once
+
+#include <cstdint>
+
+#include "ingot/backend/substitution.hpp"
+#include "ingot/layers/fused_attention.hpp"
+
+namespace ingot::detail {
+
+/// matmul → scalings → add a mask → softmax → matmul → transpose  ⇒  attention
+class AttentionPattern {
+ public:
+  constexpr explicit AttentionPattern(const Subgraph& subgraph) : subgraph_(subgraph), graph_(subgraph.graph) {}
+
+  /// Adds the substitution for the attention that ends at a node, if one does.
+  constexpr void match(NodeId end, List<Substitution>& substitutions) {
+    const bool transposed = graph_.is<Transpose>(end);
+    if (!transposed && !graph_.is<MatMul>(end)) return;
+    const NodeId mix = transposed ? graph_.input(end, 0) : end;
+    if (!graph_.is<MatMul>(mix) || (transposed && !is_inner(mix)) || graph_[mix].info.type != ElementType::f32) return;
+    const NodeId softmax = graph_.input(mix, 0);
+    const Shape& shape = graph_.shape(softmax);
+    if (!is_inner(softmax) || !graph_.is<Softmax>(softmax) || graph_.as<MatMul>(mix).transpose_a || shape.rank > 4)
+      return;
+    if (graph_.as<Softmax>(softmax).log || shape.axis(graph_.as<Softmax>(softmax).axis) != shape.rank - 1) return;
+    if (graph_.shape(mix).first(graph_.shape(mix).rank - 1) != shape.first(shape.rank - 1)) return;
+
+    factors_[0].truncate(0);
+    factors_[1].truncate(0);
+    NodeId score = graph_.input(softmax, 0);
+    const NodeId mask = skip_mask(score);
+    while (is_inner(score) && skip_scaling(score)) {
+    }
+    if (!is_inner(score) || !graph_.is<MatMul>(score)) return;
+    const auto product = graph_.as<MatMul>(score);
+    const Shape all = shape.with_rank(4);
+    FusedAttention layer{
+        all[0], all[1], all[2], all[3], product.depth(graph_.input_shape(score, 0)), graph_.shape(mix)[-1]};
+    if (transposed && !take_order(graph_.as<Transpose>(end).permutation, layer)) return;
+
+    Substitution fused{.result = end, .name = graph_[softmax].name};
+    const View operands[] = {view_of(graph_.input(score, 0), product.transpose_a),
+                             view_of(graph_.input(score, 1), !product.transpose_b),
+                             view_of(graph_.input(mix, 1), graph_.as<MatMul>(mix).transpose_b)};
+    for (int i = 0; i < 3; ++i) {
+      const View view = source_of(operands[i], i < 2);
+      if (!view.has_dense_rows()) return;
+      fused.inputs.push_back(view.node);
+      layer.layouts[i] = {view.offset, view.strides[0], view.strides[1], view.strides[2]};
+    }
+    for (const List<NodeId>& factors : factors_) fused.inputs.append(factors.begin(), factors.size());
+    if (mask >= 0) fused.inputs.push_back(mask);
+    layer.multipliers = static_cast<unsigned char>(factors_[0].size());
+    layer.divisors = static_cast<unsigned char>(factors_[1].size());
+    layer.masked = mask >= 0;
+    fused.layer = Layer(layer);  // Clang 19 cannot evaluate a converting assignment.
+    substitutions.push_back(fused);
+  }
+
+ private:
+  static constexpr int most_factors = 4;
+  static constexpr int most_steps_back = 16;  // Each of many heads might otherwise walk the same long chain.
+
+  /// [batch, heads, tokens, size] within the elements of a node.
+  struct View {
+    NodeId node = 0;
+    Shape extents = {};
+    Shape strides = {};
+    int offset = 0;
+
+    constexpr bool has_dense_rows() const { return extents[3] == 1 || strides[3] == 1; }
+  };
+
+  /// Whether a node is this back end's, and disappears with its one reader.
+  constexpr bool is_inner(NodeId id) const { return subgraph_.contains(id) && subgraph_.uses[id] == 1; }
+  constexpr bool is_op(NodeId id, Op op) const {
+    return graph_.is<Elementwise>(id) && graph_.as<Elementwise>(id).op == op;
+  }
+
+  /// Steps over the addition of a mask, and returns the mask or -1.
+  constexpr NodeId skip_mask(NodeId& id) const {
+    if (!is_inner(id) || !is_op(id, Op::add)) return -1;
+    const NodeId sum = id;
+    const int side = graph_.input_shape(sum, 0) == graph_.shape(sum) && is_inner(graph_.input(sum, 0)) ? 0 : 1;
+    if (graph_.input_shape(sum, side) != graph_.shape(sum)) return -1;
+    id = graph_.input(sum, side);
+    return graph_.input(sum, 1 - side);
+  }
+
+  /// Steps over a multiplication or division by one value, and notes that value.
+  constexpr bool skip_scaling(NodeId& id) {
+    const bool divides = is_op(id, Op::divide);
+    if (!divides && !is_op(id, Op::multiply)) return false;
+    const int side = divides || graph_.input_shape(id, 1).size() == 1 ? 0 : 1;
+    List<NodeId>& factors = factors_[divides ? 1 : 0];
+    if (graph_.input_shape(id, 1 - side).size() != 1 || factors.size() == most_factors) return false;
+    factors.push_back(graph_.input(id, 1 - side));
+    id = graph_.input(id, side);
+    return true;
+  }
+
+  static constexpr bool take_order(const Shape& permutation, FusedAttention& layer) {
+    const int added = 4 - permutation.rank;
+    for (int axis = added; axis < 3; ++axis)
+      layer.order[axis] = static_cast<unsigned char>(permutation[axis - added] + added);
+    return permutation[-1] == permutation.rank - 1;
+  }
+
+  constexpr View view_of(NodeId id, bool swapped) const {
+    const Shape shape = graph_.shape(id).with_rank(4);
+    const Transpose order{{0, 1, swapped ? 3 : 2, swapped ? 2 : 3}};
+    return {id, order.permuted(shape), order.permuted(strides_of(shape))};
+  }
+
+  /// Moves a view into the input of its node, which has these strides there. That fails if a step along an axis of the
+  /// view can carry from one of the node's axes into the next.
+  constexpr bool step_back(View& view, const Shape& strides, int offset) const {
+    const Shape& shape = graph_.shape(view.node);
+    const Shape dense = strides_of(shape);
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      if (shape[axis] == 1) continue;
+      std::int64_t last = view.offset / dense[axis] % shape[axis];
+      for (int i = 0; i < 4; ++i)
+        last += std::int64_t{view.extents[i] - 1} * (view.strides[i] / dense[axis] % shape[axis]);
+      if (last >= shape[axis] || strides[axis] < 0) return false;
+    }
+    for (int i = 0; i < 4; ++i) view.strides[i] = static_cast<int>(offset_at(view.strides[i], shape, strides));
+    view.offset = offset + static_cast<int>(offset_at(view.offset, shape, strides));
+    view.node = graph_.input(view.node, 0);
+    return true;
+  }
+
+  constexpr bool only_moves(NodeId id) const {
+    return graph_.is<Reshape>(id) || graph_.is<Transpose>(id) || graph_.is<Slice>(id);
+  }
+
+  /// The earliest node that holds the same rows whole. A scaling that follows a kernel is left to its epilogue.
+  constexpr View source_of(View view, bool may_scale) {
+    View best = view;
+    int kept[] = {factors_[0].size(), factors_[1].size()};
+    bool moved = true;
+    for (int steps = 0; moved && steps < most_steps_back && subgraph_.contains(view.node); ++steps) {
+      const NodeId id = view.node;
+      if (graph_.is<Reshape>(id)) {
+        view.node = graph_.input(id, 0);
+      } else if (graph_.is<Transpose>(id)) {
+        moved = step_back(view, graph_.as<Transpose>(id).permuted(strides_of(graph_.input_shape(id, 0))), 0);
+      } else if (graph_.is<Slice>(id)) {
+        const Shape& input = graph_.input_shape(id, 0);
+        moved =
+            step_back(view, graph_.as<Slice>(id).strides(input, graph_.shape(id)), graph_.as<Slice>(id).offset(input));
+      } else {
+        moved = may_scale && skip_scaling(view.node) && only_moves(view.node);
+      }
+      if (!moved || !view.has_dense_rows()) continue;
+      best = view;
+      for (int i = 0; i < 2; ++i) kept[i] = factors_[i].size();
+    }
+    for (int i = 0; i < 2; ++i) factors_[i].truncate(kept[i]);
+    return best;
+  }
+
+  const Subgraph& subgraph_;
+  const Graph& graph_;
+  List<NodeId> factors_[2];  // The multipliers and the divisors.
+};
+
+}  // namespace ingot::detail

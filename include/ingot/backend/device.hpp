@@ -1,0 +1,56 @@
+// The run-time half of a back end that has its own memory.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "ingot/backend/kernel.hpp"
+#include "ingot/graph/plan.hpp"
+
+namespace ingot {
+
+/// One network's arena and queue on a device. Work is queued in the order of the calls.
+class DeviceInstance {
+ public:
+  DeviceInstance() = default;
+  DeviceInstance(const DeviceInstance&) = delete;
+  DeviceInstance& operator=(const DeviceInstance&) = delete;
+  virtual ~DeviceInstance() = default;
+
+  /// Queues the `Copy` node that brings `source` to the device. `source` stays unchanged until `wait`.
+  virtual void upload(NodeId copy, const void* source) = 0;
+  /// Queues the `Copy` node that brings its input to `destination`.
+  virtual void download(NodeId copy, void* destination) = 0;
+  /// Queues the kernels of any other node.
+  virtual void launch(NodeId id) = 0;
+  /// Returns when all that was queued has finished.
+  virtual void wait() = 0;
+  /// After `wait`: `invalid_data` if a kernel has met such since the last call.
+  virtual Status take_status() { return Status::ok; }
+
+  /// Zeroed host memory for an input or output, which lives as long as this; or null if any other is as fast to copy.
+  virtual void* transfer_memory(std::size_t /*bytes*/) { return nullptr; }
+
+  /// Starts or stops recording the time of each node.
+  virtual void set_profiling(bool enabled) = 0;
+  /// The device's time for a node in the last run, which was profiled and has been waited for.
+  virtual double seconds(NodeId id) = 0;
+};
+
+/// The programs and weights of one plan on a device. Once sealed it is immutable, and instances share it.
+class DeviceProgram {
+ public:
+  DeviceProgram() = default;
+  DeviceProgram(const DeviceProgram&) = delete;
+  DeviceProgram& operator=(const DeviceProgram&) = delete;
+  virtual ~DeviceProgram() = default;
+
+  /// Called in order for each node that is launched. `constants` holds the values of its constant inputs.
+  virtual void add(NodeId id, Constants constants) = 0;
+  /// Called after the last `add`.
+  virtual void seal() = 0;
+  /// May be called from several threads at once. The program and its plan outlive the instance.
+  virtual std::unique_ptr<DeviceInstance> instantiate() const = 0;
+};
+
+}  // namespace ingot

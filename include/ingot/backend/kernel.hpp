@@ -1,0 +1,50 @@
+// A node made ready to run on the host.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "ingot/backend/constants.hpp"
+#include "ingot/backend/executor.hpp"
+#include "ingot/graph/kernel_info.hpp"
+#include "ingot/tensor/error.hpp"
+#include "ingot/tensor/tensor_data.hpp"
+#include "ingot/tensor/tensor_ref.hpp"
+
+// Kernels pass NaN on, round by adding and taking away a constant, and promise equal integers on every back end.
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "Ingot is wrong under -ffast-math: compile this source with -fno-fast-math, or use the ARCH of ingot_add_model"
+#endif
+
+namespace ingot {
+
+/// The arguments of one kernel in one instance of a network.
+struct KernelCall {
+  const void* state = nullptr;
+  Inputs inputs = {};
+  OutputRef output = {};
+  ExecutorRef executor = {};
+  std::byte* first_scratch = nullptr;
+  std::byte* other_scratch = nullptr;
+  std::size_t scratch_stride = 0;
+
+  /// A worker's own scratch memory, aligned to `alignment`.
+  std::byte* scratch(int worker) const {
+    return worker == 0 ? first_scratch : other_scratch + static_cast<std::size_t>(worker - 1) * scratch_stride;
+  }
+};
+
+/// A function and its immutable state, which all instances of a network share.
+struct Kernel {
+  Status (*run)(const KernelCall& call) = nullptr;
+  std::shared_ptr<const void> state = {};
+  unsigned packed_inputs = 0;  ///< Bit `i`: constant input `i` is in the state, so `run` is not given its data.
+};
+
+namespace detail {
+
+constexpr bool has_bit(unsigned mask, int bit) { return bit < 32 && (mask >> bit & 1U) != 0; }
+
+}  // namespace detail
+}  // namespace ingot

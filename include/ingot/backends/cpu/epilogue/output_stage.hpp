@@ -1,0 +1,124 @@
+// Turns sums into stored bytes, in registers.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "ingot/backends/cpu/isa/integer_instructions.hpp"
+#include "ingot/layers/quantisation/arguments.hpp"
+
+namespace ingot::detail::cpu::integer {
+
+/// The room that an `OutputStage` has at the start of packed data, for any width.
+inline constexpr int stage_bytes = 320;
+
+/// What rescales one vector of sums.
+template <class Arch>
+struct Factors {
+  using Ints = typename Instructions<Arch>::Ints;
+
+  Ints multiplier;  ///< For `fast`, the bits of the f32.
+  Ints shift;       ///< One less than the bits to the right.
+
+  /// Returns whether the factor is too large for the vector path, which needs a shift, and for `fast` no overflow.
+  bool set(int lane, const Rescaling& rescaling, Rounding rounding) {
+    const bool is_exact = rounding == Rounding::exact;
+    multiplier[lane] = is_exact ? rescaling.exact.multiplier : std::bit_cast<std::int32_t>(rescaling.fast);
+    shift[lane] = rescaling.exact.multiplier == 0 ? 0 : -rescaling.exact.shift - 1;
+    return is_exact ? shift[lane] < 0 : rescaling.fast >= 1;
+  }
+
+  /// The output's steps. For `exact` they are doubled, and `OutputStage` does the last of the rounding on 16 bits.
+  template <Rounding R>
+  [[gnu::always_inline]] Ints scaled(Ints sums) const {
+    using I = Instructions<Arch>;
+    if constexpr (R == Rounding::fast) {
+      return I::nearest(I::floats_of(sums) * as<typename I::Floats>(multiplier));
+    } else {
+      const Ints product = I::fraction_product(sums, multiplier);
+      return (product + (product >> 31)) >> shift;
+    }
+  }
+
+  /// The same for any factor.
+  [[gnu::noinline, gnu::cold]] void scale_large(Ints& sums, Rounding rounding) const {
+    for (int lane = 0; lane < Instructions<Arch>::lanes; ++lane) {
+      if (rounding == Rounding::exact) {
+        sums[lane] = 2 * std::clamp(FixedScale{multiplier[lane], -shift[lane] - 1}.times(sums[lane]), -512, 512);
+      } else {
+        const float steps = static_cast<float>(sums[lane]) * std::bit_cast<float>(+multiplier[lane]);
+        sums[lane] = static_cast<int>(std::lrint(std::clamp(steps, -512.F, 512.F)));
+      }
+    }
+  }
+};
+
+/// Adds the zero point, and applies the bounds.
+template <class Arch>
+struct OutputStage {
+  using I = Instructions<Arch>;
+  using Bytes = typename I::Bytes;
+  using Shorts = typename I::Shorts;
+  using Ints = typename I::Ints;
+
+  Shorts offset = {};
+  Bytes lower = {};
+  Bytes upper = {};
+  Bytes flip = {};
+  bool is_large = false;  ///< Whether any of the layer's factors is.
+  bool has_weight_zero_points = false;
+
+  OutputStage(ElementType type, int zero_point, int least, int greatest, Rounding rounding) {
+    const int raise = flip_of(type);
+    const auto shifted =
+        static_cast<std::int16_t>(rounding == Rounding::exact ? 2 * (zero_point + raise) + 1 : zero_point + raise);
+    offset += shifted;
+    lower += static_cast<std::uint8_t>(least + raise);
+    upper += static_cast<std::uint8_t>(greatest + raise);
+    flip += flip_of(type);
+  }
+  /// Given `fast` it takes plain steps, whatever gave them.
+  OutputStage(const QuantisedArguments& arguments, Rounding rounding)
+      : OutputStage(arguments.output_type(), arguments.output_zero_point(), arguments.lower(), arguments.upper(),
+                    rounding) {}
+
+  /// Rescales sums in place. `factors(i)` gives those for the `i`-th vector.
+  template <Rounding R, int Count>
+  [[gnu::always_inline]] void scale(Ints (&sums)[Count], const auto& factors) const {
+    if (is_large) [[unlikely]] {
+      Ints spilled[Count];
+      INGOT_UNROLL for (int i = 0; i < Count; ++i) spilled[i] = sums[i];
+      for (int i = 0; i < Count; ++i) factors(i).scale_large(spilled[i], R);
+      INGOT_UNROLL for (int i = 0; i < Count; ++i) sums[i] = spilled[i];
+    } else {
+      INGOT_UNROLL for (int i = 0; i < Count; ++i) sums[i] = factors(i).template scaled<R>(sums[i]);
+    }
+  }
+
+  /// The bytes of four vectors, in the order that packing leaves them.
+  template <Rounding R>
+  [[gnu::always_inline]] Bytes packed(Ints a, Ints b, Ints c, Ints d) const {
+    constexpr int bits = R == Rounding::exact ? 1 : 0;
+    Bytes bytes =
+        I::pack(I::add_saturated(I::pack(a, b), offset) >> bits, I::add_saturated(I::pack(c, d), offset) >> bits);
+    const Bytes least = lower;
+    const Bytes greatest = upper;
+    bytes = bytes < least ? least : bytes;
+    return (bytes > greatest ? greatest : bytes) ^ flip;
+  }
+
+  template <Rounding R = Rounding::fast>
+  [[gnu::always_inline]] Bytes bytes(Ints a, Ints b, Ints c, Ints d) const {
+    return I::order_ints(packed<R>(a, b, c, d));
+  }
+};
+
+/// The number of floats that packed data of so many bytes is given as.
+constexpr std::size_t in_floats(std::size_t bytes) { return divide_up(bytes, sizeof(float)); }
+
+/// All of a node's inputs from the `first` on.
+constexpr unsigned inputs_from(int first, int count) { return (1U << count) - (1U << first); }
+
+}  // namespace ingot::detail::cpu::integer

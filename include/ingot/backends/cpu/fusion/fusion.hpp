@@ -1,0 +1,72 @@
+// Finds the nodes that one float kernel computes together.
+#pragma once
+
+#include "ingot/backend/attention_pattern.hpp"
+#include "ingot/backend/fusion.hpp"
+#include "ingot/backends/cpu/fusion/fuse_projection.hpp"
+#include "ingot/backends/cpu/fusion/resize_bytes.hpp"
+#include "ingot/backends/cpu/fusion/separable_pattern.hpp"
+#include "ingot/backends/cpu/kernels/selection.hpp"
+
+namespace ingot::detail::cpu {
+
+/// conv + pad(x) with zeros after its channels  ⇒  conv + x, for an epilogue reads zeros beyond a narrow operand
+constexpr void skip_channel_padding(const Graph& graph, Substitution& chain) {
+  if (!std::holds_alternative<Conv2d>(chain.layer)) return;
+  for (const EpilogueStep& step : chain.epilogue) {
+    if (step.operation.op != Op::add) continue;
+    NodeId& operand = chain.inputs[step.operand];
+    if (!graph.is<Pad>(operand) || graph.shape(operand) != graph.shape(chain.result)) continue;
+    const auto pad = graph.as<Pad>(operand);
+    const Shape& narrow = graph.input_shape(operand, 0);
+    if (pad == Pad{Shape::filled(4, 0), {0, 0, 0, pad.after[3]}} && narrow[3] > 1) operand = graph.input(operand, 0);
+  }
+}
+
+/// conv+sigmoid  ⇒  conv, sigmoid, where the filters fill half a vector at most: alone it runs on full ones
+constexpr void detach_lengthy_step(Machine machine, const Graph& graph, Substitution& chain) {
+  constexpr int many_values = 2048;
+  const Shape& shape = graph.shape(chain.result);
+  if (shape.rank != 4 || shape[3] > machine.lanes / 2 || shape.size() < many_values) return;
+  const EpilogueStep last = chain.epilogue.back();
+  if (!std::holds_alternative<Conv2d>(chain.layer) || last.operand >= 0 || !is_lengthy(last.operation.op)) return;
+  chain.result = graph.input(chain.result, 0);
+  chain.epilogue.pop_back();
+}
+
+/// Of two substitutions for one node the later holds. A pattern is only sought where its layer is, to spare the
+/// compiler.
+constexpr List<Substitution> substitute(Machine machine, CpuOptions /*options*/, const Subgraph& subgraph) {
+  const Graph& graph = subgraph.graph;
+  List<Substitution> substitutions = fuse_epilogues(subgraph, {max_fused_steps, &applies_epilogue, &reads_operand});
+  bool has_pad = false;
+  bool has_groups = false;
+  bool has_softmax = false;
+  bool has_resize = false;
+  bool has_recurrence = false;
+  for (const NodeId id : subgraph.nodes) {
+    if (graph.is<Conv2d>(id)) {
+      has_groups = has_groups || graph.as<Conv2d>(id).groups > 1;
+    } else if (!graph.is<Elementwise>(id)) {
+      has_pad = has_pad || graph.is<Pad>(id);
+      has_softmax = has_softmax || graph.is<Softmax>(id);
+      has_resize = has_resize || graph.is<Resize>(id);
+      has_recurrence = has_recurrence || graph.is<Recurrence>(id);
+    }
+  }
+  for (Substitution& chain : substitutions) detach_lengthy_step(machine, graph, chain);
+  for (int i = 0; has_pad && i < substitutions.size(); ++i) skip_channel_padding(graph, substitutions[i]);
+  if (has_resize) resize_bytes(subgraph, substitutions);
+  if (has_recurrence) fuse_projection(subgraph, substitutions);
+  if (has_groups) {
+    const List<Substitution> blocks = SeparablePattern(machine, subgraph, substitutions).blocks();
+    substitutions.append(blocks.begin(), blocks.size());
+  }
+  if (has_softmax) {
+    AttentionPattern attention(subgraph);
+    for (const NodeId id : subgraph.nodes) attention.match(id, substitutions);
+  }
+  return substitutions;
+}
+
+}  // namespace ingot::detail::cpu

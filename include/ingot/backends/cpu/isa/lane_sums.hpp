@@ -1,0 +1,37 @@
+// Sums the lanes of several vectors at once. xsimd 8's `haddp` does this wrongly on AVX-512.
+#pragma once
+
+#include <utility>
+
+#include "ingot/backends/cpu/isa/simd.hpp"
+
+namespace ingot::detail::cpu {
+
+/// Adds neighbouring runs of `Run` values. In each `Block` of the result, `a`'s sums stand before `b`'s.
+template <int Run, int Block, class Vector, int... Lane>
+[[gnu::always_inline]] inline Vector add_neighbours(Vector a, Vector b, std::integer_sequence<int, Lane...> /*lanes*/) {
+  constexpr auto first = [](int lane) {
+    const int within = lane % (Block / 2);
+    return lane % Block / (Block / 2) * int{sizeof...(Lane)} + lane / Block * Block + within / Run * 2 * Run +
+           lane % Run;
+  };
+  return __builtin_shufflevector(a, b, first(Lane)...) + __builtin_shufflevector(a, b, (first(Lane) + Run)...);
+}
+
+/// With the default `Count`, lane `i` is the sum of the lanes of `vectors[i]`.
+template <class Arch, int Count = Simd<Arch>::lanes, class Batch = typename Simd<Arch>::Batch>
+[[gnu::always_inline]] inline Batch lane_sums(const Batch* vectors) {
+  if constexpr (Count == 1) {
+    return vectors[0];
+  } else {
+    // Shuffles within 16 bytes are the cheapest, so the many first ones are such.
+    constexpr int lanes = Simd<Arch>::lanes;
+    constexpr int run = Count <= 4 ? 1 : 4;
+    constexpr int block = Count <= 4 ? 4 : lanes;
+    return add_neighbours<run, block>(lane_sums<Arch, Count / 2>(vectors).data,
+                                      lane_sums<Arch, Count / 2>(vectors + Count / 2).data,
+                                      std::make_integer_sequence<int, lanes>{});
+  }
+}
+
+}  // namespace ingot::detail::cpu

@@ -1,0 +1,96 @@
+// The integer instructions of NEON, with `sdot` and `smmla` where the compiler's flags allow them.
+#pragma once
+
+#if defined(__aarch64__)
+#include <arm_neon.h>
+
+#include <cstdint>
+
+#include "ingot/backends/cpu/isa/integer_vectors.hpp"
+
+namespace ingot::detail::cpu::integer {
+
+/// See `Instructions` in instructions.hpp for what each member means.
+template <class Arch, int Wanted>
+struct Native {
+  static constexpr int width = 16;
+  static constexpr int registers = 32;
+  using Bytes = Vectors<width>::Bytes;
+  using Shorts = Vectors<width>::Shorts;
+  using Ints = Vectors<width>::Ints;
+  using Words = Vectors<width>::Words;
+  using Floats = Vectors<width>::Floats;
+
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+  static constexpr int depth = 8;
+  static constexpr Dot dot = Dot::smmla;
+  static Bytes two_rows(const void* first, const void* second) {
+    return as<Bytes>(vcombine_s8(load<int8x8_t>(first), load<int8x8_t>(second)));
+  }
+  static void multiply_add(Ints& sums, Bytes activations, Bytes weights) {
+    sums = as<Ints>(vmmlaq_s32(as<int32x4_t>(sums), as<int8x16_t>(activations), as<int8x16_t>(weights)));
+  }
+  static void untangle(Ints& first, Ints& second) {
+    const Ints upper = __builtin_shufflevector(first, second, 0, 1, 4, 5);
+    second = __builtin_shufflevector(first, second, 2, 3, 6, 7);
+    first = upper;
+  }
+#elif defined(__ARM_FEATURE_DOTPROD)
+  static constexpr int depth = 4;
+  static constexpr Dot dot = Dot::sdot;
+  static void multiply_add(Ints& sums, Bytes activations, Bytes weights) {
+    sums = as<Ints>(vdotq_s32(as<int32x4_t>(sums), as<int8x16_t>(activations), as<int8x16_t>(weights)));
+  }
+#else
+  static constexpr int depth = 2;
+  static constexpr Dot dot = Dot::smlal;
+  static void multiply_add(Ints& sums, Bytes activations, Bytes weights) {
+    const auto a = as<int16x8_t>(activations);
+    const auto w = as<int16x8_t>(weights);
+    sums = as<Ints>(vmlal_high_laneq_s16(vmlal_laneq_s16(as<int32x4_t>(sums), vget_low_s16(w), a, 0), w, a, 1));
+  }
+#endif
+  static constexpr bool signed_activations = depth > 2;
+
+  static constexpr int weight_place(int lane, int k) { return depth == 2 ? k * 4 + lane : lane * depth + k; }
+  static constexpr int tap_place(int channel, int tap) { return tap * 8 + channel; }
+  static constexpr int channel_place(int channel) { return channel; }
+
+  static Bytes repeat(const void* activations) { return as<Bytes>(Words{} + load<std::uint32_t>(activations)); }
+  static void add_taps(Ints& low, Ints& high, Shorts a, Shorts b, Shorts first, Shorts second) {
+    const auto add = [&](int16x8_t values, int16x8_t weights) {
+      low = as<Ints>(vmlal_s16(as<int32x4_t>(low), vget_low_s16(values), vget_low_s16(weights)));
+      high = as<Ints>(vmlal_high_s16(as<int32x4_t>(high), values, weights));
+    };
+    add(as<int16x8_t>(a), as<int16x8_t>(first));
+    add(as<int16x8_t>(b), as<int16x8_t>(second));
+  }
+
+  static Shorts shorts_of(const void* bytes) { return as<Shorts>(vmovl_u8(load<uint8x8_t>(bytes))); }
+  static Ints ints_of(const void* bytes) {
+    return as<Ints>(vmovl_u16(vget_low_u16(vmovl_u8(as<uint8x8_t>(vdup_n_u32(load<std::uint32_t>(bytes)))))));
+  }
+  static Shorts pack(Ints a, Ints b) {
+    return as<Shorts>(vqmovn_high_s32(vqmovn_s32(as<int32x4_t>(a)), as<int32x4_t>(b)));
+  }
+  static Bytes pack(Shorts a, Shorts b) {
+    return as<Bytes>(vqmovun_high_s16(vqmovun_s16(as<int16x8_t>(a)), as<int16x8_t>(b)));
+  }
+  static Bytes order_ints(Bytes packed) { return packed; }
+  static Bytes order_shorts(Bytes packed) { return packed; }
+  static Shorts add_saturated(Shorts a, Shorts b) { return as<Shorts>(vqaddq_s16(as<int16x8_t>(a), as<int16x8_t>(b))); }
+  static Ints nearest(Floats x) { return as<Ints>(vcvtnq_s32_f32(as<float32x4_t>(x))); }
+  static Ints fraction_product(Ints a, Ints b) { return as<Ints>(vqrdmulhq_s32(as<int32x4_t>(a), as<int32x4_t>(b))); }
+
+  static constexpr bool looks_up = true;
+  static Bytes look_up(const std::uint8_t* table, Bytes x) {
+    uint8x16_t found = vdupq_n_u8(0);
+    for (int start = 0; start < 256; start += 64, x -= 64) {
+      found = vqtbx4q_u8(found, vld1q_u8_x4(table + start), as<uint8x16_t>(x));
+    }
+    return as<Bytes>(found);
+  }
+};
+
+}  // namespace ingot::detail::cpu::integer
+#endif

@@ -1,0 +1,156 @@
+// Integer addition, subtraction and multiplication of tensors that broadcast.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+
+#include "ingot/backend/kernel.hpp"
+#include "ingot/backends/cpu/epilogue/output_stage.hpp"
+#include "ingot/backends/cpu/kernels/movement/axes.hpp"
+#include "ingot/backends/cpu/runtime/problem.hpp"
+#include "ingot/graph/quantisation.hpp"
+
+namespace ingot::detail::cpu::integer {
+
+/// A unit of work is a piece of one row. Along a row each operand either runs on or repeats one value.
+struct Arithmetic {
+  static constexpr int piece = 4096;
+
+  Shape extents = {};
+  Shape strides[2] = {};
+  bool multiplies = false;
+  Rounding rounding = Rounding::exact;
+
+  static constexpr bool takes(const Graph& graph, NodeId id) {
+    const Op op = graph.as<Quantised>(id).as<Elementwise>().op;
+    return op == Op::add || op == Op::subtract || op == Op::multiply;
+  }
+
+  static constexpr Arithmetic of(const Graph& graph, NodeId id) {
+    const auto layer = graph.as<Quantised>(id);
+    const Shape& shape = graph.shape(id);
+    Arithmetic result{
+        shape,
+        {broadcast_strides(graph.input_shape(id, 0), shape), broadcast_strides(graph.input_shape(id, 1), shape)},
+        layer.as<Elementwise>().op == Op::multiply,
+        layer.rounding};
+    merge_axes(result.extents, result.strides, 1);
+    return result;
+  }
+
+  constexpr int pieces() const { return divide_up(extents[-1], piece); }
+  constexpr int units() const { return static_cast<int>(extents.size(0, extents.rank - 1)) * pieces(); }
+  constexpr std::int64_t cycles() const { return extents.size() / 2; }
+  constexpr KernelInfo info() const { return {.name = "integer-arithmetic", .overwritable = 0b11}; }
+  constexpr std::size_t packed_size() const { return in_floats(stage_bytes + 256); }
+  constexpr unsigned packed_inputs() const { return inputs_from(2, 8); }
+
+  template <class Arch>
+  struct Packed {
+    OutputStage<Arch> stage;
+    Factors<Arch> factors = {};
+    SumRescaling sum = {};
+    int zero_points[2] = {};
+    int flips[2] = {};
+    bool subtracts = false;
+  };
+
+  template <class Arch>
+  [[gnu::cold]] void pack(const Quantised& layer, Constants constants, std::byte* to) const {
+    static_assert(sizeof(Packed<Arch>) <= stage_bytes + 256);
+    const QuantisedArguments arguments(layer, constants);
+    auto& packed = *new (to) Packed<Arch>{{arguments, rounding}};
+    packed.subtracts = layer.as<Elementwise>().op == Op::subtract;
+    packed.sum = arguments.sum();
+    for (int lane = 0; lane < Instructions<Arch>::lanes; ++lane) {
+      packed.stage.is_large =
+          packed.factors.set(lane, multiplies ? arguments.product() : Rescaling{packed.sum.output}, rounding);
+    }
+    for (int side = 0; side < 2; ++side) {
+      packed.flips[side] = flip_of(arguments.type(side));
+      packed.zero_points[side] = arguments.zero_point(side) + packed.flips[side];
+    }
+  }
+
+  /// `scale.times(steps << headroom)`, for a scale of at most a half.
+  template <class Arch, class Ints>
+  [[gnu::always_inline]] static Ints raised(Ints steps, FixedScale scale) {
+    if (scale.shift == 0) return steps * (scale.multiplier >> (31 - SumRescaling::headroom));
+    const Ints product =
+        Instructions<Arch>::fraction_product(steps * (1 << SumRescaling::headroom), Ints{} + scale.multiplier);
+    return (product + (product >> 31) + (1 << (-scale.shift - 1))) >> -scale.shift;
+  }
+
+  /// One vector of bytes.
+  template <class Arch, Rounding R, bool Multiplies>
+  [[gnu::always_inline]] static auto combine(const Packed<Arch>& packed, const std::uint8_t* first,
+                                             const std::uint8_t* second) {
+    using I = Instructions<Arch>;
+    const SumRescaling& sum = packed.sum;
+    typename I::Ints steps[4];
+    INGOT_UNROLL for (int i = 0; i < 4; ++i) {
+      const auto a = (I::ints_of(first + i * I::lanes) ^ packed.flips[0]) - packed.zero_points[0];
+      const auto b = (I::ints_of(second + i * I::lanes) ^ packed.flips[1]) - packed.zero_points[1];
+      if constexpr (Multiplies) {
+        steps[i] = a * b;
+      } else if constexpr (R == Rounding::fast) {
+        steps[i] = (a * sum.first_factor + b * sum.second_factor + (1 << (sum.bits - 1))) >> sum.bits;
+      } else {
+        const auto other = raised<Arch>(b, sum.second);
+        steps[i] = raised<Arch>(a, sum.first) + (packed.subtracts ? -other : other);
+      }
+    }
+    if constexpr (Multiplies || R == Rounding::exact) {
+      packed.stage.template scale<R>(steps, [&packed](int /*i*/) -> const auto& { return packed.factors; });
+    }
+    return packed.stage.template bytes<R>(steps[0], steps[1], steps[2], steps[3]);
+  }
+
+  template <class Arch, Rounding R, bool Multiplies>
+  [[gnu::noinline]] static void run_units(const Arithmetic& problem, const std::byte* shared, const KernelCall& call,
+                                          int begin, int end) {
+    using I = Instructions<Arch>;
+    const auto packed = *reinterpret_cast<const Packed<Arch>*>(shared);
+    const Shape rows = problem.extents.first(problem.extents.rank - 1);
+    const int length = problem.extents[-1];
+    const bool runs[] = {problem.strides[0][-1] != 0, problem.strides[1][-1] != 0};
+    for (int unit = begin; unit < end; ++unit) {
+      const int row = unit / problem.pieces();
+      const int start = unit % problem.pieces() * piece;
+      std::uint8_t held[2][I::width];  // A repeated value, or the end of a row.
+      const std::uint8_t* from[2];
+      INGOT_UNROLL for (int side = 0; side < 2; ++side) {
+        from[side] = call.inputs[side].as<std::uint8_t>() + offset_at(row, rows, problem.strides[side]) +
+                     (runs[side] ? start : 0);
+        store(held[side], typename I::Bytes{} + *from[side]);
+        if (!runs[side]) from[side] = held[side];
+      }
+      std::uint8_t* to = call.output.as<std::uint8_t>() + row * length + start;
+      for (int left = std::min(piece, length - start); left > 0; left -= I::width, to += I::width) {
+        INGOT_UNROLL for (int side = 0; side < 2; ++side) {
+          if (left >= I::width || !runs[side]) continue;
+          copy_rest(held[side], from[side], left);
+          from[side] = held[side];
+        }
+        I::store_bytes(to, combine<Arch, R, Multiplies>(packed, from[0], from[1]), left);
+        INGOT_UNROLL for (int side = 0; side < 2; ++side) from[side] += runs[side] ? I::width : 0;
+      }
+    }
+  }
+
+  template <class Arch, class P>
+  static void run(P problem, const std::byte* packed, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
+    constexpr auto choice = [](const Arithmetic& of) {
+      return 2 * static_cast<int>(of.rounding) + (of.multiplies ? 1 : 0);
+    };
+    const auto kernel = select_kernel<choice, std::array{0, 1, 2, 3}>(
+        problem, []<int Choice>() { return &run_units < Arch, Rounding{Choice / 2}, Choice % 2 == 1 > ; });
+    kernel(*problem, packed, call, begin, end);
+  }
+};
+
+}  // namespace ingot::detail::cpu::integer

@@ -1,0 +1,124 @@
+// Quantising, dequantising and looking up in a table: one value from one value.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+
+#include "ingot/backend/kernel.hpp"
+#include "ingot/backends/cpu/epilogue/output_stage.hpp"
+#include "ingot/graph/quantisation.hpp"
+
+namespace ingot::detail::cpu::integer {
+
+/// A unit of work is a run of values.
+struct Runs {
+  static constexpr int length = 4096;
+
+  int size = 1;
+
+  constexpr int units() const { return divide_up(size, length); }
+  constexpr std::int64_t cycles() const { return size / 2; }
+
+  /// Calls `map(from, to)` for each group of `Count` values. The last group goes through a copy.
+  template <int Count, class From, class To>
+  [[gnu::always_inline]] void for_each(const TensorRef& input, const OutputRef& output, int begin, int end,
+                                       const auto& map) const {
+    const From* from = input.as<From>() + begin * length;
+    To* to = output.as<To>() + begin * length;
+    int left = std::min(size, end * length) - begin * length;
+    for (; left >= Count; left -= Count, from += Count, to += Count) map(from, to);
+    if (left == 0) return;
+    From last[Count] = {};
+    To results[Count];
+    std::copy_n(from, left, last);
+    map(last, results);
+    std::copy_n(results, left, to);
+  }
+};
+
+/// The scale and zero point are read on each run, so they may be computed.
+struct QuantiseRuns : Runs {
+  Ties ties = Ties::away;
+
+  constexpr KernelInfo info() const { return {"quantise"}; }
+
+  template <class Arch, class P>
+  [[gnu::flatten]] static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                                   std::byte* /*scratch*/) {
+    using I = Instructions<Arch>;
+    using Floats = typename I::Floats;
+    using Ints = typename I::Ints;
+    const float scale = *call.inputs[1].as();
+    const int flip = flip_of(call.output.info.type);
+    const OutputStage<Arch> stage(call.output.info.type, (*call.inputs[2].as<std::uint8_t>() ^ flip) - flip, -flip,
+                                  255 - flip, Rounding::fast);
+    const auto steps = [scale, ties = layer->ties](const float* from) {
+      Floats real = load<Floats>(from) / scale;
+      real = real < -512 ? -512 : real > 512 ? 512 : real >= -512 ? real : 0;
+      // The largest f32 below a half carries a tie over, and nothing less.
+      return ties == Ties::even ? I::nearest(real)
+                                : __builtin_convertvector(real + (real < 0 ? -0.49999997F : 0.49999997F), Ints);
+    };
+    layer->template for_each<I::width, float, std::uint8_t>(
+        call.inputs[0], call.output, begin, end, [&](const float* from, std::uint8_t* to) {
+          store(to, stage.bytes(steps(from), steps(from + I::lanes), steps(from + 2 * I::lanes),
+                                steps(from + 3 * I::lanes)));
+        });
+  }
+};
+
+/// Also the cast from i32, which follows a product that gives plain sums.
+struct DequantiseRuns : Runs {
+  bool casts = false;
+
+  constexpr KernelInfo info() const { return {.name = "dequantise", .overwritable = casts ? 1U : 0U}; }
+
+  template <class Arch, class P>
+  [[gnu::flatten]] static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                                   std::byte* /*scratch*/) {
+    using I = Instructions<Arch>;
+    if (layer->casts) {
+      return layer->template for_each<I::lanes, std::int32_t, float>(
+          call.inputs[0], call.output, begin, end,
+          [](const std::int32_t* from, float* to) { store(to, I::floats_of(load<typename I::Ints>(from))); });
+    }
+    const int flip = flip_of(call.inputs[0].info.type);
+    const int zero_point = *call.inputs[2].as<std::uint8_t>() ^ flip;
+    layer->template for_each<I::lanes, std::uint8_t, float>(
+        call.inputs[0], call.output, begin, end,
+        [=, scale = *call.inputs[1].as()](const std::uint8_t* from, float* to) {
+          store(to, I::floats_of((I::ints_of(from) ^ flip) - zero_point) * scale);
+        });
+  }
+};
+
+struct LookUp : Runs {
+  constexpr KernelInfo info() const { return {.name = "look-up", .overwritable = 0b10}; }
+
+  template <class Arch, class P>
+  [[gnu::flatten]] static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                                   std::byte* /*scratch*/) {
+    using I = Instructions<Arch>;
+    using Bytes = typename I::Bytes;
+    const auto* table = call.inputs[0].as<std::uint8_t>();
+    const auto each = [&](const auto& map) {
+      layer->template for_each<I::width, std::uint8_t, std::uint8_t>(call.inputs[1], call.output, begin, end, map);
+    };
+    int same = 0;
+    while (same < 256 && table[same] == (same ^ 128)) ++same;
+    // A change of sign alone is common at a model's edges.
+    if (same == 256)
+      return each([](const std::uint8_t* from, std::uint8_t* to) { store(to, load<Bytes>(from) ^ 128); });
+    each([table](const std::uint8_t* from, std::uint8_t* to) {
+      if constexpr (I::looks_up) {
+        store(to, I::look_up(table, load<Bytes>(from)));
+      } else {
+        INGOT_UNROLL for (int i = 0; i < I::width; ++i) to[i] = table[from[i]];
+      }
+    });
+  }
+};
+
+}  // namespace ingot::detail::cpu::integer

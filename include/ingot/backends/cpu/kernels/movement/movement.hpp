@@ -1,0 +1,151 @@
+// The layers that only move values, each as a list of box copies.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "ingot/backends/cpu/kernels/movement/box_copy.hpp"
+#include "ingot/backends/cpu/runtime/parallel.hpp"
+#include "ingot/graph/quantisation.hpp"
+
+namespace ingot::detail::cpu {
+
+/// These are bound by memory and gain nothing from constant extents, so one kernel serves them all.
+struct Movement {
+  static constexpr bool moves(const Graph& graph, NodeId id) {
+    return graph.is<Transpose>(id) || graph.is<Slice>(id) || graph.is<Concat>(id) || graph.is<Broadcast>(id) ||
+           graph.is<Copy>(id) || pads(graph, id);
+  }
+
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    const std::size_t size = size_of(graph[id].info.type);
+    if (size != 1 && size != sizeof(float)) return "it moves only elements of one or four bytes";
+    if (!pads(graph, id)) return nullptr;
+    if (graph.is<Pad>(id) ? graph[id].info.type != ElementType::f32 : !graph.has_constant_parameters(id)) {
+      return "it pads only f32, and quantised tensors with constant scales";
+    }
+    const Pad pad = pad_of(graph, id);
+    const Shape& input = graph.input_shape(id, 0);
+    if (pad.mode == PadMode::constant || pad.mode == PadMode::edge) return nullptr;
+    bool mirrors_in_one_box = pad.mode != PadMode::wrap;
+    for (int axis = 0; axis < input.rank; ++axis) {
+      if (std::max(pad.before[axis], pad.after[axis]) >= input[axis]) mirrors_in_one_box = false;
+    }
+    return mirrors_in_one_box ? nullptr : "it neither wraps nor mirrors a whole axis";
+  }
+
+  constexpr KernelInfo info() const { return {"copy"}; }
+
+  /// Only a quantised pad needs the constants.
+  static Kernel prepare(const Graph& graph, NodeId id, Constants constants = {}) {
+    auto boxes = std::make_shared<Boxes>(boxes_of(graph, id));
+    if (graph.is<Quantised>(id) && boxes->background) {
+      boxes->background =
+          static_cast<float>(QuantisedArguments(graph.as<Quantised>(id), constants).stored(*boxes->background) & 0xFF);
+    }
+    return {size_of(graph[id].info.type) == 1 ? &run<unsigned char> : &run<float>, std::move(boxes)};
+  }
+
+ private:
+  static constexpr bool pads(const Graph& graph, NodeId id) {
+    return graph.is<Pad>(id) || is_quantised<Pad>(graph, id);
+  }
+  static constexpr Pad pad_of(const Graph& graph, NodeId id) {
+    return graph.is<Pad>(id) ? graph.as<Pad>(id) : graph.as<Quantised>(id).as<Pad>();
+  }
+
+  struct Boxes {
+    std::vector<std::pair<int, BoxCopy>> copies;  // Each with the input that it reads.
+    std::optional<float> background;
+    int units = 0;
+
+    void add(int input, const BoxCopy& copy) {
+      if (copy.units() > 0) copies.emplace_back(input, copy);
+      units += copy.units();
+    }
+  };
+
+  /// Adds a box for each combination of the leading border, the middle and the trailing border of the axes from `axis`
+  /// on. `part` is the slice of the input that the box reads, and `corner` is where it goes.
+  static void add_padded(Boxes& boxes, const Pad& pad, const Shape& input, const Shape& output, int axis, Slice part,
+                         Shape corner) {
+    if (axis == input.rank) {
+      return boxes.add(0, {part.size, part.strides(input, part.size), part.offset(input), strides_of(output),
+                           Slice{.begin = corner}.offset(output)});
+    }
+    const auto add = [&](int to, int size, int from, int step) {
+      corner[axis] = to;
+      part.size[axis] = size;
+      part.begin[axis] = from;
+      part.step[axis] = step;
+      if (size > 0) add_padded(boxes, pad, input, output, axis + 1, part, corner);
+    };
+    const int before = pad.before[axis];
+    const int extent = input[axis];
+    add(before, extent, 0, 1);
+    if (pad.mode == PadMode::constant) return;
+    const bool repeats = pad.mode == PadMode::edge;
+    const int skipped = pad.mode == PadMode::reflect ? 1 : 0;
+    add(0, before, repeats ? 0 : before - 1 + skipped, repeats ? 0 : -1);
+    add(before + extent, pad.after[axis], extent - 1 - skipped, repeats ? 0 : -1);
+  }
+
+  static Boxes boxes_of(const Graph& graph, NodeId id) {
+    const Shape& input = graph.input_shape(id, 0);
+    const Shape& output = graph.shape(id);
+    const Shape dense = strides_of(output);
+    Boxes boxes;
+    if (graph.is<Transpose>(id)) {
+      boxes.add(0, {output, graph.as<Transpose>(id).permuted(strides_of(input)), 0, dense, 0});
+    } else if (graph.is<Slice>(id)) {
+      const auto slice = graph.as<Slice>(id);
+      boxes.add(0, {output, slice.strides(input, output), slice.offset(input), dense, 0});
+    } else if (pads(graph, id)) {
+      const Pad pad = pad_of(graph, id);
+      add_padded(boxes, pad, input, output, 0, {input, input, input}, input);
+      if (pad.mode == PadMode::constant) boxes.background = pad.value;
+    } else if (graph.is<Concat>(id)) {
+      const int axis = graph.as<Concat>(id).axis;
+      for (int i = 0, start = 0; i < graph[id].inputs.count; ++i) {
+        const Shape& part = graph.input_shape(id, i);
+        boxes.add(i, {part, strides_of(part), 0, dense, start * dense[axis]});
+        start += part[axis];
+      }
+    } else {
+      boxes.add(0, {output, broadcast_strides(input, output), 0, dense, 0});
+    }
+    return boxes;
+  }
+
+  /// `T` only gives the size of an element, whose bits are never interpreted.
+  template <class T>
+  static void run_units(const KernelCall& call, int begin, int end, float* /*scratch*/) {
+    for (const auto& [input, copy] : static_cast<const Boxes*>(call.state)->copies) {
+      copy.run(static_cast<const T*>(call.inputs[input].data), static_cast<T*>(call.output.data), std::max(begin, 0),
+               std::min(end, copy.units()));
+      begin -= copy.units();
+      end -= copy.units();
+    }
+  }
+
+  template <class T>
+  static Status run(const KernelCall& call) {
+    const Boxes& boxes = *static_cast<const Boxes*>(call.state);
+    if (boxes.units == 1 && !boxes.background) {  // A stream's few values are copied sooner than a unit is found.
+      const auto& [input, copy] = boxes.copies.front();
+      copy.run_only_unit(static_cast<const T*>(call.inputs[input].data), static_cast<T*>(call.output.data));
+      return Status::ok;
+    }
+    if (boxes.background) {
+      std::fill_n(static_cast<T*>(call.output.data), call.output.info.size(), static_cast<T>(*boxes.background));
+    }
+    parallel_for(call, boxes.units, call.output.shape().size() / 2, &run_units<T>);
+    return Status::ok;
+  }
+};
+
+}  // namespace ingot::detail::cpu

@@ -1,0 +1,132 @@
+// Nearest and bilinear resizing, vectorised across channels.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <new>
+
+#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/kernels/elementwise/convert.hpp"
+
+namespace ingot::detail::cpu {
+
+/// A unit of work is one row of the output. What is packed is a table of where each row, and then each column, reads.
+/// A bilinear one first mixes its two rows into scratch.
+struct ResizeRows {
+  struct Source {
+    int first = 0;  ///< Offsets in the image.
+    int second = 0;
+    float weight = 0;  ///< Of the second.
+  };
+
+  Resize layer = {};
+  Shape image = {};
+  int lanes = 1;
+  Epilogue epilogue = {};
+  bool reads_bytes = false;  ///< The image is u8. The rows that are read are converted in scratch, and no others.
+
+  static constexpr bool takes(const Resize& layer) {
+    return layer.coordinates != Coordinates::crop &&
+           (layer.interpolation == Interpolation::nearest ||
+            (layer.interpolation == Interpolation::linear && !layer.antialias));
+  }
+
+  static constexpr ResizeRows of(Machine machine, const Graph& graph, NodeId id) {
+    return {graph.as<Resize>(id), graph.input_shape(id, 0), machine.lanes, epilogue_of(graph, id),
+            graph[graph.input(id, 0)].info.type == ElementType::u8};
+  }
+
+  constexpr bool is_linear() const { return layer.interpolation == Interpolation::linear; }
+  constexpr int units() const { return image[0] * layer.size.height; }
+  constexpr std::int64_t cycles() const {
+    return std::int64_t{units()} * layer.size.width * divide_up(image[3], lanes) * 4;
+  }
+  constexpr KernelInfo info() const {
+    return {.name = reads_bytes ? "resize-u8" : "resize",
+            .scratch_bytes = ((reads_bytes ? 1 : 0) + (is_linear() ? 1 : 0)) * sizeof(float) * image.size(2, 4),
+            .overwritable = operand_mask(epilogue)};
+  }
+  constexpr std::size_t packed_size() const {
+    return sizeof(Source) / sizeof(float) * (layer.size.height + layer.size.width);
+  }
+  constexpr unsigned packed_inputs() const { return 0; }
+
+  Source source(int axis, int i) const {
+    const auto stride = static_cast<int>(image.size(axis + 1, 4));
+    if (!is_linear()) return {layer.nearest_source(image, axis, i) * stride};
+    const double position = std::clamp(layer.source(image, axis, i), 0.0, image[axis] - 1.0);
+    const int below = static_cast<int>(position);
+    return {below * stride, (position > below ? below + 1 : below) * stride, static_cast<float>(position - below)};
+  }
+
+  template <class Arch>
+  void pack(Constants /*constants*/, float* to) const {
+    auto* next = reinterpret_cast<Source*>(to);
+    for (int y = 0; y < layer.size.height; ++y) new (next++) Source(source(1, y));
+    for (int x = 0; x < layer.size.width; ++x) new (next++) Source(source(2, x));
+  }
+
+  template <class Arch, class Batch = xsimd::batch<float, Arch>>
+  [[gnu::always_inline]] static Batch mix(Batch a, Batch b, Batch weight) {
+    return Simd<Arch>::multiply_add(b, weight, a * (1 - weight));
+  }
+
+  /// The row of the image that starts at `start`, as one row of the output sees it.
+  template <class Arch>
+  [[gnu::noinline]] const float* line_of(const TensorRef& images, std::ptrdiff_t start, Source row,
+                                         float* scratch) const {
+    using S = Simd<Arch>;
+    const int length = image[2] * image[3];
+    const auto read = [&](int offset, float* converted) -> const float* {
+      if (!reads_bytes) return images.as() + start + offset;
+      Conversion::convert<Arch>(images.as<std::uint8_t>() + start + offset, converted, length);
+      return converted;
+    };
+    const float* first = read(row.first, scratch);
+    if (!is_linear()) return first;
+    const float* second = read(row.second, reads_bytes ? scratch + length : nullptr);
+    const typename S::Batch weight(row.weight);
+    S::for_each_vector(length, [&](int at, int count) __attribute__((always_inline)) {
+      S::store(scratch + at, mix<Arch>(S::load(first + at, count), S::load(second + at, count), weight), count);
+    });
+    return scratch;
+  }
+
+  template <class Arch, class P>
+  [[gnu::flatten]] static void run(P resize, const float* packed, const KernelCall& call, int begin, int end,
+                                   float* scratch) {
+    using S = Simd<Arch>;
+    const auto* sources = reinterpret_cast<const Source*>(packed);
+    const Target target = target_of(resize->epilogue, call);
+    const int height = resize->layer.size.height;
+    const int width = resize->layer.size.width;
+    const int channels = resize->image[3];
+    const bool is_linear = resize->is_linear();
+    for (int unit = begin; unit < end; ++unit) {
+      const std::ptrdiff_t start = unit / height * resize->image.size(1, 4);
+      const float* line = resize->template line_of<Arch>(call.inputs[0], start, sources[unit % height], scratch);
+      for (int x = 0; x < width; ++x) {
+        const Source column = sources[height + x];
+        const typename S::Batch weight(column.weight);
+        const auto value_at = [&](int channel, int count) __attribute__((always_inline)) {
+          const auto left = S::load(line + column.first + channel, count);
+          return is_linear ? mix<Arch>(left, S::load(line + column.second + channel, count), weight) : left;
+        };
+        int channel = 0;
+        for (; channel + 4 * S::lanes <= channels; channel += 4 * S::lanes) {
+          Accumulators<Arch, 1, 4> values;
+          INGOT_UNROLL for (int v = 0; v < 4; ++v) values.at[0][v] = value_at(channel + v * S::lanes, S::lanes);
+          values.finish_full(part<&ResizeRows::epilogue>(resize), target, unit * width + x, channel, S::lanes);
+        }
+        for (; channel < channels; channel += S::lanes) {
+          const int count = part_inside(channels, channel, S::lanes);
+          Accumulators<Arch, 1, 1> value;
+          value.at[0][0] = value_at(channel, count);
+          value.finish_full(part<&ResizeRows::epilogue>(resize), target, unit * width + x, channel, count);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace ingot::detail::cpu

@@ -1,0 +1,71 @@
+// Arg max and arg min, as at the end of a segmentation network.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ingot/backend/kernel.hpp"
+#include "ingot/backends/cpu/isa/simd.hpp"
+#include "ingot/graph/graph.hpp"
+
+namespace ingot::detail::cpu {
+
+/// Each lane follows one line along the axis. A unit of work is one vector of lines.
+struct ArgBest {
+  AroundAxis shape = {};
+  int lanes = 1;
+  float sign = 1;  ///< -1 for the smallest.
+
+  /// The places are counted in floats.
+  static constexpr bool takes(const Graph& graph, NodeId id) {
+    const auto top = graph.as<TopIndices>(id);
+    const TensorInfo& input = graph[graph.input(id, 0)].info;
+    return input.type == ElementType::f32 && top.count == 1 && !top.prefer_last && input.shape[top.axis] <= 1 << 24;
+  }
+
+  static constexpr ArgBest of(Machine machine, const Graph& graph, NodeId id) {
+    const auto top = graph.as<TopIndices>(id);
+    return {graph.input_shape(id, 0).around(top.axis), machine.lanes, top.smallest ? -1.F : 1.F};
+  }
+
+  constexpr int lines() const { return shape.outer * shape.inner; }
+  constexpr int units() const { return divide_up(lines(), lanes); }
+  constexpr std::int64_t cycles() const { return std::int64_t{lines()} * shape.extent; }
+  constexpr KernelInfo info() const { return {"arg-best"}; }
+
+  template <class Arch, class P>
+  static void run(P best, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+    using S = Simd<Arch>;
+    using Batch = typename S::Batch;
+    const int length = best->shape.extent;
+    const int inner = best->shape.inner;
+    for (int first = begin * S::lanes; first < end * S::lanes; first += S::lanes) {
+      const int count = std::min(S::lanes, best->lines() - first);
+      const float* lines[S::lanes];
+      for (int lane = 0; lane < S::lanes; ++lane) {
+        const int line = first + std::min(lane, count - 1);
+        lines[lane] = call.inputs[0].as() + line / inner * length * inner + line % inner;
+      }
+      const bool adjacent = count == S::lanes && first % inner + S::lanes <= inner;
+      float lanes[S::lanes];
+      const auto at = [&](int i) {
+        if (adjacent) return S::load(lines[0] + i * inner) * best->sign;
+        INGOT_UNROLL for (int lane = 0; lane < S::lanes; ++lane) lanes[lane] = lines[lane][i * inner];
+        return S::load(lanes) * best->sign;
+      };
+      Batch leader = at(0);
+      Batch place(0.F);
+      for (int i = 1; i < length; ++i) {
+        const Batch value = at(i);
+        const auto overtakes = (value > leader) | (xsimd::isnan(value) & ~xsimd::isnan(leader));
+        leader = xsimd::select(overtakes, value, leader);
+        place = xsimd::select(overtakes, Batch(static_cast<float>(i)), place);
+      }
+      S::store(lanes, place);
+      for (int lane = 0; lane < count; ++lane)
+        call.output.as<std::int64_t>()[first + lane] = static_cast<int>(lanes[lane]);
+    }
+  }
+};
+
+}  // namespace ingot::detail::cpu

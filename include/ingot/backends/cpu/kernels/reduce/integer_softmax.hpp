@@ -1,0 +1,68 @@
+// The 8-bit softmax, from a table of exponentials.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+
+#include "ingot/backend/kernel.hpp"
+#include "ingot/backends/cpu/epilogue/output_stage.hpp"
+#include "ingot/graph/quantisation.hpp"
+#include "ingot/layers/quantisation/softmax.hpp"
+
+namespace ingot::detail::cpu::integer {
+
+/// A unit of work is one line.
+struct SoftmaxLines {
+  AroundAxis lines = {};
+
+  struct Packed {
+    SoftmaxTable table;
+    float output_scale = 1;
+    int zero_point = 0;
+    int upper = 0;
+  };
+
+  static constexpr SoftmaxLines of(const Graph& graph, NodeId id) {
+    return {graph.shape(id).around(graph.as<Quantised>(id).as<Softmax>().axis)};
+  }
+
+  constexpr int units() const { return lines.outer * lines.inner; }
+  constexpr std::int64_t cycles() const { return units() * (std::int64_t{5} * lines.extent + 100); }
+  constexpr KernelInfo info() const { return {.name = "integer-softmax", .overwritable = 1}; }
+  constexpr std::size_t packed_size() const { return in_floats(sizeof(Packed)); }
+  constexpr unsigned packed_inputs() const { return inputs_from(1, 5); }
+
+  template <class Arch>
+  [[gnu::cold]] void pack(const Quantised& layer, Constants constants, std::byte* to) const {
+    const QuantisedArguments arguments(layer, constants);
+    new (to) Packed{SoftmaxTable(arguments.scale(0)), arguments.output_scale(), arguments.output_zero_point(),
+                    arguments.upper()};
+  }
+
+  template <class Arch, class P>
+  static void run(P softmax, const std::byte* shared, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
+    const auto& packed = *reinterpret_cast<const Packed*>(shared);
+    const auto [outer, extent, inner] = softmax->lines;
+    const int flip = flip_of(call.inputs[0].info.type);
+    for (int line = begin; line < end; ++line) {
+      const int start = line / inner * extent * inner + line % inner;
+      const std::uint8_t* from = call.inputs[0].as<std::uint8_t>() + start;
+      int largest = 0;
+      for (int i = 0; i < extent; ++i) largest = std::max(largest, from[i * inner] ^ flip);
+      const std::int32_t* exponentials = packed.table.by_distance + largest;
+      std::int64_t total = 0;
+      for (int i = 0; i < extent; ++i) total += SoftmaxTable::share(exponentials[-(from[i * inner] ^ flip)]);
+      const SoftmaxDivision division(total, packed.output_scale);
+      std::uint8_t* to = call.output.as<std::uint8_t>() + start;
+      for (int i = 0; i < extent; ++i) {
+        const int steps = division.steps(exponentials[-(from[i * inner] ^ flip)]);
+        to[i * inner] = static_cast<std::uint8_t>(std::min(steps + packed.zero_point, packed.upper));
+      }
+    }
+  }
+};
+
+}  // namespace ingot::detail::cpu::integer

@@ -1,0 +1,75 @@
+// Folds a tensor along a run of neighbouring axes: the loops under reductions and normalisation.
+#pragma once
+
+#include <optional>
+
+#include "ingot/backends/cpu/math/formulas.hpp"
+#include "ingot/layers/axes.hpp"
+
+namespace ingot::detail::cpu {
+
+/// A shape as [outer, folded, kept, folded again], the last of which is 1 unless the axes have a gap.
+struct FoldedShape {
+  int outer = 1;
+  int length = 1;
+  int kept = 1;
+  int group = 1;
+
+  constexpr int inner() const { return kept * group; }
+};
+
+/// Empty if the axes have more gaps than that.
+constexpr std::optional<FoldedShape> folded_shape(const Shape& shape, const Axes& axes) {
+  int runs[4] = {1, 1, 1, 1};
+  for (int axis = 0, run = 0; axis < shape.rank; ++axis) {
+    if (shape[axis] == 1) continue;
+    if (holds_axis(axes, shape, axis) != (run % 2 == 1) && ++run == 4) return std::nullopt;
+    runs[run] *= shape[axis];
+  }
+  return FoldedShape{runs[0], runs[1], runs[2], runs[3]};
+}
+
+/// Partial results of this many values each keep the rounding error of a long sum small.
+inline constexpr int fold_block = 256;
+
+/// `O` over `term(x)` for `count` vectors `stride` apart, of which the first `lanes` lanes are read.
+template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
+Batch fold_vectors(const float* from, int count, std::ptrdiff_t stride, int lanes, Batch identity, const auto& term) {
+  const auto joined = [](Batch a, Batch b) { return formula<Arch, O>(a, b, 0, 0); };
+  const auto next = [&](int i) { return term(Simd<Arch>::load(from + i * stride, lanes)); };
+  Batch total = identity;
+  for (int i = 0; i < count;) {
+    const int end = count - i > fold_block ? i + fold_block : count;
+    Batch even = identity;
+    Batch odd = identity;
+    for (; i + 2 <= end; i += 2) {
+      even = joined(even, next(i));
+      odd = joined(odd, next(i + 1));
+    }
+    if (i < end) even = joined(even, next(i++));
+    total = joined(total, joined(even, odd));
+  }
+  return total;
+}
+
+/// `O` over `term(x)` for `count` consecutive values.
+template <class Arch, Op O>
+float fold_row(const float* from, int count, float identity, const auto& term) {
+  using S = Simd<Arch>;
+  using Batch = typename S::Batch;
+  const int rest = count % S::lanes;
+  Batch total = fold_vectors<Arch, O>(from, count / S::lanes, S::lanes, S::lanes, Batch(identity), term);
+  if (rest > 0) {
+    const Batch last = term(S::load(from + count - rest, rest));
+    total = formula<Arch, O>(
+        total, xsimd::select(S::lane_numbers() < Batch(static_cast<float>(rest)), last, Batch(identity)), 0, 0);
+  }
+  return S::reduce(total, [](float a, float b) {
+    if constexpr (O == Op::add) return a + b;
+    if constexpr (O == Op::multiply) return a * b;
+    if constexpr (O == Op::maximum) return a > b || std::isnan(a) ? a : b;
+    if constexpr (O == Op::minimum) return a < b || std::isnan(a) ? a : b;
+  });
+}
+
+}  // namespace ingot::detail::cpu

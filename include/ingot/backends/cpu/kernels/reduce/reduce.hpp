@@ -1,0 +1,69 @@
+// Reduction over neighbouring axes.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <limits>
+
+#include "ingot/backend/kernel.hpp"
+#include "ingot/backends/cpu/kernels/reduce/lines.hpp"
+#include "ingot/backends/cpu/runtime/problem.hpp"
+#include "ingot/graph/graph.hpp"
+
+namespace ingot::detail::cpu {
+
+/// A unit of work is one index before the axes, with one vector of those after them.
+struct ReduceLines {
+  FoldedShape shape = {};
+  int lanes = 1;
+  Op op = Op::add;
+  float scale = 1;
+
+  static constexpr bool takes(const Graph& graph, NodeId id) {
+    const auto shape = folded_shape(graph.input_shape(id, 0), graph.as<Reduce>(id).axes);
+    return shape && shape->group == 1;
+  }
+
+  static constexpr ReduceLines of(Machine machine, const Graph& graph, NodeId id) {
+    const auto reduce = graph.as<Reduce>(id);
+    const FoldedShape shape = *folded_shape(graph.input_shape(id, 0), reduce.axes);
+    constexpr Op ops[] = {Op::add, Op::add, Op::maximum, Op::minimum, Op::multiply};  // By `Reduction`.
+    return {shape, machine.lanes, ops[static_cast<int>(reduce.reduction)],
+            reduce.reduction == Reduction::mean ? 1.F / static_cast<float>(shape.length) : 1.F};
+  }
+
+  static constexpr Op op_of(const ReduceLines& reduce) { return reduce.op; }
+
+  constexpr int units() const { return shape.outer * divide_up(shape.kept, lanes); }
+  constexpr std::int64_t cycles() const { return std::int64_t{shape.outer} * shape.length * shape.kept / lanes * 2; }
+  constexpr KernelInfo info() const { return {"reduce"}; }
+
+  template <class Arch, Op O>
+  [[gnu::noinline, gnu::flatten]] static void run_units(const ReduceLines& reduce, const float* in, float* out,
+                                                        int begin, int end) {
+    using S = Simd<Arch>;
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    constexpr float identity = O == Op::add ? 0.F : O == Op::multiply ? 1.F : O == Op::maximum ? -infinity : infinity;
+    const auto [outer, length, kept, group] = reduce.shape;
+    const int vectors = divide_up(kept, S::lanes);
+    for (int unit = begin; unit < end; ++unit) {
+      const int column = unit % vectors * S::lanes;
+      const float* from = in + unit / vectors * length * kept + column;
+      if (kept == 1) {
+        out[unit] = fold_row<Arch, O>(from, length, identity, std::identity()) * reduce.scale;
+      } else {
+        const auto total =
+            fold_vectors<Arch, O>(from, length, kept, kept - column, typename S::Batch(identity), std::identity());
+        S::store(out + unit / vectors * kept + column, total * reduce.scale, kept - column);
+      }
+    }
+  }
+
+  template <class Arch, class P>
+  static void run(P reduce, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+    select_kernel<op_of, std::array{Op::add, Op::maximum, Op::minimum, Op::multiply}>(
+        reduce, []<Op O>() { return &run_units<Arch, O>; })(*reduce, call.inputs[0].as(), call.output.as(), begin, end);
+  }
+};
+
+}  // namespace ingot::detail::cpu

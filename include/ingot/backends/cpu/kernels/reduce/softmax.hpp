@@ -1,0 +1,122 @@
+// Softmax, vectorised along its axis or, where that is not the last, across the following axes.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include "ingot/backend/kernel.hpp"
+#include "ingot/backends/cpu/math/exponential.hpp"
+#include "ingot/graph/graph.hpp"
+
+namespace ingot::detail::cpu {
+
+/// The largest value of a line, and the sum of the exponentials of its values less that.
+struct Exponentials {
+  float shift = 0;
+  float total = 0;
+};
+
+/// Writes those exponentials to `out`, unless that is null.
+template <class Arch>
+[[gnu::noinline, gnu::flatten]] Exponentials exponentiate(const float* in, float* out, int length) {
+  using S = Simd<Arch>;
+  using Batch = typename S::Batch;
+  constexpr int abreast = 4;
+  const int whole = length / S::lanes * S::lanes;
+  const Batch tail =
+      xsimd::select(S::lane_numbers() < Batch(static_cast<float>(length - whole)), S::load(in + whole, length - whole),
+                    Batch(-std::numeric_limits<float>::infinity()));  // Its unused lanes come to zero.
+  Batch largest = tail;
+  for (int i = 0; i < whole; i += S::lanes) largest = S::at_least(S::load(in + i), largest);
+  const float shift = S::reduce(largest, [](float a, float b) { return std::max(a, b); });
+  Batch sum(0.F);
+  const auto take = [&](int at, Batch power, int count) __attribute__((always_inline)) {
+    if (out != nullptr) S::store(out + at, power, count);
+    sum += power;
+  };
+  int i = 0;
+  for (; i + abreast * S::lanes <= whole; i += abreast * S::lanes) {
+    Abreast<Arch, abreast> values;
+    INGOT_UNROLL for (int v = 0; v < abreast; ++v) values[v] = S::load(in + i + v * S::lanes) - shift;
+    const auto powers = quick_exp(values);
+    INGOT_UNROLL for (int v = 0; v < abreast; ++v) take(i + v * S::lanes, powers[v], S::lanes);
+  }
+  for (; i < whole; i += S::lanes) take(i, quick_exp<Arch>(S::load(in + i) - shift), S::lanes);
+  if (whole < length) take(whole, quick_exp<Arch>(tail - shift), length - whole);
+  return {shift, S::reduce(sum, std::plus<>())};
+}
+
+/// A unit of work is one index before the axis, with one vector of those after it.
+struct SoftmaxLines {
+  AroundAxis shape = {};
+  int lanes = 1;
+  bool log = false;
+
+  static constexpr SoftmaxLines of(Machine machine, const Graph& graph, NodeId id) {
+    return {graph.shape(id).around(graph.as<Softmax>(id).axis), machine.lanes, graph.as<Softmax>(id).log};
+  }
+
+  constexpr int units() const { return shape.outer * divide_up(shape.inner, lanes); }
+  constexpr std::int64_t cycles() const {
+    return std::int64_t{units()} * (shape.inner == 1 ? divide_up(shape.extent, lanes) : shape.extent) * 20;
+  }
+  constexpr KernelInfo info() const { return {.name = "softmax", .overwritable = 1}; }
+
+  template <class Arch>
+  [[gnu::noinline, gnu::flatten]] static void along(const float* in, float* out, int length, bool log) {
+    using S = Simd<Arch>;
+    using Batch = typename S::Batch;
+    const auto [shift, total] = exponentiate<Arch>(in, log ? nullptr : out, length);
+    if (log) {
+      const Batch offset(std::log(total));
+      for (int i = 0; i < length; i += S::lanes)
+        S::store(out + i, S::load(in + i, length - i) - shift - offset, length - i);
+      return;
+    }
+    const Batch scale(1 / total);
+    S::for_each_vector(length, [=](int i, int lanes) { S::store(out + i, S::load(out + i, lanes) * scale, lanes); });
+  }
+
+  template <class Arch>
+  [[gnu::noinline, gnu::flatten]] static void across(const float* in, float* out, int length, int stride, int count,
+                                                     bool log) {
+    using S = Simd<Arch>;
+    using Batch = typename S::Batch;
+    const int end = length * stride;
+    Batch largest = S::load(in, count);
+    for (int i = stride; i < end; i += stride) largest = S::at_least(S::load(in + i, count), largest);
+    Batch sum(0.F);
+    for (int i = 0; i < end; i += stride) {
+      const Batch power = quick_exp<Arch>(S::load(in + i, count) - largest);
+      if (!log) S::store(out + i, power, count);
+      sum += power;
+    }
+    if (log) {
+      const Batch offset = xsimd::log1p(sum - 1.F);  // The largest value alone gives 1.
+      for (int i = 0; i < end; i += stride) S::store(out + i, S::load(in + i, count) - largest - offset, count);
+      return;
+    }
+    const Batch scale = S::divide(Batch(1.F), sum);
+    for (int i = 0; i < end; i += stride) S::store(out + i, S::load(out + i, count) * scale, count);
+  }
+
+  template <class Arch, class P>
+  static void run(P softmax, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+    const auto [outer, length, inner] = softmax->shape;
+    const int vectors = divide_up(inner, softmax->lanes);
+    for (int unit = begin; unit < end; ++unit) {
+      const int column = unit % vectors * softmax->lanes;
+      const int start = unit / vectors * length * inner + column;
+      if (inner == 1) {
+        along<Arch>(call.inputs[0].as() + start, call.output.as() + start, length, softmax->log);
+      } else {
+        across<Arch>(call.inputs[0].as() + start, call.output.as() + start, length, inner, inner - column,
+                     softmax->log);
+      }
+    }
+  }
+};
+
+}  // namespace ingot::detail::cpu

@@ -1,0 +1,105 @@
+// A short exponential, and the normal distribution, on several vectors abreast.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <numbers>
+
+#include "ingot/backends/cpu/isa/simd.hpp"
+
+namespace ingot::detail::cpu {
+
+/// Vectors that go through a formula in step. A long chain for one vector after another fills the core's scheduler
+/// with waiting instructions, and runs at a third of the speed.
+template <class Arch, std::size_t N>
+using Abreast = std::array<xsimd::batch<float, Arch>, N>;
+
+/// `function` on the first vector of each argument, then on the second, and so on.
+template <class Arch, std::size_t N>
+[[gnu::always_inline]] inline Abreast<Arch, N> each(auto function, const Abreast<Arch, N>& first, const auto&... rest) {
+  Abreast<Arch, N> result;
+  INGOT_UNROLL for (std::size_t i = 0; i < N; ++i) result[i] = Simd<Arch>::pinned(function(first[i], rest[i]...));
+  return result;
+}
+
+/// The polynomial with these coefficients, the highest first.
+template <class Arch, std::size_t N>
+[[gnu::always_inline]] inline Abreast<Arch, N> polynomial(const Abreast<Arch, N>& x, float highest,
+                                                          std::same_as<float> auto... lower) {
+  using Batch = xsimd::batch<float, Arch>;
+  Abreast<Arch, N> sum;
+  INGOT_UNROLL for (std::size_t i = 0; i < N; ++i) sum[i] = Batch(highest);
+  const float coefficients[] = {lower...};
+  INGOT_UNROLL for (std::size_t i = 0; i < sizeof...(lower); ++i) {
+    const Batch next(coefficients[i]);
+    sum = each([next](Batch so_far, Batch at) { return Simd<Arch>::multiply_add(so_far, at, next); }, sum, x);
+  }
+  return sum;
+}
+
+template <class Arch>
+xsimd::batch<float, Arch> polynomial(xsimd::batch<float, Arch> x, float highest, std::same_as<float> auto... lower) {
+  xsimd::batch<float, Arch> sum(highest);
+  ((sum = Simd<Arch>::multiply_add(sum, x, xsimd::batch<float, Arch>(lower))), ...);
+  return sum;
+}
+
+/// `exp(x)` to 3e-7 relative, in half of xsimd's instructions. It gives 0 below -87.7 and infinity above 88.4, a little
+/// early on both sides, which no activation can tell.
+template <class Arch, std::size_t N>
+[[gnu::always_inline]] inline Abreast<Arch, N> quick_exp(const Abreast<Arch, N>& x) {
+  using S = Simd<Arch>;
+  using Batch = typename S::Batch;
+  // Adding this rounds x / ln 2 to an integer n, and leaves the biased exponent of 2^n in the low bits.
+  constexpr float rounder = 0x1.8p23F + 127;
+  constexpr float ln2_high = 0x1.62ep-1F;  // Short enough for its product with n to be exact.
+  constexpr auto ln2_low = static_cast<float>(std::numbers::ln2 - ln2_high);
+  const auto limited = each([](Batch a) { return S::at_most(S::at_least(a, Batch(-88.F)), Batch(89.F)); }, x);
+  const auto rounded =
+      each([](Batch a) { return S::multiply_add(a, Batch(std::numbers::log2e_v<float>), Batch(rounder)); }, limited);
+  const auto rest = each(
+      [](Batch a, Batch shifted) {
+        const Batch n = shifted - Batch(rounder);
+        return S::multiply_add(n, Batch(-ln2_low), S::multiply_add(n, Batch(-ln2_high), a));
+      },
+      limited, rounded);
+  // A minimax fit of the relative error on [-ln 2 / 2, ln 2 / 2].
+  const auto series = polynomial(rest, 0.00829031453F, 0.0418979294F, 0.166676362F, 0.499991495F, 0.999999707F, 1.F);
+  return each(
+      [](Batch fraction, Batch shifted) {
+        return fraction * std::bit_cast<Batch>(std::bit_cast<xsimd::batch<std::uint32_t, Arch>>(shifted) << 23);
+      },
+      series, rounded);
+}
+
+template <class Arch>
+[[gnu::always_inline]] inline xsimd::batch<float, Arch> quick_exp(xsimd::batch<float, Arch> x) {
+  return quick_exp(Abreast<Arch, 1>{x})[0];
+}
+
+/// The standard normal distribution function to 3e-7, by Abramowitz and Stegun's approximation 7.1.28 of erf. Its tail
+/// is `(1 + q)^-16 / 2` for a polynomial q, and squaring apart from the 1 keeps the digits of a small q.
+template <class Arch, std::size_t N>
+[[gnu::always_inline]] inline Abreast<Arch, N> normal_distribution(const Abreast<Arch, N>& x) {
+  using S = Simd<Arch>;
+  using Batch = typename S::Batch;
+  constexpr float root = std::numbers::sqrt2_v<float>;
+  const auto size = each([](Batch a) { return xsimd::abs(a); }, x);
+  auto q = polynomial(size, 0.0000430638F / 8, 0.0002765672F / 4 / root, 0.0001520143F / 4, 0.0092705272F / 2 / root,
+                      0.0422820123F / 2, 0.0705230784F / root);
+  q = each([](Batch a, Batch b) { return a * b; }, q, size);
+  INGOT_UNROLL for (int i = 0; i < 4; ++i) q = each([](Batch a) { return S::multiply_add(a, a, a + a); }, q);
+  const auto tail = each([](Batch a) { return S::divide(Batch(0.5F), a + Batch(1.F)); }, q);
+  return each([](Batch a, Batch beyond) { return xsimd::select(a < Batch(0.F), beyond, Batch(1.F) - beyond); }, x,
+              tail);
+}
+
+template <class Arch>
+[[gnu::always_inline]] inline xsimd::batch<float, Arch> normal_distribution(xsimd::batch<float, Arch> x) {
+  return normal_distribution(Abreast<Arch, 1>{x})[0];
+}
+
+}  // namespace ingot::detail::cpu

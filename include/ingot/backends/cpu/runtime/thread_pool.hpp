@@ -1,0 +1,127 @@
+// An executor on Eigen's thread pool.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <string>
+#include <thread>
+#include <unsupported/Eigen/CXX11/ThreadPool>
+
+#include "ingot/backend/executor.hpp"
+#include "ingot/tensor/error.hpp"
+
+namespace ingot {
+
+/// Runs tasks on the calling thread and `threads - 1` others.
+///
+/// Layers follow each other within microseconds, and waking a sleeping thread takes tens of them. So a helper that has
+/// been woken spins for the next layer for a short while before it goes back to Eigen's pool to sleep.
+///
+/// Networks may share a pool. One that finds it taken runs that layer on its own thread and does not wait. Each such
+/// thread counts as one of the `threads`, and a helper sleeps in its place.
+class ThreadPool final : public Executor {
+ public:
+  explicit ThreadPool(int threads) : threads_(checked(threads)), lanes_(new Lane[threads]), pool_(threads - 1, false) {}
+  ~ThreadPool() override { closing_ = true; }
+
+  int workers() const override { return threads_; }
+
+  void run(int tasks, Task task, const void* context) override {
+    const int others = callers_.fetch_add(1, std::memory_order_relaxed);
+    const int used = std::min(tasks, threads_ - others);
+    if (used <= 1 || taken_.exchange(true, std::memory_order_acquire)) {
+      for (int i = 0; i < tasks; ++i) task(context, i, 0);
+      callers_.fetch_sub(1, std::memory_order_relaxed);
+      return;
+    }
+    job_ = {task, context, tasks, used};
+    for (int lane = 1; lane < used; ++lane) {
+      lanes_[lane].state.store(State::offered, std::memory_order_release);
+      if (!lanes_[lane].awake.exchange(true)) pool_.Schedule([this, lane] { help(lane); });
+    }
+    work(0, 0);
+    // What a helper has not started yet is done here, so a slow wake-up delays nothing.
+    for (int lane = 1; lane < used; ++lane) try_lane(lane, 0);
+    for (int lane = 1; lane < used; ++lane) {
+      for (int spins = 0; lanes_[lane].state.load(std::memory_order_acquire) != State::done; ++spins) relax(spins);
+    }
+    taken_.store(false, std::memory_order_release);
+    callers_.fetch_sub(1, std::memory_order_relaxed);
+  }
+
+ private:
+  enum class State { done, offered, started };
+
+  /// One thread's share of a job: the tasks whose index leaves this remainder. It has cache lines of its own.
+  struct alignas(128) Lane {
+    std::atomic<State> state = State::done;
+    std::atomic<bool> awake = false;
+  };
+
+  struct Job {
+    Task task = nullptr;
+    const void* context = nullptr;
+    int tasks = 0;
+    int lanes = 1;
+  };
+
+  static constexpr std::chrono::microseconds spin_time{300};
+
+  static int checked(int threads) {
+    if (threads < 1 || threads > 1024)
+      detail::fail("a thread pool needs 1 to 1024 threads, not " + std::to_string(threads));
+    return threads;
+  }
+
+  /// One turn of a spin. Now and then it offers the core to other threads, in case there are more than cores.
+  static void relax(int spins) {
+    if (spins % 1024 == 1023) return std::this_thread::yield();
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#endif
+  }
+
+  void work(int lane, int worker) const {
+    for (int task = lane; task < job_.tasks; task += job_.lanes) job_.task(job_.context, task, worker);
+  }
+
+  bool try_lane(int lane, int worker) {
+    std::atomic<State>& state = lanes_[lane].state;
+    State expected = State::offered;
+    if (state.load(std::memory_order_relaxed) != expected ||
+        !state.compare_exchange_strong(expected, State::started, std::memory_order_acquire)) {
+      return false;
+    }
+    work(lane, worker);
+    state.store(State::done, std::memory_order_release);
+    return true;
+  }
+
+  bool is_displaced(int lane) const { return lane + callers_.load(std::memory_order_relaxed) > threads_; }
+
+  void help(int lane) {
+    auto deadline = std::chrono::steady_clock::now() + spin_time;
+    for (int spins = 0; !closing_; ++spins) {
+      if (try_lane(lane, lane)) {
+        deadline = std::chrono::steady_clock::now() + spin_time;
+        spins = 0;
+      } else if (spins % 64 == 63 && (is_displaced(lane) || std::chrono::steady_clock::now() > deadline)) {
+        break;
+      }
+      relax(spins);
+    }
+    lanes_[lane].awake = false;
+  }
+
+  int threads_;
+  std::unique_ptr<Lane[]> lanes_;
+  Job job_;
+  std::atomic<bool> taken_ = false;
+  alignas(128) std::atomic<int> callers_ = 0;  // The threads that are in `run`.
+  alignas(128) std::atomic<bool> closing_ = false;
+  Eigen::ThreadPool pool_;  // Last, so that its threads end before the rest goes.
+};
+
+}  // namespace ingot

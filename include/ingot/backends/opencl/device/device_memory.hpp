@@ -1,0 +1,137 @@
+// Where an instance's tensors lie on the device: in its arena, or in buffers that the user has bound.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ingot/backends/opencl/device/bound_buffer.hpp"
+#include "ingot/backends/opencl/device/bound_kernel.hpp"
+#include "ingot/backends/opencl/device/loaded_plan.hpp"
+
+namespace ingot::detail::opencl {
+
+class DeviceMemory {
+ public:
+  explicit DeviceMemory(const LoadedPlan& loaded) : loaded_(loaded), plan_(*loaded.plan), graph_(plan_.graph) {
+    arena_ = loaded.target.allocate(loaded.arena_bytes, "activations");
+    scratch_ = loaded.target.allocate(loaded.scratch_floats * sizeof(float), "scratch");
+    constexpr cl_int clear = 0;
+    status_ = loaded.target.allocate(sizeof(clear), "the status", &clear);
+  }
+
+  /// One int, which a kernel sets if its data is invalid.
+  const cl::Buffer& status() const { return status_; }
+
+  Place place(NodeId id) const {
+    if (graph_[id].constant) return {loaded_.nodes[id].constant};
+    const NodeId source = loaded_.source_of(id);
+    const auto moved = moved_.find(source);
+    Place result = moved != moved_.end()
+                       ? moved->second
+                       : Place{arena_, loaded_.nodes[source].apart.value_or(loaded_.planned_offset(source))};
+    result.offset += loaded_.planned_offset(id) - loaded_.planned_offset(source);
+    return result;
+  }
+
+  Places places(NodeId id) const {
+    Places result{place(id), {}, scratch_, status_};
+    for (const NodeId input : loaded_.nodes[id].inputs) result.inputs.push_back(place(input));
+    return result;
+  }
+
+  /// The place in a bound buffer that stands for the host's side of a transfer. Its memory is null if there is none.
+  Place bound_end(NodeId transfer) const {
+    const Location& location = plan_.placements[host_end(transfer)].location;
+    const auto bound = bound_.find({location.storage, location.index});
+    return bound != bound_.end() ? Place{bound->second, location.offset} : Place{};
+  }
+
+  /// A null buffer undoes a binding.
+  void bind(Storage storage, int index, const cl::Buffer& buffer) {
+    if (buffer() == nullptr) {
+      bound_.erase({storage, index});
+    } else {
+      require_bindable(storage, index, buffer);
+      bound_[{storage, index}] = buffer;
+    }
+    // Kernels use a bound buffer in place where they can. The remaining transfers become copies on the device.
+    moved_.clear();
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!loaded_.is_transfer(id)) continue;
+      const Place end = bound_end(id);
+      if (end.memory() == nullptr) continue;
+      const cl::Buffer bound(end.memory(), true);
+      const bool is_upload = host_end(id) != id;
+      const NodeId source = is_upload ? id : loaded_.source_of(graph_.input(id, 0));
+      if (is_aligned(bound, end.offset) && !loaded_.nodes[source].is_part_of_concat &&
+          (is_upload || can_compute_into(bound, source, id))) {
+        moved_.emplace(source, end);
+      }
+    }
+  }
+
+ private:
+  NodeId host_end(NodeId transfer) const {
+    return plan_.memory_of(transfer) == host ? transfer : graph_.input(transfer, 0);
+  }
+
+  /// Whether a node's kernel can write straight into the buffer that a download of it ends in.
+  bool can_compute_into(const cl::Buffer& buffer, NodeId source, NodeId download) const {
+    if (!loaded_.runs(source) || graph_.is<Copy>(source)) return false;
+    if (graph_[source].info.bytes() != graph_[download].info.bytes()) return false;
+    const auto reads_it = [&](const LoadedNode& node) {
+      return std::ranges::any_of(node.inputs, [&](NodeId input) { return loaded_.source_of(input) == source; });
+    };
+    return !has_flag(buffer, CL_MEM_WRITE_ONLY) || std::ranges::none_of(loaded_.nodes, reads_it);
+  }
+
+  void require_bindable(Storage storage, int index, const cl::Buffer& buffer) const {
+    const bool is_input = storage == Storage::input;
+    const std::string port = (is_input ? "input " : "output ") + std::to_string(index);
+    const List<Port>& ports = is_input ? graph_.inputs : graph_.outputs;
+    if (index < 0 || index >= ports.size())
+      fail("there is no " + port + "; the graph has " + std::to_string(ports.size()));
+    const TensorInfo& info = graph_[ports[index].node].info;
+    if (const std::size_t bytes = buffer.getInfo<CL_MEM_SIZE>(); bytes < info.bytes()) {
+      fail(port + " is " + to_name(info).str() + " and needs " + std::to_string(info.bytes()) +
+           " bytes, but the buffer has " + std::to_string(bytes));
+    }
+    if (buffer.getInfo<CL_MEM_CONTEXT>()() != loaded_.target.context()) {
+      fail("the buffer for " + port + " belongs to another OpenCL context");
+    }
+    if (has_flag(buffer, is_input ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)) {
+      fail("the buffer for " + port + (is_input ? " is write-only" : " is read-only"));
+    }
+    for (const auto& [other, taken] : bound_) {
+      if (other != std::pair(storage, index) && (!is_input || other.first != storage) && overlap(taken, buffer)) {
+        fail("the buffer for " + port + " overlaps one that is already bound, and an output needs its own memory");
+      }
+    }
+    const auto lies_in_port = [&](NodeId id) {
+      return plan_.placements[id].location.storage == storage && plan_.placements[id].location.index == index;
+    };
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!plan_.placements[id].runs) continue;
+      const bool reads = std::ranges::any_of(graph_.inputs_of(id), lies_in_port);
+      if (loaded_.is_transfer(id) ? reads && !is_input : reads || lies_in_port(id)) {
+        fail(port + " cannot be a device buffer, as the step " + plan_.operations(id).str() + " on " +
+             plan_.backends[graph_[id].backend].name + " needs it on the host");
+      }
+    }
+  }
+
+  const LoadedPlan& loaded_;
+  const Plan& plan_;
+  const Graph& graph_;
+  cl::Buffer arena_;
+  cl::Buffer scratch_;
+  cl::Buffer status_;
+  std::map<std::pair<Storage, int>, cl::Buffer> bound_;  // By input or output.
+  std::map<NodeId, Place> moved_;                        // The nodes that lie in a bound buffer.
+};
+
+}  // namespace ingot::detail::opencl

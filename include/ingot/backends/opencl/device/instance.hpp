@@ -1,0 +1,204 @@
+// One network's queue, arena and kernels on an OpenCL device.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ingot/backend/device.hpp"
+#include "ingot/backends/opencl/device/device_memory.hpp"
+#include "ingot/backends/opencl/device/open.hpp"
+
+namespace ingot::opencl {
+
+/// One kernel launch of a run.
+struct LaunchInfo {
+  NodeId node = 0;
+  std::string kernel;
+  std::optional<Choice> choice;  ///< Nothing for a layer that has no configuration.
+};
+
+}  // namespace ingot::opencl
+
+namespace ingot::detail::opencl {
+
+/// What `network.device<OpenCl<>>()` gives.
+class Instance final : public DeviceInstance {
+ public:
+  explicit Instance(const LoadedPlan& loaded)
+      : loaded_(loaded),
+        graph_(loaded.plan->graph),
+        queue_(loaded.queue() != nullptr ? loaded.queue : loaded.target.make_queue(false)),
+        memory_(loaded),
+        steps_(graph_.size()) {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!loaded.runs(id)) continue;
+      last_ = id;
+      for (const LoadedLaunch& launch : loaded.nodes[id].launches)
+        steps_[id].kernels.emplace_back(launch, memory_.places(id));
+    }
+  }
+
+  /// Queued transfers still refer to the network's host memory.
+  ~Instance() override {
+    for (const auto& [buffer, address] : pinned_)
+      clEnqueueUnmapMemObject(queue_(), buffer(), address, 0, nullptr, nullptr);
+    clFinish(queue_());
+  }
+
+  const cl::Device& device() const { return loaded_.target.device; }
+  const cl::Context& context() const { return loaded_.target.context; }
+  const cl::CommandQueue& queue() const { return queue_; }
+  const BuildStatistics& build_statistics() const { return loaded_.target.programs.statistics(); }
+
+  /// Waits for what was queued, and from then on uses this in-order queue.
+  void set_queue(const cl::CommandQueue& queue) {
+    require_suitable_queue(queue, context(), device());
+    wait();
+    queue_ = queue;
+  }
+
+  /// Makes runs read an input from a device buffer, which they never write. A null buffer goes back to the host.
+  void bind_input(int index, const cl::Buffer& buffer) { bind(Storage::input, index, buffer); }
+  void bind_input(std::string_view name, const cl::Buffer& buffer) { bind_input(find(graph_.inputs, name), buffer); }
+  /// Makes runs leave an output in a device buffer, and not copy it to the host. A null buffer undoes that.
+  void bind_output(int index, const cl::Buffer& buffer) { bind(Storage::output, index, buffer); }
+  void bind_output(std::string_view name, const cl::Buffer& buffer) { bind_output(find(graph_.outputs, name), buffer); }
+
+  /// The kernels of one run, in order.
+  std::vector<ingot::opencl::LaunchInfo> launches() const {
+    std::vector<ingot::opencl::LaunchInfo> all;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      for (const LoadedLaunch& loaded : loaded_.nodes[id].launches)
+        all.push_back({id, loaded.launch.kernel, loaded_.nodes[id].choice});
+    }
+    return all;
+  }
+
+  void upload(NodeId copy, const void* source) override {
+    const Place to = memory_.place(copy);
+    if (const Place from = memory_.bound_end(copy); from.memory() != nullptr) {
+      copy_on_device(copy, from, to);
+    } else {
+      check(clEnqueueWriteBuffer(queue_(), to.memory(), CL_FALSE, to.offset, graph_[copy].info.bytes(), source, 0,
+                                 nullptr, raw_event(copy)),
+            "copy a tensor to the device");
+    }
+    close_step(copy);
+  }
+
+  void download(NodeId copy, void* destination) override {
+    const Place from = memory_.place(graph_.input(copy, 0));
+    if (const Place to = memory_.bound_end(copy); to.memory() != nullptr) {
+      copy_on_device(copy, from, to);
+    } else {
+      check(clEnqueueReadBuffer(queue_(), from.memory(), CL_FALSE, from.offset, graph_[copy].info.bytes(), destination,
+                                0, nullptr, raw_event(copy)),
+            "copy a tensor from the device");
+    }
+    close_step(copy);
+  }
+
+  void launch(NodeId id) override {
+    for (const BoundKernel& kernel : steps_[id].kernels) kernel.enqueue(queue_, event(id));
+    has_unread_status_ = has_unread_status_ || loaded_.nodes[id].sets_status;
+    close_step(id);
+  }
+
+  void wait() override { check(queue_.finish(), "finish a run"); }
+
+  Status take_status() override {
+    if (!std::exchange(has_unread_status_, false)) return Status::ok;
+    cl_int status = 0;
+    check(queue_.enqueueReadBuffer(memory_.status(), CL_TRUE, 0, sizeof(status), &status), "read a run's status");
+    if (status == 0) return Status::ok;
+    status = 0;
+    check(queue_.enqueueWriteBuffer(memory_.status(), CL_TRUE, 0, sizeof(status), &status), "clear a run's status");
+    return Status::invalid_data;
+  }
+
+  /// A discrete GPU copies several times faster from memory that its driver has pinned.
+  void* transfer_memory(std::size_t bytes) override {
+    if (bytes == 0 || loaded_.target.shares_host_memory) return nullptr;
+    if (bytes > device().getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()) return nullptr;
+    const auto buffer = create<cl::Buffer>("allocate pinned host memory", context(),
+                                           cl_mem_flags{CL_MEM_ALLOC_HOST_PTR}, bytes, nullptr);
+    cl_int status = CL_SUCCESS;
+    void* address =
+        queue_.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, nullptr, nullptr, &status);
+    check(status, "map pinned host memory");
+    pinned_.emplace_back(buffer, address);
+    return std::memset(address, 0, bytes);
+  }
+
+  /// Profiling takes a queue of its own, since the usual one may have been made without it.
+  void set_profiling(bool enabled) override {
+    if (enabled == profiling()) return;
+    wait();
+    if (enabled) {
+      resting_queue_ = std::exchange(queue_, loaded_.target.make_queue(true));
+    } else {
+      queue_ = std::exchange(resting_queue_, {});
+    }
+  }
+
+  double seconds(NodeId id) override {
+    double total = 0;
+    for (const cl::Event& done : std::exchange(steps_[id].events, {})) total += seconds_between(done, done);
+    return total;
+  }
+
+ private:
+  struct Step {
+    std::vector<BoundKernel> kernels;
+    std::vector<cl::Event> events;
+  };
+
+  bool profiling() const { return resting_queue_() != nullptr; }
+  cl::Event* event(NodeId id) { return profiling() ? &steps_[id].events.emplace_back() : nullptr; }
+  cl_event* raw_event(NodeId id) { return profiling() ? &(*event(id))() : nullptr; }
+
+  /// A driver may hold commands back until it is flushed, and the user may not wait for a long while.
+  void close_step(NodeId id) {
+    if (id == last_) check(queue_.flush(), "start a run");
+  }
+
+  void copy_on_device(NodeId copy, const Place& from, const Place& to) {
+    if (from.memory() == to.memory() && from.offset == to.offset) return;
+    check(clEnqueueCopyBuffer(queue_(), from.memory(), to.memory(), from.offset, to.offset, graph_[copy].info.bytes(),
+                              0, nullptr, raw_event(copy)),
+          "copy a tensor on the device");
+  }
+
+  int find(const List<Port>& ports, std::string_view name) const {
+    const int index = graph_.find(ports, name);
+    if (index < 0) {
+      fail(std::string("there is no ") + (&ports == &graph_.inputs ? "input" : "output") + " named '" +
+           std::string(name) + "'");
+    }
+    return index;
+  }
+
+  void bind(Storage storage, int index, const cl::Buffer& buffer) {
+    memory_.bind(storage, index, buffer);
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      for (BoundKernel& kernel : steps_[id].kernels) kernel.set_arguments(memory_.places(id));
+    }
+  }
+
+  const LoadedPlan& loaded_;
+  const Graph& graph_;
+  cl::CommandQueue queue_;
+  cl::CommandQueue resting_queue_;  // The usual queue, while `queue_` is the profiling one.
+  DeviceMemory memory_;
+  std::vector<Step> steps_;  // By node.
+  std::vector<std::pair<cl::Buffer, void*>> pinned_;
+  NodeId last_ = -1;
+  bool has_unread_status_ = false;
+};
+
+}  // namespace ingot::detail::opencl

@@ -1,0 +1,34 @@
+// The launch of a node that is nothing but an elementwise chain.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ingot/backends/opencl/kernels/elementwise.hpp"
+#include "ingot/backends/opencl/lowering/specialisation.hpp"
+
+namespace ingot::detail::opencl {
+
+/// The longest row along which each operand is dense or repeats, so that odd extents can still be vectorised.
+inline int longest_row(const Chain& chain) {
+  const Shape& output = chain.output;
+  for (int axis = 0; axis < output.rank; ++axis) {
+    const std::int64_t columns = output.size(axis, output.rank);
+    const auto is_simple = [&](const ChainStep& step) {
+      const std::int64_t own = step.shape.with_rank(output.rank).size(axis, output.rank);
+      return own == 1 || own == columns;
+    };
+    if (std::ranges::all_of(chain.steps, is_simple)) return static_cast<int>(columns);
+  }
+  return 1;
+}
+
+inline Recipe elementwise_recipe(const Chain& chain, const Limits& limits) {
+  const int columns = longest_row(chain);
+  const int lanes = lanes_dividing(columns);
+  Specialisation kernel(plain_group_size(limits), lanes, columns, {chain.result});
+  kernel.define("ROWS", chain.output.size() / columns).define("COLUMNS", columns).epilogue(chain, columns);
+  return {{kernel.launch("elementwise", {elementwise_source}, chain.output.size() / lanes)}};
+}
+
+}  // namespace ingot::detail::opencl

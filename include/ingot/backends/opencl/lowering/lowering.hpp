@@ -1,0 +1,182 @@
+// Reads a node of the graph as a tunable problem, an elementwise chain, or a recipe.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ingot/backend/kernel.hpp"
+#include "ingot/backends/opencl/lowering/elementwise.hpp"
+#include "ingot/backends/opencl/lowering/product.hpp"
+#include "ingot/backends/opencl/lowering/quantised.hpp"
+#include "ingot/backends/opencl/lowering/support.hpp"
+
+namespace ingot::detail::opencl {
+
+/// Nothing for a layer with no tunable kernel. The zero points of an 8-bit one are left at 0.
+constexpr std::optional<Problem> problem_of(const Graph& graph, NodeId id, Precision precision = Precision::f32) {
+  if (!computes<Conv2d>(graph, id) && !computes<Dense>(graph, id) && !computes<MatMul>(graph, id)) return std::nullopt;
+  const Shape& left = graph.input_shape(id, 0);
+  const Shape& right = graph.input_shape(id, 1);
+  const bool constant = graph[graph.input(id, 1)].constant;
+  Problem problem;
+  if (computes<Conv2d>(graph, id)) {
+    const auto conv = layer_of<Conv2d>(graph, id);
+    const Window window = conv.window(left);
+    problem = convolution_problem(left[0], window.rows, window.columns, left[3], conv.filters, conv.groups, constant);
+  } else if (computes<Dense>(graph, id)) {
+    problem = matmul_problem(left.rank < 2 ? left.with_rank(2) : left, right, false, true, constant);
+  } else {
+    const auto matmul = layer_of<MatMul>(graph, id);
+    problem = matmul_problem(left, right, matmul.transpose_a, matmul.transpose_b, constant);
+  }
+  problem.type = precision == Precision::f16 ? ElementType::f16 : ElementType::f32;
+  if (graph.is<Quantised>(id)) problem.type = ElementType::i8;
+  return problem;
+}
+
+/// A node with the values of its constant inputs, and its tensors as a kernel's arguments.
+struct LoweredNode {
+  NodeId id = 0;
+  std::vector<TensorData> constants;
+  Argument result;
+  std::vector<Argument> inputs;
+};
+
+/// The steps of an 8-bit elementwise node, whose operand `side` is the chain's value.
+inline void append_integer_steps(Chain& chain, const Graph& graph, const LoweredNode& node, int side) {
+  chain.result = node.result;
+  if (is_lookup(graph, node.id)) {
+    append_lookup(chain, node.constants[0]);
+    return;
+  }
+  const auto layer = graph.as<Quantised>(node.id);
+  const QuantisedArguments arguments(layer, node.constants);
+  if (layer.is<Requantise>()) {
+    append_mean(chain, layer, arguments, 1, 1);
+  } else {
+    append_binary(chain, layer, arguments, side, node.inputs[1 - side], graph.input_shape(node.id, 1 - side));
+  }
+}
+
+/// What follows the sums of an 8-bit product.
+inline void append_product_steps(Chain& chain, const Quantised& layer, const LoweredNode& node) {
+  const int columns = chain.output[-1];
+  if (layer.has_bias()) {
+    chain.steps.push_back({"a + b", node.inputs[2], {columns}});
+  }
+  if (node.result.type == ElementType::i32) return;
+  const QuantisedArguments arguments(layer, node.constants);
+  std::vector<Rescaling> factors(columns);
+  for (int column = 0; column < columns; ++column) factors[column] = arguments.product(column);
+  append_rescaling(chain, factors, layer.rounding, arguments);
+}
+
+inline Chain integer_chain_of(const Graph& graph, const LoweredNode& node) {
+  Chain chain{graph.shape(node.id), {}, node.result, node.inputs, true, fixed_point_source};
+  if (is_integer_step(graph, node.id)) {
+    const int side = is_lookup(graph, node.id) ? 1 : 0;
+    chain.steps.push_back({"b", node.inputs[side], graph.input_shape(node.id, side)});
+    append_integer_steps(chain, graph, node, side);
+  } else if (const auto layer = graph.as<Quantised>(node.id); layer.is_product()) {
+    append_product_steps(chain, layer, node);
+  }
+  return chain;
+}
+
+/// The elementwise part of the head, such as its bias, and then the node's epilogue.
+inline Chain chain_of(const Graph& graph, const LoweredNode& node) {
+  const NodeId id = node.id;
+  if (graph.is<Quantised>(id) || is_lookup(graph, id)) return integer_chain_of(graph, node);
+  Chain chain{graph.shape(id), {}, node.result, node.inputs};
+  const auto apply = [&](const std::string& expression, int input, bool reversed = false) {
+    chain.steps.push_back({expression});
+    if (input >= 0) chain.steps.back() = {expression, node.inputs[input], graph.input_shape(id, input), reversed};
+  };
+  if ((graph.is<Conv2d>(id) && graph.as<Conv2d>(id).bias) || (graph.is<Dense>(id) && graph.as<Dense>(id).bias)) {
+    apply("a + b", 2);
+  } else if (graph.is<Elementwise>(id)) {
+    apply("b", 0);
+    apply(formula(graph.as<Elementwise>(id)), is_binary(graph.as<Elementwise>(id).op) ? 1 : -1);
+  } else if (graph.is<Broadcast>(id)) {
+    apply("b", 0);
+  } else if (graph.is<Cast>(id)) {
+    apply(formula(graph.as<Cast>(id)), 0);
+  } else if (graph.is<Compare>(id)) {
+    apply("b", 0);
+    apply(formula(graph.as<Compare>(id)), 1);
+  } else if (graph.is<Select>(id)) {
+    apply("kept = b", 0);
+    apply("b", 1);
+    apply("kept != 0.0f ? a : b", 2);
+  } else if (graph.is<Quantise>(id)) {
+    apply("b", 0);
+    append_quantise(chain, graph.as<Quantise>(id), graph.input_shape(id, 1), graph.input_shape(id, 2));
+  } else if (graph.is<Dequantise>(id)) {
+    apply("b", 0);
+    apply("a - b", 2);
+    apply("UNFUSED_PRODUCT(a, b)", 1);
+  } else if (graph.is<BatchNorm>(id)) {
+    const auto norm = graph.as<BatchNorm>(id);
+    Shape along_axis = Shape::filled(chain.output.rank, 1);
+    along_axis[norm.axis] = chain.output[norm.axis];
+    apply("b", 0);
+    chain.steps.push_back({"a - b", node.inputs[3], along_axis});
+    chain.steps.push_back({"a * rsqrt(b + " + float_literal(norm.epsilon) + ")", node.inputs[4], along_axis});
+    chain.steps.push_back({"a * b", node.inputs[1], along_axis});
+    chain.steps.push_back({"a + b", node.inputs[2], along_axis});
+  }
+  for (const EpilogueStep& step : graph.epilogue(id)) apply(formula(step.operation), step.operand, step.reversed);
+  return chain;
+}
+
+/// Nothing for a layer with no tunable kernel.
+inline std::optional<Product> product_of(const Graph& graph, const LoweredNode& node, Precision precision) {
+  const std::optional<Problem> problem = problem_of(graph, node.id, precision);
+  if (!problem) return std::nullopt;
+  Product product{*problem, chain_of(graph, node), node.constants[1]};
+  if (!graph.is<Quantised>(node.id)) return product;
+  const QuantisedArguments arguments(graph.as<Quantised>(node.id), node.constants);
+  product.problem.left_zero = arguments.zero_point(0);
+  product.problem.right_zero = arguments.zero_point(1);
+  if (!product.right) return product;
+  std::vector<float> steps(product.right.info().size());
+  const std::size_t run = problem->transpose_right ? problem->depth : 1;
+  const std::size_t channels = product.chain.output[-1];
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    steps[i] =
+        static_cast<float>(byte_at(product.right, i) - arguments.zero_point(1, static_cast<int>(i / run % channels)));
+  }
+  product.problem.wide_weights = std::ranges::any_of(steps, [](float step) { return step < -128 || step > 127; });
+  product.right = {product.right.shape(), steps};
+  return product;
+}
+
+/// The recipe of a node that has no `problem_of`.
+inline Recipe untuned_recipe(const Graph& graph, const LoweredNode& node, const Limits& limits) {
+  const NodeId id = node.id;
+  const Chain chain = chain_of(graph, node);
+  const Shape& input = graph.input_shape(id, 0);
+  if (is_integer_step(graph, id)) return elementwise_recipe(chain, limits);
+  if (graph.is<Quantised>(id)) {
+    const auto layer = graph.as<Quantised>(id);
+    return quantised_recipe({layer, QuantisedArguments(layer, node.constants), input, chain, limits});
+  }
+  if (graph.is<Gather>(id)) return gather_recipe(graph.as<Gather>(id), input, graph.input_shape(id, 1), chain, limits);
+  if (graph.is<Concat>(id))
+    return concat_recipe(graph.as<Concat>(id), graph.infos_of(graph.inputs_of(id)), chain, limits);
+  const auto recipe = [&](const auto& layer) {
+    if constexpr (requires { recipe_of(layer, input, chain, limits); }) {
+      return recipe_of(layer, input, chain, limits);
+    } else {
+      return elementwise_recipe(chain, limits);
+    }
+  };
+  return std::visit(recipe, graph[id].layer);
+}
+
+}  // namespace ingot::detail::opencl

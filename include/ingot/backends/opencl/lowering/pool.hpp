@@ -1,0 +1,50 @@
+// The launch of a pooling layer.
+#pragma once
+
+#include <cstdint>
+
+#include "ingot/backends/opencl/kernels/pool.hpp"
+#include "ingot/backends/opencl/lowering/lines.hpp"
+#include "ingot/backends/opencl/lowering/specialisation.hpp"
+#include "ingot/layers/pool2d.hpp"
+
+namespace ingot::detail::opencl {
+
+class PoolKernel {
+ public:
+  PoolKernel(const Pool2d& pool, const Shape& image, const Chain& chain, const Limits& limits) {
+    const auto [y, x] = pool.window(image);
+    const int lanes = lanes_dividing(image[3]);
+    const std::int64_t windows = chain.output.size() / lanes;
+    const int taps = y.kernel * x.kernel;
+    const int items = reducing_group_size(taps, limits);
+    const int slices = taps < 25 ? 1 : slices_for(windows, taps, items, limits);
+    work_items_ = windows * slices;
+    kernel = Specialisation(items, lanes, image[3], {chain.result, chain.input(0)});
+    kernel.window(y, x).define("IMAGES", image[0]).define("CHANNELS", image[3]).define("SLICES", slices);
+    kernel.define("AVERAGE", pool.pooling == Pooling::average).define("COUNT_PADDING", pool.count_padding);
+    kernel.define("PADDED_HEIGHT", y.before + y.input + y.after).define("PADDED_WIDTH", x.before + x.input + x.after);
+    kernel.epilogue(chain, image[3]);
+  }
+
+  Recipe recipe() const { return {{kernel.launch("pool", {pool_source}, work_items_)}}; }
+
+  Specialisation kernel{1, 1, 1, {}};
+
+ private:
+  std::int64_t work_items_ = 0;
+};
+
+inline Recipe recipe_of(const Pool2d& pool, const Shape& image, const Chain& chain, const Limits& limits) {
+  const auto is_whole = [](const WindowAxis& axis) {
+    return axis.kernel == axis.input && axis.output == 1 && axis.dilation == 1 && axis.before == 0;
+  };
+  const auto [y, x] = pool.window(image);
+  if (is_whole(y) && is_whole(x) && is_long_line(image.size(1, 3), false)) {
+    const Reduction how = pool.pooling == Pooling::average ? Reduction::mean : Reduction::max;
+    return recipe_of(Reduce{how, {1, 2}, true}, image, chain, limits);
+  }
+  return PoolKernel(pool, image, chain, limits).recipe();
+}
+
+}  // namespace ingot::detail::opencl

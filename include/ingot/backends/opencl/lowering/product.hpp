@@ -1,0 +1,269 @@
+// The launches of a convolution, depthwise convolution or matmul, under a given configuration.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ingot/backends/opencl/kernels/depthwise.hpp"
+#include "ingot/backends/opencl/kernels/direct_product.hpp"
+#include "ingot/backends/opencl/kernels/dot_depthwise.hpp"
+#include "ingot/backends/opencl/kernels/dot_product.hpp"
+#include "ingot/backends/opencl/kernels/elementwise.hpp"
+#include "ingot/backends/opencl/kernels/local_copy.hpp"
+#include "ingot/backends/opencl/kernels/patch.hpp"
+#include "ingot/backends/opencl/kernels/product_operands.hpp"
+#include "ingot/backends/opencl/kernels/tensor_instructions.hpp"
+#include "ingot/backends/opencl/kernels/tensor_product.hpp"
+#include "ingot/backends/opencl/kernels/tiled_product.hpp"
+#include "ingot/backends/opencl/kernels/winograd.hpp"
+#include "ingot/backends/opencl/lowering/lifting.hpp"
+#include "ingot/backends/opencl/lowering/packing.hpp"
+#include "ingot/backends/opencl/lowering/specialisation.hpp"
+#include "ingot/backends/opencl/tuning/legality.hpp"
+
+namespace ingot::detail::opencl {
+
+/// A tunable layer. Its chain's inputs 0 and 1 are the left and right operands.
+struct Product {
+  Problem problem;
+  Chain chain;
+  TensorData right = {};  // The latter's values in f32, if they are constant; 8-bit ones less their zero points.
+};
+
+inline ElementType vector_type(const Chain& chain) { return chain.integer ? ElementType::i32 : ElementType::f32; }
+
+/// The length of a row of the output tensor.
+constexpr int output_columns(const Problem& problem) {
+  return problem.operation == Operation::convolution ? problem.batches() * problem.columns : problem.columns;
+}
+
+inline void define_operands(Specialisation& kernel, const Problem& problem, const Configuration& c) {
+  const bool grouped = problem.operation == Operation::convolution;
+  const int row_stride = grouped ? problem.batches() * problem.channels() : problem.depth;
+  kernel.define("BATCHES", problem.batches()).define("GROUPED", grouped);
+  kernel.define("ROWS", problem.rows).define("COLUMNS", problem.columns).define("DEPTH", problem.depth);
+  kernel.define("CHANNELS", problem.channels()).define("BATCH_EXTENTS", axis_list(problem.batch, 1));
+  kernel.define("LEFT_BATCH_STRIDES", axis_list(problem.left_batch_strides, 0));
+  kernel.define("LEFT_TRANSPOSED", problem.transpose_left);
+  kernel.define("LEFT_ROW_STRIDE", problem.transpose_left ? 1 : row_stride);
+  kernel.define("LEFT_DEPTH_STRIDE", problem.transpose_left ? problem.rows : 1);
+  kernel.define("LEFT_LANES", left_lanes(problem));
+  kernel.define("RIGHT_BATCH_STRIDES", axis_list(problem.right_batch_strides, 0));
+  kernel.define("RIGHT_TRANSPOSED", problem.transpose_right && !problem.constant_right);
+  kernel.define("RIGHT_LANES", right_lanes(problem));
+  kernel.define("PACKED", problem.constant_right || c.tensor_cores);
+  kernel.define("PACKED_DEPTH", packed_depth(problem, c) / (c.dot_product ? 4 : 1));
+  kernel.define("INPUT_ZERO", problem.left_zero).define("SECOND_ZERO", problem.right_zero);
+  kernel.define("ROW_TILES", row_tiles(problem, c)).define("PATCHED", problem.patched);
+  kernel.define("WINDOWED", problem.windowed());
+  if (problem.windowed()) {
+    kernel.window(problem.y, problem.x).define("PADDED", problem.y.reads_padding() || problem.x.reads_padding());
+  }
+}
+
+/// Few as they are, these weights are stored in the type of the kernel's vectors.
+inline Argument depthwise_filter(const Product& product) {
+  const std::vector<float> packed = pack_depthwise(product.problem, product.right.values().data());
+  return Argument::constant(encode(packed, vector_type(product.chain)));
+}
+
+/// Adds the depthwise convolution that follows in the same kernel.
+inline void define_patch(Specialisation& kernel, const Problem& problem, const OutputBlock& block, const Product& later,
+                         bool is_kept) {
+  const auto define_axis = [&](const std::string& name, const WindowAxis& axis, int outputs) {
+    kernel.define("SOURCE" + name, axis.input).define("TARGET" + name, axis.output).define("TAPS" + name, axis.kernel);
+    kernel.define("STEP" + name, axis.stride).define("SPREAD" + name, axis.dilation).define("EDGE" + name, axis.before);
+    kernel.define("BLOCK" + name, outputs).define("PATCH" + name, patch_extent(axis, outputs));
+  };
+  define_axis("_Y", problem.later_y, block.height);
+  define_axis("_X", problem.later_x, block.width);
+  kernel.define("LATER_ZERO", problem.later_zero);
+  kernel.constant("filter", depthwise_filter(later)).epilogue(later.chain, problem.columns, 1, is_kept);
+}
+
+/// The arguments are the output, the left and right operands, and the lifts if there are any.
+inline Launch product_launch(const Problem& problem, const Configuration& c, const Limits& limits, const Chain& chain,
+                             const std::vector<Argument>& arguments, const Product* later = nullptr) {
+  const ElementType left = arguments[1].type;
+  const bool is_pooled = arguments[2].kind == Argument::Kind::constant;
+  Specialisation kernel(c.work_group_size(), product_lanes(problem, c), problem.columns,
+                        {arguments.begin(), arguments.begin() + (is_pooled ? 2 : 3)});
+  if (is_pooled) kernel.constant("right", arguments[2]);
+  if (arguments.size() > 3) kernel.constant("lifts", arguments[3]);
+  kernel.define("RIGHT_IS_CONSTANT", is_pooled);
+  define_operands(kernel, problem, c);
+  kernel.define("M0", c.m0).define("N0", c.n0).define("K0", c.k0);
+  kernel.define("GROUP_M", c.group_m).define("GROUP_N", c.group_n);
+  kernel.define("LIFTED", arguments.size() > 3).define("LEFT_UNSIGNED", left == ElementType::u8);
+  kernel.epilogue(chain, output_columns(problem), 0, later != nullptr);
+  const std::int64_t work_items = groups_of(problem, c) * c.work_group_size();
+  if (c.stages == 0) {
+    kernel.define("IMAGE_WIDTH", c.weight_image ? weight_image_width : 0).define("DOT_PRODUCT", c.dot_product);
+    kernel.define("DOT_INSTRUCTION", static_cast<int>(limits.dot_instruction));
+    return kernel.launch("direct_product",
+                         {product_operands_source, c.dot_product ? dot_product_source : "", direct_product_source},
+                         work_items);
+  }
+  kernel.define("GROUP_K", c.group_k).define("STAGES", c.stages).define("SPLITS", c.splits);
+  kernel.define("STEPS", steps_of(problem, c)).define("LOCAL_FLOATS", local_floats(problem, c));
+  if (later != nullptr) define_patch(kernel, problem, block_of(problem, c.tile_rows()), *later, false);
+  kernel.define("PATCH_OFFSET", local_sums(problem, c));
+  const std::string patch = later != nullptr ? std::string(patch_geometry_source).append(patch_source) : "";
+  if (!c.tensor_cores) {
+    const bool converts = left != ElementType::f32 || arguments[2].type != ElementType::f32;
+    kernel.define("ASYNC_COPY", c.async_copy && limits.async_copy && !converts);
+    return kernel.launch("tiled_product", {patch, product_operands_source, local_copy_source, tiled_product_source},
+                         work_items);
+  }
+  kernel.define("ASYNC_COPY", limits.async_copy).define("UNIT_BYTES", unit_bytes(problem, left));
+  kernel.define("BY_ROWS", unit_bytes(problem, left) == 0 && is_gathered_by_rows(problem));
+  kernel.define("ROW_CHUNKS", c.tile_depth() * static_cast<int>(size_of(problem.type)) / 16);
+  return kernel.launch(
+      "tensor_product",
+      {patch, product_operands_source, local_copy_source, tensor_instructions_source, tensor_product_source},
+      work_items);
+}
+
+/// Packs a computed right operand for the tensor kernel.
+inline Launch pack_fragments_launch(const Problem& problem, const Configuration& c, const Limits& limits,
+                                    const Argument& to, const Argument& from) {
+  Specialisation kernel(plain_group_size(limits), 1, 1, {to, from});
+  kernel.define("MATRICES", problem.right_matrices()).define("DEPTH", problem.depth).define("COLUMNS", problem.columns);
+  kernel.define("DEPTH_STRIDE", problem.transpose_right ? 1 : problem.columns);
+  kernel.define("COLUMN_STRIDE", problem.transpose_right ? problem.depth : 1).define("TILE_N", c.tile_columns());
+  kernel.define("PACKED_DEPTH", packed_depth(problem, c)).define("WIDTH", product_lanes(problem, c));
+  return kernel.launch("pack_fragments", {pack_fragments_source}, packed_floats(problem, c) / 2);
+}
+
+inline Launch add_splits_launch(const Problem& problem, int splits, const Limits& limits, const Chain& chain) {
+  const int columns = output_columns(problem);
+  const int lanes = lanes_dividing(columns);
+  return Specialisation(plain_group_size(limits), lanes, columns, {chain.result, Argument::scratch(vector_type(chain))})
+      .define("SPLITS", splits)
+      .define("ROWS", problem.output_size() / columns)
+      .define("COLUMNS", columns)
+      .epilogue(chain, columns)
+      .launch("add_splits", {add_splits_source}, problem.output_size() / lanes);
+}
+
+inline Argument packed_weights(const Problem& problem, const Configuration& c, const float* right, ElementType type) {
+  Argument weights = Argument::constant(encode(pack_panels(problem, c, right), type));
+  if (c.weight_image) weights.kind = Argument::Kind::image;
+  if (c.dot_product) weights.type = ElementType::i32;
+  return weights;
+}
+
+/// All between the two transforms is f32, as halves would lose too much there.
+inline Recipe winograd_recipe(const Product& product, const Configuration& c, const Limits& limits) {
+  const Problem& problem = product.problem;
+  const Chain& chain = product.chain;
+  const Problem products = winograd_products(problem);
+  const std::int64_t tiles = products.rows;
+  const Argument patches = Argument::scratch();
+  const Argument sums = Argument::scratch(ElementType::f32, round_up(36 * tiles * products.depth, 32));
+  const auto transform = [&](std::string name, std::string_view source, int channels, const Argument& to,
+                             const Argument& from, const Chain& steps) {
+    const int lanes = lanes_dividing(channels, c.stages > 0 ? 1 : c.n0);  // A GPU has no registers for 36 vectors.
+    return Specialisation(plain_group_size(limits), lanes, channels, {to, from})
+        .window(problem.y, problem.x)
+        .define("TILES", tiles)
+        .define("CHANNELS", channels)
+        .epilogue(steps, channels)
+        .launch(std::move(name), {source}, tiles * channels / lanes);
+  };
+  const Argument weights =
+      packed_weights(products, c, transform_filter(problem, product.right.values().data()).data(), ElementType::f32);
+  return {{transform("winograd_input", winograd_input_source, products.depth, patches, chain.input(0), {}),
+           product_launch(products, c, limits, {}, {sums, patches, weights}),
+           transform("winograd_output", winograd_output_source, products.columns, chain.result, sums, chain)},
+          sums.index + products.output_size()};
+}
+
+/// Adds constant terms to an integer chain's bias, or puts them first if it has none that is constant.
+inline void add_to_bias(Chain& chain, std::vector<std::int32_t> terms, const Shape& shape) {
+  if (!chain.steps.empty() && chain.steps[0].formula == "a + b" && chain.steps[0].operand->contents) {
+    const auto wrapping_sum = [](std::int64_t a, std::int64_t b) { return static_cast<std::int32_t>(a + b); };
+    std::ranges::transform(terms, chain.steps[0].operand->contents.values<std::int32_t>(), terms.begin(), wrapping_sum);
+    chain.steps.erase(chain.steps.begin());
+  }
+  chain.steps.insert(chain.steps.begin(), {"a + b", Argument::table(terms), shape});
+}
+
+/// A dot product takes signed bytes alone.
+inline int dot_shift(const Configuration& c, const Chain& chain) {
+  return c.dot_product && chain.input(0).type == ElementType::u8 ? 128 : 0;
+}
+
+/// What the left zero point adds goes into the chain's bias. The kernel takes `shift` off each left byte.
+inline LiftedWeights lift_weights(const Product& product, const Configuration& c, Chain& chain, int shift) {
+  const Problem& problem = product.problem;
+  LiftedWeights lifted(problem, c, product.right.values(), problem.left_zero - shift);
+  Shape shape{output_columns(problem)};
+  if (problem.operation == Operation::matmul && problem.right_matrices() > 1) {
+    shape = product.right.shape();
+    shape[-2] = 1;
+    shape[-1] = problem.columns;
+  }
+  add_to_bias(chain, lifted.totals, shape);
+  return lifted;
+}
+
+inline Recipe depthwise_recipe(const Product& product, const Configuration& c, const Limits& limits) {
+  const Problem& problem = product.problem;
+  Chain chain = product.chain;
+  Specialisation kernel(c.work_group_size(), c.n0, problem.columns, {chain.result, chain.input(0)});
+  if (c.dot_product) {
+    kernel.constant("filter", Argument::table(pack_quads(
+                                  problem, lift_weights(product, c, chain, dot_shift(c, chain)).weights.data())));
+    kernel.define("SPAN", problem.x.span()).define("LEFT_UNSIGNED", chain.input(0).type == ElementType::u8);
+    kernel.define("DOT_INSTRUCTION", static_cast<int>(limits.dot_instruction));
+  } else {
+    kernel.constant("filter", depthwise_filter(product));
+  }
+  kernel.window(problem.y, problem.x).define("IMAGES", problem.images()).define("CHANNELS", problem.columns);
+  kernel.define("MULTIPLIER", problem.multiplier).define("M0", c.m0).define("K0", c.k0);
+  kernel.define("INPUT_ZERO", problem.left_zero).epilogue(chain, problem.columns);
+  const std::int64_t work_items = std::int64_t{problem.images()} * divide_up(problem.y.output, c.k0) *
+                                  divide_up(problem.x.output, c.m0) * divide_up(problem.columns, c.n0);
+  if (!c.dot_product) return {{kernel.launch("depthwise", {depthwise_block_source, depthwise_source}, work_items)}};
+  return {
+      {kernel.launch("dot_depthwise", {depthwise_block_source, dot_product_source, dot_depthwise_source}, work_items)}};
+}
+
+/// For one product, or for a patched one and its depthwise convolution. The configuration must be legal.
+inline Recipe product_recipe(std::span<const Product> products, const Configuration& c, const Limits& limits) {
+  const Product& product = products[0];
+  const Problem& problem = product.problem;
+  if (problem.operation == Operation::depthwise) return depthwise_recipe(product, c, limits);
+  if (c.winograd) return winograd_recipe(product, c, limits);
+  Chain chain = product.chain;
+  Recipe recipe{.scratch_floats = c.splits > 1 ? round_up(c.splits * problem.output_size(), 32) : 0};
+  std::vector<Argument> arguments{chain.input(1)};
+  if (problem.constant_right && chain.integer && (c.tensor_cores || c.dot_product)) {
+    const LiftedWeights lifted = lift_weights(product, c, chain, dot_shift(c, chain));
+    arguments = {packed_weights(problem, c, lifted.weights.data(), ElementType::i8)};
+    if (lifted.is_lifted()) arguments.push_back(Argument::table(lifted.lifts));
+  } else if (problem.constant_right) {
+    arguments = {
+        packed_weights(problem, c, product.right.values().data(), chain.integer ? ElementType::i16 : problem.type)};
+  } else if (c.tensor_cores) {
+    arguments = {Argument::scratch(ElementType::f16, 2 * recipe.scratch_floats)};
+    recipe.launches.push_back(pack_fragments_launch(problem, c, limits, arguments[0], chain.input(1)));
+    recipe.scratch_floats += packed_floats(problem, c) / 2;
+  }
+  arguments.insert(arguments.begin(), {products.back().chain.result, chain.input(0)});
+  if (c.splits == 1) {
+    recipe.launches.push_back(
+        product_launch(problem, c, limits, chain, arguments, problem.patched ? &products[1] : nullptr));
+  } else {
+    arguments[0] = Argument::scratch(vector_type(chain));
+    recipe.launches.push_back(product_launch(problem, c, limits, {.integer = chain.integer}, arguments));
+    recipe.launches.push_back(add_splits_launch(problem, c.splits, limits, chain));
+  }
+  return recipe;
+}
+
+}  // namespace ingot::detail::opencl

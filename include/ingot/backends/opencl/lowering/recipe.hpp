@@ -1,0 +1,89 @@
+// What a node needs from the device, as plain data: kernels to launch with their packed weights, and scratch memory.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ingot/backends/opencl/device/limits.hpp"
+#include "ingot/backends/opencl/lowering/problem.hpp"
+#include "ingot/tensor/tensor_data.hpp"
+
+namespace ingot::detail::opencl {
+
+/// All that a program is built from. Equal layers give equal sources.
+struct Source {
+  std::string text;
+  std::string options;
+
+  auto operator<=>(const Source&) const = default;
+};
+
+/// The shape of a list that a recipe has made. Padding can make it longer than any tensor of the graph.
+inline Shape list_shape(std::size_t size) {
+  if (size > static_cast<std::size_t>(max_elements)) fail("a layer's packed weights would have over 2^30 elements");
+  return {static_cast<int>(size)};
+}
+
+/// A tensor that a kernel is given.
+struct Argument {
+  enum class Kind { output, input, scratch, status, constant, image };
+  Kind kind = Kind::output;
+  int index = 0;  // Which input, or how many elements into the output or the scratch memory.
+  ElementType type = ElementType::f32;
+  TensorData contents = {};  // What the recipe made for this kernel, or the values of a constant input.
+
+  static Argument input(int which, ElementType type = ElementType::f32) { return {Kind::input, which, type}; }
+  static Argument scratch(ElementType type = ElementType::f32, std::int64_t offset = 0) {
+    return {Kind::scratch, static_cast<int>(offset), type};
+  }
+  static Argument constant(const TensorData& contents) { return {Kind::constant, 0, contents.info().type, contents}; }
+  template <class T>
+  static Argument table(const std::vector<T>& values) {
+    return constant({list_shape(values.size()), values});
+  }
+};
+
+struct Launch {
+  std::string kernel;
+  Source source;
+  std::int64_t groups = 1;
+  int items = 1;
+  std::vector<Argument> arguments;
+};
+
+struct Recipe {
+  std::vector<Launch> launches = {};
+  std::int64_t scratch_floats = 0;
+};
+
+/// The work-group size of kernels that have none to tune.
+constexpr int plain_group_size(const Limits& limits) {
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(128, limits.work_group_size))));
+}
+
+/// That of kernels in which a group shares out reductions of this length. Only a large GPU runs the largest groups.
+constexpr int reducing_group_size(int length, const Limits& limits) {
+  const int wanted = length < 2048 ? 128 : limits.compute_units < 32 ? 256 : 1024;
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(wanted, limits.work_group_size))));
+}
+
+/// The widest vector, up to `most`, that divides a row.
+constexpr int lanes_dividing(std::int64_t columns, int most = 4) {
+  while (columns % most != 0) most /= 2;
+  return most;
+}
+
+constexpr int last_extent(const Shape& shape) { return shape.rank > 0 ? shape[-1] : 1; }
+
+/// How many work items share out each of `sums` reductions of `length`: enough to fill the device, within `most`.
+constexpr int slices_for(std::int64_t sums, int length, int most, const Limits& limits) {
+  const std::int64_t wanted = divide_up(std::int64_t{512} * limits.compute_units, sums);
+  const auto slices = std::clamp<std::int64_t>(std::min<std::int64_t>(wanted, length / 4), 1, most);
+  return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(slices)));
+}
+
+}  // namespace ingot::detail::opencl

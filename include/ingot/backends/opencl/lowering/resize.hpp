@@ -1,0 +1,79 @@
+// The launch of a resize, with a table of the taps of each output row and column.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "ingot/backends/opencl/kernels/resize.hpp"
+#include "ingot/backends/opencl/lowering/formulas.hpp"
+#include "ingot/backends/opencl/lowering/specialisation.hpp"
+#include "ingot/layers/resize.hpp"
+
+namespace ingot::detail::opencl {
+
+struct Tap {
+  int position = 0;
+  double weight = 0;
+};
+
+/// The interpolation's weight at a distance from its centre.
+inline double filter_weight(const Resize& resize, double distance) {
+  if (resize.interpolation == Interpolation::linear) return std::max(0.0, 1 - distance);
+  const double a = resize.cubic_coefficient;
+  if (distance <= 1) return (distance - 1) * ((a + 2) * distance * distance - distance - 1);
+  return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
+}
+
+/// The taps of one output position along axis 1 or 2. Their weights add up to 1.
+inline std::vector<Tap> taps_of(const Resize& resize, const Shape& image, int axis, int output) {
+  const double last = image[axis] - 1;
+  const double centre = resize.source(image, axis, output);
+  if (resize.coordinates == Coordinates::crop && (centre < 0 || centre > last)) return {{-1, 0}};
+  if (resize.interpolation == Interpolation::nearest) return {{resize.nearest_source(image, axis, output), 1}};
+  const double width = resize.antialias ? std::max(1.0, image[axis] / resize.length(image, axis)) : 1;
+  const double radius = (resize.interpolation == Interpolation::cubic ? 2 : 1) * width;
+  std::vector<Tap> taps;
+  double total = 0;
+  for (auto step = std::llround(std::ceil(centre - radius)); static_cast<double>(step) <= centre + radius; ++step) {
+    const auto position = static_cast<double>(step);
+    const double weight = filter_weight(resize, std::abs(position - centre) / width);
+    if (weight == 0 || (resize.exclude_outside && (position < 0 || position > last))) continue;
+    taps.push_back({static_cast<int>(std::clamp(position, 0.0, last)), weight});
+    total += weight;
+  }
+  for (Tap& tap : taps) tap.weight /= total;
+  return taps.empty() ? std::vector<Tap>{{0, std::nan("")}} : taps;  // The mean of nothing.
+}
+
+/// Appends each position's taps, padded with weightless ones to the longest list, whose length it returns.
+inline int append_taps(std::vector<std::int32_t>& table, const Resize& resize, const Shape& image, int axis,
+                       int outputs) {
+  std::vector<std::vector<Tap>> all(outputs);
+  for (int output = 0; output < outputs; ++output) all[output] = taps_of(resize, image, axis, output);
+  const std::size_t longest =
+      std::ranges::max(all, {}, [](const std::vector<Tap>& taps) { return taps.size(); }).size();
+  for (std::vector<Tap>& taps : all) {
+    taps.resize(longest);
+    for (const Tap& tap : taps)
+      table.insert(table.end(), {tap.position, std::bit_cast<std::int32_t>(static_cast<float>(tap.weight))});
+  }
+  return static_cast<int>(longest);
+}
+
+inline Recipe recipe_of(const Resize& resize, const Shape& image, const Chain& chain, const Limits& limits) {
+  std::vector<std::int32_t> table;
+  const int lanes = lanes_dividing(image[3]);
+  Specialisation kernel(plain_group_size(limits), lanes, image[3], {chain.result, chain.input(0)});
+  kernel.window({image[1], chain.output[1]}, {image[2], chain.output[2]});
+  kernel.define("TAPS_Y", append_taps(table, resize, image, 1, chain.output[1]));
+  kernel.define("TAPS_X", append_taps(table, resize, image, 2, chain.output[2]));
+  kernel.define("IMAGES", image[0]).define("CHANNELS", image[3]).define("OUTSIDE", float_literal(resize.outside));
+  kernel.constant("table", Argument::table(table)).epilogue(chain, image[3]);
+  return {{kernel.launch("resize", {resize_source}, chain.output.size() / lanes)}};
+}
+
+}  // namespace ingot::detail::opencl

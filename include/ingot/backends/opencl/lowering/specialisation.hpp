@@ -1,0 +1,106 @@
+// Specialises a kernel's source by putting a layer's shapes in front of it as constants.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <initializer_list>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ingot/backends/opencl/kernels/common.hpp"
+#include "ingot/backends/opencl/kernels/storage.hpp"
+#include "ingot/backends/opencl/lowering/epilogue.hpp"
+#include "ingot/backends/opencl/lowering/recipe.hpp"
+
+namespace ingot::detail::opencl {
+
+/// Collects the constants and arguments of one launch.
+class Specialisation {
+ public:
+  /// The kernel works on vectors of `lanes` numbers, in rows of `columns`.
+  Specialisation(int items, int lanes, std::int64_t columns, std::vector<Argument> arguments)
+      : items_(items), arguments_(std::move(arguments)) {
+    define("ITEMS", items).define("LANES", lanes).define("PAIRS", lanes / 2).define("RAGGED", columns % lanes != 0);
+    for (const Argument& argument : arguments_) types_.push_back(argument.type);
+  }
+
+  Specialisation& define(std::string_view name, std::string_view value) {
+    definitions_.append("#define ").append(name).append(" ").append(value).append("\n");
+    return *this;
+  }
+  Specialisation& define(std::string_view name, std::int64_t value) { return define(name, std::to_string(value)); }
+
+  Specialisation& window(const WindowAxis& y, const WindowAxis& x) {
+    define("HEIGHT", y.input).define("OUTPUT_HEIGHT", y.output).define("KERNEL_HEIGHT", y.kernel);
+    define("STRIDE_Y", y.stride).define("DILATION_Y", y.dilation).define("PAD_TOP", y.before);
+    define("WIDTH", x.input).define("OUTPUT_WIDTH", x.output).define("KERNEL_WIDTH", x.kernel);
+    return define("STRIDE_X", x.stride).define("DILATION_X", x.dilation).define("PAD_LEFT", x.before);
+  }
+
+  /// Gives the kernel a tensor that it reads as `DATA(name)`. All such lie in one buffer, since each buffer among the
+  /// arguments adds to the cost of a launch.
+  Specialisation& constant(const std::string& name, const Argument& tensor) {
+    const std::size_t start = round_up(pool_.size(), 32);
+    define(name + "_buffer", "((global const " + storage_name(tensor.type) + "*)constants)");
+    define(name + "_offset", static_cast<std::int64_t>(start * 4 / size_of(tensor.type)));
+    const std::span<const std::byte> bytes = tensor.contents.bytes();
+    pool_.resize(start + divide_up(bytes.size(), 4));
+    std::memcpy(pool_.data() + start, bytes.data(), bytes.size());
+    types_.push_back(tensor.type);
+    return *this;
+  }
+
+  /// Adds the chain, over an output with rows of `columns`, with its operands.
+  Specialisation& epilogue(const Chain& chain, int columns, int stage = 0, bool is_kept = false) {
+    if (stage == 0) {
+      integer_ = chain.integer;
+      epilogue_ = chain.helpers;
+    }
+    epilogue_ += epilogue_source(chain, columns, stage, is_kept);
+    for (std::size_t i = 0; i < chain.steps.size(); ++i) {
+      if (chain.steps[i].is_pooled()) {
+        constant(operand_name(i, stage), *chain.steps[i].operand);
+      } else if (chain.steps[i].operand) {
+        types_.push_back(operands_.emplace_back(*chain.steps[i].operand).type);
+      }
+    }
+    return *this;
+  }
+
+  /// A launch of at least `work_items`, in whole groups.
+  Launch launch(std::string kernel, std::initializer_list<std::string_view> sources, std::int64_t work_items) const {
+    if (work_items > max_work_items) fail("the kernel " + kernel + " would have over 2^31 work items");
+    Specialisation last = *this;
+    last.define("INTEGER", integer_).define("HAS_CONSTANTS", !pool_.empty());
+    const auto type_at = [&](std::size_t i) { return storage_name(i < types_.size() ? types_[i] : ElementType::f32); };
+    last.define("OUTPUT_TYPE", type_at(0)).define("INPUT_TYPE", type_at(1)).define("SECOND_TYPE", type_at(2));
+    for (const ElementType type : std::set(types_.begin(), types_.end()))
+      last.define("STORES_" + storage_name(type), 1);
+    std::string text = last.definitions_.append(common_source).append(storage_source).append(epilogue_);
+    for (const std::string_view source : sources) text.append(source);
+    if (!pool_.empty()) last.arguments_.push_back(Argument::table(pool_));
+    last.arguments_.insert(last.arguments_.end(), operands_.begin(), operands_.end());
+    return {std::move(kernel),
+            {std::move(text), "-cl-std=CL1.2 -w"},
+            divide_up(work_items, items_),
+            items_,
+            last.arguments_};
+  }
+
+ private:
+  int items_;
+  bool integer_ = false;
+  std::vector<Argument> arguments_;  // The kernel's own, which the pool and then the operands follow.
+  std::vector<std::int32_t> pool_;
+  std::vector<Argument> operands_;
+  std::vector<ElementType> types_;  // Of all its tensors, in the order in which they were given.
+  std::string definitions_;
+  std::string epilogue_;
+};
+
+}  // namespace ingot::detail::opencl

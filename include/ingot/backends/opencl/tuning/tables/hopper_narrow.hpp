@@ -1,0 +1,87 @@
+// The candidates for NVIDIA Hopper in f16 and in 8 bits, measured on an H200.
+#pragma once
+
+#include "ingot/backends/opencl/tuning/configuration.hpp"
+
+namespace ingot::detail::opencl::hopper {
+
+// clang-format off
+/// From the largest tile to the smallest.
+inline constexpr Configuration halves[] = {
+    {.m0 = 6, .n0 = 16, .k0 = 32, .group_m = 16, .group_n = 8, .stages = 3, .tensor_cores = true},
+    {.m0 = 4, .n0 = 16, .k0 = 32, .group_m = 16, .group_n = 8, .stages = 3, .tensor_cores = true},
+    {.m0 = 4, .n0 = 16, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 4, .n0 = 12, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 4, .n0 = 16, .k0 = 64, .group_m = 16, .group_n = 4, .stages = 2, .tensor_cores = true},
+    {.m0 = 4, .n0 = 8, .k0 = 64, .group_m = 16, .group_n = 8, .stages = 2, .tensor_cores = true},
+    {.m0 = 4, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 4, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 2, .n0 = 8, .k0 = 64, .group_m = 16, .group_n = 8, .stages = 3, .tensor_cores = true},
+    {.m0 = 2, .n0 = 8, .k0 = 64, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 2, .n0 = 8, .k0 = 64, .group_m = 16, .group_n = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 2, .n0 = 8, .k0 = 32, .group_m = 8, .group_n = 4, .group_k = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 2, .n0 = 4, .k0 = 16, .group_m = 8, .group_n = 4, .group_k = 8, .stages = 5, .tensor_cores = true},
+};
+
+inline constexpr Configuration patched_halves[] = {
+    {.m0 = 4, .n0 = 12, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 4, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 4, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 5, .tensor_cores = true,
+     .fuse_depthwise = true},
+};
+
+inline constexpr Configuration bytes[] = {
+    {.m0 = 4, .n0 = 16, .k0 = 64, .group_m = 16, .group_n = 8, .stages = 3, .tensor_cores = true},
+    {.m0 = 4, .n0 = 16, .k0 = 64, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 8, .n0 = 8, .k0 = 32, .group_m = 16, .group_n = 4, .stages = 4, .tensor_cores = true},
+    {.m0 = 4, .n0 = 8, .k0 = 64, .group_m = 16, .group_n = 8, .stages = 4, .tensor_cores = true},
+    {.m0 = 4, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 8, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 2, .n0 = 8, .k0 = 64, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true},
+    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true},
+    {.m0 = 2, .n0 = 8, .k0 = 128, .group_m = 16, .group_n = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 2, .n0 = 8, .k0 = 64, .group_m = 8, .group_n = 4, .group_k = 4, .stages = 3, .tensor_cores = true},
+    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 8, .group_n = 4, .group_k = 4, .stages = 5, .tensor_cores = true},
+    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 8, .group_n = 4, .group_k = 8, .stages = 5, .tensor_cores = true},
+};
+
+inline constexpr Configuration patched_bytes[] = {
+    {.m0 = 4, .n0 = 12, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 4, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 64, .group_n = 4, .stages = 5, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 5, .tensor_cores = true,
+     .fuse_depthwise = true},
+    {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 5, .tensor_cores = true,
+     .fuse_depthwise = true},
+};
+
+/// Of a whole block's configuration only the size of the work group counts.
+inline constexpr Configuration block = {.k0 = 32, .group_n = 64, .stages = 2, .tensor_cores = true,
+                                        .fuse_depthwise = true, .fuse_projection = true};
+
+inline constexpr Configuration depthwise_halves[] = {
+    {.m0 = 2, .n0 = 2, .k0 = 7, .group_m = 16, .group_n = 8},
+    {.m0 = 2, .n0 = 2, .k0 = 4, .group_m = 16, .group_n = 8},
+};
+
+inline constexpr Configuration depthwise_bytes[] = {
+    {.m0 = 1, .n0 = 4, .k0 = 7, .group_m = 16, .group_n = 8, .dot_product = true},
+    {.m0 = 1, .n0 = 4, .k0 = 4, .group_m = 16, .group_n = 8, .dot_product = true},
+};
+
+inline constexpr Configuration small_depthwise_bytes[] = {
+    {.m0 = 2, .n0 = 4, .k0 = 2, .group_m = 16, .group_n = 8, .dot_product = true},
+};
+
+// clang-format on
+
+}  // namespace ingot::detail::opencl::hopper

@@ -1,0 +1,125 @@
+// One graph, such as an imported model, used as a layer of another.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "ingot/builder/tensor.hpp"
+#include "ingot/tensor/weights.hpp"
+
+namespace ingot {
+namespace detail {
+
+/// What keeps tensors from being a graph's inputs. Empty if nothing does.
+constexpr Name call_mismatch(const Graph& callee, InputInfos given) {
+  const int count = callee.input_count();
+  if (std::ssize(given) != count) return Name("the called graph takes ") + count + " inputs, not " + given.size();
+  for (int i = 0; i < count; ++i) {
+    const TensorInfo& wanted = callee[callee.inputs[i].node].info;
+    if (wanted == given[i]) continue;
+    return Name("input ") + i + " of the called graph is " + to_name(wanted) + ", not " + to_name(given[i]);
+  }
+  return {};
+}
+
+/// What the compiler knows of a call.
+template <auto Build, TensorInfo... Given>
+struct CalledGraph {
+  static constexpr Name message() {
+    const std::array<TensorInfo, sizeof...(Given)> given{Given...};
+    return call_mismatch(record(Build), given);
+  }
+  static constexpr bool fits = message().size() == 0;
+  static constexpr std::size_t count = record(Build).output_count();
+  static constexpr std::array<TensorInfo, count> outputs = [] {
+    const Graph callee = record(Build);
+    std::array<TensorInfo, count> infos{};
+    for (int i = 0; i < callee.output_count(); ++i) infos[i] = callee[callee.outputs[i].node].info;
+    return infos;
+  }();
+};
+
+}  // namespace detail
+
+/// Records the layers of `callee` into `graph`, on these nodes in place of its inputs. Returns its outputs. Its states
+/// become the graph's. Unless `name` is empty, its layers, states and weights are named `name + "." +` their own.
+constexpr List<NodeId> call(Graph& graph, const Graph& callee, std::span<const NodeId> inputs, const Name& name = {}) {
+  const Name mismatch = detail::call_mismatch(callee, graph.infos_of(inputs));
+  if (mismatch.size() > 0) detail::fail(mismatch.str());
+  List<NodeId> placed(callee.size(), -1);
+  for (int i = 0; i < callee.input_count(); ++i) placed[callee.inputs[i].node] = inputs[i];
+  for (const Port& port : callee.inputs) {
+    if (port.role == PortRole::filled_steps) placed[port.node] = graph.filled_steps(port.block_steps);
+  }
+  List<NodeId> from;
+  for (NodeId id = 0; id < callee.size(); ++id) {
+    if (placed[id] >= 0) continue;
+    const Node& node = callee[id];
+    if (node.epilogue.count > 0) detail::fail("a graph that has been fused cannot be called");
+    from.truncate(0);
+    for (const NodeId input : callee.inputs_of(id)) from.push_back(placed[input]);
+    Range label = graph.intern(name, name.size() > 0 ? "." : "");
+    graph.chars.append(callee.chars.begin() + node.name.first, node.name.count);
+    label.count = node.name.count > 0 ? label.count + node.name.count : 0;
+    placed[id] = graph.append(node.layer, node.info, from.begin(), from.size(), label);
+  }
+  const int count = callee.output_count();
+  for (int i = 0; i < callee.state_count(); ++i) {
+    graph.add_state(placed[callee.state(i).node], placed[callee.outputs[count + i].node]);
+  }
+  List<NodeId> outputs;
+  for (int i = 0; i < count; ++i) outputs.push_back(placed[callee.outputs[i].node]);
+  return outputs;
+}
+
+/// The same with the inputs in braces.
+constexpr List<NodeId> call(Graph& graph, const Graph& callee, std::initializer_list<NodeId> inputs,
+                            const Name& name = {}) {
+  return call(graph, callee, std::span(inputs.begin(), inputs.size()), name);
+}
+
+/// The outputs of the graph function `Build` on these tensors: a tensor if it has one, and otherwise a tuple. Its
+/// weights are looked up as `name + "." +` their own names, so that two models do not clash; see `add_weights`.
+template <auto Build, AnyTensor First, AnyTensor... Rest>
+constexpr auto call(const Name& name, First first, Rest... rest) {
+  using Call = detail::CalledGraph<Build, First::info, Rest::info...>;
+  Graph& graph = *first.graph;
+  List<NodeId> ids(Call::count, 0);
+  if constexpr (Call::fits) {
+    ids = call(graph, record(Build), {first.id, detail::node_of(graph, rest, Rest::info.type)...}, name);
+  } else {
+    constexpr auto why = detail::to_sentence<&Call::message>();
+    static_assert(detail::mistake<why>, "a called graph does not fit its inputs");
+  }
+  const auto outputs = [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return std::make_tuple(Tensor<ValueType<Call::outputs[I].type>, Call::outputs[I].shape>{&graph, ids[I]}...);
+  }(std::make_index_sequence<Call::count>{});
+  if constexpr (Call::count == 1) {
+    return std::get<0>(outputs);
+  } else {
+    return outputs;
+  }
+}
+
+/// The same with the weights under their own names: `auto [boxes, scores] = call<faces::graph>(image)`.
+template <auto Build>
+constexpr auto call(AnyTensor auto first, AnyTensor auto... rest) {
+  return call<Build>(Name(), first, rest...);
+}
+
+/// Adds the weights of a graph that is called under `name`. No values are copied.
+inline void add_weights(Weights& all, const std::string& name, const Weights& more) {
+  const std::string prefix = name.empty() ? name : name + ".";
+  for (const auto& weight : more) {
+    if (all.contains(prefix + weight.first))
+      detail::fail("there are two weights named '" + prefix + weight.first + "'");
+  }
+  for (const auto& [own_name, tensor] : more) all.set(prefix + own_name, tensor);
+}
+
+}  // namespace ingot

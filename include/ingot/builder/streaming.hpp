@@ -1,0 +1,118 @@
+// Layers that carry their past from one block of a stream to the next.
+#pragma once
+
+#include <algorithm>
+
+#include "ingot/builder/sequences.hpp"
+#include "ingot/builder/spatial.hpp"
+#include "ingot/builder/state.hpp"
+
+namespace ingot {
+namespace detail {
+
+/// Inputs: a sequence that ends in a block, and how many steps of that block are filled, or 0 for all. The integers are
+/// the axis, the steps to keep, and the steps of a full block.
+inline constexpr CustomFunctions latest_steps{
+    .kind = "latest_steps",
+    .arity = 2,
+    .infer = [](const Custom& layer, InputInfos inputs) -> Inferred {
+      Shape shape = inputs[0].shape;
+      shape[layer.integers[0]] = layer.integers[1];
+      return shape;
+    },
+    .evaluate =
+        [](const Custom& layer, Inputs inputs, const OutputRef& output) {
+          const auto [outer, extent, inner] = inputs[0].shape().around(layer.integers[0]);
+          const int kept = layer.integers[1];
+          const auto filled = static_cast<int>(*inputs[1].as());
+          const int start = extent - kept - (filled > 0 ? layer.integers[2] - filled : 0);
+          for (int i = 0; i < outer; ++i) {
+            std::copy_n(inputs[0].as() + (i * extent + start) * inner, kept * inner, output.as() + i * kept * inner);
+          }
+          return Status::ok;
+        }};
+
+/// The last `Kept` steps of `x` that were filled, where `x` ends in a block of `Block` steps.
+template <int Axis, int Kept, int Block, AnyTensor X>
+constexpr auto latest(X x) {
+  Graph& graph = *x.graph;
+  if constexpr (Block == 1) {
+    return add_layer<slice_along(X::shape, Axis, X::shape[Axis] - Kept, Kept)>(graph, {}, x);
+  } else {
+    const Tensor<float, Shape{}> filled{&graph, graph.filled_steps(Block)};
+    return add_layer<Custom{&latest_steps, {Axis, Kept, Block}}>(graph, {}, x, filled);
+  }
+}
+
+template <int Units, Recurrence L, AnyTensor X>
+constexpr auto recurrent_with_state(X x, const Name& name) {
+  static_assert(X::shape.rank == 3, "the input must be [steps, batch, features]");
+  static_assert(!L.reverse && !L.has_lengths, "a stream runs forwards, and has no lengths");
+  Graph& graph = *x.graph;
+  constexpr int steps = X::shape[0];
+  constexpr Shape carried{L.states(), X::shape[1], Units};
+  const auto before = state<float, carried>(graph, name + ".state");
+  const auto run = [&](auto input_weight, auto bias, auto weight, auto... extra) {
+    const auto projected = add_layer<Dense{L.gates() * Units}>(graph, name, x, input_weight, bias);
+    return add_layer<L>(graph, name, projected, weight, before, extra...);
+  };
+  const auto planes = with_recurrent_weights<Units, L, X::shape[2]>(graph, name, run);
+  Value last{&graph, planes.id};
+  if constexpr (steps > 1) last.id = latest<1, 1, steps>(planes).id;
+  update(before, Tensor<float, carried>{&graph, last.part(0, 0, L.states()).reshaped(carried).id});
+  return hidden_states<Units, X>(graph, planes.id);
+}
+
+}  // namespace detail
+
+/// The last step of a block along an axis, or under `run(steps)` the last that was filled. Update a state from this.
+template <int Axis, AnyTensor X>
+constexpr auto last_step(X x) {
+  static_assert(X::shape.has_axis(Axis), "the axis must be one of the input's");
+  return detail::latest<Axis, 1, X::shape[Axis]>(x);
+}
+
+/// The block `x` with the `Steps` steps before it in front, which are kept in the state of this name.
+template <int Steps, int Axis = 1, AnyTensor X>
+constexpr auto with_history(X x, const Name& name) {
+  static_assert(Steps > 0, "a history has at least one step");
+  static_assert(X::shape.has_axis(Axis), "the axis must be one of the input's");
+  constexpr int axis = X::shape.axis(Axis);
+  const auto history = state<typename X::Element, detail::spliced(X::shape, axis, axis + 1, {Steps})>(*x.graph, name);
+  const auto joined = add_layer<Concat{axis}>(*x.graph, name, history, x);
+  update(history, detail::latest<axis, Steps, X::shape[axis]>(joined));
+  return joined;
+}
+
+/// A 1-D convolution over [batch, steps, channels] whose outputs see the present and the past, also of earlier blocks.
+/// Its weights are those of `conv1d`, and its state is `name + ".history"`.
+template <Conv1d L>
+constexpr auto causal_conv1d(AnyTensor auto x, const Name& name) {
+  static_assert(L.stride == 1 && L.padding.before == 0 && L.padding.after == 0 && !L.padding.keeps_size,
+                "a causal convolution has a stride of 1, and its history in place of padding");
+  if constexpr (L.kernel > 1 && L.dilation > 0) {
+    return add_layer<L>(*x.graph, name, with_history<(L.kernel - 1) * L.dilation>(x, name + ".history"));
+  } else {
+    return add_layer<L>(*x.graph, name, x);
+  }
+}
+
+/// As `lstm`, but each run goes on from the last. Its state is `name + ".state"`: h and c, [2, batch, units].
+template <int Units, Recurrence L = Recurrence{}>
+constexpr auto streaming_lstm(AnyTensor auto x, const Name& name) {
+  return detail::recurrent_with_state<Units, L>(x, name);
+}
+
+/// As `streaming_lstm`, for `gru`.
+template <int Units, Recurrence L = Recurrence{Cell::gru_reset_after}>
+constexpr auto streaming_gru(AnyTensor auto x, const Name& name) {
+  return detail::recurrent_with_state<Units, L>(x, name);
+}
+
+/// As `streaming_lstm`, for `rnn`.
+template <int Units, Recurrence L = Recurrence{Cell::rnn}>
+constexpr auto streaming_rnn(AnyTensor auto x, const Name& name) {
+  return detail::recurrent_with_state<Units, L>(x, name);
+}
+
+}  // namespace ingot

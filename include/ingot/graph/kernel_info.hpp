@@ -1,0 +1,17 @@
+// What a plan records of each kernel.
+#pragma once
+
+#include <cstddef>
+
+namespace ingot {
+
+/// What a back end tells the planner about the kernel that it will use for a node.
+struct KernelInfo {
+  const char* name = "";
+  int tile_rows = 0;  ///< The register tile, for display. Zero if there is none.
+  int tile_columns = 0;
+  std::size_t scratch_bytes = 0;  ///< Host memory that each worker needs while the kernel runs.
+  unsigned overwritable = 0;      ///< Bit `i`: the output may take the memory of input `i`, if that is as large.
+};
+
+}  // namespace ingot

@@ -1,0 +1,90 @@
+// Instantiates the kernels of a plan that the compiler made.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "ingot/backend/backend.hpp"
+#include "ingot/backends/reference/reference.hpp"
+
+namespace ingot::detail {
+
+/// Whether two steps are alike in all but their names and where their tensors are, so that one kernel serves both.
+constexpr bool same_problem(const Graph& graph, const Node& a, const Node& b) {
+  if (a.backend != b.backend) return false;
+  if (a.inputs.count != b.inputs.count || a.epilogue.count != b.epilogue.count || a.info != b.info) return false;
+  for (int i = 0; i < a.inputs.count; ++i) {
+    const Node& left = graph[graph.edges[a.inputs.first + i]];
+    const Node& right = graph[graph.edges[b.inputs.first + i]];
+    if (left.constant != right.constant || left.info != right.info) return false;
+  }
+  for (int i = 0; i < a.epilogue.count; ++i) {
+    if (graph.steps[a.epilogue.first + i] != graph.steps[b.epilogue.first + i]) return false;
+  }
+  return a.layer == b.layer;
+}
+
+/// The distinct kernels of a plan's constants and of its steps on the host. Instantiating a template for each of these,
+/// and not for each node, keeps a deep network's compile time near a shallow one's.
+template <int Nodes>
+struct KernelClasses {
+  int count = 0;
+  NodeId examples[Nodes] = {};
+  int class_of[Nodes] = {};  ///< By node, counted from 1. Zero if it needs no kernel.
+
+  constexpr explicit KernelClasses(const Plan& plan) {
+    const Graph& graph = plan.graph;
+    int by_kind[std::variant_size_v<Layer>] = {};  // The reference back end's kernels depend on nothing else.
+    for (NodeId id = 0; id < Nodes; ++id) {
+      const Node& node = graph[id];
+      if (node.constant) {
+        if (graph.is<Weight>(id)) continue;
+        int& found = by_kind[node.layer.index()];
+        class_of[id] = found = found > 0 ? found : add(id);
+      } else if (plan.placements[id].runs && !plan.backends[node.backend].on_device) {
+        int found = count;  // Backwards, since equal layers tend to be near each other.
+        while (found > 0 && !same_problem(graph, node, graph[examples[found - 1]])) --found;
+        class_of[id] = found > 0 ? found : add(id);
+      }
+    }
+  }
+
+  constexpr int add(NodeId example) {
+    examples[count] = example;
+    return ++count;
+  }
+};
+
+/// What prepares a node. Where the back end has `prepare_fixed`, it is keyed on the problem alone, never on the node.
+template <const Plan& P, class Backends, NodeId Id>
+consteval PrepareKernel static_kernel() {
+  using B = std::conditional_t<P.graph[Id].constant, Reference,
+                               typename Backends::template At<P.graph[Id].constant ? 0 : P.graph[Id].backend>>;
+  if constexpr (requires { B::problem(P.graph, Id); }) {
+    constexpr auto problem = B::problem(P.graph, Id);
+    return &B::template prepare_fixed<std::get<problem.index()>(problem)>;
+  } else {
+    return &B::prepare;
+  }
+}
+
+template <const Plan& P>
+inline constexpr KernelClasses<P.graph.size()> kernel_classes{P};
+
+/// For each node of a plan, what prepares it on the host.
+template <const Plan& P, class Backends>
+std::vector<PrepareKernel> static_kernels() {
+  // An array, since fold expressions and tuples hit nesting limits on large graphs.
+  constexpr auto by_class = []<std::size_t... I>(std::index_sequence<I...>) {
+    return std::array<PrepareKernel, 1 + sizeof...(I)>{nullptr,
+                                                       static_kernel<P, Backends, kernel_classes<P>.examples[I]>()...};
+  }(std::make_index_sequence<kernel_classes<P>.count>{});
+  std::vector<PrepareKernel> by_node(P.graph.size());
+  for (std::size_t id = 0; id < by_node.size(); ++id) by_node[id] = by_class[kernel_classes<P>.class_of[id]];
+  return by_node;
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,98 @@
+// A plan as a table.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <ostream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ingot/graph/plan.hpp"
+#include "ingot/report/printable.hpp"
+
+namespace ingot {
+namespace detail {
+
+using TableRow = std::vector<std::string>;
+
+/// Prints rows in aligned columns, one line each. A very long cell pushes only its own row aside.
+inline void print_table(std::ostream& out, std::vector<TableRow> rows) {
+  constexpr std::size_t widest = 60;
+  std::vector<std::size_t> widths(rows.front().size(), 0);
+  for (TableRow& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i]);
+      if (const std::size_t width = character_count(row[i]); width <= widest) widths[i] = std::max(widths[i], width);
+    }
+  }
+  for (const TableRow& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line += row[i] + std::string(widths[i] - std::min(widths[i], character_count(row[i])) + 2, ' ');
+    }
+    out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  }
+}
+
+/// The back end and kernel of a node, such as "cpu direct 6x16".
+inline std::string kernel_text(const Plan& plan, NodeId id) {
+  const Placement& placement = plan.placements[id];
+  if (!placement.runs) return plan.graph[id].backend >= 0 ? "view" : "";
+  const KernelInfo& kernel = placement.kernel;
+  std::string text = plan.backends[plan.graph[id].backend].name;
+  if (*kernel.name != '\0') text += std::string(" ") + kernel.name;
+  if (kernel.tile_rows > 0) text += " " + std::to_string(kernel.tile_rows) + "x" + std::to_string(kernel.tile_columns);
+  return text;
+}
+
+inline std::string location_text(const Plan& plan, NodeId id) {
+  const Location& location = plan.placements[id].location;
+  const std::string offset = "+" + std::to_string(location.offset);
+  if (location.storage == Storage::arena) {
+    return (location.index == host ? "arena" : plan.backends[location.index].name) + offset;
+  }
+  const bool is_input = location.storage == Storage::input;
+  const int past = location.index - (is_input ? plan.graph.input_count() : plan.graph.output_count());
+  if (past >= plan.graph.state_count()) return "";
+  const char* kind = past < 0 ? name_of(location.storage) : is_input ? "state" : "next state";
+  return kind + (" " + std::to_string(past < 0 ? location.index : past)) + (location.offset > 0 ? offset : "");
+}
+
+}  // namespace detail
+
+/// Prints each input, view and step with its fusions, kernel, memory and any reason for falling back.
+inline std::ostream& operator<<(std::ostream& out, const Plan& plan) {
+  const Graph& graph = plan.graph;
+  std::vector<detail::TableRow> rows{{"#", "name", "operations", "reads", "result", "kernel", "memory", ""}};
+  std::vector<std::size_t> row_of(static_cast<std::size_t>(graph.size()), 0);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (node.constant) continue;
+    row_of[id] = rows.size() - 1;
+    std::string reads;
+    for (const NodeId input : graph.inputs_of(id)) {
+      if (!graph[input].constant) reads += (reads.empty() ? "" : ",") + std::to_string(row_of[input]);
+    }
+    rows.push_back(
+        {std::to_string(row_of[id]), detail::short_name(graph.name(id)), plan.operations(id).str(), reads,
+         to_name(node.info).str(), detail::kernel_text(plan, id), detail::location_text(plan, id),
+         node.refusal != nullptr ? std::string("not on ") + plan.backends[0].name + ": " + node.refusal : ""});
+  }
+  detail::print_table(out, std::move(rows));
+  const auto print_arena = [&out](const char* owner, const ArenaSize& arena) {
+    out << owner << " arena: " << arena.bytes << " bytes; largest live set: " << arena.peak_live_bytes << " bytes\n";
+  };
+  out << plan.steps() << " steps\n";
+  print_arena("host", plan.arena);
+  for (const PlannedBackend& backend : plan.backends) {
+    if (backend.on_device) print_arena(backend.name, backend.arena);
+    const std::string set = backend.instruction_set;
+    if (set.empty()) continue;
+    out << backend.name << " instructions: " << set
+        << (set == "sse2" ? ", the oldest of x86-64; -march=native or -march=x86-64-v3 gives faster kernels\n" : "\n");
+  }
+  return out;
+}
+
+}  // namespace ingot
