@@ -1,6 +1,7 @@
 # The models of the shared data folder on each back end and through ingot_add_model, and the C++ writer.
 file(GLOB models CONFIGURE_DEPENDS ${INGOT_SHARED_DATA}/models/*/model.*)
 file(GLOB cases CONFIGURE_DEPENDS ${INGOT_SHARED_DATA}/cases/*/model.*)
+file(GLOB faults CONFIGURE_DEPENDS ${INGOT_SHARED_DATA}/faults/*/model.*)
 
 set(few ${models})
 list(FILTER few INCLUDE REGEX "/(mnist_f32|kws_i8|silero_vad_f32)/model[^/]*$")
@@ -26,7 +27,10 @@ elseif(INGOT_THOROUGH_TESTS)
 else()
   add_check(opencl ${cli} opencl ${two})
 endif()
-set_tests_properties(models_opencl PROPERTIES COST 90)
+foreach(backend reference cpu opencl)
+  add_check(faults_${backend} ${cli} ${backend} ${faults})
+endforeach()
+set_tests_properties(models_opencl models_faults_opencl PROPERTIES COST 90)
 
 # The program has been built anyway. tests/package tests the generator that a user's project builds.
 set(INGOT_GENERATOR ingot_cli)

@@ -1,4 +1,4 @@
-"""Checks a program against the models, cases and refused files of the shared data folder."""
+"""Checks a program against the models, cases, faults and refused files of the shared data folder."""
 
 import argparse
 import subprocess
@@ -22,13 +22,10 @@ CAUSES = {
     "weights_shorter_than_shape.onnx": "shorter than its shape",
 }
 
-# These stored outputs are themselves 1.2e-4 to 1.9e-4 from the values worked out in double, so no right answer is
-# within 1e-4 of them. They are sigmoids below 0.004, from runtimes whose sigmoid has an absolute error of about 1e-7,
-# and so are held to two steps of an f32 near 1.
-SATURATED_SIGMOIDS = {
-    ("selfie_segmentation_f16", "case0", "output_0"),
-    ("yunet_f32", "case1", "output_3"),
-    ("yunet_f32", "case1", "output_5"),
+# The cases that the READMEs of the shared folder hold to less than the usual 1e-4.
+TOLERANCES = {
+    ("selfie_segmentation_f16", "case0"): 2e-4,  # Its expected values are only that good.
+    ("causal_attention_mask_per_layer", "case0"): 1e-3,  # Twelve layers magnify each rounding.
 }
 
 
@@ -36,10 +33,15 @@ def numbered(case, stem):
     return [case / f"{stem}_{index}.npy" for index in range(len(list(case.glob(f"{stem}_*.npy"))))]
 
 
-def relative_error(actual, expected):
-    actual, expected = actual.astype(np.float64), expected.astype(np.float64)
-    difference = np.linalg.norm(actual - expected)
-    return 0.0 if difference == 0 else difference / np.linalg.norm(expected)
+def relative_error(actual, expected, axis=None):
+    """The L2 error of the finite values, or the worst such along `axis`. NaN and infinities must sit where expected."""
+    finite = np.isfinite(expected)
+    if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True) or not np.isfinite(actual[finite]).all():
+        return np.inf
+    actual, expected = (np.where(finite, values, 0).astype(np.float64) for values in (actual, expected))
+    difference = np.linalg.norm(actual - expected, axis=axis)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(difference == 0, 0, difference / np.linalg.norm(expected, axis=axis)).max()
 
 
 def judge(inputs, actual_file, expected_file):
@@ -53,14 +55,12 @@ def judge(inputs, actual_file, expected_file):
     if model == "squeezenet_qdq_i8":  # Its expected values were computed in float.
         difference = np.abs(actual - expected).max()
         return difference <= 0.05 and actual.argmax() == expected.argmax(), f"{difference:.3f}(absolute)"
-    if np.issubdtype(expected.dtype, np.integer):
+    if not np.issubdtype(expected.dtype, np.floating):
         return np.array_equal(actual, expected), f"{np.count_nonzero(actual != expected)}(differ)"
-    if (model, case, expected_file.stem) in SATURATED_SIGMOIDS:
-        difference = np.abs(actual - expected).max()
-        return difference <= 2**-22, f"{difference:.1e}(absolute)"
+    # Each pixel of this one is judged on its own scale, so that those which read the hot pixel hide no leak.
+    error = relative_error(actual, expected, axis=1 if model == "winograd_hot_pixel" else None)
     has_f16 = any(tensor.dtype == np.float16 for tensor in [*inputs, expected])
-    error = relative_error(actual, expected)
-    return error <= (1e-2 if has_f16 else 1e-4), f"{error:.1e}"
+    return error <= TOLERANCES.get((model, case), 1e-2 if has_f16 else 1e-4), f"{error:.1e}"
 
 
 def check_case(command, folder, case):
