@@ -21,6 +21,7 @@
 #include "ingot/formats/onnx/operators/reductions.hpp"
 #include "ingot/formats/onnx/operators/resize.hpp"
 #include "ingot/formats/onnx/operators/runtime/attention.hpp"
+#include "ingot/formats/onnx/operators/runtime/block_weights.hpp"
 #include "ingot/formats/onnx/operators/runtime/fused.hpp"
 #include "ingot/formats/onnx/operators/runtime/quantised.hpp"
 #include "ingot/formats/onnx/operators/sequences.hpp"

@@ -1,0 +1,63 @@
+// ONNX Runtime's operators on weights of a few bits, which have a scale for each block.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "ingot/formats/onnx/operators/quantisation.hpp"
+
+namespace ingot::detail::onnx {
+
+inline int bits_of(Call& call) {
+  const int bits = to_int(call.integer("bits", 4));
+  if (bits != 2 && bits != 4 && bits != 8) fail("only weights of 2, 4 or 8 bits are implemented");
+  return bits;
+}
+
+/// The numbers of `bits` bits in an input of bytes, as u8 of a shape with one extent of -1.
+inline NodeId unpacked(Call& call, int index, int bits, const Shape& shape) {
+  ModelBuilder& model = call.model;
+  const TensorData packed = model.value(call.input(index), "input " + std::to_string(index));
+  const TensorInfo info{ElementType::u8, shape_from({std::ssize(packed.bytes()) * (8 / bits)})};
+  return model.reshape(model.constant(unpack_bits(packed.bytes(), bits, info)), shape);
+}
+
+/// Weights [N, K] of a few bits, with a scale for each block of a row. They are widened to f32.
+inline NodeId matmul_few_bits(Call& call) {
+  ModelBuilder& model = call.model;
+  call.without_effect({"accuracy_level"});  // It permits less precision than f32.
+  call.require_default("weight_prepacked", 0);
+  const int bits = bits_of(call);
+  const int units = to_int(call.integer("N"));
+  const int depth = to_int(call.integer("K"));
+  const int block = to_int(call.integer("block_size"));
+  if (units < 1 || depth < 1 || block < 1) fail("N, K and block_size must be at least 1");
+  const int blocks = to_int(divide_up<std::int64_t>(depth, block));
+  const NodeId values = part(model, unpacked(call, 1, bits, {units, -1}), 1, 0, depth);
+  const NodeId zero_points = call.has(3) ? part(model, unpacked(call, 3, bits, {units, -1}), 1, 0, blocks)
+                                         : number(model, 1 << (bits - 1), values);
+  const Grid grid{model.reshape(call.input(2), {units, blocks}), zero_points};
+  const NodeId weight = dequantised_blocks(model, {values, grid}, 1, block);
+  if (!call.has(5)) return model.add(Dense{units, false}, {call.input(0), weight});
+  return model.add(Dense{units}, {call.input(0), weight, call.input(5)});
+}
+
+/// Rows of an embedding of a few bits, which is widened to f32. Bytes hold several numbers along the last axis.
+inline NodeId gather_few_bits(Call& call) {
+  ModelBuilder& model = call.model;
+  const int bits = bits_of(call);
+  Stored table{call.widened_input(0), {call.input(2), call.widened_input(3)}};
+  const Shape blocks = call.shape(2);
+  const int axis = checked_axis(call.integer("quantize_axis", 1), blocks.rank);
+  if (table.values == call.any_input(0)) {
+    if (axis != blocks.rank - 1) fail("the blocks of a table of bytes must lie along its last axis");
+    const Shape rows = spliced(blocks, axis, axis + 1, {-1});
+    table.values = unpacked(call, 0, bits, rows);
+    table.grid.zero_point = call.has(3) ? part(model, unpacked(call, 3, bits, rows), axis, 0, blocks[axis])
+                                        : number(model, 1 << (bits - 1), table.values);
+  }
+  const NodeId reals = dequantised_blocks(model, table, axis, to_int(call.integer("block_size", 128)));
+  return model.add(Gather{checked_axis(call.integer("gather_axis", 0), blocks.rank)}, {reals, call.input(1)});
+}
+
+}  // namespace ingot::detail::onnx
