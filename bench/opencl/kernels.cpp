@@ -42,7 +42,7 @@ std::vector<std::pair<std::string, Problem>> layers() {
 
 void time_layer(benchmark::State& state, Target& target, const Problem& problem, const Configuration& configuration) {
   Trial trial(target, problem, false, {});
-  const Candidate candidate = trial.build(trial.recipe(configuration));
+  const Candidate candidate = trial.build(trial.launches(configuration));
   if (!trial.is_right(candidate)) throw ingot::Error("wrong output for " + tuning_key(problem));
   while (state.KeepRunning()) state.SetIterationTime(trial.seconds(candidate, 3));
   const auto rate = [](double each) { return benchmark::Counter(each, benchmark::Counter::kIsIterationInvariantRate); };

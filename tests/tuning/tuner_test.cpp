@@ -54,10 +54,10 @@ TEST_CASE("the search never keeps a configuration that failed its check") {
 TEST_CASE("a trial rejects a kernel that is wrong, leaves outputs unwritten, or does not build", "[tuner]") {
   Target target = open_target(device_options());
   Trial trial(target, product, true, {});
-  const Recipe right = trial.recipe({.m0 = 1, .group_m = 2, .group_n = 1});
+  const LaunchPlan right = trial.launches({.m0 = 1, .group_m = 2, .group_n = 1});
   CHECK(measure_candidate(trial, right).has_value());
 
-  Recipe changed = right;
+  LaunchPlan changed = right;
   --changed.launches[0].groups;
   CHECK(!measure_candidate(trial, changed));
   for (const char* replacement : {"value = a - b", "value = a +"}) {
@@ -75,11 +75,11 @@ TEST_CASE("a trial checks halves and bytes too, and their entries have keys of t
     problem.type = type;
     CHECK_THAT(tuning_key(problem), contains(std::string("matmul ") + name_of(type)));
     Trial trial(target, problem, true, {});
-    Recipe recipe = trial.recipe({.k0 = 32, .group_n = 4, .stages = 2, .tensor_cores = true});
-    CHECK(measure_candidate(trial, recipe).has_value());
-    recipe = trial.recipe({});
-    recipe.launches[0].arguments.back().index = 0;  // The left operand in place of the residual.
-    CHECK(!measure_candidate(trial, recipe));
+    LaunchPlan plan = trial.launches({.k0 = 32, .group_n = 4, .stages = 2, .tensor_cores = true});
+    CHECK(measure_candidate(trial, plan).has_value());
+    plan = trial.launches({});
+    plan.launches[0].arguments.back().index = 0;  // The left operand in place of the residual.
+    CHECK(!measure_candidate(trial, plan));
   }
 }
 

@@ -64,7 +64,7 @@ class Trial {
     if (chain.integer) chain.steps.push_back({"a & 127"});
 
     places_.output = {output_ = expected_ = target.allocate(bytes_, "tuning")};
-    run_poisoned(build(recipe(baseline)));
+    run_poisoned(build(launches(baseline)));
     TensorData results(TensorInfo{type, chain.output});
     check(queue_.enqueueReadBuffer(expected_, CL_TRUE, 0, bytes_, results.bytes().data()), "read a result");
     for (int sample = 0; sample < 256; ++sample) {
@@ -83,15 +83,15 @@ class Trial {
   /// this. In f16 it is a little over one step of the largest outputs, which lie under 16.
   float tolerance() const { return product_.problem.type == ElementType::f16 ? 1e-2F : 1e-3F; }
 
-  Recipe recipe(const Configuration& configuration) const {
-    return product_recipe({&product_, 1}, configuration, target_.limits);
+  LaunchPlan launches(const Configuration& configuration) const {
+    return product_launches({&product_, 1}, configuration, target_.limits);
   }
 
-  Candidate build(const Recipe& recipe) {
+  Candidate build(const LaunchPlan& plan) {
     Places places = places_;
-    places.scratch = target_.allocate(recipe.scratch_floats * sizeof(float), "tuning");
+    places.scratch = target_.allocate(plan.scratch_floats * sizeof(float), "tuning");
     Candidate candidate{places.scratch, {}};
-    for (const Launch& launch : recipe.launches) candidate.kernels.emplace_back(target_.load(launch), places);
+    for (const Launch& launch : plan.launches) candidate.kernels.emplace_back(target_.load(launch), places);
     return candidate;
   }
 

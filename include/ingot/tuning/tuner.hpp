@@ -57,9 +57,9 @@ inline std::vector<TuningTask> tuning_tasks(const Plan& plan, Precision precisio
 }
 
 /// Nothing if the output is wrong, or if the driver will not build or launch the kernel.
-inline std::optional<double> measure_candidate(Trial& trial, const Recipe& recipe) {
+inline std::optional<double> measure_candidate(Trial& trial, const LaunchPlan& plan) {
   const auto measure = [&]() -> std::optional<double> {
-    const Candidate candidate = trial.build(recipe);
+    const Candidate candidate = trial.build(plan);
     if (!trial.is_right(candidate)) return std::nullopt;
     const double once = trial.seconds(candidate, 1);
     return trial.seconds(candidate, static_cast<int>(std::clamp(0.01 / once, 3.0, 31.0)));
@@ -86,7 +86,7 @@ inline SearchResult tune_layer(Target& target, const TuningTask& task, const Tun
   const Configuration plainest = look_up(problem, {}, plain).ranked.front();
   Trial trial(target, problem, task.residual, plainest);
   const auto measure = [&](const Configuration& configuration) {
-    const std::optional<double> seconds = measure_candidate(trial, trial.recipe(configuration));
+    const std::optional<double> seconds = measure_candidate(trial, trial.launches(configuration));
     if (options.progress != nullptr) *options.progress << (seconds ? '.' : 'x') << std::flush;
     return seconds;
   };

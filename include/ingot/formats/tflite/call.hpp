@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "ingot/formats/import/decompositions.hpp"
 #include "ingot/formats/import/patterns.hpp"
-#include "ingot/formats/import/recipes.hpp"
 #include "ingot/formats/tflite/tensors.hpp"
 #include "ingot/formats/tflite/variables.hpp"
 #include "ingot/graph/composites.hpp"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ingot/backends/opencl/device/api.hpp"
-#include "ingot/backends/opencl/lowering/recipe.hpp"
+#include "ingot/backends/opencl/lowering/launch.hpp"
 
 namespace ingot::detail::opencl {
 

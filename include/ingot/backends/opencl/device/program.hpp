@@ -92,21 +92,21 @@ class Program final : public DeviceProgram {
     return true;
   }
 
-  Recipe held_recipe(const std::optional<Choice>& choice, const Limits& limits) const {
-    if (!choice) return untuned_recipe(graph_, held_[0], limits);
-    if (products_.size() < 3) return product_recipe(products_, choice->configuration, limits);
+  LaunchPlan held_launches(const std::optional<Choice>& choice, const Limits& limits) const {
+    if (!choice) return untuned_launches(graph_, held_[0], limits);
+    if (products_.size() < 3) return product_launches(products_, choice->configuration, limits);
     const int items = choice->configuration.work_group_size();
-    return block_recipe(products_, *block_layout(products_[0].problem, products_[2].problem, items, limits), items);
+    return block_launches(products_, *block_layout(products_[0].problem, products_[2].problem, items, limits), items);
   }
 
   /// Where a built kernel cannot run its work group, chooses again as for a device that has only smaller ones.
-  Recipe fitting_recipe(std::optional<Choice>& choice) {
+  LaunchPlan fitting_launches(std::optional<Choice>& choice) {
     for (Limits limits = loaded_.target.limits;;) {
       if (!products_.empty()) choice = products_.size() > 1 ? joint_choice_ : choose(products_[0].problem, limits);
-      Recipe recipe = held_recipe(choice, limits);
+      LaunchPlan plan = held_launches(choice, limits);
       const auto misfit = std::ranges::find_if(
-          recipe.launches, [&](const Launch& launch) { return loaded_.target.largest_group(launch) < launch.items; });
-      if (misfit == recipe.launches.end()) return recipe;
+          plan.launches, [&](const Launch& launch) { return loaded_.target.largest_group(launch) < launch.items; });
+      if (misfit == plan.launches.end()) return plan;
       limits.work_group_size = loaded_.target.largest_group(*misfit);
       if (limits.work_group_size < 1 || products_.size() > 1) {
         fail(loaded_.target.name + " cannot run the kernel " + misfit->kernel + " in work groups of " +
@@ -121,12 +121,12 @@ class Program final : public DeviceProgram {
     const NodeId id = held_.back().id;
     Target& target = loaded_.target;
     LoadedNode& node = loaded_.nodes[id];
-    Recipe recipe = fitting_recipe(node.choice);
+    LaunchPlan plan = fitting_launches(node.choice);
     for (const LoweredNode& held : held_) {
       for (const NodeId input : graph_.inputs_of(held.id)) node.inputs.push_back(input);
     }
-    loaded_.scratch_floats = std::max(loaded_.scratch_floats, recipe.scratch_floats);
-    for (Launch& launch : recipe.launches) {
+    loaded_.scratch_floats = std::max(loaded_.scratch_floats, plan.scratch_floats);
+    for (Launch& launch : plan.launches) {
       for (const Argument& argument : launch.arguments) {
         if (argument.kind == Argument::Kind::input) upload(node.inputs[argument.index], argument.contents);
         node.sets_status = node.sets_status || argument.kind == Argument::Kind::status;

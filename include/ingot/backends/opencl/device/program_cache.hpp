@@ -12,7 +12,7 @@
 
 #include "ingot/backends/opencl/device/api.hpp"
 #include "ingot/backends/opencl/device/files.hpp"
-#include "ingot/backends/opencl/lowering/recipe.hpp"
+#include "ingot/backends/opencl/lowering/launch.hpp"
 
 namespace ingot::opencl {
 

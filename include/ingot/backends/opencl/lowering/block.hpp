@@ -11,7 +11,7 @@
 namespace ingot::detail::opencl {
 
 /// The products are the expansion, which is patched, the depthwise convolution and the projection.
-inline Recipe block_recipe(std::span<const Product> products, const BlockLayout& layout, int items) {
+inline LaunchPlan block_launches(std::span<const Product> products, const BlockLayout& layout, int items) {
   const Problem& pair = products[0].problem;
   const int filters = products[2].problem.columns;
   Specialisation kernel(items, 4, filters, {products[2].chain.result, products[0].chain.input(0)});

@@ -23,7 +23,7 @@ inline int longest_row(const Chain& chain) {
   return 1;
 }
 
-inline Recipe elementwise_recipe(const Chain& chain, const Limits& limits) {
+inline LaunchPlan elementwise_launches(const Chain& chain, const Limits& limits) {
   const int columns = longest_row(chain);
   const int lanes = lanes_dividing(columns);
   Specialisation kernel(plain_group_size(limits), lanes, columns, {chain.result});

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ingot/backends/opencl/lowering/recipe.hpp"
+#include "ingot/backends/opencl/lowering/launch.hpp"
 
 namespace ingot::detail::opencl {
 

@@ -72,8 +72,8 @@ class LineKernel {
     kernel.epilogue(chain, last_extent(chain.output));
   }
 
-  Recipe recipe(const std::string& name, std::string_view source) const {
-    Recipe result{.scratch_floats = scratch_floats_};
+  LaunchPlan launches(const std::string& name, std::string_view source) const {
+    LaunchPlan result{.scratch_floats = scratch_floats_};
     for (int pass = 0; pass < launches_; ++pass) {
       result.launches.push_back(
           Specialisation(kernel).define("PASS", pass).launch(name, {lines_source, source}, work_items_));
@@ -89,21 +89,21 @@ class LineKernel {
   int launches_ = 1;
 };
 
-inline Recipe recipe_of(const Softmax& softmax, const Shape& input, const Chain& chain, const Limits& limits) {
+inline LaunchPlan launches_of(const Softmax& softmax, const Shape& input, const Chain& chain, const Limits& limits) {
   LineKernel lines(input, {softmax.axis}, 2, chain, limits);
   lines.kernel.define("LOGARITHM", softmax.log);
-  return lines.recipe("softmax", softmax_source);
+  return lines.launches("softmax", softmax_source);
 }
 
-inline Recipe recipe_of(const Normalise& layer, const Shape& input, const Chain& chain, const Limits& limits) {
+inline LaunchPlan launches_of(const Normalise& layer, const Shape& input, const Chain& chain, const Limits& limits) {
   const bool is_centred = layer.statistic == Statistic::mean_variance;
   LineKernel lines(input, layer.axes, is_centred ? 2 : 1, chain, limits);
   lines.kernel.define("CENTRED", is_centred);
   lines.kernel.define("L2", layer.statistic == Statistic::l2).define("EPSILON", float_literal(layer.epsilon));
-  return lines.recipe("normalise", normalise_source);
+  return lines.launches("normalise", normalise_source);
 }
 
-inline Recipe recipe_of(const Reduce& layer, const Shape& input, const Chain& chain, const Limits& limits) {
+inline LaunchPlan launches_of(const Reduce& layer, const Shape& input, const Chain& chain, const Limits& limits) {
   const Reduction how = layer.reduction;
   LineKernel lines(input, layer.axes, 1, chain, limits);
   lines.kernel.define("HOW", how == Reduction::max       ? "MAXIMUM"
@@ -111,15 +111,15 @@ inline Recipe recipe_of(const Reduce& layer, const Shape& input, const Chain& ch
                              : how == Reduction::product ? "PRODUCT"
                                                          : "SUM");
   lines.kernel.define("MEAN", how == Reduction::mean);
-  return lines.recipe("reduce", reduce_source);
+  return lines.launches("reduce", reduce_source);
 }
 
 /// For a count of 1.
-inline Recipe recipe_of(const TopIndices& layer, const Shape& input, Chain chain, const Limits& limits) {
+inline LaunchPlan launches_of(const TopIndices& layer, const Shape& input, Chain chain, const Limits& limits) {
   chain.result.type = ElementType::i32;
   LineKernel lines(input, {layer.axis}, 2, chain, limits);
   lines.kernel.define("HOW", layer.smallest ? "MINIMUM" : "MAXIMUM").define("LAST", layer.prefer_last);
-  return lines.recipe("arg_best", arg_best_source);
+  return lines.launches("arg_best", arg_best_source);
 }
 
 }  // namespace ingot::detail::opencl

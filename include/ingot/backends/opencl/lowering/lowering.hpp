@@ -1,4 +1,4 @@
-// Reads a node of the graph as a tunable problem, an elementwise chain, or a recipe.
+// Reads a node of the graph as a tunable problem, an elementwise chain, or a list of launches.
 #pragma once
 
 #include <algorithm>
@@ -156,27 +156,28 @@ inline std::optional<Product> product_of(const Graph& graph, const LoweredNode& 
   return product;
 }
 
-/// The recipe of a node that has no `problem_of`.
-inline Recipe untuned_recipe(const Graph& graph, const LoweredNode& node, const Limits& limits) {
+/// The launches of a node that has no `problem_of`.
+inline LaunchPlan untuned_launches(const Graph& graph, const LoweredNode& node, const Limits& limits) {
   const NodeId id = node.id;
   const Chain chain = chain_of(graph, node);
   const Shape& input = graph.input_shape(id, 0);
-  if (is_integer_step(graph, id)) return elementwise_recipe(chain, limits);
+  if (is_integer_step(graph, id)) return elementwise_launches(chain, limits);
   if (graph.is<Quantised>(id)) {
     const auto layer = graph.as<Quantised>(id);
-    return quantised_recipe({layer, QuantisedArguments(layer, node.constants), input, chain, limits});
+    return quantised_launches({layer, QuantisedArguments(layer, node.constants), input, chain, limits});
   }
-  if (graph.is<Gather>(id)) return gather_recipe(graph.as<Gather>(id), input, graph.input_shape(id, 1), chain, limits);
+  if (graph.is<Gather>(id))
+    return gather_launches(graph.as<Gather>(id), input, graph.input_shape(id, 1), chain, limits);
   if (graph.is<Concat>(id))
-    return concat_recipe(graph.as<Concat>(id), graph.infos_of(graph.inputs_of(id)), chain, limits);
-  const auto recipe = [&](const auto& layer) {
-    if constexpr (requires { recipe_of(layer, input, chain, limits); }) {
-      return recipe_of(layer, input, chain, limits);
+    return concat_launches(graph.as<Concat>(id), graph.infos_of(graph.inputs_of(id)), chain, limits);
+  const auto launches = [&](const auto& layer) {
+    if constexpr (requires { launches_of(layer, input, chain, limits); }) {
+      return launches_of(layer, input, chain, limits);
     } else {
-      return elementwise_recipe(chain, limits);
+      return elementwise_launches(chain, limits);
     }
   };
-  return std::visit(recipe, graph[id].layer);
+  return std::visit(launches, graph[id].layer);
 }
 
 }  // namespace ingot::detail::opencl

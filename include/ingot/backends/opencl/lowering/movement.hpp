@@ -26,7 +26,7 @@ struct Rearrangement {
   Shape inside = {};  // The input's extents, if it is padded.
 };
 
-inline Recipe rearrange_recipe(const Rearrangement& map, const Chain& chain, const Limits& limits) {
+inline LaunchPlan rearrange_launches(const Rearrangement& map, const Chain& chain, const Limits& limits) {
   constexpr const char* pad_modes[] = {"CONSTANT", "REFLECT", "SYMMETRIC", "EDGE", "WRAP"};
   const int columns = last_extent(chain.output);
   const bool padded = map.inside.rank > 0;
@@ -46,16 +46,17 @@ inline Recipe rearrange_recipe(const Rearrangement& map, const Chain& chain, con
   return {{kernel.launch("rearrange", {rearrange_source}, chain.output.size() / lanes)}};
 }
 
-inline Recipe recipe_of(const Transpose& transpose, const Shape& input, const Chain& chain, const Limits& limits) {
-  return rearrange_recipe({transpose.permuted(strides_of(input))}, chain, limits);
+inline LaunchPlan launches_of(const Transpose& transpose, const Shape& input, const Chain& chain,
+                              const Limits& limits) {
+  return rearrange_launches({transpose.permuted(strides_of(input))}, chain, limits);
 }
 
-inline Recipe recipe_of(const Slice& slice, const Shape& input, const Chain& chain, const Limits& limits) {
-  return rearrange_recipe({slice.strides(input, chain.output), slice.offset(input)}, chain, limits);
+inline LaunchPlan launches_of(const Slice& slice, const Shape& input, const Chain& chain, const Limits& limits) {
+  return rearrange_launches({slice.strides(input, chain.output), slice.offset(input)}, chain, limits);
 }
 
-inline Recipe recipe_of(const Pad& pad, const Shape& input, const Chain& chain, const Limits& limits) {
-  return rearrange_recipe({strides_of(input), 0, pad, input}, chain, limits);
+inline LaunchPlan launches_of(const Pad& pad, const Shape& input, const Chain& chain, const Limits& limits) {
+  return rearrange_launches({strides_of(input), 0, pad, input}, chain, limits);
 }
 
 /// Constant indices, of i32 or i64, checked and counted from the start.
@@ -74,8 +75,8 @@ inline std::vector<std::int32_t> index_table(const TensorData& indices, int exte
 }
 
 /// The chain's input 1 is the indices. If they are computed, the kernel checks them.
-inline Recipe gather_recipe(const Gather& gather, const Shape& data, const Shape& indices, const Chain& chain,
-                            const Limits& limits) {
+inline LaunchPlan gather_launches(const Gather& gather, const Shape& data, const Shape& indices, const Chain& chain,
+                                  const Limits& limits) {
   const auto [outer, extent, inner] = data.around(gather.axis);
   const Argument& given = chain.input(1);
   std::vector<Argument> arguments{chain.result, chain.input(0)};
@@ -95,11 +96,11 @@ inline Recipe gather_recipe(const Gather& gather, const Shape& data, const Shape
 }
 
 /// One launch for each part.
-inline Recipe concat_recipe(const Concat& concat, InputInfos parts, const Chain& chain, const Limits& limits) {
+inline LaunchPlan concat_launches(const Concat& concat, InputInfos parts, const Chain& chain, const Limits& limits) {
   const Shape& output = chain.output;
   const std::int64_t rows = output.size(0, output.axis(concat.axis));
   const std::int64_t output_columns = output.size() / rows;
-  Recipe recipe;
+  LaunchPlan plan;
   int first = 0;
   for (int input = 0; const TensorInfo& part : parts) {
     const int columns = static_cast<int>(part.shape.size() / rows);
@@ -107,10 +108,10 @@ inline Recipe concat_recipe(const Concat& concat, InputInfos parts, const Chain&
     Specialisation kernel(plain_group_size(limits), lanes, columns,
                           {{.index = first, .type = chain.result.type}, chain.input(input++)});
     kernel.define("ROWS", rows).define("COLUMNS", columns).define("OUTPUT_COLUMNS", output_columns);
-    recipe.launches.push_back(kernel.launch("place_part", {place_part_source}, rows * columns / lanes));
+    plan.launches.push_back(kernel.launch("place_part", {place_part_source}, rows * columns / lanes));
     first += columns;
   }
-  return recipe;
+  return plan;
 }
 
 }  // namespace ingot::detail::opencl

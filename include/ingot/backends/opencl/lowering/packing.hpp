@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ingot/backends/opencl/device/api.hpp"
-#include "ingot/backends/opencl/lowering/recipe.hpp"
+#include "ingot/backends/opencl/lowering/launch.hpp"
 #include "ingot/backends/opencl/tuning/legality.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 

@@ -27,7 +27,7 @@ class PoolKernel {
     kernel.epilogue(chain, image[3]);
   }
 
-  Recipe recipe() const { return {{kernel.launch("pool", {pool_source}, work_items_)}}; }
+  LaunchPlan launches() const { return {{kernel.launch("pool", {pool_source}, work_items_)}}; }
 
   Specialisation kernel{1, 1, 1, {}};
 
@@ -35,16 +35,16 @@ class PoolKernel {
   std::int64_t work_items_ = 0;
 };
 
-inline Recipe recipe_of(const Pool2d& pool, const Shape& image, const Chain& chain, const Limits& limits) {
+inline LaunchPlan launches_of(const Pool2d& pool, const Shape& image, const Chain& chain, const Limits& limits) {
   const auto is_whole = [](const WindowAxis& axis) {
     return axis.kernel == axis.input && axis.output == 1 && axis.dilation == 1 && axis.before == 0;
   };
   const auto [y, x] = pool.window(image);
   if (is_whole(y) && is_whole(x) && is_long_line(image.size(1, 3), false)) {
     const Reduction how = pool.pooling == Pooling::average ? Reduction::mean : Reduction::max;
-    return recipe_of(Reduce{how, {1, 2}, true}, image, chain, limits);
+    return launches_of(Reduce{how, {1, 2}, true}, image, chain, limits);
   }
-  return PoolKernel(pool, image, chain, limits).recipe();
+  return PoolKernel(pool, image, chain, limits).launches();
 }
 
 }  // namespace ingot::detail::opencl

@@ -157,7 +157,7 @@ inline Argument packed_weights(const Problem& problem, const Configuration& c, c
 }
 
 /// All between the two transforms is f32, as halves would lose too much there.
-inline Recipe winograd_recipe(const Product& product, const Configuration& c, const Limits& limits) {
+inline LaunchPlan winograd_launches(const Product& product, const Configuration& c, const Limits& limits) {
   const Problem& problem = product.problem;
   const Chain& chain = product.chain;
   const Problem products = winograd_products(problem);
@@ -211,7 +211,7 @@ inline LiftedWeights lift_weights(const Product& product, const Configuration& c
   return lifted;
 }
 
-inline Recipe depthwise_recipe(const Product& product, const Configuration& c, const Limits& limits) {
+inline LaunchPlan depthwise_launches(const Product& product, const Configuration& c, const Limits& limits) {
   const Problem& problem = product.problem;
   Chain chain = product.chain;
   Specialisation kernel(c.work_group_size(), c.n0, problem.columns, {chain.result, chain.input(0)});
@@ -234,13 +234,13 @@ inline Recipe depthwise_recipe(const Product& product, const Configuration& c, c
 }
 
 /// For one product, or for a patched one and its depthwise convolution. The configuration must be legal.
-inline Recipe product_recipe(std::span<const Product> products, const Configuration& c, const Limits& limits) {
+inline LaunchPlan product_launches(std::span<const Product> products, const Configuration& c, const Limits& limits) {
   const Product& product = products[0];
   const Problem& problem = product.problem;
-  if (problem.operation == Operation::depthwise) return depthwise_recipe(product, c, limits);
-  if (c.winograd) return winograd_recipe(product, c, limits);
+  if (problem.operation == Operation::depthwise) return depthwise_launches(product, c, limits);
+  if (c.winograd) return winograd_launches(product, c, limits);
   Chain chain = product.chain;
-  Recipe recipe{.scratch_floats = c.splits > 1 ? round_up(c.splits * problem.output_size(), 32) : 0};
+  LaunchPlan plan{.scratch_floats = c.splits > 1 ? round_up(c.splits * problem.output_size(), 32) : 0};
   std::vector<Argument> arguments{chain.input(1)};
   if (problem.constant_right && chain.integer && (c.tensor_cores || c.dot_product)) {
     const LiftedWeights lifted = lift_weights(product, c, chain, dot_shift(c, chain));
@@ -250,20 +250,20 @@ inline Recipe product_recipe(std::span<const Product> products, const Configurat
     arguments = {
         packed_weights(problem, c, product.right.values().data(), chain.integer ? ElementType::i16 : problem.type)};
   } else if (c.tensor_cores) {
-    arguments = {Argument::scratch(ElementType::f16, 2 * recipe.scratch_floats)};
-    recipe.launches.push_back(pack_fragments_launch(problem, c, limits, arguments[0], chain.input(1)));
-    recipe.scratch_floats += packed_floats(problem, c) / 2;
+    arguments = {Argument::scratch(ElementType::f16, 2 * plan.scratch_floats)};
+    plan.launches.push_back(pack_fragments_launch(problem, c, limits, arguments[0], chain.input(1)));
+    plan.scratch_floats += packed_floats(problem, c) / 2;
   }
   arguments.insert(arguments.begin(), {products.back().chain.result, chain.input(0)});
   if (c.splits == 1) {
-    recipe.launches.push_back(
+    plan.launches.push_back(
         product_launch(problem, c, limits, chain, arguments, problem.patched ? &products[1] : nullptr));
   } else {
     arguments[0] = Argument::scratch(vector_type(chain));
-    recipe.launches.push_back(product_launch(problem, c, limits, {.integer = chain.integer}, arguments));
-    recipe.launches.push_back(add_splits_launch(problem, c.splits, limits, chain));
+    plan.launches.push_back(product_launch(problem, c, limits, {.integer = chain.integer}, arguments));
+    plan.launches.push_back(add_splits_launch(problem, c.splits, limits, chain));
   }
-  return recipe;
+  return plan;
 }
 
 }  // namespace ingot::detail::opencl

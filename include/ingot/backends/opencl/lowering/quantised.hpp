@@ -16,7 +16,7 @@
 
 namespace ingot::detail::opencl {
 
-/// What the recipes below share. The chain is an integer one with no steps yet.
+/// What the functions below share. The chain is an integer one with no steps yet.
 struct QuantisedLayer {
   Quantised layer;
   QuantisedArguments arguments;
@@ -28,14 +28,14 @@ struct QuantisedLayer {
   Chain as_floats() const { return {chain.output, {}, chain.result, chain.inputs}; }
 };
 
-inline Recipe quantised_pool_recipe(QuantisedLayer node) {
+inline LaunchPlan quantised_pool_launches(QuantisedLayer node) {
   const auto pool = node.layer.as<Pool2d>();
   const QuantisedArguments& arguments = node.arguments;
   const ChainStep limited{call_of("limit", "a", {arguments.lower(), arguments.upper()})};
   if (pool.pooling == Pooling::max) {
     Chain chain = node.as_floats();
     chain.steps = {limited};
-    return recipe_of(pool, node.input, chain, node.limits);
+    return launches_of(pool, node.input, chain, node.limits);
   }
   const auto [y, x] = pool.window(node.input);
   std::vector<std::int32_t> factors(y.kernel * x.kernel + 1);
@@ -47,18 +47,18 @@ inline Recipe quantised_pool_recipe(QuantisedLayer node) {
   windows.kernel.constant("factors", Argument::table(factors));
   windows.kernel.define("INPUT_ZERO", arguments.zero_point(0)).define("OUTPUT_ZERO", arguments.output_zero_point());
   windows.kernel.define("DIVIDES", node.layer.rounding == Rounding::exact && arguments.keeps_quantisation());
-  return windows.recipe();
+  return windows.launches();
 }
 
-inline Recipe quantised_reduce_recipe(QuantisedLayer node) {
+inline LaunchPlan quantised_reduce_launches(QuantisedLayer node) {
   Reduce reduce = node.layer.as<Reduce>();
   const auto terms = static_cast<int>(node.input.size() / node.chain.output.size());
   append_mean(node.chain, node.layer, node.arguments, terms, reduce.reduction == Reduction::mean ? terms : 1);
   reduce.reduction = Reduction::sum;
-  return recipe_of(reduce, node.input, node.chain, node.limits);
+  return launches_of(reduce, node.input, node.chain, node.limits);
 }
 
-inline Recipe quantised_softmax_recipe(QuantisedLayer node) {
+inline LaunchPlan quantised_softmax_launches(QuantisedLayer node) {
   const SoftmaxTable table(node.arguments.scale(0));
   const FixedScale steps = FixedScale::of(1.0 / node.arguments.output_scale());
   const bool is_power_of_two = steps.multiplier == 1 << 30;
@@ -67,13 +67,13 @@ inline Recipe quantised_softmax_recipe(QuantisedLayer node) {
   lines.kernel.constant("table", Argument::constant({{256}, table.by_distance}));
   lines.kernel.define("MULTIPLIER", is_power_of_two ? 0 : steps.multiplier);
   lines.kernel.define("BITS", 11 - steps.shift + (is_power_of_two ? 1 : 0));
-  return lines.recipe("quantised_softmax", quantised_softmax_source);
+  return lines.launches("quantised_softmax", quantised_softmax_source);
 }
 
-inline Recipe quantised_resize_recipe(const QuantisedLayer& node) {
+inline LaunchPlan quantised_resize_launches(const QuantisedLayer& node) {
   const auto resize = node.layer.as<Resize>();
   const Shape& image = node.input;
-  if (resize.interpolation == Interpolation::nearest) return recipe_of(resize, image, node.as_floats(), node.limits);
+  if (resize.interpolation == Interpolation::nearest) return launches_of(resize, image, node.as_floats(), node.limits);
   const Chain chain = node.chain.result.type == ElementType::i8 ? node.chain : node.as_floats();
   std::vector<std::int32_t> table;
   const auto append = [&](const auto& taps, auto whole) {
@@ -97,14 +97,14 @@ inline Recipe quantised_resize_recipe(const QuantisedLayer& node) {
   return {{kernel.launch("quantised_resize", {quantised_resize_source}, chain.output.size() / lanes)}};
 }
 
-inline Recipe quantised_recipe(const QuantisedLayer& node) {
-  if (node.layer.is<Pool2d>()) return quantised_pool_recipe(node);
-  if (node.layer.is<Reduce>()) return quantised_reduce_recipe(node);
-  if (node.layer.is<Softmax>()) return quantised_softmax_recipe(node);
-  if (node.layer.is<Resize>()) return quantised_resize_recipe(node);
+inline LaunchPlan quantised_launches(const QuantisedLayer& node) {
+  if (node.layer.is<Pool2d>()) return quantised_pool_launches(node);
+  if (node.layer.is<Reduce>()) return quantised_reduce_launches(node);
+  if (node.layer.is<Softmax>()) return quantised_softmax_launches(node);
+  if (node.layer.is<Resize>()) return quantised_resize_launches(node);
   Pad pad = node.layer.as<Pad>();
   pad.value = static_cast<float>(node.arguments.stored(pad.value));
-  return recipe_of(pad, node.input, node.as_floats(), node.limits);
+  return launches_of(pad, node.input, node.as_floats(), node.limits);
 }
 
 }  // namespace ingot::detail::opencl

@@ -64,7 +64,7 @@ inline int append_taps(std::vector<std::int32_t>& table, const Resize& resize, c
   return static_cast<int>(longest);
 }
 
-inline Recipe recipe_of(const Resize& resize, const Shape& image, const Chain& chain, const Limits& limits) {
+inline LaunchPlan launches_of(const Resize& resize, const Shape& image, const Chain& chain, const Limits& limits) {
   std::vector<std::int32_t> table;
   const int lanes = lanes_dividing(image[3]);
   Specialisation kernel(plain_group_size(limits), lanes, image[3], {chain.result, chain.input(0)});

@@ -15,7 +15,7 @@
 #include "ingot/backends/opencl/kernels/common.hpp"
 #include "ingot/backends/opencl/kernels/storage.hpp"
 #include "ingot/backends/opencl/lowering/epilogue.hpp"
-#include "ingot/backends/opencl/lowering/recipe.hpp"
+#include "ingot/backends/opencl/lowering/launch.hpp"
 
 namespace ingot::detail::opencl {
 

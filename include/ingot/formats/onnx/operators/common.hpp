@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ingot/formats/import/recipes.hpp"
+#include "ingot/formats/import/decompositions.hpp"
 #include "ingot/formats/import/shorthand.hpp"
 #include "ingot/formats/onnx/call.hpp"
 #include "ingot/graph/composites.hpp"

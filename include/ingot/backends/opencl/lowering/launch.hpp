@@ -22,7 +22,7 @@ struct Source {
   auto operator<=>(const Source&) const = default;
 };
 
-/// The shape of a list that a recipe has made. Padding can make it longer than any tensor of the graph.
+/// The shape of a list that lowering has made. Padding can make it longer than any tensor of the graph.
 inline Shape list_shape(std::size_t size) {
   if (size > static_cast<std::size_t>(max_elements)) fail("a layer's packed weights would have over 2^30 elements");
   return {static_cast<int>(size)};
@@ -34,7 +34,7 @@ struct Argument {
   Kind kind = Kind::output;
   int index = 0;  // Which input, or how many elements into the output or the scratch memory.
   ElementType type = ElementType::f32;
-  TensorData contents = {};  // What the recipe made for this kernel, or the values of a constant input.
+  TensorData contents = {};  // What lowering made for this kernel, or the values of a constant input.
 
   static Argument input(int which, ElementType type = ElementType::f32) { return {Kind::input, which, type}; }
   static Argument scratch(ElementType type = ElementType::f32, std::int64_t offset = 0) {
@@ -55,7 +55,7 @@ struct Launch {
   std::vector<Argument> arguments;
 };
 
-struct Recipe {
+struct LaunchPlan {
   std::vector<Launch> launches = {};
   std::int64_t scratch_floats = 0;
 };
