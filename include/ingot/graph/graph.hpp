@@ -8,63 +8,14 @@
 #include <type_traits>
 #include <variant>
 
+#include "ingot/graph/node.hpp"
+#include "ingot/graph/port.hpp"
 #include "ingot/layers/composite.hpp"
 #include "ingot/layers/layer.hpp"
 #include "ingot/tensor/list.hpp"
 #include "ingot/tensor/name.hpp"
 
 namespace ingot {
-
-/// The index of a node, which also stands for its one output tensor.
-using NodeId = int;
-
-/// A run of items in one of a graph's pools.
-struct Range {
-  int first = 0;
-  int count = 0;
-
-  template <class T>
-  constexpr std::span<const T> in(const List<T>& pool) const {
-    return {pool.begin() + first, static_cast<std::size_t>(count)};
-  }
-};
-
-/// One elementwise operation applied to a node's result before it is stored.
-struct EpilogueStep {
-  Elementwise operation = {};
-  int operand = -1;       ///< For a binary operation, which of the node's inputs is the other operand.
-  bool reversed = false;  ///< The result so far is the second operand, not the first.
-
-  constexpr bool operator==(const EpilogueStep&) const = default;
-};
-
-/// A head layer followed by an epilogue, which is empty until a back end fuses.
-struct Node {
-  Layer layer = {};
-  TensorInfo info = {};
-  Range inputs = {};  ///< The head's inputs, then the epilogue's operands.
-  Range epilogue = {};
-  Range name = {};
-  bool constant = false;          ///< It depends on no input, and so is evaluated at construction.
-  int backend = -1;               ///< Its back end's place in the order of preference. Inputs and constants have none.
-  const char* refusal = nullptr;  ///< Why the first back end did not take it.
-};
-static_assert(std::is_trivially_copyable_v<Node>, "the compiler copies nodes by the thousand");
-
-/// Who gives or takes a port's values. A graph keeps its ports in this order.
-enum class PortRole {
-  plain,         ///< The caller.
-  state,         ///< The network: the n-th such output of one run is the n-th such input of the next.
-  filled_steps,  ///< `run(steps)`: an f32 that tells how much of a block is filled, or 0 if all of it is.
-};
-
-/// A named input or output of a graph.
-struct Port {
-  NodeId node = 0;
-  Range name = {};
-  PortRole role = PortRole::plain;
-  int block_steps = 0;  ///< For `filled_steps`, the steps of a full block.
-};
 
 /// Nodes, and the pools that hold what varies in length.
 struct Graph {
@@ -165,12 +116,12 @@ struct Graph {
   /// Makes a node the next output of the graph.
   constexpr void add_output(NodeId id, const Name& label = {}) {
     require_node(id);
-    insert(outputs, {id, intern(label)});
+    detail::insert_port(outputs, {id, intern(label)});
   }
 
   /// How many inputs and outputs the caller sees. They come first in their lists.
-  constexpr int input_count() const { return plain_count(inputs); }
-  constexpr int output_count() const { return plain_count(outputs); }
+  constexpr int input_count() const { return detail::plain_count(inputs); }
+  constexpr int output_count() const { return detail::plain_count(outputs); }
   constexpr int state_count() const { return outputs.size() - output_count(); }
   /// The input through which a run reads a state.
   constexpr const Port& state(int index) const { return inputs[input_count() + index]; }
@@ -183,7 +134,7 @@ struct Graph {
       detail::fail("the state '" + std::string(name(input)) + "' is " + to_name(nodes[input].info).str() +
                    ", but its next value is " + to_name(nodes[next].info).str());
     }
-    insert(outputs, {next, change_role(input, PortRole::state, 0), PortRole::state});
+    detail::insert_port(outputs, {next, change_role(input, PortRole::state, 0), PortRole::state});
   }
 
   /// The input that tells how many steps are filled of a block that has room for `block_steps`.
@@ -222,7 +173,7 @@ struct Graph {
     nodes.push_back(
         {.layer = layer, .info = info, .inputs = {edges.size(), count}, .name = label, .constant = constant});
     edges.append(from, count);
-    if (is_input) insert(inputs, {id, label});
+    if (is_input) detail::insert_port(inputs, {id, label});
     return id;
   }
 
@@ -259,26 +210,14 @@ struct Graph {
   }
 
  private:
-  static constexpr int plain_count(const List<Port>& ports) {
-    const auto is_plain = [](const Port& port) { return port.role == PortRole::plain; };
-    return static_cast<int>(std::partition_point(ports.begin(), ports.end(), is_plain) - ports.begin());
-  }
-
-  static constexpr void insert(List<Port>& ports, Port port) {
-    int at = ports.size();
-    for (ports.push_back(port); at > 0 && ports[at - 1].role > port.role; --at) ports[at] = ports[at - 1];
-    ports[at] = port;
-  }
-
   /// Returns the input's name.
   constexpr Range change_role(NodeId input, PortRole role, int block_steps) {
     int at = input_count() - 1;
     while (at >= 0 && inputs[at].node != input) --at;
     if (at < 0) detail::fail("node " + std::to_string(input) + " is not an input, or is a state already");
     const Range label = inputs[at].name;
-    for (; at + 1 < inputs.size(); ++at) inputs[at] = inputs[at + 1];
-    inputs.pop_back();
-    insert(inputs, {input, label, role, block_steps});
+    detail::erase_port(inputs, at);
+    detail::insert_port(inputs, {input, label, role, block_steps});
     return label;
   }
 

@@ -65,6 +65,11 @@ struct Plan {
     return storage == Storage::input ? graph.inputs : graph.outputs;
   }
 
+  /// The type and shape of an input or output.
+  constexpr const TensorInfo& port_info(Storage storage, int index) const {
+    return graph[ports(storage)[index].node].info;
+  }
+
   /// The back end whose device holds a node's values, or `host`.
   constexpr int memory_of(NodeId id) const {
     const Location& location = placements[id].location;

@@ -1,0 +1,49 @@
+// One node of a graph: a layer, its fused epilogue, and ranges in the graph's pools.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <type_traits>
+
+#include "ingot/layers/layer.hpp"
+#include "ingot/tensor/list.hpp"
+
+namespace ingot {
+
+/// The index of a node, which also stands for its one output tensor.
+using NodeId = int;
+
+/// A run of items in one of a graph's pools.
+struct Range {
+  int first = 0;
+  int count = 0;
+
+  template <class T>
+  constexpr std::span<const T> in(const List<T>& pool) const {
+    return {pool.begin() + first, static_cast<std::size_t>(count)};
+  }
+};
+
+/// One elementwise operation applied to a node's result before it is stored.
+struct EpilogueStep {
+  Elementwise operation = {};
+  int operand = -1;       ///< For a binary operation, which of the node's inputs is the other operand.
+  bool reversed = false;  ///< The result so far is the second operand, not the first.
+
+  constexpr bool operator==(const EpilogueStep&) const = default;
+};
+
+/// A head layer followed by an epilogue, which is empty until a back end fuses.
+struct Node {
+  Layer layer = {};
+  TensorInfo info = {};
+  Range inputs = {};  ///< The head's inputs, then the epilogue's operands.
+  Range epilogue = {};
+  Range name = {};
+  bool constant = false;          ///< It depends on no input, and so is evaluated at construction.
+  int backend = -1;               ///< Its back end's place in the order of preference. Inputs and constants have none.
+  const char* refusal = nullptr;  ///< Why the first back end did not take it.
+};
+static_assert(std::is_trivially_copyable_v<Node>, "the compiler copies nodes by the thousand");
+
+}  // namespace ingot
