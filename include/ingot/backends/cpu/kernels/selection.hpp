@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "ingot/backend/precision.hpp"
 #include "ingot/backends/cpu/kernels/attention/attention.hpp"
 #include "ingot/backends/cpu/kernels/conv/direct_conv.hpp"
 #include "ingot/backends/cpu/kernels/conv/narrow_groups.hpp"
@@ -35,6 +36,7 @@ struct CpuOptions {
   /// direct sum, lets a NaN or an infinity spread to the other outputs of its 4x4 patch, and packs up to four times the
   /// bytes.
   bool winograd = true;
+  Precision precision = Precision::f32;
 };
 
 namespace detail::cpu {

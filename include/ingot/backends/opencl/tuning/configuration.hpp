@@ -5,13 +5,11 @@
 #include <string>
 #include <string_view>
 
+#include "ingot/backend/precision.hpp"
+
 namespace ingot::opencl {
 
-/// How a float graph is computed. 8-bit layers are the same under both.
-enum class Precision {
-  f32,
-  f16,  ///< Activations and weights are stored as halves, and summed in f32. Inputs and outputs stay f32.
-};
+using ingot::Precision;
 
 /// How a layer is cut into work items and groups. Rows are output pixels and columns are output channels.
 struct Configuration {
@@ -43,7 +41,6 @@ struct Configuration {
 namespace ingot::detail::opencl {
 
 using ingot::opencl::Configuration;
-using ingot::opencl::Precision;
 
 /// Calls `visit(name, member)` for each field, in the order of declaration.
 constexpr void for_each_field(auto&& visit) {
