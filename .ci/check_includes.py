@@ -32,6 +32,22 @@ OWNERS = {
     "protozero": "formats",
     "flatbuffers": "formats",
 }
+# These have types that sources with different flags pass to each other, or are C++17. See tensor/abi.hpp.
+OPEN_PLAIN_NAMESPACE = [
+    "ingot/backend/executor.hpp",
+    "ingot/backends/cpu/runtime/thread_pool.hpp",
+    "ingot/formats/cpp/compiled_network.hpp",
+    "ingot/formats/cpp/model_class.hpp",
+    "ingot/formats/model.hpp",
+    "ingot/graph/graph.hpp",
+    "ingot/tensor/abi.hpp",
+    "ingot/tensor/element_type.hpp",
+    "ingot/tensor/error.hpp",
+    "ingot/tensor/list.hpp",
+    "ingot/tensor/result.hpp",
+    "ingot/tensor/row_stride.hpp",
+    "ingot/tensor/weights.hpp",
+]
 
 Sources = dict[str, str]
 
@@ -85,8 +101,18 @@ def dependency_faults(sources: Sources) -> list[str]:
     return faults
 
 
+def namespace_faults(header: str, sources: Sources) -> list[str]:
+    if header in OPEN_PLAIN_NAMESPACE or not re.search(
+        r"^namespace ingot\b(?!::inline)", sources[header], re.MULTILINE
+    ):
+        return []
+    return [f"{header} must open its namespace as ingot::inline INGOT_ABI"]
+
+
 def faults_of(sources: Sources) -> list[str]:
-    return [fault for header in sources for fault in direction_faults(header, sources)] + dependency_faults(sources)
+    checks = (direction_faults, namespace_faults)
+    faults = [fault for header in sources for check in checks for fault in check(header, sources)]
+    return faults + dependency_faults(sources)
 
 
 if __name__ == "__main__":

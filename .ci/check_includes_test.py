@@ -34,6 +34,10 @@ class Mistakes(unittest.TestCase):
                 changed = sources | {header: sources.get(header, "") + f"#include {included}\n"}
                 self.assertIn(fault, "\n".join(faults_of(changed)))
 
+    def test_a_namespace_without_the_tag_is_reported(self) -> None:
+        sources = read_sources() | {"ingot/layers/new.hpp": "namespace ingot::detail {\n}\n"}
+        self.assertIn("INGOT_ABI", "\n".join(faults_of(sources)))
+
 
 if __name__ == "__main__":
     unittest.main()

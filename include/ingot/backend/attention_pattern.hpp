@@ -6,7 +6,7 @@
 #include "ingot/backend/substitution.hpp"
 #include "ingot/layers/fused_attention.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// matmul → scalings → add a mask → softmax → matmul → transpose  ⇒  attention
 class AttentionPattern {
@@ -166,4 +166,4 @@ class AttentionPattern {
   List<NodeId> factors_[2];  // The multipliers and the divisors.
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

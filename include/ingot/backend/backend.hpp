@@ -8,7 +8,7 @@
 #include "ingot/backend/substitution.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// A back end whose kernels work in the host's memory.
 ///
@@ -88,4 +88,4 @@ inline constexpr BackendTable backend_table{B::name,        DeviceBackend<B>, &B
                                             &substitute<B>, &describe<B>,     instruction_set_of<B>()};
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

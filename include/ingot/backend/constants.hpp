@@ -9,7 +9,7 @@
 #include "ingot/tensor/buffer.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 struct Constants;
 struct Plan;
@@ -90,4 +90,4 @@ struct Constants : std::span<const TensorData> {
   int node_ = 0;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

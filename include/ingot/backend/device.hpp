@@ -7,7 +7,7 @@
 #include "ingot/backend/kernel.hpp"
 #include "ingot/graph/plan.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// One network's arena and queue on a device. Work is queued in the order of the calls.
 class DeviceInstance {
@@ -53,4 +53,4 @@ class DeviceProgram {
   virtual std::unique_ptr<DeviceInstance> instantiate() const = 0;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

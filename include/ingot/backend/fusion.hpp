@@ -3,7 +3,7 @@
 
 #include "ingot/backend/substitution.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// What a back end can apply in an epilogue.
 struct FusionRules {
@@ -102,4 +102,4 @@ constexpr List<Substitution> fuse_epilogues(const Subgraph& subgraph, const Fusi
   return substitutions;
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -17,7 +17,7 @@
 #error "Ingot is wrong under -ffast-math: compile this source with -fno-fast-math, or use the ARCH of ingot_add_model"
 #endif
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The arguments of one kernel in one instance of a network.
 struct KernelCall {
@@ -47,4 +47,4 @@ namespace detail {
 constexpr bool has_bit(unsigned mask, int bit) { return bit < 32 && (mask >> bit & 1U) != 0; }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

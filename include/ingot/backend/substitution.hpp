@@ -3,7 +3,7 @@
 
 #include "ingot/graph/graph.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Connected nodes that are all assigned to one back end.
 struct Subgraph {
@@ -26,4 +26,4 @@ struct Substitution {
   Range name = {};
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

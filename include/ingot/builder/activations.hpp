@@ -4,7 +4,7 @@
 #include "ingot/builder/tensor.hpp"
 #include "ingot/graph/composites/activation.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// `max(x, 0)`.
 constexpr auto relu(AnyTensor auto x) { return add_layer<Elementwise{Op::relu}>(*x.graph, {}, x); }
@@ -104,4 +104,4 @@ constexpr auto shrink(AnyTensor auto x) {
   return add_layer<Activation{Curve::shrink, float(Threshold), float(Bias)}>(*x.graph, {}, x);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/builder/tensor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 template <class Y, class X>
@@ -98,4 +98,4 @@ constexpr auto atan2(X x, Y y) {
   return add_layer<Elementwise{Op::atan2}>(detail::graph_of(x, y), {}, x, y);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -20,7 +20,7 @@
 #include "ingot/builder/tensor.hpp"
 #include "ingot/graph/composites/einsum.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 template <int... Sizes>
@@ -201,4 +201,4 @@ constexpr auto custom(AnyTensor auto first, AnyTensor auto... rest) {
   return add_layer<L>(*first.graph, {}, first, rest...);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -12,7 +12,7 @@
 #include "ingot/builder/tensor.hpp"
 #include "ingot/tensor/weights.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 /// What keeps tensors from being a graph's inputs. Empty if nothing does.
@@ -122,4 +122,4 @@ inline void add_weights(Weights& all, const std::string& name, const Weights& mo
   for (const auto& [own_name, tensor] : more) all.set(prefix + own_name, tensor);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -6,7 +6,7 @@
 
 #include "ingot/tensor/name.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Text as a template argument, in lines padded with spaces. Compilers print such an argument as string literals.
 template <int Lines, int Width>
@@ -57,4 +57,4 @@ constexpr auto to_sentence() {
   return sentence;
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -4,7 +4,7 @@
 #include "ingot/builder/tensor.hpp"
 #include "ingot/graph/composites/detection.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The indices of the boxes kept for each class, padded with -1.
 template <NonMaxSuppression L>
@@ -18,4 +18,4 @@ constexpr auto detection_post_process(AnyTensor auto encodings, AnyTensor auto s
   return add_layer<L>(*encodings.graph, {}, encodings, scores, anchors);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

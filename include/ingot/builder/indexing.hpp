@@ -8,7 +8,7 @@
 #include "ingot/graph/composites/masks.hpp"
 #include "ingot/graph/composites/repetition.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// A constant with one value throughout.
 template <Fill L>
@@ -111,4 +111,4 @@ constexpr auto top_k(AnyTensor auto x) {
   return std::pair{gather_elements<GatherElements{L.axis}>(x, indices), indices};
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -4,7 +4,7 @@
 #include "ingot/builder/arithmetic.hpp"
 #include "ingot/builder/tensor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// `x == y`, as bool.
 template <class X, detail::PairsWith<X> Y>
@@ -92,4 +92,4 @@ constexpr auto cast(AnyTensor auto x) {
   return add_layer<Cast{element_type<T>}>(*x.graph, {}, x);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

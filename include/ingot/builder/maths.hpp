@@ -3,7 +3,7 @@
 
 #include "ingot/builder/tensor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Rounds down.
 constexpr auto floor(AnyTensor auto x) { return add_layer<Elementwise{Op::floor}>(*x.graph, {}, x); }
@@ -53,4 +53,4 @@ constexpr auto acosh(AnyTensor auto x) { return add_layer<Elementwise{Op::acosh}
 /// The inverse hyperbolic tangent.
 constexpr auto atanh(AnyTensor auto x) { return add_layer<Elementwise{Op::atanh}>(*x.graph, {}, x); }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

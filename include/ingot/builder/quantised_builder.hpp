@@ -7,7 +7,7 @@
 #include "ingot/builder/builder.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The scale and zero point of a tensor of `T`: `real = scale * (stored - zero_point)`.
 template <class T>
@@ -259,4 +259,4 @@ constexpr auto slice(QuantisedTensor<T, S> x) {
   return with_quantisation(slice<L>(x.values), x.quantisation);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

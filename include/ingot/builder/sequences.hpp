@@ -4,7 +4,7 @@
 #include "ingot/builder/tensor.hpp"
 #include "ingot/graph/composites/recurrent.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The steps of a recurrent layer, on an input that has been projected.
 template <Recurrence L>
@@ -76,4 +76,4 @@ constexpr auto rnn(AnyTensor auto x, const Name& name) {
   return detail::recurrent_from_zero<Units, L>(x, name);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

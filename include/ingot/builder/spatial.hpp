@@ -6,7 +6,7 @@
 #include "ingot/graph/composites/convolutions.hpp"
 #include "ingot/graph/composites/pools.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// 1-D convolution with the weights `name + ".weight"` and `name + ".bias"`.
 template <Conv1d L>
@@ -116,4 +116,4 @@ constexpr auto batch_to_space(AnyTensor auto x) {
   return add_layer<L>(*x.graph, {}, x);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -6,7 +6,7 @@
 
 #include "ingot/builder/tensor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// A tensor that each instance keeps between runs. It starts as zeros, and changes only through `update`.
 template <class T, Shape S>
@@ -44,4 +44,4 @@ constexpr void keep_as_state(Graph& graph, std::string_view input, std::string_v
   graph.outputs.pop_back();
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

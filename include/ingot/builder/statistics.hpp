@@ -5,7 +5,7 @@
 #include "ingot/graph/composites/norms.hpp"
 #include "ingot/graph/composites/reductions.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 template <int... Named>
@@ -123,4 +123,4 @@ constexpr auto local_response_norm(AnyTensor auto x) {
   return add_layer<L>(*x.graph, {}, x);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

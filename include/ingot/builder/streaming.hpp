@@ -7,7 +7,7 @@
 #include "ingot/builder/spatial.hpp"
 #include "ingot/builder/state.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 /// Inputs: a sequence that ends in a block, and how many steps of that block are filled, or 0 for all. The integers are
@@ -115,4 +115,4 @@ constexpr auto streaming_rnn(AnyTensor auto x, const Name& name) {
   return detail::recurrent_with_state<Units, L>(x, name);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

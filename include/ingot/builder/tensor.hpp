@@ -9,7 +9,7 @@
 #include "ingot/graph/value.hpp"
 #include "ingot/tensor/view.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// A node of a graph that is being recorded. Its element type and shape are part of its type.
 template <class T, Shape S>
@@ -115,4 +115,4 @@ constexpr auto add_layer(Graph& graph, const Name& name, Operands... operands) {
   return result;
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -7,7 +7,9 @@
 #include <string>
 #include <string_view>
 
-namespace ingot::detail {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
 
 struct FileSignature {
   std::size_t offset;
@@ -50,4 +52,4 @@ inline std::string_view file_description(std::string_view start) {
   return text.starts_with("<?xml") ? "XML, such as an OpenVINO model or the error of a failed download" : "";
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

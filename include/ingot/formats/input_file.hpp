@@ -20,7 +20,7 @@
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 class InputFile {
  public:
@@ -114,4 +114,4 @@ class InputFile {
   std::uint64_t position_ = 0;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

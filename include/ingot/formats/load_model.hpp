@@ -11,7 +11,7 @@
 #include "ingot/formats/tflite/reader.hpp"
 #include "ingot/formats/tosa/reader.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Reads an ONNX, TFLite or TOSA file, whatever its name. Throws an `Error` that names the file and the cause.
 inline Model load_model(const std::filesystem::path& path, const ImportOptions& options = {}) {
@@ -32,4 +32,4 @@ inline Model load_model(const std::filesystem::path& path, const ImportOptions& 
   }
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

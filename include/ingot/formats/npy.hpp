@@ -19,7 +19,7 @@
 #include "ingot/tensor/tensor_data.hpp"
 #include "ingot/tensor/weights.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
@@ -102,4 +102,4 @@ void save_npy(const std::filesystem::path& path, const TensorView& view) {
   save_npy(path, TensorRef{{element_type<std::remove_cvref_t<decltype(*view.data())>>, view.shape()}, view.data()});
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

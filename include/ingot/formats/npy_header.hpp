@@ -16,7 +16,7 @@
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/tensor_info.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 struct NpyType {
   std::string_view code;
@@ -134,4 +134,4 @@ inline std::string npy_dictionary(const TensorInfo& info) {
   return (text + (info.shape.rank == 1 ? ",), }" : "), }")).str();
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -12,7 +12,7 @@
 
 #include "ingot/tensor/error.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 /// Files are written as drafts, and take their names together. Until then, older files of those names are untouched.
@@ -114,4 +114,4 @@ void save_file(const std::filesystem::path& path, const auto& fill) {
   folder.commit();
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

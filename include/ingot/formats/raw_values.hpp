@@ -9,7 +9,7 @@
 
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Any byte but zero stands for true in a file, while a `bool` may only hold 1.
 inline TensorData with_plain_booleans(TensorData tensor) {
@@ -43,4 +43,4 @@ inline TensorData from_nibbles(const Shape& shape, std::string_view bytes) {
   return unpack_bits(std::as_bytes(std::span(bytes)), 4, {ElementType::i8, shape});
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

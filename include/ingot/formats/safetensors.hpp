@@ -15,7 +15,7 @@
 #include "ingot/tensor/tensor_info.hpp"
 #include "ingot/tensor/weights.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 struct SafetensorsType {
@@ -100,4 +100,4 @@ inline Weights load_safetensors(const std::filesystem::path& path, FilterLayout 
   return weights;
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -26,16 +26,27 @@ struct Graph {
   List<Port> inputs;
   List<Port> outputs;
 
-  constexpr int size() const { return nodes.size_; }
-  constexpr const Node& operator[](NodeId id) const { return nodes.data_[id]; }
-  constexpr const Shape& shape(NodeId id) const { return nodes.data_[id].info.shape; }
+  INGOT_ABI_TAG Graph() = default;
+  INGOT_ABI_TAG Graph(const Graph&) = default;
+  INGOT_ABI_TAG Graph(Graph&&) = default;
+  INGOT_ABI_TAG Graph& operator=(const Graph&) = default;
+  INGOT_ABI_TAG Graph& operator=(Graph&&) = default;
+  INGOT_ABI_TAG ~Graph() = default;
+
+  INGOT_ABI_TAG constexpr int size() const { return nodes.size_; }
+  INGOT_ABI_TAG constexpr const Node& operator[](NodeId id) const { return nodes.data_[id]; }
+  INGOT_ABI_TAG constexpr const Shape& shape(NodeId id) const { return nodes.data_[id].info.shape; }
   /// The node that is the `index`-th input of a node.
-  constexpr NodeId input(NodeId id, int index) const { return edges.data_[nodes.data_[id].inputs.first + index]; }
-  constexpr const Shape& input_shape(NodeId id, int index) const { return shape(input(id, index)); }
-  constexpr std::span<const NodeId> inputs_of(NodeId id) const { return nodes[id].inputs.in(edges); }
-  constexpr std::span<const EpilogueStep> epilogue(NodeId id) const { return nodes[id].epilogue.in(steps); }
+  INGOT_ABI_TAG constexpr NodeId input(NodeId id, int index) const {
+    return edges.data_[nodes.data_[id].inputs.first + index];
+  }
+  INGOT_ABI_TAG constexpr const Shape& input_shape(NodeId id, int index) const { return shape(input(id, index)); }
+  INGOT_ABI_TAG constexpr std::span<const NodeId> inputs_of(NodeId id) const { return nodes[id].inputs.in(edges); }
+  INGOT_ABI_TAG constexpr std::span<const EpilogueStep> epilogue(NodeId id) const {
+    return nodes[id].epilogue.in(steps);
+  }
   constexpr std::string_view text(Range range) const { return {chars.begin() + range.first, std::size_t(range.count)}; }
-  constexpr std::string_view name(NodeId id) const { return text(nodes[id].name); }
+  INGOT_ABI_TAG constexpr std::string_view name(NodeId id) const { return text(nodes[id].name); }
 
   /// Whether a node's head is an `L`.
   template <Descriptor L>
@@ -50,7 +61,7 @@ struct Graph {
   }
 
   /// Whether all of a node's inputs but the first are constant.
-  constexpr bool has_constant_parameters(NodeId id) const {
+  INGOT_ABI_TAG constexpr bool has_constant_parameters(NodeId id) const {
     for (int i = nodes[id].inputs.count - 1; i > 0; --i) {
       if (!nodes[input(id, i)].constant) return false;
     }
@@ -120,14 +131,14 @@ struct Graph {
   }
 
   /// How many inputs and outputs the caller sees. They come first in their lists.
-  constexpr int input_count() const { return detail::plain_count(inputs); }
-  constexpr int output_count() const { return detail::plain_count(outputs); }
-  constexpr int state_count() const { return outputs.size() - output_count(); }
+  INGOT_ABI_TAG constexpr int input_count() const { return detail::plain_count(inputs); }
+  INGOT_ABI_TAG constexpr int output_count() const { return detail::plain_count(outputs); }
+  INGOT_ABI_TAG constexpr int state_count() const { return outputs.size() - output_count(); }
   /// The input through which a run reads a state.
-  constexpr const Port& state(int index) const { return inputs[input_count() + index]; }
+  INGOT_ABI_TAG constexpr const Port& state(int index) const { return inputs[input_count() + index]; }
 
   /// Turns an input into a state, which starts as zeros and takes the value of `next` after each run.
-  constexpr void add_state(NodeId input, NodeId next) {
+  INGOT_ABI_TAG constexpr void add_state(NodeId input, NodeId next) {
     require_node(input);
     require_node(next);
     if (nodes[input].info != nodes[next].info) {
@@ -138,7 +149,7 @@ struct Graph {
   }
 
   /// The input that tells how many steps are filled of a block that has room for `block_steps`.
-  constexpr NodeId filled_steps(int block_steps) {
+  INGOT_ABI_TAG constexpr NodeId filled_steps(int block_steps) {
     for (const Port& port : inputs) {
       if (port.block_steps == block_steps) return port.node;
     }
@@ -200,7 +211,7 @@ struct Graph {
   }
 
   /// The types and shapes of some nodes.
-  constexpr List<TensorInfo> infos_of(std::span<const NodeId> ids) const {
+  INGOT_ABI_TAG constexpr List<TensorInfo> infos_of(std::span<const NodeId> ids) const {
     List<TensorInfo> infos;
     for (const NodeId id : ids) {
       require_node(id);
@@ -221,7 +232,7 @@ struct Graph {
     return label;
   }
 
-  constexpr void require_node(NodeId id) const {
+  INGOT_ABI_TAG constexpr void require_node(NodeId id) const {
     if (id < 0 || id >= nodes.size()) detail::fail("node " + std::to_string(id) + " is not in the graph");
   }
 
@@ -233,6 +244,8 @@ struct Graph {
 /// What a graph function is given to record into.
 using Builder = Graph;
 
+inline namespace INGOT_ABI {
+
 /// The graph that a graph function records.
 constexpr Graph record(auto&& build) {
   Graph graph;
@@ -240,4 +253,5 @@ constexpr Graph record(auto&& build) {
   return graph;
 }
 
+}  // namespace INGOT_ABI
 }  // namespace ingot

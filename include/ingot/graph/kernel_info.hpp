@@ -3,7 +3,9 @@
 
 #include <cstddef>
 
-namespace ingot {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI {
 
 /// What a back end tells the planner about the kernel that it will use for a node.
 struct KernelInfo {
@@ -14,4 +16,4 @@ struct KernelInfo {
   unsigned overwritable = 0;      ///< Bit `i`: the output may take the memory of input `i`, if that is as large.
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

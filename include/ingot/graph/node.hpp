@@ -8,7 +8,7 @@
 #include "ingot/layers/layer.hpp"
 #include "ingot/tensor/list.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The index of a node, which also stands for its one output tensor.
 using NodeId = int;
@@ -46,4 +46,4 @@ struct Node {
 };
 static_assert(std::is_trivially_copyable_v<Node>, "the compiler copies nodes by the thousand");
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

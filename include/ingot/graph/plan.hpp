@@ -7,7 +7,7 @@
 #include "ingot/graph/graph.hpp"
 #include "ingot/graph/kernel_info.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The alignment in bytes of every tensor in a device's arena.
 inline constexpr std::size_t device_alignment = 128;
@@ -109,4 +109,4 @@ struct Plan {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

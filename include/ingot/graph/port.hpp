@@ -6,7 +6,7 @@
 #include "ingot/graph/node.hpp"
 #include "ingot/tensor/list.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Who gives or takes a port's values. A graph keeps its ports in this order.
 enum class PortRole {
@@ -44,4 +44,4 @@ constexpr void erase_port(List<Port>& ports, int at) {
 }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

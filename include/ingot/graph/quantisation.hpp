@@ -7,7 +7,7 @@
 #include "ingot/graph/graph.hpp"
 #include "ingot/layers/quantisation/arguments.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Sets the rounding of all quantised layers that have been recorded.
 constexpr void set_rounding(Graph& graph, Rounding rounding) {
@@ -85,4 +85,4 @@ inline void require_scales(std::string_view name, std::span<const float> scales)
 }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -6,7 +6,7 @@
 
 #include "ingot/graph/graph.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// A node of a graph that is being recorded. Its functions add nodes, and throw `Error` for one that does not fit.
 struct Value {
@@ -70,4 +70,4 @@ namespace detail {
 constexpr Value iota(Graph* graph, int count, ElementType type) { return {graph, graph->add(Iota{count, type}, {})}; }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/tensor/shape.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// A list of distinct axes, in any order. Negative ones count from the end.
 using Axes = Shape;
@@ -67,4 +67,4 @@ constexpr Shape with_new_axis(const Shape& shape, int axis) {
 }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

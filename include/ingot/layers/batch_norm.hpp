@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs: x, then scale, shift, mean and variance, each with one value for each position along `axis`.
 /// Gives `(x - mean) / sqrt(variance + epsilon) * scale + shift`.
@@ -26,4 +26,4 @@ struct BatchNorm {
   constexpr bool operator==(const BatchNorm&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

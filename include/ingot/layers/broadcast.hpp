@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Input: any type. The output's shape is the input's broadcast against `shape`.
 struct Broadcast {
@@ -19,4 +19,4 @@ struct Broadcast {
   constexpr bool operator==(const Broadcast&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Input: any type. Reals become integers by rounding towards zero and saturating, with 0 for NaN. Integers wrap.
 /// Whatever is not zero is true.
@@ -17,4 +17,4 @@ struct Cast {
   constexpr bool operator==(const Cast&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -5,7 +5,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// As a `Descriptor`, but in place of `infer` it has `check`, which gives null or a sentence on why the layer does not
 /// fit, and `expand(Values)`, which records the layers that it stands for. Its output is whatever those give.
@@ -35,4 +35,4 @@ constexpr const char* check_composite(const C& composite, InputInfos inputs) {
 }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

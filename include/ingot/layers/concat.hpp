@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs: one tensor or more of any one type, equal in all other axes.
 struct Concat {
@@ -28,4 +28,4 @@ struct Concat {
   constexpr bool operator==(const Concat&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

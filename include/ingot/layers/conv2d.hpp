@@ -4,7 +4,7 @@
 #include "ingot/layers/descriptor.hpp"
 #include "ingot/layers/window.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs: the image [N, H, W, I], the filter [O, KH, KW, I / groups] and, with `bias`, the bias [O].
 struct Conv2d {
@@ -58,4 +58,4 @@ struct DepthwiseConv2d {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Moves a tensor to or from a device, or into an output's own buffer.
 struct Copy {
@@ -14,4 +14,4 @@ struct Copy {
   constexpr bool operator==(const Copy&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -4,7 +4,7 @@
 #include "ingot/layers/axes.hpp"
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Input: f32, f64 or integers.
 struct CumulativeSum {
@@ -23,4 +23,4 @@ struct CumulativeSum {
   constexpr bool operator==(const CumulativeSum&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -5,7 +5,7 @@
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 struct Custom;
 
@@ -30,4 +30,4 @@ struct Custom {
   constexpr bool operator==(const Custom&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

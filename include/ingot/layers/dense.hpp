@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs: the features [..., K], the weight [units, K] and, with `bias`, the bias [units].
 struct Dense {
@@ -30,4 +30,4 @@ struct Dense {
   constexpr bool operator==(const Dense&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -8,7 +8,7 @@
 #include "ingot/tensor/name.hpp"
 #include "ingot/tensor/tensor_info.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The types and shapes of a layer's inputs.
 using InputInfos = std::span<const TensorInfo>;
@@ -170,4 +170,4 @@ constexpr Name explain(const char* kind, const char* error, InputInfos inputs) {
 }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -5,7 +5,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// An operation on one element `x`, or from `add` on, on two: `x` and `y`.
 enum class Op {
@@ -146,4 +146,4 @@ struct Elementwise {
   constexpr bool operator==(const Elementwise&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

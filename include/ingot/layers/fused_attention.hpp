@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Where the rows of [batch, heads, tokens, size] lie in a tensor. The values of one row are neighbours.
 struct HeadLayout {
@@ -56,4 +56,4 @@ struct FusedAttention {
   constexpr bool operator==(const FusedAttention&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

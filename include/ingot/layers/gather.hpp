@@ -4,7 +4,7 @@
 #include "ingot/layers/axes.hpp"
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 inline constexpr const char* not_indices = "the indices must be integers";
@@ -83,4 +83,4 @@ struct GatherNd {
   constexpr bool operator==(const GatherNd&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -36,7 +36,7 @@
 #include "ingot/layers/transpose.hpp"
 #include "ingot/layers/transposed_conv2d.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Any descriptor. The commonest come first, as the compiler takes longer to reach later alternatives.
 using Layer = std::variant<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, Dense, MatMul, Reshape, Transpose,
@@ -65,4 +65,4 @@ constexpr std::int64_t flops_of(const Layer& layer, InputInfos inputs, const Sha
   return std::visit([&](const auto& descriptor) { return detail::flops_as(descriptor, inputs, output); }, layer);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// How the first operand of a `Compare` must stand to the second.
 enum class Relation { equal, not_equal, less, less_equal, greater, greater_equal };
@@ -63,4 +63,4 @@ struct Select {
   constexpr bool operator==(const Select&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs: [..., M, K] and [..., K, N], each with its last two axes swapped if transposed. The batches broadcast.
 struct MatMul {
@@ -34,4 +34,4 @@ struct MatMul {
   constexpr bool operator==(const MatMul&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -5,7 +5,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs, f32: boxes [B, N, 4], each two opposite corners as (y, x, y, x), and scores [B, classes, N].
 ///
@@ -30,4 +30,4 @@ struct NonMaxSuppression {
   constexpr bool operator==(const NonMaxSuppression&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

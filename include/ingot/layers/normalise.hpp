@@ -4,7 +4,7 @@
 #include "ingot/layers/axes.hpp"
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// What `Normalise` divides by.
 enum class Statistic {
@@ -30,4 +30,4 @@ struct Normalise {
   constexpr bool operator==(const Normalise&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// What two places of padding before `a b c` hold.
 enum class PadMode {
@@ -36,4 +36,4 @@ struct Pad {
   constexpr bool operator==(const Pad&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -4,7 +4,7 @@
 #include "ingot/layers/descriptor.hpp"
 #include "ingot/layers/window.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// What a pool takes from each window.
 enum class Pooling { max, average };
@@ -48,4 +48,4 @@ constexpr Pool2d global_pool(Pooling pooling, const Shape& image) {
   return {.kernel = {image[1], image[2]}, .stride = 1, .pooling = pooling};
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Where a value that lies halfway between two integers goes.
 enum class Ties { away, even };
@@ -55,4 +55,4 @@ struct Dequantise {
   constexpr bool operator==(const Dequantise&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

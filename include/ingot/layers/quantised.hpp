@@ -15,7 +15,7 @@
 #include "ingot/layers/softmax.hpp"
 #include "ingot/layers/transposed_conv2d.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// How sums are brought to the output's scale. Under either, all back ends agree to the bit.
 enum class Rounding {
@@ -177,4 +177,4 @@ struct QuantisedAs {
 };
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

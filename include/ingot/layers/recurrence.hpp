@@ -4,7 +4,7 @@
 #include "ingot/layers/descriptor.hpp"
 #include "ingot/layers/elementwise.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// With `x` a step's projected input, `R` the weight, `h` the hidden state, `s` the gate function and `a` the
 /// activation:
@@ -66,4 +66,4 @@ struct Recurrence {
   constexpr bool operator==(const Recurrence&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -4,7 +4,7 @@
 #include "ingot/layers/axes.hpp"
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// `max` and `min` keep a NaN, and on bool are "any" and "all". An integer mean rounds towards zero.
 enum class Reduction { sum, mean, max, min, product };
@@ -32,4 +32,4 @@ struct Reduce {
   constexpr bool operator==(const Reduce&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

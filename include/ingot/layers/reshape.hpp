@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Input: any type. One extent may be -1, which takes what the others leave. A reshape never moves data.
 struct Reshape {
@@ -30,4 +30,4 @@ struct Reshape {
   constexpr bool operator==(const Reshape&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -4,7 +4,7 @@
 #include "ingot/layers/descriptor.hpp"
 #include "ingot/layers/window.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// How `Resize` mixes the pixels round a position.
 enum class Interpolation { nearest, linear, cubic };
@@ -106,4 +106,4 @@ struct Resize {
   constexpr bool operator==(const Resize&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

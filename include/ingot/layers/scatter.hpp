@@ -3,7 +3,7 @@
 
 #include "ingot/layers/gather.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// How an update meets the value in its place. Updates apply in order, so with `replace` the last one stays.
 enum class Combine { replace, add, multiply, min, max };
@@ -46,4 +46,4 @@ struct ScatterNd {
   constexpr bool operator==(const ScatterNd&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

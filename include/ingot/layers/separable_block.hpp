@@ -6,7 +6,7 @@
 #include "ingot/layers/conv2d.hpp"
 #include "ingot/layers/elementwise.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 namespace detail {
 
@@ -59,4 +59,4 @@ struct SeparableBlock {
   constexpr bool operator==(const SeparableBlock&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

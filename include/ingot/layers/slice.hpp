@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Input: any type. Each list has one number for each axis of the input.
 struct Slice {
@@ -56,4 +56,4 @@ constexpr Slice slice_along(const Shape& input, int axis, int begin, int size) {
   return slice;
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

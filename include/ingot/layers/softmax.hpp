@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Input: any f32 tensor that has the axis.
 struct Softmax {
@@ -19,4 +19,4 @@ struct Softmax {
   constexpr bool operator==(const Softmax&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -6,7 +6,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// A tensor that the caller provides for each run.
 struct Input {
@@ -60,4 +60,4 @@ struct Iota {
   constexpr bool operator==(const Iota&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

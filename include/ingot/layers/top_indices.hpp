@@ -4,7 +4,7 @@
 #include "ingot/layers/axes.hpp"
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Input: any type. Gives `count` i64 indices along `axis`, best first; `GatherElements` gives their values. A NaN
 /// counts as the best.
@@ -28,4 +28,4 @@ struct TopIndices {
   constexpr bool operator==(const TopIndices&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

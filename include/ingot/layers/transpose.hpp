@@ -3,7 +3,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Input: any type. Axis `i` of the output is axis `permutation[i]` of the input.
 struct Transpose {
@@ -32,4 +32,4 @@ struct Transpose {
   constexpr bool operator==(const Transpose&) const = default;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -4,7 +4,7 @@
 #include "ingot/layers/descriptor.hpp"
 #include "ingot/layers/window.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs, f32: the image [N, H, W, I], the filter [O, KH, KW, I / groups] and, with `bias`, the bias [O].
 ///
@@ -67,4 +67,4 @@ struct TransposedConv2d {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

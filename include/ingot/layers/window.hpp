@@ -6,7 +6,7 @@
 
 #include "ingot/layers/descriptor.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// A height and a width. One number stands for both.
 struct Size2d {
@@ -129,4 +129,4 @@ constexpr const char* check_groups(int channels, int filters, int groups) {
 }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -15,7 +15,7 @@
 #include "ingot/optimizer/pipeline.hpp"
 #include "ingot/tensor/result.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 template <class B, class Options>
 concept TakesOptions = std::is_same_v<typename B::Options, Options>;
@@ -102,4 +102,4 @@ using WithReference =
     std::conditional_t<std::is_same_v<std::tuple_element_t<sizeof...(Bs), std::tuple<void, Bs...>>, Reference>,
                        BackendList<Bs...>, BackendList<Bs..., Reference>>;
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

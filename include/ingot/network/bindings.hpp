@@ -11,7 +11,7 @@
 #include "ingot/network/instance_memory.hpp"
 #include "ingot/network/strided_input.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// A buffer that outlives the call that it is given to.
 template <class Range>
@@ -70,4 +70,4 @@ class Bindings {
   bool has_strided_input_ = false;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

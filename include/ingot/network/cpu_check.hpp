@@ -3,7 +3,9 @@
 
 #include <cstdio>
 
-namespace ingot::detail {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
 
 // The answer depends on the flags of one source, so each has its own copy of these functions. They must not use the
 // instructions that they look for.
@@ -63,4 +65,4 @@ inline bool warned_of_cpu = false;
 
 #endif
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -14,7 +14,7 @@
 #include "ingot/network/step_timing.hpp"
 #include "ingot/tensor/view.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// What the caller may lend to one instance. Both must outlive it.
 struct InstanceOptions {
@@ -150,4 +150,4 @@ class Instance {
 };
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -12,7 +12,7 @@
 #include "ingot/network/state_memory.hpp"
 #include "ingot/tensor/buffer.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 class InstanceMemory {
  public:
@@ -87,4 +87,4 @@ class InstanceMemory {
   std::vector<PortMemory> outputs_;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -9,7 +9,7 @@
 #include "ingot/backend/backend.hpp"
 #include "ingot/network/weights/constants.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// The run-time side of one back end.
 struct LoadedBackend {
@@ -65,4 +65,4 @@ struct Program {
   }
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

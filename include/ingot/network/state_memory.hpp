@@ -11,7 +11,7 @@
 #include "ingot/graph/graph.hpp"
 #include "ingot/tensor/buffer.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// A run reads the current values and writes the next, so one that fails changes nothing.
 ///
@@ -66,4 +66,4 @@ class StateMemory {
   Buffer values_;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

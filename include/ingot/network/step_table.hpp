@@ -11,7 +11,7 @@
 #include "ingot/network/instance_memory.hpp"
 #include "ingot/network/program.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 class StepTable {
  public:
@@ -136,4 +136,4 @@ class StepTable {
   DeviceInstance* busy_ = nullptr;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

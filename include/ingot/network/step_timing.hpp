@@ -9,7 +9,7 @@
 #include "ingot/network/step_table.hpp"
 #include "ingot/report/profile.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Runs the steps once, and appends the seconds of each to its list.
 inline void timed_run(StepTable& table, std::vector<std::vector<double>>& times) {
@@ -43,4 +43,4 @@ inline Profile profile_steps(StepTable& table, int runs) {
   return result;
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

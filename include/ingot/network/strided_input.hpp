@@ -9,7 +9,7 @@
 #include "ingot/tensor/row_stride.hpp"
 #include "ingot/tensor/tensor_info.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Kernels read dense tensors, so each run first joins the rows.
 struct StridedInput {
@@ -46,4 +46,4 @@ struct StridedInput {
   }
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

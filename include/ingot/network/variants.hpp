@@ -13,7 +13,7 @@
 #include "ingot/network/dynamic/dynamic_network.hpp"
 #include "ingot/network/static/network.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 /// The plan whose first input has the fewest elements, of those that are at least `wanted` along each axis, or -1.
@@ -132,4 +132,4 @@ class DynamicVariants {
   std::vector<const Plan*> plans_;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

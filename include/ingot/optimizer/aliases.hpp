@@ -6,7 +6,7 @@
 
 #include "ingot/graph/plan.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// A forest over the nodes. Each root owns a block, and each other node lies at an offset in its parent.
 class Aliases {
@@ -161,4 +161,4 @@ class Aliases {
   List<NodeId> computed_;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -7,7 +7,7 @@
 #include "ingot/graph/plan.hpp"
 #include "ingot/optimizer/arena_sweep.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Whether a block is on average live together with so many others that a list of the pairs would take too long.
 constexpr bool is_crowded(const List<Block>& blocks) {
@@ -114,4 +114,4 @@ constexpr ArenaSize place_blocks(List<Block>& blocks) {
   return arena;
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -6,7 +6,7 @@
 
 #include "ingot/graph/plan.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 struct Block {
   std::size_t bytes = 0;
@@ -96,4 +96,4 @@ constexpr ArenaSize sweep_blocks(List<Block>& blocks) {
   return {holes.top(), peak};
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

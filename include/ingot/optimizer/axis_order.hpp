@@ -7,7 +7,7 @@
 #include "ingot/layers/axes.hpp"
 #include "ingot/layers/transpose.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 constexpr Transpose inverse(const Transpose& transpose) {
   Transpose result = transpose;
@@ -73,4 +73,4 @@ constexpr std::optional<Transpose> transpose_after_reshape(const Transpose& tran
   return result;
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -6,7 +6,7 @@
 
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 class Editor {
  public:
@@ -178,4 +178,4 @@ class Editor {
   bool changed_ = false;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -3,7 +3,7 @@
 
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// A batch norm is `x * factor + offset`. Both parts are that same layer applied to constants, so the reference back
 /// end works them out at construction, in double.
@@ -81,4 +81,4 @@ constexpr void fold_batch_norm(Editor& editor, NodeId id) {
   }
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

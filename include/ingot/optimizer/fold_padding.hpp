@@ -6,7 +6,7 @@
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 constexpr bool pads_only_the_image(const Pad& pad) {
   return pad.before[0] == 0 && pad.after[0] == 0 && pad.before[3] == 0 && pad.after[3] == 0;
@@ -61,4 +61,4 @@ constexpr void fold_padding(Editor& editor, NodeId id) {
   }
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -6,7 +6,7 @@
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 constexpr void fold_quantised_clamp(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
@@ -28,4 +28,4 @@ constexpr void fold_quantised_clamp(Editor& editor, NodeId id) {
   editor.graph.nodes[id].name = graph[head].name;
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

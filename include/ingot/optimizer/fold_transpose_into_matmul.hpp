@@ -3,7 +3,7 @@
 
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 constexpr bool swaps_last_two_axes(const Graph& graph, NodeId id) {
   if (!graph.is<Transpose>(id)) return false;
@@ -27,4 +27,4 @@ constexpr void fold_transpose_into_matmul(Editor& editor, NodeId id) {
                   {fold_a ? graph.input(a, 0) : a, fold_b ? graph.input(b, 0) : b});
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -4,7 +4,7 @@
 #include "ingot/optimizer/editor.hpp"
 #include "ingot/optimizer/partition.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 constexpr NodeId add_copy(Editor& editor, NodeId source, int backend) {
   const NodeId copy = editor.add(Copy{}, editor.graph[source].info, {source});
@@ -75,4 +75,4 @@ constexpr void insert_transfers(Editor& editor, Backends backends) {
   editor.refresh();
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

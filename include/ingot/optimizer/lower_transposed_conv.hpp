@@ -6,7 +6,7 @@
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// One axis of the convolution that gives all phases. Output `q * stride + phase`, before cropping, is the sum over `t`
 /// of input `q - t` times tap `t * stride + phase`.
@@ -147,4 +147,4 @@ constexpr void lower_transposed_conv(Editor& editor, NodeId id) {
   editor.redefine(id, Slice{corner, graph.shape(id)}, {x});
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

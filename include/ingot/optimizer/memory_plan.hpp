@@ -5,7 +5,7 @@
 #include "ingot/optimizer/arena.hpp"
 #include "ingot/optimizer/partition.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Sets the offsets of the roots and the scratch that lie in one memory.
 constexpr ArenaSize plan_arena(Plan& plan, const Aliases& aliases, int memory) {
@@ -68,4 +68,4 @@ constexpr void plan_memory(Plan& plan, Backends backends) {
   }
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -7,7 +7,7 @@
 
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Equal for nodes that `same_definition` accepts.
 constexpr unsigned definition_hash(const Graph& graph, const Node& node) {
@@ -46,4 +46,4 @@ constexpr void merge_duplicates(Editor& editor) {
   });
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

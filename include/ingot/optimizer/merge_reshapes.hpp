@@ -3,7 +3,7 @@
 
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 constexpr void merge_reshapes(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
@@ -16,4 +16,4 @@ constexpr void merge_reshapes(Editor& editor, NodeId id) {
   if (graph.shape(source) == graph.shape(id)) editor.replace(id, source);
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -4,7 +4,7 @@
 #include "ingot/optimizer/axis_order.hpp"
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 constexpr void merge_transposes(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
@@ -26,4 +26,4 @@ constexpr void transpose_as_reshape(Editor& editor, NodeId id) {
   }
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -6,7 +6,7 @@
 #include "ingot/backend/backend.hpp"
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// The back ends in order of preference. The last is on the host and takes every node.
 using Backends = std::span<const BackendTable>;
@@ -83,4 +83,4 @@ constexpr void substitute_subgraphs(Editor& editor, Backends backends) {
   editor.refresh();
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

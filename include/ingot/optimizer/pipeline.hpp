@@ -22,7 +22,7 @@
 #include "ingot/optimizer/sink_transposes.hpp"
 #include "ingot/optimizer/tabulate.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// How a `DynamicNetwork` plans its graph.
 struct PlanOptions {
@@ -83,4 +83,4 @@ constexpr Plan make_plan(Graph graph, Backends backends, const PlanOptions& opti
 }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

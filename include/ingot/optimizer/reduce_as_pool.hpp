@@ -3,7 +3,7 @@
 
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 constexpr void reduce_as_pool(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
@@ -20,4 +20,4 @@ constexpr void reduce_as_pool(Editor& editor, NodeId id) {
   editor.redefine(id, Reshape{graph.shape(id)}, {pooled});
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

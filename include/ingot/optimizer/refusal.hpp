@@ -6,7 +6,7 @@
 #include "ingot/graph/plan.hpp"
 #include "ingot/tensor/limits.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Null, or a sentence. A graph that passes is so small that no sum of its tensors' bytes can overflow.
 constexpr const char* graph_refusal(const Graph& graph) {
@@ -30,4 +30,4 @@ constexpr const char* memory_refusal(const Plan& plan) {
   return port_bytes > most ? "the network's inputs and outputs are larger than the limit of 64 GiB" : nullptr;
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

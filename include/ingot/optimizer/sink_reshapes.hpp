@@ -5,7 +5,7 @@
 
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// The shape in which an operand that broadcasts over `after` does the same over `before`, if there is one.
 constexpr std::optional<Shape> operand_shape_before(const Shape& operand, const Shape& after, const Shape& before) {
@@ -38,4 +38,4 @@ constexpr void sink_reshapes(Editor& editor, NodeId id) {
   }
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

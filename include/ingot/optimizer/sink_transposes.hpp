@@ -6,7 +6,7 @@
 #include "ingot/optimizer/axis_order.hpp"
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 constexpr Axes axes_before(Axes axes, const Transpose& transpose) {
   for (int i = 0; i < axes.rank; ++i) axes[i] = transpose.permutation[axes[i]];
@@ -133,4 +133,4 @@ constexpr void sink_transposes(Editor& editor, NodeId id) {
   }
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

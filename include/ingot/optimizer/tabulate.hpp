@@ -4,7 +4,7 @@
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/optimizer/editor.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Chains of such layers, and `x * f(x)`, become one table. The reference back end fills it, so nothing changes.
 constexpr void tabulate(Editor& editor, NodeId id) {
@@ -37,4 +37,4 @@ constexpr void tabulate(Editor& editor, NodeId id) {
   editor.redefine(id, Gather{}, {table, source});
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -10,7 +10,7 @@
 #include "ingot/report/plan_table.hpp"
 #include "ingot/report/printable.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 /// Text for the inside of a quoted label, which Graphviz then shows as it is.
@@ -61,4 +61,4 @@ inline std::string to_graphviz(const Plan& plan) {
   return dot.str();
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

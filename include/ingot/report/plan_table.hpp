@@ -11,7 +11,7 @@
 #include "ingot/graph/plan.hpp"
 #include "ingot/report/printable.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 using TableRow = std::vector<std::string>;
@@ -95,4 +95,4 @@ inline std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   return out;
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

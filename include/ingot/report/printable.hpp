@@ -6,7 +6,9 @@
 #include <string>
 #include <string_view>
 
-namespace ingot::detail {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
 
 /// The length of the UTF-8 character that starts a text, or 0 if that is a control character or is malformed.
 constexpr std::size_t printable_length(std::string_view text) {
@@ -59,4 +61,4 @@ inline std::string short_name(std::string_view name) {
   return kept;
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -11,7 +11,7 @@
 
 #include "ingot/report/plan_table.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// One kernel or copy of a run.
 struct StepProfile {
@@ -70,4 +70,4 @@ inline std::ostream& operator<<(std::ostream& out, const Profile& profile) {
   return out;
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

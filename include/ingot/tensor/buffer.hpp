@@ -6,11 +6,13 @@
 #include <memory>
 #include <new>
 
+#include "ingot/tensor/abi.hpp"
+
 #if defined(__linux__)
 #include <sys/mman.h>
 #endif
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The alignment in bytes of an arena, and of all memory that the library allocates.
 inline constexpr std::size_t alignment = 64;
@@ -53,4 +55,4 @@ class Buffer {
 };
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -4,10 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ingot/tensor/abi.hpp"
+
 namespace ingot {
 
 /// The type of a tensor's elements.
 enum class ElementType : std::uint8_t { f32, f16, bf16, f64, i8, u8, i16, u16, i32, u32, i64, u64, boolean };
+
+inline namespace INGOT_ABI {
 
 namespace detail {
 
@@ -44,4 +48,5 @@ constexpr std::size_t size_of(ElementType type) { return detail::element_traits[
 template <class T>
 inline constexpr ElementType element_type = detail::element_type_of(static_cast<const T*>(nullptr));
 
+}  // namespace INGOT_ABI
 }  // namespace ingot

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "ingot/tensor/abi.hpp"
+
 namespace ingot {
 
 /// A bad model, weight, buffer or device, found while loading or constructing.
@@ -19,6 +21,7 @@ class Error : public std::runtime_error {
 /// What only the data of a run can show.
 enum class Status { ok, invalid_data };
 
+inline namespace INGOT_ABI {
 namespace detail {
 
 /// The parts of a message as one. A chain of `+` takes several times the code.
@@ -39,4 +42,5 @@ namespace detail {
 }
 
 }  // namespace detail
+}  // namespace INGOT_ABI
 }  // namespace ingot

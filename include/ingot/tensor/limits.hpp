@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
-namespace ingot {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI {
 
 /// The most axes of a tensor.
 inline constexpr int max_rank = 6;
@@ -30,4 +32,4 @@ inline constexpr std::int64_t max_folded_bytes = std::int64_t{1} << 30;
 inline constexpr std::int64_t max_folded_operations = std::int64_t{1} << 32;
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,13 @@
 
 #include <initializer_list>
 
+#include "ingot/tensor/abi.hpp"
+
 namespace ingot {
+struct Graph;
+}
+
+namespace ingot::inline INGOT_ABI {
 
 /// The container of graphs and plans.
 ///
@@ -64,7 +70,7 @@ class List {
   }
 
  private:
-  friend struct Graph;  // Its accessors are the hottest calls of a compilation, and save one more call each.
+  friend struct ingot::Graph;  // Its accessors are the hottest calls of a compilation, and save one more call each.
 
   constexpr List(T* data, int size, int capacity) : data_(data), size_(size), capacity_(capacity) {}
 
@@ -85,4 +91,4 @@ class List {
   int capacity_ = 0;  // Negative when the storage is borrowed.
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

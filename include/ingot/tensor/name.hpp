@@ -8,7 +8,7 @@
 
 #include "ingot/tensor/list.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The name of a layer or weight. `+` appends text and integers: `name + ".layer" + 3`.
 class Name {
@@ -66,4 +66,4 @@ struct Text {
   constexpr std::string_view view() const { return {chars, Size - 1}; }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

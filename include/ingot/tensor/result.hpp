@@ -8,6 +8,7 @@
 #include "ingot/tensor/error.hpp"
 
 namespace ingot {
+inline namespace INGOT_ABI {
 
 /// What `create()` returns. Reading the value of one that has none is an `Error`.
 template <class T>
@@ -49,4 +50,5 @@ auto without_throwing(const Make& make) -> decltype(make()) {
 }
 
 }  // namespace detail
+}  // namespace INGOT_ABI
 }  // namespace ingot

@@ -9,7 +9,7 @@
 #include "ingot/tensor/limits.hpp"
 #include "ingot/tensor/name.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// A shape seen as three axes: all that come before one, that one, and all that follow.
 struct AroundAxis {
@@ -142,4 +142,4 @@ constexpr std::int64_t offset_at(std::int64_t index, const Shape& shape, const S
 }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -14,7 +14,7 @@
 #include "ingot/tensor/tensor_info.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Dense values in C order with their type and shape. Copies share the values.
 class TensorData {
@@ -105,4 +105,4 @@ class TensorData {
   const std::byte* borrowed_ = nullptr;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

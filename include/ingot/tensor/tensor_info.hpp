@@ -9,7 +9,7 @@
 #include "ingot/tensor/name.hpp"
 #include "ingot/tensor/shape.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// All that is known of a tensor before it has values.
 struct TensorInfo {
@@ -38,4 +38,4 @@ constexpr bool within_limits(const Shape& shape) {
 
 }  // namespace detail
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -5,7 +5,7 @@
 
 #include "ingot/tensor/tensor_info.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// A dense tensor to read.
 struct TensorRef {
@@ -34,4 +34,4 @@ struct OutputRef {
 /// The inputs of a layer, in the order that its descriptor gives.
 using Inputs = std::span<const TensorRef>;
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

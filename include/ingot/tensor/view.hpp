@@ -11,7 +11,7 @@
 
 #include "ingot/tensor/tensor_info.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 template <>
 inline constexpr ElementType element_type<Eigen::half> = ElementType::f16;
@@ -85,7 +85,7 @@ class DynamicView : public detail::ViewBase<DynamicView<T>, T> {
   Shape shape_;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI
 
 template <class T, ingot::Shape S>
 inline constexpr bool std::ranges::enable_borrowed_range<ingot::View<T, S>> = true;

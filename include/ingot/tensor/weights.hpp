@@ -22,6 +22,7 @@ enum class FilterLayout {
   oihw,      ///< [output channels, input channels, height, width], as in PyTorch and ONNX.
 };
 
+inline namespace INGOT_ABI {
 namespace detail {
 
 template <class Stored>
@@ -50,12 +51,18 @@ TensorData oihw_to_ohwi(const TensorData& stored, const Shape& ohwi) {
 }
 
 }  // namespace detail
+}  // namespace INGOT_ABI
 
 /// The values of a graph's named constants. A network copies what it needs, so the weights may go after construction.
 class Weights {
  public:
-  Weights() = default;
-  explicit Weights(FilterLayout layout) : layout_(layout) {}
+  INGOT_ABI_TAG Weights() = default;
+  INGOT_ABI_TAG explicit Weights(FilterLayout layout) : layout_(layout) {}
+  INGOT_ABI_TAG Weights(const Weights&) = default;
+  INGOT_ABI_TAG Weights(Weights&&) = default;
+  INGOT_ABI_TAG Weights& operator=(const Weights&) = default;
+  INGOT_ABI_TAG Weights& operator=(Weights&&) = default;
+  INGOT_ABI_TAG ~Weights() = default;
 
   /// Adds a weight, or replaces the one of that name.
   void set(std::string name, TensorData tensor) { tensors_.insert_or_assign(std::move(name), std::move(tensor)); }
@@ -68,14 +75,14 @@ class Weights {
     set(name, TensorData(shape, values));
   }
 
-  bool contains(std::string_view name) const { return tensors_.contains(name); }
-  std::size_t size() const { return tensors_.size(); }
+  INGOT_ABI_TAG bool contains(std::string_view name) const { return tensors_.contains(name); }
+  INGOT_ABI_TAG std::size_t size() const { return tensors_.size(); }
   /// Iteration gives pairs of a name and a tensor as stored.
-  auto begin() const { return tensors_.begin(); }
-  auto end() const { return tensors_.end(); }
+  INGOT_ABI_TAG auto begin() const { return tensors_.begin(); }
+  INGOT_ABI_TAG auto end() const { return tensors_.end(); }
 
   /// A weight as stored.
-  const TensorData& at(std::string_view name) const {
+  INGOT_ABI_TAG const TensorData& at(std::string_view name) const {
     const auto found = tensors_.find(name);
     if (found == tensors_.end()) detail::fail(missing(name));
     return found->second;
@@ -138,7 +145,7 @@ class Weights {
     return mismatch(name, wanted, detail::joined({", or ", to_name(oihw).view(), " in PyTorch's layout"}));
   }
 
-  [[gnu::cold]] std::string missing(std::string_view name) const {
+  INGOT_ABI_TAG [[gnu::cold]] std::string missing(std::string_view name) const {
     if (tensors_.empty()) return detail::joined({"weight '", name, "' is missing: no weights were given"});
     const auto next = tensors_.lower_bound(name);
     const std::string& nearest = next == tensors_.end() ? tensors_.rbegin()->first : next->first;

@@ -6,7 +6,7 @@
 
 #include "ingot/backends/opencl/lowering/problem.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline double exact_matmul_output(const Problem& p, std::span<const float> left, std::span<const float> right,
                                   std::int64_t index) {
@@ -44,4 +44,4 @@ inline double exact_output(const Problem& p, std::span<const float> left, std::s
   return sum;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -14,7 +14,7 @@
 #include "ingot/backends/opencl/tuning/shape_class.hpp"
 #include "ingot/tuning/search.hpp"
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 /// Stands for all layers of one shape.
 struct TunedLayer {
@@ -72,4 +72,4 @@ inline void print_table_rows(std::ostream& out, const TuningReport& report) {
   }
 }
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl

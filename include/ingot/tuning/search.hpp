@@ -10,7 +10,7 @@
 
 #include "ingot/backends/opencl/tuning/legality.hpp"
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 /// What the search found for one layer.
 struct SearchResult {
@@ -21,9 +21,9 @@ struct SearchResult {
   int rejected = 0;  ///< Those that did not build or run, or gave a wrong output.
 };
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 using ingot::opencl::SearchResult;
 
@@ -100,4 +100,4 @@ inline SearchResult search(const Problem& problem, const Limits& limits, const s
   return result;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -14,7 +14,7 @@
 #include "ingot/backends/opencl/lowering/rescaling.hpp"
 #include "ingot/tuning/oracle.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view compare_source = R"cl(
 // Counts the outputs that are not close to the expected ones. A NaN is close to nothing.
@@ -163,4 +163,4 @@ class Trial {
   cl::Buffer output_;
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

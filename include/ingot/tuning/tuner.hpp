@@ -19,7 +19,7 @@
 #include "ingot/tuning/report.hpp"
 #include "ingot/tuning/trial.hpp"
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 /// Each value is the most configurations that are tried on one layer.
 enum class Effort { quick = 8, normal = 40, exhaustive = 200 };
@@ -30,9 +30,9 @@ struct TuningOptions {
   std::ostream* progress = nullptr;  ///< Gets a line for each layer, with a mark for each configuration.
 };
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 struct TuningTask {
   Problem problem;
@@ -95,9 +95,9 @@ inline SearchResult tune_layer(Target& target, const TuningTask& task, const Tun
   return result;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 /// Tunes `Net::plan`, or a `DynamicNetwork`'s `make_plan`. It updates the tuning file after each layer, so an
 /// interrupted run keeps what it found.
@@ -126,4 +126,4 @@ inline TuningReport tune(const Plan& plan, Options options = {}, const TuningOpt
   return report;
 }
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl

@@ -12,7 +12,7 @@
 #include "ingot/backends/cpu/kernels/selection.hpp"
 #include "ingot/backends/cpu/runtime/kernel_state.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The executor policy that uses the one passed to the network, and is serial without one.
 struct CallersExecutor {
@@ -122,4 +122,4 @@ struct Cpu {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -6,7 +6,7 @@
 #include "ingot/backends/opencl/device/program.hpp"
 #include "ingot/backends/opencl/lowering/support.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail::opencl {
 
 constexpr const char* refuse_nothing(const Graph& /*graph*/, NodeId /*id*/) { return nullptr; }
@@ -48,4 +48,4 @@ struct OpenCl {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -8,7 +8,7 @@
 #include "ingot/backends/opencl/device/files.hpp"
 #include "ingot/backends/opencl/tuning/configuration.hpp"
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 /// Pass it to `prepare`. Each OpenCL object that is left null follows from those that are given.
 struct Options {
@@ -29,4 +29,4 @@ inline std::filesystem::path default_tuning_file() {
   return detail::opencl::user_path("INGOT_OPENCL_TUNING", "XDG_CONFIG_HOME", ".config", "ingot/opencl-tuning.txt");
 }
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl

@@ -3,7 +3,9 @@
 
 #include <Eigen/Core>
 
-namespace ingot::detail::reference {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// Every `stride`-th value from `first` on.
 struct Strided {
@@ -18,4 +20,4 @@ inline double dot(Strided a, Strided b, int count) {
   return left.cast<double>().dot(right.cast<double>());
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -9,7 +9,7 @@
 #include "ingot/layers/elementwise.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// NaN stays NaN.
 inline double limit(double x, double low, double high) { return x < low ? low : x > high ? high : x; }
@@ -89,4 +89,4 @@ inline void evaluate(const Elementwise& layer, Inputs inputs, const OutputRef& o
   }
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -7,7 +7,7 @@
 #include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/scatter.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// An index counted from the front. It is negative if out of range, as are the offsets below.
 inline std::int64_t load_index(const TensorRef& indices, std::int64_t at, int extent) {
@@ -102,4 +102,4 @@ inline Status evaluate(const ScatterNd& scatter, Inputs inputs, const OutputRef&
   return Status::ok;
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

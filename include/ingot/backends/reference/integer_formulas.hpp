@@ -6,7 +6,7 @@
 #include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/elementwise.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 struct Division {
   std::int64_t quotient = 0;
@@ -62,4 +62,4 @@ inline std::int64_t integer_formula(const Elementwise& layer, std::int64_t x, st
   }
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -8,7 +8,7 @@
 #include "ingot/layers/cast.hpp"
 #include "ingot/layers/logic.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 inline void evaluate(const Cast& cast, Inputs inputs, const OutputRef& output) {
   const bool is_exact = !is_real(inputs[0].info.type) && !is_real(cast.to);
@@ -69,4 +69,4 @@ inline void evaluate(const Select& /*select*/, Inputs inputs, const OutputRef& o
   }
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -6,7 +6,7 @@
 #include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/layer.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// Fills the output with the elements that lie at these strides from `first`. Every filter of an ONNX model comes
 /// through here at construction, so it goes by rows.
@@ -102,4 +102,4 @@ inline void evaluate(const Iota& iota, Inputs /*inputs*/, const OutputRef& outpu
   for (int i = 0; i < iota.count; ++i) store_real(output, i, i);
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

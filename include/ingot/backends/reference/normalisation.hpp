@@ -8,7 +8,7 @@
 #include "ingot/layers/softmax.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 inline void evaluate(const BatchNorm& norm, Inputs inputs, const OutputRef& output) {
   const auto [outer, channels, inner] = output.shape().around(norm.axis);
@@ -41,4 +41,4 @@ inline void evaluate(const Softmax& softmax, Inputs inputs, const OutputRef& out
   }
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

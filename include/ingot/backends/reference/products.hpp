@@ -6,7 +6,7 @@
 #include "ingot/layers/matmul.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 inline void evaluate(const Dense& dense, Inputs inputs, const OutputRef& output) {
   const int depth = inputs[0].shape()[-1];
@@ -45,4 +45,4 @@ inline void evaluate(const MatMul& matmul, Inputs inputs, const OutputRef& outpu
   }
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -9,7 +9,7 @@
 #include "ingot/layers/non_max_suppression.hpp"
 #include "ingot/layers/top_indices.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// Whether the element at `later` ranks before the one at `earlier`.
 inline bool overtakes(const TopIndices& top, const TensorRef& values, std::int64_t later, std::int64_t earlier) {
@@ -82,4 +82,4 @@ inline void evaluate(const NonMaxSuppression& layer, Inputs inputs, const Output
   }
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -8,7 +8,7 @@
 #include "ingot/backends/reference/elementwise.hpp"
 #include "ingot/layers/recurrence.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// One step of one sequence.
 struct RecurrentStep {
@@ -80,4 +80,4 @@ inline Status evaluate(const Recurrence& layer, Inputs inputs, const OutputRef& 
   return Status::ok;
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

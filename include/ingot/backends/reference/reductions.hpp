@@ -11,7 +11,7 @@
 #include "ingot/layers/normalise.hpp"
 #include "ingot/layers/reduce.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// A tensor's elements in groups, each of which spans the given axes.
 class Groups {
@@ -116,4 +116,4 @@ inline void evaluate(const Normalise& norm, Inputs inputs, const OutputRef& outp
   }
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -20,7 +20,7 @@
 #include "ingot/backends/reference/resampling.hpp"
 #include "ingot/backends/reference/windows.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail::reference {
 
 /// Inputs, weights and reshapes have nothing to compute.
@@ -82,4 +82,4 @@ struct Reference {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

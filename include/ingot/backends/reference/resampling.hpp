@@ -8,7 +8,7 @@
 #include "ingot/layers/resize.hpp"
 #include "ingot/layers/transposed_conv2d.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// The input positions that one output position mixes along one axis.
 class ResizeTaps {
@@ -92,4 +92,4 @@ inline void evaluate(const TransposedConv2d& conv, Inputs inputs, const OutputRe
   });
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

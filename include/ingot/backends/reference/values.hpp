@@ -11,7 +11,7 @@
 #include "ingot/layers/descriptor.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// An element of an integer or bool tensor. A u64 keeps its bits.
 inline std::int64_t load_integer(const TensorRef& tensor, std::int64_t index) {
@@ -105,4 +105,4 @@ class Broadcasting {
   bool is_whole_;
 };
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

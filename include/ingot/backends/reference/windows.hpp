@@ -9,7 +9,7 @@
 #include "ingot/layers/pool2d.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 struct Pixel {
   int batch = 0;
@@ -80,4 +80,4 @@ inline void evaluate(const Pool2d& pool, Inputs inputs, const OutputRef& output)
   });
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -13,7 +13,7 @@
 #include "ingot/formats/load_model.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail::cpp {
+namespace ingot::inline INGOT_ABI::detail::cpp {
 
 struct CompileRequest {
   std::filesystem::path model = {};
@@ -72,4 +72,4 @@ inline void compile(const CompileRequest& request) {
   files.commit();
 }
 
-}  // namespace ingot::detail::cpp
+}  // namespace ingot::inline INGOT_ABI::detail::cpp

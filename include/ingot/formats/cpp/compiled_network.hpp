@@ -15,6 +15,7 @@ namespace ingot {
 
 class Weights;
 
+inline namespace INGOT_ABI {
 namespace detail::cpp {
 
 /// `Network` without its types. Ports count through the inputs and then the outputs.
@@ -70,4 +71,5 @@ inline Result<ChosenNetwork> choose_network(const std::string& model,
 }
 
 }  // namespace detail::cpp
+}  // namespace INGOT_ABI
 }  // namespace ingot

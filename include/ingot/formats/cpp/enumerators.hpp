@@ -5,7 +5,7 @@
 
 #include "ingot/layers/layer.hpp"
 
-namespace ingot::detail::cpp {
+namespace ingot::inline INGOT_ABI::detail::cpp {
 
 inline std::string literal(PadMode value) {
   switch (value) {
@@ -94,4 +94,4 @@ inline std::string literal(Cell value) {
   fail("the C++ writer met an unknown Cell");
 }
 
-}  // namespace ingot::detail::cpp
+}  // namespace ingot::inline INGOT_ABI::detail::cpp

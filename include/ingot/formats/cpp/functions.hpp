@@ -7,7 +7,7 @@
 #include "ingot/formats/cpp/literals.hpp"
 #include "ingot/layers/layer.hpp"
 
-namespace ingot::detail::cpp {
+namespace ingot::inline INGOT_ABI::detail::cpp {
 
 /// A descriptor as designated initialisers, without the fields that have their default.
 template <class L>
@@ -287,4 +287,4 @@ inline std::string function_of(const Custom& layer) {
   fail(std::string("the custom layer ") + layer.kind() + " cannot be written as C++");
 }
 
-}  // namespace ingot::detail::cpp
+}  // namespace ingot::inline INGOT_ABI::detail::cpp

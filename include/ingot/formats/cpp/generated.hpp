@@ -9,7 +9,7 @@
 #include "ingot/builder/quantised_builder.hpp"
 #include "ingot/formats/cpp/stored_weights.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Gives the layer that made `x` a name, for plans and profiles. A weight is found by its name, so leave those alone.
 constexpr auto named(AnyTensor auto x, const Name& name) {
@@ -21,4 +21,4 @@ constexpr auto named(AnyTensor auto x, const Name& name) {
 /// The values of `x`, in memory of their own.
 constexpr auto copied(AnyTensor auto x) { return add_layer<Copy{}>(*x.graph, {}, x); }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

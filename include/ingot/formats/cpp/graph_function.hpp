@@ -8,7 +8,7 @@
 #include "ingot/formats/cpp/functions.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpp {
+namespace ingot::inline INGOT_ABI::detail::cpp {
 
 /// No text of the model's goes into an identifier.
 inline std::string variable_of(const Graph& graph, NodeId id) {
@@ -72,4 +72,4 @@ inline std::string graph_function(const Graph& graph) {
   return text + "}\n";
 }
 
-}  // namespace ingot::detail::cpp
+}  // namespace ingot::inline INGOT_ABI::detail::cpp

@@ -7,7 +7,7 @@
 
 #include "ingot/tensor/error.hpp"
 
-namespace ingot::detail::cpp {
+namespace ingot::inline INGOT_ABI::detail::cpp {
 
 /// C++20's keywords, the macros that compilers define in lower case, and the names that every program has already.
 inline constexpr std::string_view reserved_words =
@@ -32,4 +32,4 @@ inline void require_namespace_name(const std::string& name) {
     fail("the name '" + name + "' is reserved in C++");
 }
 
-}  // namespace ingot::detail::cpp
+}  // namespace ingot::inline INGOT_ABI::detail::cpp

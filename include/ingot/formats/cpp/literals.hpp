@@ -9,7 +9,7 @@
 
 #include "ingot/layers/layer.hpp"
 
-namespace ingot::detail::cpp {
+namespace ingot::inline INGOT_ABI::detail::cpp {
 
 /// A string literal in ASCII, for C++ and for the assembler alike.
 inline std::string string_literal(std::string_view text) {
@@ -88,4 +88,4 @@ inline std::string value_type(ElementType type) {
   }
 }
 
-}  // namespace ingot::detail::cpp
+}  // namespace ingot::inline INGOT_ABI::detail::cpp

@@ -21,6 +21,7 @@
 #endif
 
 namespace ingot {
+inline namespace INGOT_ABI {
 
 /// What stands in for `View` under C++17. f16 and bf16 values are given as their bits.
 template <class T, std::size_t Size>
@@ -188,4 +189,5 @@ class ModelClass {
 };
 
 }  // namespace detail::cpp
+}  // namespace INGOT_ABI
 }  // namespace ingot

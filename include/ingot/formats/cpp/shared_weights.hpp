@@ -8,7 +8,7 @@
 
 #include "ingot/formats/model.hpp"
 
-namespace ingot::detail::cpp {
+namespace ingot::inline INGOT_ABI::detail::cpp {
 
 /// Collects the weights that graphs read, with filters in Ingot's layout.
 class SharedWeights {
@@ -55,4 +55,4 @@ class SharedWeights {
   Weights weights_;
 };
 
-}  // namespace ingot::detail::cpp
+}  // namespace ingot::inline INGOT_ABI::detail::cpp

@@ -11,15 +11,15 @@
 #include "ingot/formats/input_file.hpp"
 #include "ingot/tensor/weights.hpp"
 
-namespace ingot::detail::cpp {
+namespace ingot::inline INGOT_ABI::detail::cpp {
 
 /// Of the generated header and its weights. It rises whenever older ones would be misread.
 inline constexpr int format_version = 1;
 
 static_assert(std::endian::native == std::endian::little, "generated models keep their weights little-endian");
 
-/// A weight in a generated table.
-struct NamedInfo {
+/// A weight in a generated table. The table is hidden as its type is, so two plug-ins never share one.
+struct INGOT_HIDDEN NamedInfo {
   std::string_view name = {};
   TensorInfo info = {};
 };
@@ -64,4 +64,4 @@ inline Weights weights_in_file(const std::filesystem::path& path, std::uint64_t 
   return weights;
 }
 
-}  // namespace ingot::detail::cpp
+}  // namespace ingot::inline INGOT_ABI::detail::cpp

@@ -10,7 +10,7 @@
 
 #include "ingot/formats/cpp/stored_weights.hpp"
 
-namespace ingot::detail::cpp {
+namespace ingot::inline INGOT_ABI::detail::cpp {
 
 class WeightFile {
  public:
@@ -70,4 +70,4 @@ class WeightFile {
   std::uint64_t values_bytes_ = 0;
 };
 
-}  // namespace ingot::detail::cpp
+}  // namespace ingot::inline INGOT_ABI::detail::cpp

@@ -14,7 +14,7 @@
 #include "ingot/formats/cpp/weight_file.hpp"
 #include "ingot/formats/output_folder.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 struct CppOptions {
   std::string name = {};  ///< Of the namespace and the files.
@@ -170,4 +170,4 @@ inline void save_cpp(const std::filesystem::path& folder, const Model& model, co
   files.commit();
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -9,7 +9,7 @@
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/limits.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// `what` is what is counted, in the plural.
 inline void require_at_most(std::uint64_t count, std::uint64_t limit, std::string_view what) {
@@ -23,4 +23,4 @@ inline int to_int(std::int64_t number) {
 
 inline void require_name(std::string_view name) { require_at_most(name.size(), max_name_bytes, "bytes in a name"); }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -9,7 +9,7 @@
 
 #include "ingot/formats/import/stored_integers.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// How a format defines its quantised operators.
 struct Dialect {
@@ -198,4 +198,4 @@ class Collapse {
   Grid output_;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -11,7 +11,7 @@
 #include "ingot/graph/graph.hpp"
 #include "ingot/tensor/weights.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// A few bytes of a file can describe constants that take hours to work out, so it counts what it spends.
 class ConstantValues {
@@ -70,4 +70,4 @@ class ConstantValues {
   std::uint64_t operations_ = 0;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

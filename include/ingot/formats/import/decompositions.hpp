@@ -7,7 +7,7 @@
 
 #include "ingot/formats/import/model_builder.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// The most rounds of a loop, all of which are unrolled.
 inline constexpr int max_rounds = 4096;
@@ -71,4 +71,4 @@ inline NodeId add_reversed_sequences(ModelBuilder& model, NodeId x, NodeId lengt
   return model.add(GatherElements{time_axis}, {x, model.add(Broadcast{shape}, {sources})});
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -13,7 +13,7 @@
 
 #include "ingot/formats/import/checks.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 inline void require_intact(bool condition) {
   if (!condition) fail("the file is truncated or damaged: it refers to bytes that it does not have");
@@ -164,4 +164,4 @@ class FlatTable {
   const flatbuffers::Table* table_ = nullptr;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

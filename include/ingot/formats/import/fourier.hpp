@@ -8,7 +8,7 @@
 #include "ingot/formats/import/decompositions.hpp"
 #include "ingot/formats/import/shorthand.hpp"
 
-namespace ingot::detail::shorthand {
+namespace ingot::inline INGOT_ABI::detail::shorthand {
 
 /// A transform's matrix grows with the square of its length.
 inline constexpr int longest_transform = 4096;
@@ -68,4 +68,4 @@ inline NodeId fourier_transform(ModelBuilder& model, NodeId signal, int axis, co
   return model.reshape(y, result);
 }
 
-}  // namespace ingot::detail::shorthand
+}  // namespace ingot::inline INGOT_ABI::detail::shorthand

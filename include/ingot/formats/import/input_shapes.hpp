@@ -12,7 +12,7 @@
 
 #include "ingot/formats/model.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 struct DeclaredExtent {
   std::int64_t value = -1;  ///< Negative if it is symbolic.
@@ -129,4 +129,4 @@ inline std::vector<Shape> resolve_input_shapes(const std::vector<DeclaredInput>&
   return InputShapes(inputs, options).resolve();
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

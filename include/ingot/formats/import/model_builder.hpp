@@ -15,7 +15,7 @@
 #include "ingot/formats/import/numbers.hpp"
 #include "ingot/formats/model.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Nodes that no output needs are dropped at the end, so shape arithmetic and matched patterns leave no trace.
 class ModelBuilder {
@@ -254,4 +254,4 @@ class ModelBuilder {
   std::uint64_t weight_bytes_ = 0;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -15,7 +15,7 @@
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/tensor_info.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// The name may hold any character. "NAME=" is a scalar.
 inline std::pair<std::string, Shape> parse_named_shape(std::string_view text) {
@@ -67,4 +67,4 @@ inline std::map<std::string, double, std::less<>> parse_named_numbers(const std:
   return numbers;
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -9,7 +9,7 @@
 #include "ingot/layers/descriptor.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// The type that stands for `type` inside a graph. Halves widen; f64 stays, as narrowing it would lose digits silently.
 constexpr ElementType computed_as(ElementType type) {
@@ -54,4 +54,4 @@ std::vector<T> numbers_of(const TensorData& tensor) {
   return numbers_from<T, std::uint8_t>(tensor);
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

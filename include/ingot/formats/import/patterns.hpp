@@ -10,7 +10,7 @@
 
 #include "ingot/formats/import/model_builder.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Looks back from a product or a quotient. The nodes that it passes stay for any other readers.
 class Patterns {
@@ -201,4 +201,4 @@ inline NodeId add_binary(ModelBuilder& model, Op op, NodeId x, NodeId y) {
   return Patterns(model).recognise(model.add(Elementwise{op}, {x, y}));
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

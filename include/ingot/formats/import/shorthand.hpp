@@ -6,7 +6,7 @@
 
 #include "ingot/formats/import/patterns.hpp"
 
-namespace ingot::detail::shorthand {
+namespace ingot::inline INGOT_ABI::detail::shorthand {
 
 inline NodeId cast(ModelBuilder& model, NodeId x, ElementType type) {
   return model.type(x) == type ? x : model.add(Cast{type}, {x});
@@ -52,4 +52,4 @@ inline NodeId item(ModelBuilder& model, NodeId x, int axis, int position) {
   return model.reshape(one, spliced(model.shape(x), axis, axis + 1));
 }
 
-}  // namespace ingot::detail::shorthand
+}  // namespace ingot::inline INGOT_ABI::detail::shorthand

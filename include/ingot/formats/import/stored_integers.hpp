@@ -7,7 +7,7 @@
 #include "ingot/formats/import/model_builder.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// The nodes of a scale and a zero point.
 struct Grid {
@@ -127,4 +127,4 @@ inline NodeId dequantise_bias(ModelBuilder& model, NodeId bias, NodeId input_sca
   return model.add(Dequantise{}, {bias, unit, model.add(Fill{{}, 0, model.type(bias)}, {})});
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

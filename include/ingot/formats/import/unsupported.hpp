@@ -9,7 +9,7 @@
 
 #include "ingot/tensor/error.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 class Unsupported {
  public:
@@ -52,4 +52,4 @@ class Unsupported {
   int count_ = 0;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -14,7 +14,7 @@
 #include "ingot/formats/onnx/stand_ins.hpp"
 #include "ingot/formats/onnx/tensors.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// An optional input or output that is left out.
 inline constexpr NodeId absent = -1;
@@ -247,4 +247,4 @@ class Call {
   std::function<Body(GraphMessage)> open_body_;
 };
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -15,7 +15,7 @@
 #include "ingot/formats/file_signatures.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// Where external data is looked for, and where it was found.
 struct Files {
@@ -90,4 +90,4 @@ inline TensorData read_part(const std::string& location, std::uint64_t offset, c
   return values;
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

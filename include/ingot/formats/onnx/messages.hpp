@@ -11,7 +11,7 @@
 #include "ingot/formats/import/input_shapes.hpp"
 #include "ingot/formats/onnx/wire.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// The most bytes of functions and loops' bodies, each counted as often as it is called.
 inline constexpr std::uint64_t max_expanded_bytes = std::uint64_t{1} << 32;
@@ -244,4 +244,4 @@ inline ModelMessage parse_model(std::string_view bytes) {
   return model;
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

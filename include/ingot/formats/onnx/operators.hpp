@@ -29,7 +29,7 @@
 #include "ingot/formats/onnx/operators/sources.hpp"
 #include "ingot/formats/onnx/operators/windows.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// An operator that can be imported.
 struct Operator {
@@ -278,4 +278,4 @@ inline const char* refusal_of(std::string_view name) {
   return "";
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

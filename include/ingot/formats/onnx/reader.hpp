@@ -11,7 +11,7 @@
 
 #include "ingot/formats/onnx/walker.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The newest opset whose operators the reader knows.
 inline constexpr int newest_onnx_opset = 29;
@@ -102,4 +102,4 @@ inline Model read_onnx(std::string_view bytes, const ImportOptions& options = {}
   }
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

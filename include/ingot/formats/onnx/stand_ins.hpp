@@ -10,7 +10,7 @@
 #include "ingot/formats/import/model_builder.hpp"
 #include "ingot/formats/onnx/tensors.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 using Nodes = std::vector<NodeId>;
 
@@ -64,4 +64,4 @@ class StandIns {
   std::int64_t items_ = 0;
 };
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -14,7 +14,7 @@
 #include "ingot/formats/raw_values.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 static_assert(std::endian::native == std::endian::little, "ONNX's tensors are copied as they lie in the file");
 
@@ -139,4 +139,4 @@ inline TensorData read_four_bits(TensorMessage tensor, Files& files) {
   return unpack_bits(packed.bytes(), 4, info);
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

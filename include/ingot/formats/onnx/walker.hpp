@@ -14,7 +14,7 @@
 #include "ingot/formats/import/unsupported.hpp"
 #include "ingot/formats/onnx/operators.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// A value that could not be imported, for a reason that has been noted. Its readers are only looked up by name.
 inline constexpr NodeId lost = -2;
@@ -240,4 +240,4 @@ class Walker {
   std::uint64_t expanded_bytes_ = 0;
 };
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -7,7 +7,9 @@
 #include <type_traits>
 #include <vector>
 
-namespace ingot::detail::onnx {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// Walks the fields of a message. Damage, a field of the wrong wire type included, throws `protozero::exception`.
 class Fields {
@@ -65,4 +67,4 @@ class Fields {
   protozero::pbf_reader reader_;
 };
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -1,7 +1,9 @@
 // The name of each of TFLite's built-in operators, by its code.
 #pragma once
 
-namespace ingot::detail::tflite {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 inline constexpr int custom_code = 32;
 
@@ -41,4 +43,4 @@ inline constexpr const char* builtin_names[] = {
 };
 // clang-format on
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

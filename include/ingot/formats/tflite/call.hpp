@@ -16,7 +16,7 @@
 #include "ingot/formats/tflite/variables.hpp"
 #include "ingot/graph/composites.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 using Nodes = std::vector<NodeId>;
 
@@ -190,4 +190,4 @@ struct Operator {
   bool takes_complex = false;
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

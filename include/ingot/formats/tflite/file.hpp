@@ -13,7 +13,7 @@
 #include "ingot/formats/import/flat_table.hpp"
 #include "ingot/formats/tflite/sparsity.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 struct Quantisation {
   std::vector<float> scales = {};
@@ -176,4 +176,4 @@ class File {
   int main_ = 0;
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

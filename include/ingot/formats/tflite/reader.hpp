@@ -11,7 +11,7 @@
 #include "ingot/formats/input_file.hpp"
 #include "ingot/formats/tflite/walker.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail::tflite {
 
 inline Nodes add_inputs(const File& file, ModelBuilder& model, const ImportOptions& options) {
@@ -68,4 +68,4 @@ inline Model load_tflite(const std::filesystem::path& path, const ImportOptions&
   }
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

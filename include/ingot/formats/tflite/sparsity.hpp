@@ -10,7 +10,7 @@
 #include "ingot/formats/import/flat_table.hpp"
 #include "ingot/tensor/tensor_info.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 /// A tree with one level for each axis, and one for each axis of a block. The stored values are its leaves.
 struct Sparsity {
@@ -115,4 +115,4 @@ struct Sparsity {
   }
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -14,7 +14,7 @@
 #include "ingot/formats/raw_values.hpp"
 #include "ingot/formats/tflite/file.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 static_assert(std::endian::native == std::endian::little, "weights are copied as the file stores them");
 
@@ -139,4 +139,4 @@ inline NodeId add_constant(ModelBuilder& model, const StoredTensor& tensor) {
   return from_stored(model, tensor, model.constant(tensor.name, values_of(tensor)));
 }
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -9,7 +9,7 @@
 
 #include "ingot/formats/import/model_builder.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 /// A variable holds a tensor as the file stores it. It goes by a node that only stands for its handle.
 class Variables {
@@ -80,4 +80,4 @@ class Variables {
   std::optional<NodeId> has_run_;
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

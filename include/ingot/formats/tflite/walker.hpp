@@ -22,7 +22,7 @@
 #include "ingot/formats/tflite/operators/variables.hpp"
 #include "ingot/formats/tflite/operators/windows.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 inline constexpr std::span<const Operator> operator_tables[] = {
     arithmetic_operators, control_operators, detection_operators, movement_operators, recurrent_operators,
@@ -213,4 +213,4 @@ class Walker {
   std::uint64_t nested_tensors_ = 0;
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -8,7 +8,7 @@
 #include "ingot/formats/tosa/schema.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 struct BlockTensor {
   std::string name = {};
@@ -48,4 +48,4 @@ constexpr StoredType stored_type_of(ElementType type) {
   return StoredType::none;
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

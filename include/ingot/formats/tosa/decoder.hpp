@@ -16,7 +16,7 @@
 #include "ingot/formats/raw_values.hpp"
 #include "ingot/formats/tosa/block.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 class Decoder {
  public:
@@ -220,4 +220,4 @@ inline Block decode(std::string_view bytes) {
   return Decoder(bytes).decode();
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

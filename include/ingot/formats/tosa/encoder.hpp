@@ -13,7 +13,7 @@
 
 #include "ingot/formats/tosa/block.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 static_assert(std::endian::native == std::endian::little, "the values in a .tosa file are little-endian");
 
@@ -135,4 +135,4 @@ class Encoder {
 
 inline std::string encode(const Block& block) { return Encoder(block).encode(); }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -6,7 +6,7 @@
 #include "ingot/formats/tosa/operators/resize.hpp"
 #include "ingot/formats/tosa/operators/windows.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 struct Operator {
   Code code = Code::identity;
@@ -82,4 +82,4 @@ inline constexpr Operator operators[] = {
     {Code::transpose_conv2d, 5, import_transpose_conv2d},
 };
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -11,7 +11,7 @@
 #include "ingot/formats/tosa/decoder.hpp"
 #include "ingot/formats/tosa/operators.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail::tosa {
 
 class Importer {
@@ -115,4 +115,4 @@ inline Model read_tosa(std::string_view bytes, const ImportOptions& options = {}
   return detail::tosa::Importer(block).import_block(options);
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -9,7 +9,7 @@
 #include "ingot/formats/tosa/mapping/reductions.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail::tosa {
 
 /// A mapping is a function `map_layer(layer, site)`. One that does not hold for every use of its layer has beside it
@@ -85,4 +85,4 @@ constexpr Name tosa_refusals(const Graph& graph) {
 template <auto GraphFunction>
 inline constexpr bool maps_to_tosa = tosa_refusals(record(GraphFunction)).size() == 0;
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -7,7 +7,7 @@
 
 #include "ingot/layers/resize.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// Output position `i` lies at `(i * step + offset) / unit` in the input.
 struct ResizeGrid {
@@ -43,4 +43,4 @@ struct ResizeGrid {
   }
 };
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

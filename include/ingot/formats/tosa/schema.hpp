@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace ingot::detail::tosa {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// The operators of TOSA 1.0. An operator's table of attributes has the same number in the file's union.
 enum class Code : std::uint32_t {
@@ -125,4 +127,4 @@ struct ShapeField {
   enum { name, rank, data };
 };
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

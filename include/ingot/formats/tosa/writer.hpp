@@ -14,7 +14,7 @@
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/tensor/weights.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail::tosa {
 
 /// Walks a graph that has no refusal. Constant nodes are evaluated, and the others mapped.
@@ -165,4 +165,4 @@ void save_tosa([[maybe_unused]] const std::filesystem::path& path, [[maybe_unuse
   }
 }
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/graph/value.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The function of an `Activation`.
 enum class Curve {
@@ -48,4 +48,4 @@ struct Activation {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

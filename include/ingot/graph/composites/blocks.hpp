@@ -3,7 +3,7 @@
 
 #include "ingot/graph/value.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// How the depth is split.
 enum class BlockOrder {
@@ -123,4 +123,4 @@ struct BatchToSpace {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

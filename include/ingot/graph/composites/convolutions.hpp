@@ -3,7 +3,7 @@
 
 #include "ingot/graph/composites/extra_axis.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 template <class Planar>
@@ -154,4 +154,4 @@ struct TransposedConv3d {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -8,7 +8,7 @@
 
 #include "ingot/graph/value.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs, f32: box encodings [1, N, 4 or more] and anchors [N, 4], both as (y, x, height, width), with the scores
 /// [1, N, classes] between them. The scores may have a first column more, for the background.
@@ -111,4 +111,4 @@ struct DetectionPostProcess {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

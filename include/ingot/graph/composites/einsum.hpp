@@ -6,7 +6,7 @@
 
 #include "ingot/graph/value.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 /// One label for each axis: a letter's code or, for the axes of an ellipsis, their place from its end as -1, -2, ...
@@ -217,4 +217,4 @@ struct Einsum {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

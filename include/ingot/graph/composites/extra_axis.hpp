@@ -3,7 +3,7 @@
 
 #include "ingot/graph/value.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The padding along one axis: `same`, `valid`, `{both}` or `{before, after}`.
 struct Padding1d {
@@ -59,4 +59,4 @@ constexpr const char* check_volume(const auto& along_depth, const auto& planar, 
 }
 
 }  // namespace detail
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

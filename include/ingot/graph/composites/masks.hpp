@@ -3,7 +3,7 @@
 
 #include "ingot/graph/value.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs: integer indices, and the scalars for "on" and "off", of any one type. An index out of range is all "off".
 struct OneHot {
@@ -53,4 +53,4 @@ struct Triangle {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

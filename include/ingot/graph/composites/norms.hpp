@@ -3,7 +3,7 @@
 
 #include "ingot/graph/value.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs, f32: x, the scale and, with `bias`, the shift, both with x's shape from `first_axis` on.
 struct LayerNorm {
@@ -78,4 +78,4 @@ struct LocalResponseNorm {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

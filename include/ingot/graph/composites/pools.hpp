@@ -3,7 +3,7 @@
 
 #include "ingot/graph/composites/extra_axis.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Input: the f32 sequence [N, L, C]. See `Pool2d`.
 struct Pool1d {
@@ -81,4 +81,4 @@ struct LpPool2d {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/graph/value.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// Inputs: x [T, B, I], the input weight [gates * H, I], the bias [gates * H], and then those of `Recurrence` from its
 /// recurrent weight on. The bias holds the recurrent biases too, but for the one in `extra`.
@@ -67,4 +67,4 @@ struct Recurrent {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

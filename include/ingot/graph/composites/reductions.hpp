@@ -5,7 +5,7 @@
 
 #include "ingot/graph/value.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// What a `CompoundReduce` computes.
 enum class Compound { l1, l2, sum_of_squares, log_sum, log_sum_exp };
@@ -58,4 +58,4 @@ struct ArgReduce {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -3,7 +3,7 @@
 
 #include "ingot/graph/value.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The whole input repeated along each axis.
 struct Tile {
@@ -70,4 +70,4 @@ struct Stack {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

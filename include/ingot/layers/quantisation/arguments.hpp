@@ -11,7 +11,7 @@
 #include "ingot/layers/quantised.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 inline bool is_valid_scale(float scale) { return scale > 0 && std::isfinite(scale); }
 
@@ -142,4 +142,4 @@ class QuantisedArguments {
   TensorRef parameters_[6] = {};
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <limits>
 
-namespace ingot::detail {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
 
 template <class Integer>
 constexpr Integer saturated(std::int64_t value) {
@@ -54,4 +56,4 @@ inline float unfused(float value) {
   return stored;
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -8,7 +8,7 @@
 #include "ingot/layers/quantisation/fixed_point.hpp"
 #include "ingot/layers/resize.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// The two input positions that an output position mixes along one axis, and the weight of the second.
 template <class Weight>
@@ -42,4 +42,4 @@ inline LinearTaps<float> real_taps(Coordinates coordinates, int input, int outpu
   return {first, std::clamp(static_cast<int>(std::ceil(at)), 0, input - 1), at - static_cast<float>(first)};
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

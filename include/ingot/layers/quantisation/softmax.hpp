@@ -8,7 +8,7 @@
 
 #include "ingot/layers/quantisation/fixed_point.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// `exp(x / 2^26)` as a fraction of 31 bits, for an `x` that is not positive.
 constexpr std::int32_t fixed_exponential(std::int32_t x) {
@@ -76,4 +76,4 @@ class SoftmaxDivision {
   int bits_ = 0;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

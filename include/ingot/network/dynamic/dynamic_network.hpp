@@ -13,7 +13,7 @@
 #include "ingot/tensor/view.hpp"
 #include "ingot/tensor/weights.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// `Network`'s passes and kernels, run on a `Graph` value with run-time extents.
 template <Backend... Backends>
@@ -176,4 +176,4 @@ class DynamicNetwork : public detail::Instance {
   InstanceOptions options_;
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -10,7 +10,7 @@
 #include "ingot/backend/backend.hpp"
 #include "ingot/backends/reference/reference.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// Whether two steps are alike in all but their names and where their tensors are, so that one kernel serves both.
 constexpr bool same_problem(const Graph& graph, const Node& a, const Node& b) {
@@ -72,7 +72,7 @@ consteval PrepareKernel static_kernel() {
 }
 
 template <const Plan& P>
-inline constexpr KernelClasses<P.graph.size()> kernel_classes{P};
+INGOT_HIDDEN inline constexpr KernelClasses<P.graph.size()> kernel_classes{P};
 
 /// For each node of a plan, what prepares it on the host.
 template <const Plan& P, class Backends>
@@ -87,4 +87,4 @@ std::vector<PrepareKernel> static_kernels() {
   return by_node;
 }
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

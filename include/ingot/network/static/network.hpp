@@ -14,7 +14,7 @@
 #include "ingot/tensor/view.hpp"
 #include "ingot/tensor/weights.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 /// An input or output as a template argument: its index or its name.
@@ -39,7 +39,7 @@ PortKey(std::integral auto) -> PortKey<1>;
 /// The graph that the `constexpr` function `Build(Builder&)` records, on these back ends in order of preference.
 /// `Reference` always follows them.
 template <auto Build, Backend... Backends>
-class Network : public detail::Instance {
+class INGOT_PROTECTED Network : public detail::Instance {
   static_assert(sizeof...(Backends) > 0, "name at least one back end, such as Cpu<>");
   using BackendList = detail::WithReference<Backends...>;
 
@@ -145,4 +145,4 @@ class Network : public detail::Instance {
   }
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

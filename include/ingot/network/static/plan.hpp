@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
 #include "ingot/optimizer/pipeline.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// The length of each list in a plan.
 struct PlanSizes {
@@ -54,12 +55,15 @@ struct PlanArrays {
   }
 
   constexpr Plan borrow() const {
-    return {{List<Node>::borrow(nodes, sizes.nodes), List<NodeId>::borrow(edges, sizes.edges),
-             List<EpilogueStep>::borrow(steps, sizes.steps), List<char>::borrow(chars, sizes.chars),
-             List<Port>::borrow(inputs, sizes.inputs), List<Port>::borrow(outputs, sizes.outputs)},
-            List<Placement>::borrow(placements, sizes.nodes),
-            List<PlannedBackend>::borrow(backends, sizes.backends),
-            arena};
+    Graph graph;
+    graph.nodes = List<Node>::borrow(nodes, sizes.nodes);
+    graph.edges = List<NodeId>::borrow(edges, sizes.edges);
+    graph.steps = List<EpilogueStep>::borrow(steps, sizes.steps);
+    graph.chars = List<char>::borrow(chars, sizes.chars);
+    graph.inputs = List<Port>::borrow(inputs, sizes.inputs);
+    graph.outputs = List<Port>::borrow(outputs, sizes.outputs);
+    return {std::move(graph), List<Placement>::borrow(placements, sizes.nodes),
+            List<PlannedBackend>::borrow(backends, sizes.backends), arena};
   }
 
  private:
@@ -80,7 +84,7 @@ constexpr PlanArrays<Capacity> plan_into_arrays(auto build, Backends backends) {
 /// Heap memory cannot outlive constant evaluation, and an array's size must be known before it. So the pipeline runs
 /// once into generous arrays, which are cut to size. Only a graph that overflows them is planned a second time.
 template <auto Build, class BackendList, PlanSizes Generous = PlanSizes{8192, 16384, 4096, 1 << 18, 64, 64, 8}>
-struct StaticPlan {
+struct INGOT_HIDDEN StaticPlan {
   static constexpr PlanArrays<Generous> first = plan_into_arrays<Generous>(Build, BackendList::tables);
   static constexpr PlanArrays<first.sizes> exact = [] {
     if constexpr (Generous.holds(first.sizes)) {
@@ -92,4 +96,4 @@ struct StaticPlan {
   static constexpr Plan plan = exact.borrow();
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

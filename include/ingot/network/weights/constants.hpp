@@ -8,7 +8,7 @@
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/tensor/weights.hpp"
 
-namespace ingot::detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 class ConstantFolder {
  public:
@@ -65,4 +65,4 @@ class ConstantFolder {
   List<int> readers_;
 };
 
-}  // namespace ingot::detail
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -14,7 +14,7 @@
 
 #include "ingot/network/program.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 inline std::string_view raw_values(const TensorData& tensor) {
@@ -131,4 +131,4 @@ class WeightCache {
   std::shared_ptr<detail::SharedWeightStore> store_ = std::make_shared<detail::SharedWeightStore>();
 };
 
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/kernels/movement/axes.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The most steps that follow a head.
 inline constexpr int max_fused_steps = 4;
@@ -105,4 +105,4 @@ constexpr unsigned operand_mask(const Epilogue& epilogue) {
   return mask;
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

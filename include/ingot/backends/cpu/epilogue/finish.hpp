@@ -10,7 +10,7 @@
 #include "ingot/backends/cpu/math/formulas.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Where a tile lies in the output, and how much of it is inside.
 struct Region {
@@ -270,4 +270,4 @@ template <class Arch, class E>
   }
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

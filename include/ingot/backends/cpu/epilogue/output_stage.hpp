@@ -9,7 +9,7 @@
 #include "ingot/backends/cpu/isa/integer_instructions.hpp"
 #include "ingot/layers/quantisation/arguments.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// The room that an `OutputStage` has at the start of packed data, for any width.
 inline constexpr int stage_bytes = 320;
@@ -121,4 +121,4 @@ constexpr std::size_t in_floats(std::size_t bytes) { return divide_up(bytes, siz
 /// All of a node's inputs from the `first` on.
 constexpr unsigned inputs_from(int first, int count) { return (1U << count) - (1U << first); }
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

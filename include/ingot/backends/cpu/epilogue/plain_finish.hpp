@@ -7,7 +7,7 @@
 #include "ingot/backends/cpu/epilogue/epilogue.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// An optional addition and then optional bounds.
 template <class Arch>
@@ -55,4 +55,4 @@ struct PlainFinish {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -4,7 +4,7 @@
 #include "ingot/backend/substitution.hpp"
 #include "ingot/backends/cpu/kernels/recurrent/recurrence.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A separate product is the faster where it has many long rows, or where the sequences go abreast.
 constexpr void fuse_projection(const Subgraph& subgraph, List<Substitution>& fused) {
@@ -25,4 +25,4 @@ constexpr void fuse_projection(const Subgraph& subgraph, List<Substitution>& fus
   }
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/fusion/separable_pattern.hpp"
 #include "ingot/backends/cpu/kernels/selection.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// conv + pad(x) with zeros after its channels  ⇒  conv + x, for an epilogue reads zeros beyond a narrow operand
 constexpr void skip_channel_padding(const Graph& graph, Substitution& chain) {
@@ -69,4 +69,4 @@ constexpr List<Substitution> substitute(Machine machine, CpuOptions /*options*/,
   return substitutions;
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -3,7 +3,7 @@
 
 #include "ingot/backend/substitution.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Amends the substitutions whose head is such a resize, and adds one for each that has none.
 constexpr void resize_bytes(const Subgraph& subgraph, List<Substitution>& fused) {
@@ -25,4 +25,4 @@ constexpr void resize_bytes(const Subgraph& subgraph, List<Substitution>& fused)
   }
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

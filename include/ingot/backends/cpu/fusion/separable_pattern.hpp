@@ -4,7 +4,7 @@
 #include "ingot/backend/substitution.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/separable.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// 1x1 conv → depthwise conv → 1x1 conv  ⇒  separable block
 class SeparablePattern {
@@ -143,4 +143,4 @@ class SeparablePattern {
   List<Stage> stages_;  // By the position of the result.
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

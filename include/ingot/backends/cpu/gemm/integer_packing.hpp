@@ -9,7 +9,7 @@
 
 #include "ingot/backends/cpu/gemm/integer_product.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// Stored weights, and what belongs to their columns.
 struct Matrix {
@@ -115,4 +115,4 @@ struct Packer {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

@@ -13,7 +13,7 @@
 #include "ingot/backends/cpu/kernels/movement/axes.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// What a tile stores.
 enum class Result { exact, fast, sums };
@@ -277,4 +277,4 @@ struct Tiles {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

@@ -7,7 +7,7 @@
 #include "ingot/backends/cpu/gemm/product.hpp"
 #include "ingot/backends/cpu/kernels/movement/transpose.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A [depth, columns] matrix, one of whose strides is 1, and a bias for each column or null.
 struct Matrix {
@@ -68,4 +68,4 @@ template <class Arch>
   return to + (end - begin) * size;
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

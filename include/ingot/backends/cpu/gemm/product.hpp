@@ -10,7 +10,7 @@
 #include "ingot/backends/cpu/gemm/tiling.hpp"
 #include "ingot/backends/cpu/kernels/movement/axes.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// What comes from beyond the cache, and so is fetched while the tiles before it are computed.
 enum class Prefetch { nothing, next_panel, next_rows, callers_choice };
@@ -270,4 +270,4 @@ class Multiplier {
   Function short_[2];
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

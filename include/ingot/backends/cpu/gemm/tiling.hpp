@@ -9,7 +9,7 @@
 #include "ingot/backends/cpu/isa/simd.hpp"
 #include "ingot/tensor/shape.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 struct Tile {
   int rows = 1;
@@ -130,4 +130,4 @@ constexpr void choose_blocks(Tiling& tiling, std::int64_t row_bytes, std::int64_
   tiling.block_tiles = divide_up(tiling.tiles, divide_up(tiling.tiles, most));
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

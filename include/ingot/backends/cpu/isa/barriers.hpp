@@ -1,7 +1,9 @@
 // Keeps the compiler from rearranging an inner loop. None of these makes an instruction.
 #pragma once
 
-namespace ingot::detail::cpu {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Makes a loop step this variable itself. GCC would derive it from others, and multiply after the loop to find its
 /// end.
@@ -28,4 +30,4 @@ template <class Vector>
   return value;
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

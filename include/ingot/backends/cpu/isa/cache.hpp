@@ -6,7 +6,7 @@
 
 #include "ingot/backends/cpu/isa/barriers.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The values in a cache line.
 inline constexpr int line_values = 16;
@@ -43,4 +43,4 @@ inline void prefetch_near(const float* base, std::ptrdiff_t offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -11,7 +11,7 @@
 #include "ingot/backends/cpu/isa/x86.hpp"
 #include "ingot/tensor/element_type.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// An instruction set as the planning of integer kernels sees it.
 struct Machine {
@@ -101,4 +101,4 @@ struct Instructions : Native<Arch, 4 * Simd<Arch>::lanes> {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

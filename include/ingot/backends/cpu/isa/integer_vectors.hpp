@@ -6,7 +6,7 @@
 
 #include "ingot/backends/cpu/isa/barriers.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// The instruction that products are built on.
 enum class Dot { pmaddwd, vnni, smlal, sdot, smmla };
@@ -61,4 +61,4 @@ template <int Run>
   copy_few<32>(to, from, count);
 }
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

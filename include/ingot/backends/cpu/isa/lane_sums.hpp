@@ -5,7 +5,7 @@
 
 #include "ingot/backends/cpu/isa/simd.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Adds neighbouring runs of `Run` values. In each `Block` of the result, `a`'s sums stand before `b`'s.
 template <int Run, int Block, class Vector, int... Lane>
@@ -34,4 +34,4 @@ template <class Arch, int Count = Simd<Arch>::lanes, class Batch = typename Simd
   }
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -8,7 +8,7 @@
 
 #include "ingot/backends/cpu/isa/integer_vectors.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// See `Instructions` in instructions.hpp for what each member means.
 template <class Arch, int Wanted>
@@ -92,5 +92,5 @@ struct Native {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer
 #endif

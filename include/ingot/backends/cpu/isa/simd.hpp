@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "ingot/tensor/abi.hpp"
+
 // GCC 12 warns of the vectors that its own AVX-512 intrinsics leave undefined, wherever xsimd inlines one.
 #pragma GCC diagnostic push
 #if !defined(__clang__)
@@ -15,7 +17,7 @@
 /// Unrolls a loop of a few constant trips completely, which keeps arrays of vectors in registers.
 #define INGOT_UNROLL _Pragma("GCC unroll 32")
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// An instruction set as the cost models see it.
 struct Machine {
@@ -252,4 +254,4 @@ struct Simd {
 #endif
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

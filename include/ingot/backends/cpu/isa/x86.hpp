@@ -8,7 +8,7 @@
 
 #include "ingot/backends/cpu/isa/integer_vectors.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// What differs between the widths. Packing and interleaving stay within blocks of 16 bytes.
 template <class Arch, int Width>
@@ -214,5 +214,5 @@ struct Native {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer
 #endif

@@ -15,7 +15,7 @@
 #include "ingot/backends/cpu/kernels/reduce/integer_pool.hpp"
 #include "ingot/backends/cpu/kernels/reduce/integer_softmax.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// The list of kernels. They are problems as the float ones are, but their memory is bytes and `pack` takes the layer.
 using Problem = std::variant<Conv, Winograd, Depthwise, SlidingDepthwise, BatchedProduct, Arithmetic, Pool, ResizeRows,
@@ -77,4 +77,4 @@ constexpr Problem problem_of(Machine machine, const Graph& graph, NodeId id) {
   return Pool::of(graph, id);
 }
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

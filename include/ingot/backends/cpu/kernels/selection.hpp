@@ -28,7 +28,7 @@
 #include "ingot/backends/cpu/kernels/reduce/reduce.hpp"
 #include "ingot/backends/cpu/kernels/reduce/softmax.hpp"
 
-namespace ingot {
+namespace ingot::inline INGOT_ABI {
 
 /// The third template argument of `Cpu`.
 struct CpuOptions {
@@ -156,4 +156,4 @@ constexpr const char* refusal(const Graph& graph, NodeId id) {
 }
 
 }  // namespace detail::cpu
-}  // namespace ingot
+}  // namespace ingot::inline INGOT_ABI

@@ -10,7 +10,7 @@
 
 #include "ingot/backends/cpu/isa/simd.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Vectors that go through a formula in step. A long chain for one vector after another fills the core's scheduler
 /// with waiting instructions, and runs at a third of the speed.
@@ -102,4 +102,4 @@ template <class Arch>
   return normal_distribution(Abreast<Arch, 1>{x})[0];
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

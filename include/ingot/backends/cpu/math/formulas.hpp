@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/math/exponential.hpp"
 #include "ingot/layers/elementwise.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Whether an operation takes so many instructions that it is better looped over a tile than unrolled.
 constexpr bool is_lengthy(Op op) {
@@ -135,4 +135,4 @@ template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
   if constexpr (O == Op::squared_difference) return (x - y) * (x - y);
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

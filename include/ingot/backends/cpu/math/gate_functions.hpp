@@ -3,7 +3,7 @@
 
 #include "ingot/backends/cpu/isa/simd.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A minimax ratio of polynomials for tanh on [-9, 9], to 4e-7 relative. NaN passes through.
 template <class Arch>
@@ -47,4 +47,4 @@ class GateFunctions {
   static constexpr float denominator[] = {7.80472931e-7F, 3.29103845e-4F, 2.58902069e-2F, 0.46717301F};
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -11,7 +11,7 @@
 #include "ingot/backends/cpu/runtime/parallel.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A problem without its type.
 struct KernelRecipe {
@@ -62,4 +62,4 @@ struct KernelState {
   return {run, std::make_shared<const KernelState>(std::move(state)), recipe.layout.inputs};
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

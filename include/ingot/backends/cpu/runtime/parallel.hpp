@@ -8,7 +8,7 @@
 
 #include "ingot/backend/kernel.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Does the units from `begin` up to `end` with a worker's scratch.
 using RangeFunction = void (*)(const KernelCall& call, int begin, int end, float* scratch);
@@ -75,4 +75,4 @@ inline void parallel_for(const KernelCall& call, int units, std::int64_t cycles,
       &shares);
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <utility>
 
-namespace ingot::detail::cpu {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A problem that the compiler knows, so that every extent and stride read through `->` folds to a constant.
 template <auto Problem>
@@ -52,4 +54,4 @@ auto select_kernel([[maybe_unused]] P problem, auto instantiate) {
   }
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -15,7 +15,7 @@
 
 #include "ingot/tensor/error.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline std::string status_text(cl_int status) {
   std::string code = "OpenCL error " + std::to_string(status);
@@ -46,4 +46,4 @@ Object create(std::string_view action, const Arguments&... arguments) {
   return object;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

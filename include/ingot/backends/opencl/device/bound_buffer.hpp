@@ -7,7 +7,7 @@
 
 #include "ingot/backends/opencl/device/api.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline bool has_flag(const cl::Buffer& buffer, cl_mem_flags flag) {
   return (buffer.getInfo<CL_MEM_FLAGS>() & flag) != 0;
@@ -35,4 +35,4 @@ inline bool is_aligned(const cl::Buffer& buffer, std::size_t offset) {
   return (reinterpret_cast<std::uintptr_t>(start) | offset) % sizeof(cl_float16) == 0;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -9,7 +9,7 @@
 #include "ingot/backends/opencl/device/api.hpp"
 #include "ingot/backends/opencl/lowering/launch.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// Where a tensor lies on the device.
 struct Place {
@@ -93,4 +93,4 @@ inline double seconds_between(const cl::Event& first, const cl::Event& last) {
   return static_cast<double>(end - start) * 1e-9;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

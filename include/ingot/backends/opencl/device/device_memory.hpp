@@ -12,7 +12,7 @@
 #include "ingot/backends/opencl/device/bound_kernel.hpp"
 #include "ingot/backends/opencl/device/loaded_plan.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 class DeviceMemory {
  public:
@@ -134,4 +134,4 @@ class DeviceMemory {
   std::map<NodeId, Place> moved_;                        // The nodes that lie in a bound buffer.
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -10,7 +10,7 @@
 
 #include "ingot/backends/opencl/device/api.hpp"
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 /// Every available device of every platform: GPUs first, otherwise in the drivers' order.
 inline std::vector<cl::Device> devices() {
@@ -59,4 +59,4 @@ inline cl::Device default_device() {
   return find_device(wanted != nullptr ? wanted : "");
 }
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl

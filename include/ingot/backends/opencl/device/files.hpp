@@ -4,6 +4,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "ingot/tensor/abi.hpp"
+
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -14,7 +16,7 @@
 #include <string_view>
 #include <system_error>
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// The value of `variable` if it is set, even to nothing; or else `leaf` in an XDG base directory; or else nothing.
 inline std::filesystem::path user_path(const char* variable, const char* xdg_variable, const char* in_home,
@@ -95,4 +97,4 @@ inline OpenFile lock_file(const std::filesystem::path& path, std::error_code& er
   return lock;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -4,7 +4,9 @@
 #include <initializer_list>
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 enum class Vendor { any, amd, arm, intel, nvidia, qualcomm };
 enum class Family { any, adreno, bifrost, cpu, hopper, valhall };
@@ -68,4 +70,4 @@ constexpr Identity identify(std::string_view name, std::string_view vendor, bool
   return {};
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

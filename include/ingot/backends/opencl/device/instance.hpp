@@ -13,7 +13,7 @@
 #include "ingot/backends/opencl/device/device_memory.hpp"
 #include "ingot/backends/opencl/device/open.hpp"
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 /// One kernel launch of a run.
 struct LaunchInfo {
@@ -22,9 +22,9 @@ struct LaunchInfo {
   std::optional<Choice> choice;  ///< Nothing for a layer that has no configuration.
 };
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// What `network.device<OpenCl<>>()` gives.
 class Instance final : public DeviceInstance {
@@ -201,4 +201,4 @@ class Instance final : public DeviceInstance {
   bool has_unread_status_ = false;
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// Kernels number their work items with 32 bits, as some devices do themselves.
 inline constexpr std::int64_t max_work_items = std::int64_t{1} << 31;
@@ -23,4 +25,4 @@ struct Limits {
   DotInstruction dot_instruction = DotInstruction::none;
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

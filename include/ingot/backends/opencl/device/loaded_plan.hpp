@@ -11,7 +11,7 @@
 #include "ingot/backends/opencl/tuning/selection.hpp"
 #include "ingot/graph/plan.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 struct LoadedNode {
   std::vector<LoadedLaunch> launches;  // None if a later node's kernel computes this one too.
@@ -80,4 +80,4 @@ struct LoadedPlan {
   }
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

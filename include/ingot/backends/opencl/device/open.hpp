@@ -9,7 +9,7 @@
 #include "ingot/backends/opencl/options.hpp"
 #include "ingot/backends/opencl/tuning/tuning_file.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 using ingot::opencl::Options;
 
@@ -47,4 +47,4 @@ inline TuningFile open_tuning_file(const Options& options) {
   return path.empty() ? TuningFile() : TuningFile(path, !options.tuning_file);
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -11,7 +11,7 @@
 #include "ingot/backends/opencl/kernels/tensor_instructions.hpp"
 #include "ingot/backends/opencl/lowering/specialisation.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 class Probes {
  public:
@@ -73,4 +73,4 @@ class Probes {
   ProgramCache& programs_;
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -17,7 +17,7 @@
 #include "ingot/backends/opencl/lowering/storage_types.hpp"
 #include "ingot/backends/opencl/tuning/selection.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// A product is held back until the next step is known, as its kernel may take that in too: an 8-bit elementwise node,
 /// a depthwise convolution, then a projection. Whether that pays depends on the device, so the plan cannot say.
@@ -187,4 +187,4 @@ class Program final : public DeviceProgram {
   Choice joint_choice_;            // Theirs, if there are several.
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

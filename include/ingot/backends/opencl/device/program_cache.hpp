@@ -14,7 +14,7 @@
 #include "ingot/backends/opencl/device/files.hpp"
 #include "ingot/backends/opencl/lowering/launch.hpp"
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 /// Where a network's programs came from.
 struct BuildStatistics {
@@ -23,9 +23,9 @@ struct BuildStatistics {
   double seconds = 0;  ///< For both.
 };
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 using ingot::opencl::BuildStatistics;
 
@@ -120,4 +120,4 @@ class ProgramCache {
   BuildStatistics statistics_;
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

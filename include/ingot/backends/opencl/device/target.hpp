@@ -12,7 +12,7 @@
 #include "ingot/backends/opencl/device/program_cache.hpp"
 #include "ingot/backends/opencl/tuning/legality.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 class Target {
  public:
@@ -139,4 +139,4 @@ class Target {
   }
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

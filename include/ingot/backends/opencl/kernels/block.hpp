@@ -4,7 +4,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view block_source = R"cl(
 // A group computes all channels of a few output pixels, and so reads all the weights once, straight into registers.
@@ -195,4 +197,4 @@ KERNEL block(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS LATER_PARAMETERS LA
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view common_source = R"cl(
 // A kernel sees its output as a matrix and works on vectors of neighbouring columns.
@@ -97,4 +99,4 @@ INLINE Vector quotient(Vector a, Vector b) {
 INLINE bool within(int coordinate, int extent) { return (uint)coordinate < (uint)extent; }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view depthwise_block_source = R"cl(
 // Applies the epilogue to a work item's K0 by M0 pixels, and stores those that lie in the image.
@@ -86,4 +88,4 @@ KERNEL depthwise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view direct_product_source = R"cl(
 // M0                the rows (output pixels) of one work item
@@ -148,4 +150,4 @@ KERNEL direct_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAME
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

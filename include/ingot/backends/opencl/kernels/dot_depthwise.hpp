@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view dot_depthwise_source = R"cl(
 // A work item reads four channels of four neighbouring pixels, a quad, and turns them into one word for each channel.
@@ -78,4 +80,4 @@ KERNEL dot_depthwise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view dot_product_source = R"cl(
 // DOT_INSTRUCTION  0 for none, 1 for NVIDIA's dp4a, 2 for Arm's extension, 3 for that of Khronos
@@ -30,4 +32,4 @@ inline constexpr std::string_view dot_probe_source = R"cl(
 KERNEL probe(global int* data) { data[0] = add_dot_product(data[0], data[1], data[2]); }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view elementwise_source = R"cl(
 // The chain's first step loads the first operand, so every operand is broadcast in the same way.
@@ -31,4 +33,4 @@ KERNEL add_splits(OUTPUT(output), INPUT(partial) OPERAND_PARAMETERS) {  // parti
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

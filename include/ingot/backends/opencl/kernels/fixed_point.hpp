@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view fixed_point_source = R"cl(
 typedef WIDE(long) Longs;
@@ -71,4 +73,4 @@ INLINE Vector rounded_quotient(Vector x, Vector scale, bool ties_to_even) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view lines_source = R"cl(
 // A line is the LENGTH elements that are reduced together. It starts at LINE_START(line) and holds ELEMENT(i).
@@ -167,4 +169,4 @@ KERNEL arg_best(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view local_copy_source = R"cl(
 // A copy of one float or of four is started, and later finished. It writes zeros where it is not `valid`.
@@ -65,4 +67,4 @@ KERNEL probe(global float* data) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view rearrange_source = R"cl(
 // Along each axis of the output, the positions from BEFORE on, as many as INSIDE, read the input STRIDES apart. The
@@ -94,4 +96,4 @@ KERNEL place_part(OUTPUT(output), INPUT(input)) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view patch_geometry_source = R"cl(
 // A group's rows are a patch of the image: the pixels that a block of the depthwise outputs reads. Its results stay in
@@ -82,4 +84,4 @@ INLINE void filter_patch(global Output* output, local const Vector* pixels, uint
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

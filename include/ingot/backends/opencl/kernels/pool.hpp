@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view pool_source = R"cl(
 // SLICES         the work items that share out one window, where windows are large and few: a power of two
@@ -77,4 +79,4 @@ KERNEL pool(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

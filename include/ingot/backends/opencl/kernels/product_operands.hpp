@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view product_operands_source = R"cl(
 // BATCHES products of a left [ROWS, DEPTH] and a right [DEPTH, COLUMNS] matrix.
@@ -105,4 +107,4 @@ INLINE void store_result(global Output* output, Vector value, int batch, int row
 #endif
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

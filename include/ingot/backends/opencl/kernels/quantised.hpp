@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view quantised_softmax_source = R"cl(
 // Takes the steps of layers/quantisation/softmax.hpp. The table has the exponentials by distance from the largest.
@@ -77,4 +79,4 @@ KERNEL quantised_resize(OUTPUT(output), INPUT(input) CONSTANTS_PARAMETER) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view resize_source = R"cl(
 // The table has, for each output row and then for each output column, TAPS_Y or TAPS_X pairs of a position and its
@@ -34,4 +36,4 @@ KERNEL resize(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view storage_source = R"cl(
 // OUTPUT_TYPE, INPUT_TYPE, SECOND_TYPE  the types of a kernel's first three tensors
@@ -156,4 +158,4 @@ typedef SECOND_TYPE Second;
 #define load_second JOIN(load_, SECOND_TYPE)
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

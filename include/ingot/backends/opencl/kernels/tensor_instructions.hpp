@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view tensor_instructions_source = R"cl(
 // A warp of 32 work items multiplies 16 rows by 8 columns over a slab: 32 bytes of depth, in halves or 8-bit integers.
@@ -146,4 +148,4 @@ KERNEL probe(global uint4* data) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

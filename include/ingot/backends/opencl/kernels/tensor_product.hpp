@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view tensor_product_source = R"cl(
 // M0, N0            the rows and columns of one work item
@@ -243,4 +245,4 @@ KERNEL pack_fragments(OUTPUT(output), INPUT(input)) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view tiled_product_source = R"cl(
 // M0, N0            the rows and columns of one work item; they are interleaved with those of its neighbours
@@ -216,4 +218,4 @@ KERNEL tiled_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAMET
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -3,7 +3,9 @@
 
 #include <string_view>
 
-namespace ingot::detail::opencl {
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view winograd_input_source = R"cl(
 // The interpolation points are 0, 1, -1, 2, -2 and infinity.
@@ -91,4 +93,4 @@ KERNEL winograd_output(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 }
 )cl";
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -8,7 +8,7 @@
 #include "ingot/backends/opencl/lowering/block_layout.hpp"
 #include "ingot/backends/opencl/lowering/product.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// The products are the expansion, which is patched, the depthwise convolution and the projection.
 inline LaunchPlan block_launches(std::span<const Product> products, const BlockLayout& layout, int items) {
@@ -35,4 +35,4 @@ inline LaunchPlan block_launches(std::span<const Product> products, const BlockL
                          layout.block.count * pair.images() * items)}};
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -9,7 +9,7 @@
 #include "ingot/backends/opencl/lowering/patch.hpp"
 #include "ingot/backends/opencl/tuning/configuration.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 struct BlockLayout {
   OutputBlock block = {};
@@ -62,4 +62,4 @@ constexpr bool pays_to_fuse(const BlockLayout& layout, const Problem& pair, cons
   return layout.waves <= 2 && layout.waves * weights * static_cast<int>(size_of(pair.type)) <= 1 << 20;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

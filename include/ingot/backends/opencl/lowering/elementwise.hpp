@@ -7,7 +7,7 @@
 #include "ingot/backends/opencl/kernels/elementwise.hpp"
 #include "ingot/backends/opencl/lowering/specialisation.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// The longest row along which each operand is dense or repeats, so that odd extents can still be vectorised.
 inline int longest_row(const Chain& chain) {
@@ -31,4 +31,4 @@ inline LaunchPlan elementwise_launches(const Chain& chain, const Limits& limits)
   return {{kernel.launch("elementwise", {elementwise_source}, chain.output.size() / lanes)}};
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -8,7 +8,7 @@
 
 #include "ingot/backends/opencl/lowering/launch.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 struct ChainStep {
   std::string formula;  // An expression over the vectors `a` and, with an operand, `b`. It may set `kept`.
@@ -123,4 +123,4 @@ inline std::string epilogue_source(const Chain& chain, int columns, int stage, b
          list + "_PARAMETERS) {\n  Vector a, b, kept;\n  global const int* table;\n" + body + "  return value;\n}\n";
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

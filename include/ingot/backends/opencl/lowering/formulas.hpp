@@ -10,7 +10,7 @@
 #include "ingot/layers/logic.hpp"
 #include "ingot/layers/quantised.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// By its bits, which is exact, covers infinities and owes nothing to the locale.
 inline std::string float_literal(float value) {
@@ -84,4 +84,4 @@ inline std::string formula(const Compare& layer) {
   return std::string("a ") + operators[static_cast<int>(layer.relation)] + " b ? (Vector)1.0f : (Vector)0.0f";
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -12,7 +12,7 @@
 #include "ingot/backends/opencl/lowering/problem.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// All that a program is built from. Equal layers give equal sources.
 struct Source {
@@ -86,4 +86,4 @@ constexpr int slices_for(std::int64_t sums, int length, int most, const Limits& 
   return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(slices)));
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

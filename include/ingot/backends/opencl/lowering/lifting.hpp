@@ -9,7 +9,7 @@
 
 #include "ingot/backends/opencl/tuning/legality.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// With `w` the weights less their zero point, and `x` the bytes of a row as the instruction reads them:
 ///
@@ -48,4 +48,4 @@ struct LiftedWeights {
   }
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

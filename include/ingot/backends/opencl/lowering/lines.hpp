@@ -16,7 +16,7 @@
 #include "ingot/layers/softmax.hpp"
 #include "ingot/layers/top_indices.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// How the work items of a launch share out lines, in the terms of kernels/lines.hpp.
 struct LineSharing {
@@ -122,4 +122,4 @@ inline LaunchPlan launches_of(const TopIndices& layer, const Shape& input, Chain
   return lines.launches("arg_best", arg_best_source);
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -15,7 +15,7 @@
 #include "ingot/backends/opencl/lowering/quantised.hpp"
 #include "ingot/backends/opencl/lowering/support.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// Nothing for a layer with no tunable kernel. The zero points of an 8-bit one are left at 0.
 constexpr std::optional<Problem> problem_of(const Graph& graph, NodeId id, Precision precision = Precision::f32) {
@@ -180,4 +180,4 @@ inline LaunchPlan untuned_launches(const Graph& graph, const LoweredNode& node, 
   return std::visit(launches, graph[id].layer);
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

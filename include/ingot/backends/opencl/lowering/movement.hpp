@@ -16,7 +16,7 @@
 #include "ingot/layers/transpose.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// Where each element of the output is in the input. Every list has one number for each axis of the output.
 struct Rearrangement {
@@ -114,4 +114,4 @@ inline LaunchPlan concat_launches(const Concat& concat, InputInfos parts, const 
   return plan;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -12,7 +12,7 @@
 #include "ingot/backends/opencl/tuning/legality.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// The values in a type of kernels/storage.hpp. For an integer type they are whole and within its range.
 inline TensorData encode(const std::vector<float>& values, ElementType type) {
@@ -120,4 +120,4 @@ inline std::vector<float> transform_filter(const Problem& problem, const float* 
   return transformed;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -6,7 +6,7 @@
 
 #include "ingot/backends/opencl/lowering/problem.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// The inputs along one axis that a block of this many outputs reads.
 constexpr int patch_extent(const WindowAxis& axis, int block) {
@@ -47,4 +47,4 @@ constexpr Problem with_depthwise(Problem first, const Problem& second) {
   return first;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

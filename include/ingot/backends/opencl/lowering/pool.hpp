@@ -8,7 +8,7 @@
 #include "ingot/backends/opencl/lowering/specialisation.hpp"
 #include "ingot/layers/pool2d.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 class PoolKernel {
  public:
@@ -47,4 +47,4 @@ inline LaunchPlan launches_of(const Pool2d& pool, const Shape& image, const Chai
   return PoolKernel(pool, image, chain, limits).launches();
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

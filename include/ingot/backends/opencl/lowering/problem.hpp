@@ -9,7 +9,7 @@
 #include "ingot/tensor/element_type.hpp"
 #include "ingot/tensor/shape.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 enum class Operation { convolution, depthwise, matmul };
 
@@ -142,4 +142,4 @@ constexpr Problem winograd_products(const Problem& problem) {
   return matmul_problem({36, tiles, problem.channels()}, {36, problem.columns, problem.channels()}, false, true, true);
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -24,7 +24,7 @@
 #include "ingot/backends/opencl/lowering/specialisation.hpp"
 #include "ingot/backends/opencl/tuning/legality.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// A tunable layer. Its chain's inputs 0 and 1 are the left and right operands.
 struct Product {
@@ -266,4 +266,4 @@ inline LaunchPlan product_launches(std::span<const Product> products, const Conf
   return plan;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -14,7 +14,7 @@
 #include "ingot/layers/quantisation/resize.hpp"
 #include "ingot/layers/quantisation/softmax.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// What the functions below share. The chain is an integer one with no steps yet.
 struct QuantisedLayer {
@@ -107,4 +107,4 @@ inline LaunchPlan quantised_launches(const QuantisedLayer& node) {
   return launches_of(pad, node.input, node.as_floats(), node.limits);
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

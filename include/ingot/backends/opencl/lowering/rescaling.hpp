@@ -14,7 +14,7 @@
 #include "ingot/layers/quantisation/arguments.hpp"
 #include "ingot/layers/quantise.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline std::string integer_literal(int value) { return "(" + std::to_string(value) + ")"; }
 
@@ -143,4 +143,4 @@ inline void append_quantise(Chain& chain, const Quantise& layer, const Shape& sc
   chain.steps.push_back({call_of("limit", "a + b", {least, least + values - 1}), chain.input(2), zero_point});
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

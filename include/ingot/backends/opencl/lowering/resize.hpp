@@ -13,7 +13,7 @@
 #include "ingot/backends/opencl/lowering/specialisation.hpp"
 #include "ingot/layers/resize.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 struct Tap {
   int position = 0;
@@ -76,4 +76,4 @@ inline LaunchPlan launches_of(const Resize& resize, const Shape& image, const Ch
   return {{kernel.launch("resize", {resize_source}, chain.output.size() / lanes)}};
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -17,7 +17,7 @@
 #include "ingot/backends/opencl/lowering/epilogue.hpp"
 #include "ingot/backends/opencl/lowering/launch.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// Collects the constants and arguments of one launch.
 class Specialisation {
@@ -103,4 +103,4 @@ class Specialisation {
   std::string epilogue_;
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -6,7 +6,7 @@
 #include "ingot/backends/opencl/tuning/configuration.hpp"
 #include "ingot/graph/plan.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// Whether a node casts whole numbers that a half may not hold, or truncates reals that it could round up.
 constexpr bool is_integer_cast(const Graph& graph, NodeId id) {
@@ -46,4 +46,4 @@ inline std::vector<ElementType> storage_types(const Plan& plan, int backend, Pre
   return types;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -4,7 +4,7 @@
 #include "ingot/graph/graph.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// Whether a node is an `L`, in floats or in 8 bits.
 template <class L>
@@ -97,4 +97,4 @@ constexpr const char* refusal(const Graph& graph, NodeId id) {
   return nullptr;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -7,7 +7,7 @@
 
 #include "ingot/backend/precision.hpp"
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 using ingot::Precision;
 
@@ -36,9 +36,9 @@ struct Configuration {
   constexpr auto operator<=>(const Configuration&) const = default;
 };
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 using ingot::opencl::Configuration;
 
@@ -67,9 +67,9 @@ constexpr bool is_shown(const Configuration& configuration, std::string_view nam
          configuration.*member != Configuration{}.*member;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 /// As in a tuning file, such as "m0=4 n0=4 k0=8 group_m=8 group_n=8 stages=2".
 inline std::string to_string(const Configuration& configuration) {
@@ -81,4 +81,4 @@ inline std::string to_string(const Configuration& configuration) {
   return text;
 }
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl

@@ -7,7 +7,7 @@
 
 #include "ingot/backends/opencl/tuning/legality.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// The costs of the local-memory kernel in cycles. They are a least-squares fit to 4,000 timings of 129 shapes on an
 /// H200. On 48 other shapes, the model's picks were on average 4% slower than the best that was timed.
@@ -167,4 +167,4 @@ inline double estimate_cost(const Problem& problem, const Configuration& c, cons
   return c.stages > 0 ? tiled_cost(problem, c, limits) : direct_cost(problem, c);
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

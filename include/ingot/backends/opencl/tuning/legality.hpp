@@ -10,7 +10,7 @@
 #include "ingot/backends/opencl/lowering/patch.hpp"
 #include "ingot/backends/opencl/tuning/configuration.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// The texels in a row of an image of weights.
 inline constexpr int weight_image_width = 2048;
@@ -160,4 +160,4 @@ constexpr std::string_view illegality(const Problem& problem, Configuration c, c
   return {};
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

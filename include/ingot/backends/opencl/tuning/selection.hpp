@@ -12,7 +12,7 @@
 #include "ingot/backends/opencl/tuning/table.hpp"
 #include "ingot/backends/opencl/tuning/tuning_file.hpp"
 
-namespace ingot::opencl {
+namespace ingot::inline INGOT_ABI::opencl {
 
 /// Where a configuration came from, in the order of the search.
 enum class Origin { options, tuning_file, model, family, vendor, fallback };
@@ -23,9 +23,9 @@ struct Choice {
   Origin origin = Origin::fallback;
 };
 
-}  // namespace ingot::opencl
+}  // namespace ingot::inline INGOT_ABI::opencl
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 using ingot::opencl::Choice;
 using ingot::opencl::Origin;
@@ -130,4 +130,4 @@ inline Choice choose_configuration(const Problem& problem, const std::string& de
   return {answer.ranked.front(), answer.origin};
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -5,7 +5,7 @@
 
 #include "ingot/backends/opencl/lowering/problem.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 enum class ShapeClass {
   any,          // In a table row: the classes that have no row of their own.
@@ -26,4 +26,4 @@ constexpr std::string_view name_of(ShapeClass shape_class) {
   return names[static_cast<int>(shape_class)];
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -7,7 +7,7 @@
 #include "ingot/backends/opencl/tuning/tables/hopper_narrow.hpp"
 #include "ingot/backends/opencl/tuning/tables/unmeasured.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 namespace rows {
 
 using enum Operation;
@@ -108,4 +108,4 @@ inline constexpr TableRow table[] = {
 
 using rows::table;
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -8,7 +8,7 @@
 #include "ingot/backends/opencl/tuning/shape_class.hpp"
 #include "ingot/tensor/element_type.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 struct TableRow {
   Identity device = {};
@@ -21,4 +21,4 @@ struct TableRow {
   std::span<const Configuration> candidates = {};
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

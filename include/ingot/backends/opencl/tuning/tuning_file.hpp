@@ -16,7 +16,7 @@
 #include "ingot/backends/opencl/tuning/legality.hpp"
 #include "ingot/backends/opencl/tuning/tuning_key.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// The words of a text, one space apart.
 inline std::string normalise_spaces(const std::string& text) {
@@ -176,4 +176,4 @@ class TuningFile {
   bool has_header_ = false;
 };
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

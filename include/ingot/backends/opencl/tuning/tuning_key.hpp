@@ -7,7 +7,7 @@
 
 #include "ingot/backends/opencl/lowering/problem.hpp"
 
-namespace ingot::detail::opencl {
+namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// Such as "convolution f32 batches=1 rows=3136 columns=64 depth=576 kernel=3x3 stride=1x1 dilation=1x1 output=56x56".
 inline std::string tuning_key(const Problem& p) {
@@ -53,4 +53,4 @@ constexpr Problem as_keyed(Problem problem) {
   return problem;
 }
 
-}  // namespace ingot::detail::opencl
+}  // namespace ingot::inline INGOT_ABI::detail::opencl

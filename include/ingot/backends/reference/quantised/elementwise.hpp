@@ -8,7 +8,7 @@
 #include "ingot/backends/reference/elementwise.hpp"
 #include "ingot/backends/reference/quantised/steps.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// Sets each output to `steps(a, b)`, given the steps of the operands.
 inline void fill_elements(const QuantisedCall& call, const auto& steps) {
@@ -109,4 +109,4 @@ inline void evaluate(const Requantise& /*layer*/, const QuantisedCall& call) {
   fill_elements(call, [&](int a, int /*b*/) { return call.rescaled(a, rescaling); });
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -11,7 +11,7 @@
 #include "ingot/backends/reference/quantised/spatial.hpp"
 #include "ingot/layers/quantise.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 inline void evaluate(const Quantise& layer, Inputs inputs, const OutputRef& output) {
   const Broadcasting scale(inputs[1].shape(), output.shape());
@@ -40,4 +40,4 @@ inline Status evaluate(const Quantised& layer, Inputs inputs, const OutputRef& o
   return Status::ok;
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -9,7 +9,7 @@
 #include "ingot/backends/reference/reductions.hpp"
 #include "ingot/layers/quantisation/softmax.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 inline void evaluate(const Reduce& reduce, const QuantisedCall& call) {
   const Groups groups(call.inputs[0].shape(), reduce.axes);
@@ -45,4 +45,4 @@ inline void evaluate(const Softmax& softmax, const QuantisedCall& call) {
   }
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

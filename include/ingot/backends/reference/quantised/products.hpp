@@ -6,7 +6,7 @@
 #include "ingot/backends/reference/quantised/steps.hpp"
 #include "ingot/backends/reference/resampling.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// Every `stride`-th element of an operand from `first` on.
 struct Run {
@@ -99,4 +99,4 @@ inline void evaluate(const MatMul& matmul, const QuantisedCall& call) {
   });
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -10,7 +10,7 @@
 #include "ingot/backends/reference/windows.hpp"
 #include "ingot/layers/quantisation/resize.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// Sets each output to `stored(pixel, at)`, where `at(y, x)` is a stored input of the same image and channel.
 inline void fill_pixels(const QuantisedCall& call, const auto& stored) {
@@ -80,4 +80,4 @@ inline void evaluate(Pad pad, const QuantisedCall& call) {
   evaluate(pad, call.inputs, call.output);
 }
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

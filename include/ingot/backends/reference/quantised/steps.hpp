@@ -8,7 +8,7 @@
 #include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/quantisation/arguments.hpp"
 
-namespace ingot::detail::reference {
+namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// One evaluation of a quantised layer.
 struct QuantisedCall {
@@ -36,4 +36,4 @@ struct QuantisedCall {
   }
 };
 
-}  // namespace ingot::detail::reference
+}  // namespace ingot::inline INGOT_ABI::detail::reference

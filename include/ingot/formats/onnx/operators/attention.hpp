@@ -6,7 +6,7 @@
 
 #include "ingot/formats/onnx/operators/heads.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// An input as [B, heads, T, size]. One that is [B, T, heads * size] has its heads counted by an attribute.
 inline NodeId by_heads(Call& call, int index, const std::string& heads) {
@@ -89,4 +89,4 @@ inline NodeId rotary_embedding(Call& call) {
   return like_first_input(call, rotated(model, x, cosines, angles(2), call.flag("interleaved")));
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

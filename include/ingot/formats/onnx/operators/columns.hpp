@@ -6,7 +6,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// The windows are scattered into the padded image, with the batch and the channels side by side.
 inline NodeId columns_to_image(Call& call) {
@@ -54,4 +54,4 @@ inline NodeId columns_to_image(Call& call) {
   return y;
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -10,7 +10,7 @@
 #include "ingot/formats/onnx/call.hpp"
 #include "ingot/graph/composites.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 using shorthand::apply;
 using shorthand::broadcast_to;
@@ -79,4 +79,4 @@ inline NodeId applied_to(Call& call, NodeId (*add)(Call&), Nodes inputs) {
   return result;
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

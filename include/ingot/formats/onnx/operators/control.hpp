@@ -8,7 +8,7 @@
 
 #include "ingot/formats/onnx/operators/sequences.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 inline bool holds(Call& call, NodeId condition) {
   return only_number(call.model, call.stand_ins.require_plain(condition), "its input 'cond'") != 0;
@@ -98,4 +98,4 @@ inline NodeId scan(Call& call) {
   return call.set_outputs(outputs);
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -5,7 +5,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 template <Op Operation>
 NodeId unary(Call& call) {
@@ -184,4 +184,4 @@ inline NodeId dropout(Call& call) {
   return call.input(0);
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

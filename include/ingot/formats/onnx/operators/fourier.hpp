@@ -7,7 +7,7 @@
 #include "ingot/formats/import/fourier.hpp"
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 inline NodeId discrete_fourier_transform(Call& call) {
   ModelBuilder& model = call.model;
@@ -75,4 +75,4 @@ inline NodeId hamming_window(Call& call) {
 }
 inline NodeId blackman_window(Call& call) { return cosine_window(call, 0.42, 0.5, 0.08); }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -6,7 +6,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 enum class GridBorder { zeros, border, reflection };
 
@@ -94,4 +94,4 @@ inline NodeId affine_grid(Call& call) {
   return grid;
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

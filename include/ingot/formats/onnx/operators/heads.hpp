@@ -9,7 +9,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 inline constexpr float unseen = -std::numeric_limits<float>::infinity();
 
@@ -120,4 +120,4 @@ inline NodeId rotated(ModelBuilder& model, NodeId x, NodeId cosines, NodeId sine
   return concatenated(model, {y, part(model, x, 3, turned, shape[3] - turned)}, 3);
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -6,7 +6,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// One index that is known at import makes it a slice.
 inline NodeId gather(Call& call) {
@@ -117,4 +117,4 @@ inline NodeId compress(Call& call) {
   return kept.empty() ? part(model, x, axis, 0, 0) : model.add(Gather{axis}, {x, integer_list(model, kept)});
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -7,7 +7,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 inline NodeId concat(Call& call) {
   Nodes parts(call.input_count());
@@ -148,4 +148,4 @@ NodeId rearrange_blocks(Call& call) {
   return channels_first(call.model, call.model.add(layer, {channels_last(call.model, call.input(0))}));
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

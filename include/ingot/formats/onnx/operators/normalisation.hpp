@@ -8,7 +8,7 @@
 #include "ingot/formats/onnx/operators/common.hpp"
 #include "ingot/formats/onnx/operators/shapes.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// By the statistics of the batch itself. Exporters write weight standardisation so.
 inline NodeId training_batch_normalization(Call& call, float epsilon) {
@@ -166,4 +166,4 @@ inline NodeId hardmax(Call& call) {
   });
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -6,7 +6,7 @@
 
 #include "ingot/formats/onnx/operators/windows.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// Each window is gathered, and its first maximum counts.
 inline NodeId indices_of_maxima(Call& call, const Shape& pooled) {
@@ -67,4 +67,4 @@ inline NodeId max_unpool(Call& call) {
   return model.reshape(model.add(ScatterElements{}, {zeros, indices, model.reshape(call.input(0), {-1})}), shape);
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

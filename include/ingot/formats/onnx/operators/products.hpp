@@ -3,7 +3,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// No layer multiplies matrices of integers, of which shape arithmetic has a few small ones.
 inline NodeId matrix_product(ModelBuilder& model, NodeId a, NodeId b) {
@@ -64,4 +64,4 @@ inline NodeId einsum(Call& call) {
   return call.model.add(Einsum::of(call.text("equation", "")), operands);
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

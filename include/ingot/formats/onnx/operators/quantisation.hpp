@@ -11,7 +11,7 @@
 #include "ingot/formats/onnx/operators/products.hpp"
 #include "ingot/formats/onnx/operators/windows.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// ONNX rescales in float and rounds halves to even.
 inline constexpr Dialect dialect{Rounding::fast, Ties::even, false};
@@ -168,4 +168,4 @@ inline NodeId matmul_integer(Call& call) {
   return apply(model, Op::subtract, rest, apply(model, Op::multiply, rows, wide(3)));
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

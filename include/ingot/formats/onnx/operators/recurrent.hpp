@@ -9,7 +9,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// The activations that a node names, each with its share of the lists of alphas and betas.
 inline std::vector<Elementwise> named_activations(Call& call) {
@@ -153,4 +153,4 @@ NodeId recurrent(Call& call) {
   return RecurrentNode(call, Kind).add();
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -6,7 +6,7 @@
 #include "ingot/formats/import/stored_integers.hpp"
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// The attributes of a `Reduce...` node, whose axes are an input from opset `since`.
 inline Reduce reduce_layer(Call& call, Reduction reduction, int since = 18) {
@@ -88,4 +88,4 @@ inline NodeId softmax_cross_entropy(Call& call) {
   return label_loss(call, logarithms);
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

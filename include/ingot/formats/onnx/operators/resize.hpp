@@ -8,7 +8,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// What a node asks for along one axis.
 struct ResizedAxis {
@@ -183,4 +183,4 @@ inline NodeId resize(Call& call) {
   return add_resize(call.model, call.input(0), layer, resized);
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

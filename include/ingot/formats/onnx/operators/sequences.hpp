@@ -8,7 +8,7 @@
 
 #include "ingot/formats/onnx/operators/movement.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// Tensors joined along a new axis, which is counted in the result.
 inline NodeId stacked(ModelBuilder& model, const Nodes& items, std::int64_t axis) {
@@ -82,4 +82,4 @@ inline NodeId concat_from_sequence(Call& call) {
   return call.flag("new_axis") ? stacked(call.model, items, axis) : concatenated(call.model, items, axis);
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -9,7 +9,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// The number of elements, or one over the limit.
 inline std::int64_t count_elements(const Integers& extents) {
@@ -163,4 +163,4 @@ inline NodeId shape_of(Call& call) {
   return integer_list(call.model, Integers(extents.begin() + start, extents.begin() + end));
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

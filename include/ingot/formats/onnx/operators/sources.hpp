@@ -6,7 +6,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 inline constexpr const char* data_dependent_shape =
     "the shape of its output depends on the data, and a graph's shapes are fixed";
@@ -67,4 +67,4 @@ inline NodeId eye_like(Call& call) {
               call.has("dtype") ? computed_as(element_type_from(call.integer("dtype"))) : model.type(call.input(0)));
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

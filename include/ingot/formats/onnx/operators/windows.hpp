@@ -7,7 +7,7 @@
 
 #include "ingot/formats/onnx/operators/common.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 enum class AutoPad { none, valid, same_upper, same_lower };
 
@@ -196,4 +196,4 @@ inline NodeId global_lp_pool(Call& call) {
                         {call.input(0)});
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -7,7 +7,7 @@
 
 #include "ingot/formats/tflite/call.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 /// For operators that are one layer on all of their inputs.
 template <auto L>
@@ -186,4 +186,4 @@ inline constexpr Operator arithmetic_operators[] = {
     {"TOPK_V2", top_k, "top_indices"},
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -5,7 +5,7 @@
 
 #include "ingot/formats/tflite/call.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 inline bool holds(Call& call, const Nodes& condition) {
   if (condition.size() != 1 || condition[0] < 0) fail("the condition must be one value");
@@ -41,4 +41,4 @@ inline constexpr Operator control_operators[] = {
     {"WHILE", loop, "", 93},
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

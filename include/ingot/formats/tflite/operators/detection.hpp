@@ -12,7 +12,7 @@
 
 #include "ingot/formats/tflite/call.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 /// A custom operator's options: a FlexBuffers map of numbers.
 class NamedOptions {
@@ -100,4 +100,4 @@ inline constexpr Operator detection_operators[] = {
     {"TFLite_Detection_PostProcess", detection_post_process, "detection_post_process"},
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -6,7 +6,7 @@
 
 #include "ingot/formats/tflite/call.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 /// An input [axes, 2] of amounts before and after.
 inline Pad amounts(Call& call, int index) {
@@ -137,4 +137,4 @@ inline constexpr Operator movement_operators[] = {
     {"TRANSPOSE", transpose, "transpose"},
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

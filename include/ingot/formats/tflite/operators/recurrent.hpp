@@ -6,7 +6,7 @@
 
 #include "ingot/formats/tflite/call.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 inline void require_absent(const Call& call, int first, int last, const std::string& feature) {
   for (int i = first; i <= last; ++i) {
@@ -100,4 +100,4 @@ inline constexpr Operator recurrent_operators[] = {
     {"UNIDIRECTIONAL_SEQUENCE_RNN", rnn, "rnn", 31},
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -3,7 +3,7 @@
 
 #include "ingot/formats/tflite/call.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 inline NodeId list_node(Call& call, const Shape& list) {
   return call.constant({list.rank}, {list.begin(), list.end()});
@@ -77,4 +77,4 @@ inline constexpr Operator shape_operators[] = {
     {"ZEROS_LIKE", zeros_like, "fill"},
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

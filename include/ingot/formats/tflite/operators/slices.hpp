@@ -8,7 +8,7 @@
 
 #include "ingot/formats/tflite/call.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 /// A slice whose sizes are all given. An empty one is a constant, which only a concatenation can read.
 inline NodeId take(Call& call, NodeId x, const Slice& slice) {
@@ -217,4 +217,4 @@ inline constexpr Operator slice_operators[] = {
     {"UNPACK", unpack, "slice", 64},
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

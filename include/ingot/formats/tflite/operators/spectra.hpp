@@ -6,7 +6,7 @@
 #include "ingot/formats/import/fourier.hpp"
 #include "ingot/formats/tflite/call.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 /// Over the last two axes, which are cut or padded with zeros to the lengths in input 1.
 inline Nodes real_fourier_transform(Call& call) {
@@ -43,4 +43,4 @@ inline constexpr Operator spectrum_operators[] = {
     {"RFFT2D", real_fourier_transform, "matmul"},
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

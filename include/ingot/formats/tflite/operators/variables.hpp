@@ -5,7 +5,7 @@
 
 #include "ingot/formats/tflite/call.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 inline Nodes variable_handle(Call& call) {
   const std::string container = call.text_option(0);
@@ -35,4 +35,4 @@ inline constexpr Operator variable_operators[] = {
     {"VAR_HANDLE", variable_handle, "", 111},
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -9,7 +9,7 @@
 
 #include "ingot/formats/tflite/call.hpp"
 
-namespace ingot::detail::tflite {
+namespace ingot::inline INGOT_ABI::detail::tflite {
 
 inline Padding padding_option(Call& call) {
   if (call.choice(0) > 1) fail("padding " + std::to_string(call.choice(0)) + " is not implemented");
@@ -224,4 +224,4 @@ inline constexpr Operator window_operators[] = {
     {"TRANSPOSE_CONV", transposed_conv2d, "transposed_conv2d", 49},
 };
 
-}  // namespace ingot::detail::tflite
+}  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -6,7 +6,7 @@
 
 #include "ingot/formats/tosa/mapping/moves.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 inline Term unary(Code code, Term x) { return emit(code, {x}, x.info()); }
 
@@ -82,4 +82,4 @@ inline Term narrowed(Term x, ElementType type) { return converted(x - carry_offs
 
 inline Term widened(const Site& site, int index) { return widened(site[index], site.infos[index].type); }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -6,7 +6,7 @@
 
 #include "ingot/formats/tosa/mapping/arithmetic.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -165,4 +165,4 @@ inline Term map_layer(const Elementwise& layer, const Site& site) {
   return narrowed(formula(layer, x, is_binary(layer.op) ? widened(site, 1) : x), type);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -3,7 +3,7 @@
 
 #include "ingot/formats/tosa/mapping/elementwise.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 inline Term map_layer(const Cast& cast, const Site& site) {
   const ElementType from = site.infos[0].type;
@@ -56,4 +56,4 @@ inline Term map_layer(const Bitwise& layer, const Site& site) {
 
 inline Term map_layer(const Select& /*select*/, const Site& site) { return pointwise(Code::select, site.inputs); }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

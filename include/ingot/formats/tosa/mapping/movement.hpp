@@ -6,7 +6,7 @@
 
 #include "ingot/formats/tosa/mapping/rescale.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 inline Term map_layer(const Copy& /*copy*/, const Site& site) { return site[0]; }
 inline Term map_layer(const Reshape& /*reshape*/, const Site& site) { return reshaped(site[0], site.output.shape); }
@@ -107,4 +107,4 @@ inline Term map_layer(const GatherNd& gather, const Site& site) {
   return reshaped(gathered(values, reshaped(places, {size(0, first), count})), site.output.shape);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

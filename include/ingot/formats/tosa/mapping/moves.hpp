@@ -6,7 +6,7 @@
 
 #include "ingot/formats/tosa/mapping/term.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// The output of a layer of one input, which is a constant.
 inline Term folded(const Layer& layer, Term x) {
@@ -135,4 +135,4 @@ inline Term taken(Term x, int axis, const std::vector<int>& positions) {
   return reshaped(gathered(reshaped(x, {outer, extent, inner}), broadcast_to(indices, {outer, count})), shape);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

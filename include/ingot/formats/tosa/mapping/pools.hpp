@@ -5,7 +5,7 @@
 
 #include "ingot/formats/tosa/mapping/products.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 constexpr bool is_plain(const WindowAxis& axis) {
   return axis.dilation == 1 && axis.before < axis.kernel && needed_after(axis) < axis.kernel;
@@ -88,4 +88,4 @@ inline Term map_layer(const Pool2d& pool, const Site& site) {
   return window_sums(image, window) * constant(image, by_pixel, [&](int i) { return 1.0 / divisor_at(window, i); });
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

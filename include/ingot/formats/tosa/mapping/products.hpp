@@ -5,7 +5,7 @@
 
 #include "ingot/formats/tosa/mapping/arithmetic.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// The operands of a product. Zero points are as carried.
 struct Factors {
@@ -156,4 +156,4 @@ inline Term map_layer(const MatMul& layer, const Site& site) {
   return matrix_product(layer, site[0], site[1], site.output.shape);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -12,7 +12,7 @@
 #include "ingot/formats/tosa/mapping/quantised_softmax.hpp"
 #include "ingot/formats/tosa/mapping/resize.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// `multiply(factors)` gives the sums.
 Term quantised_product(const QuantisedSite& at, const auto& multiply) {
@@ -156,4 +156,4 @@ inline Term map_layer(const Quantised& layer, const Site& site) {
   return std::visit([&](const auto& inner) { return map_quantised(inner, at); }, layer.layer);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -6,7 +6,7 @@
 #include "ingot/formats/tosa/mapping/elementwise.hpp"
 #include "ingot/formats/tosa/mapping/quantised_site.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// The nearest i32, or 0 for NaN. Values far beyond 16 bits are cut short.
 inline Term nearest_steps(Term x, Ties ties) {
@@ -91,4 +91,4 @@ inline Term map_quantised(const Requantise& /*layer*/, const QuantisedSite& at) 
   return at.bounded(rescaled(at.site[0], {{scale}, at.rounding(), ElementType::i8, at.zero(0), at.output_zero()}));
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

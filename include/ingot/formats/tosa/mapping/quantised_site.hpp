@@ -5,7 +5,7 @@
 
 #include "ingot/formats/tosa/mapping/rescale.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 struct QuantisedSite {
   const Quantised& layer;
@@ -47,4 +47,4 @@ struct QuantisedSite {
   Term stored(Term steps) const { return stored(steps, {unit_scale}, RoundingMode::single); }
 };
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -6,7 +6,7 @@
 
 #include "ingot/formats/tosa/mapping/quantised_elementwise.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// The most values whose total is sure to fit an i32.
 inline constexpr int longest_quantised_softmax = 4095;
@@ -55,4 +55,4 @@ inline Term map_quantised(const Softmax& softmax, const QuantisedSite& at) {
   return at.stored(result);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

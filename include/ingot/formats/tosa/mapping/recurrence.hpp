@@ -6,7 +6,7 @@
 #include "ingot/formats/tosa/mapping/elementwise.hpp"
 #include "ingot/formats/tosa/mapping/products.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 class Unroller {
  public:
@@ -77,4 +77,4 @@ inline Term map_layer(const Recurrence& layer, const Site& site) {
   return reshaped(joined(results, 0), site.output.shape);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -3,7 +3,7 @@
 
 #include "ingot/formats/tosa/mapping/elementwise.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// On f32 or i32.
 inline Term mean_of(Term x, const Axes& axes) {
@@ -82,4 +82,4 @@ inline Term map_layer(const BatchNorm& norm, const Site& site) {
   return (site[0] - parameter(3)) * scale + parameter(2);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -9,7 +9,7 @@
 #include "ingot/formats/tosa/mapping/arithmetic.hpp"
 #include "ingot/layers/quantisation/fixed_point.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 inline constexpr FixedScale unit_scale{1 << 30, 1};
 
@@ -65,4 +65,4 @@ Term looked_up(Term x, const auto& entry) {
   return emit(Code::table, {x, table}, x.info());
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

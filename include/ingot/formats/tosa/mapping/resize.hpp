@@ -10,7 +10,7 @@
 #include "ingot/formats/tosa/mapping/arithmetic.hpp"
 #include "ingot/formats/tosa/resize_grid.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// The limits of RESIZE, with those of TOSA's level 8K.
 inline bool is_allowed(const ResizeGrid& grid, int input, int output) {
@@ -89,4 +89,4 @@ inline Term map_layer(const Resize& resize, const Site& site) {
   return resampled(resize, resampled(resize, site[0], image, 1, output[1]), image, 2, output[2]);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

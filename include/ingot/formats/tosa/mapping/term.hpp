@@ -10,7 +10,7 @@
 #include "ingot/backends/reference/reference.hpp"
 #include "ingot/formats/tosa/block.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 class BlockBuilder;
 
@@ -178,4 +178,4 @@ constexpr ElementType carried_as(ElementType type) {
 /// What is taken from a value to carry it.
 constexpr int carry_offset(ElementType type) { return type == ElementType::u8 ? 128 : 0; }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

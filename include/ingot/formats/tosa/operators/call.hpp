@@ -10,7 +10,7 @@
 #include "ingot/formats/import/model_builder.hpp"
 #include "ingot/formats/tosa/block.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// As `Value`, for a model under construction.
 struct Imported {
@@ -184,4 +184,4 @@ Imported best_number(const Call& call, double worst, const auto& best) {
       .choose(best(without_nan(x, x.scalar(worst))), x.scalar(std::numeric_limits<double>::quiet_NaN()));
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -4,7 +4,7 @@
 #include "ingot/formats/tosa/operators/rescale.hpp"
 #include "ingot/graph/composites/reductions.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 template <Op Operation>
 Imported import_as(const Call& call) {
@@ -87,4 +87,4 @@ inline Imported import_cast(const Call& call) {
   return (is_real(x.type()) && is_integer(to) ? x.map(Op::round) : x).cast(to).cast(computed_as(to));
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

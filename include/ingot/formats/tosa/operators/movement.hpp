@@ -6,7 +6,7 @@
 #include "ingot/formats/tosa/operators/call.hpp"
 #include "ingot/graph/composites/repetition.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 inline Imported import_concat(const Call& call) {
   std::vector<NodeId> parts(call.count());
@@ -59,4 +59,4 @@ inline Imported import_scatter(const Call& call) {
   return call.of_rank(0, 3).then(ScatterElements{1}, indices, updates);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -10,7 +10,7 @@
 #include "ingot/formats/tosa/operators/call.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// `table[bits of source]`, with a constant table.
 struct Lookup {
@@ -242,4 +242,4 @@ inline Imported import_clamp(const Call& call) {
   return by_value(x, [&](Imported values) { return values.map(Op::clamp, low, high); });
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -9,7 +9,7 @@
 #include "ingot/formats/tosa/operators/call.hpp"
 #include "ingot/formats/tosa/resize_grid.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 inline std::optional<Resize> matching_resize(const std::array<ResizeGrid, 2>& grids, const Shape& image,
                                              Resize resize) {
@@ -65,4 +65,4 @@ inline Imported import_resize(const Call& call) {
   return sampled_along(rows, 2, grids[1], size[1], is_nearest);
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -9,7 +9,7 @@
 #include "ingot/formats/tosa/operators/rescale.hpp"
 #include "ingot/graph/composites/convolutions.hpp"
 
-namespace ingot::detail::tosa {
+namespace ingot::inline INGOT_ABI::detail::tosa {
 
 inline Size2d size_of_pair(const std::vector<std::int32_t>& numbers, const std::string& what) {
   const std::vector<int> pair = Call::checked(numbers, 2, what);
@@ -175,4 +175,4 @@ inline Imported import_avg_pool2d(const Call& call) {
   return saturated_to(scaled(sums(x, input_zero), multiplier, bits + 30, false) + output_zero, x.type());
 }
 
-}  // namespace ingot::detail::tosa
+}  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -10,7 +10,7 @@
 #include "ingot/backends/cpu/kernels/reduce/lines.hpp"
 #include "ingot/layers/fused_attention.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one block of queries of one head. Scratch holds the head's packed keys and values, and then the
 /// block's scaled queries, scores and results. The division of the softmax is left until the results are copied out.
@@ -189,4 +189,4 @@ struct AttentionBlocks {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

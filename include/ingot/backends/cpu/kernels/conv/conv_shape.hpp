@@ -3,7 +3,7 @@
 
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 struct ConvShape {
   int batch = 1;
@@ -40,4 +40,4 @@ constexpr ConvShape conv_shape(const Graph& graph, NodeId id) {
   return {image[0], image[3], conv.filters, conv.groups, conv.bias, conv.window(image)};
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

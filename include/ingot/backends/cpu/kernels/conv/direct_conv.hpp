@@ -9,7 +9,7 @@
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/conv/padded_band.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one tile. Where there is padding, the rows that a block reads
 /// are first copied into scratch with zeros round them. That costs little and leaves the inner loop without edges.
@@ -112,4 +112,4 @@ struct DirectConv {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

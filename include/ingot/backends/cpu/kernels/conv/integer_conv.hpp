@@ -10,7 +10,7 @@
 #include "ingot/backends/cpu/gemm/integer_packing.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is one panel for one band of output lines. The rows that a band reads are first copied to scratch, in
 /// the form that the tile multiplies and with their padding. Where the window is one pixel, each pixel is a line.
@@ -204,4 +204,4 @@ struct Conv {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

@@ -11,7 +11,7 @@
 
 #include "ingot/backends/cpu/kernels/conv/integer_conv.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// It takes 16 products for a patch of 2x2 outputs, in place of 36. With the filter's transform doubled along each
 /// axis, all values are integers and the sums are four times the direct ones, so the result is the same to the bit.
@@ -250,4 +250,4 @@ struct Winograd {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

@@ -12,7 +12,7 @@
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/next_strip.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Each input stays in its lane, and the sums move. A *pass* is a depthwise convolution; between two passes the sums
 /// swap lanes within their group, in the order of a Gray code, until each has met all the group's channels.
@@ -173,4 +173,4 @@ void NarrowGroups::run(P conv, const float* packed, const KernelCall& call, int 
   strips(conv, packed, call.inputs[0].as(), target_of(conv->epilogue, call), begin, end);
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -6,7 +6,7 @@
 
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Rows of the padded image, of which only the values that will be read are written.
 struct PaddedBand {
@@ -62,4 +62,4 @@ struct PaddedBand {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -5,7 +5,7 @@
 
 #include "ingot/layers/window.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 struct Taps {
   int begin = 0;
@@ -24,4 +24,4 @@ constexpr Taps taps_within(const WindowAxis& axis, int out, int low, int high) {
   return {taps_before(low), taps_before(high)};
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

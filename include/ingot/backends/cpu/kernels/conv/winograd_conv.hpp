@@ -10,7 +10,7 @@
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/conv/winograd_transforms.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The output is cut into square patches. Each patch's input is transformed into points, and each point is a product of
 /// its own: [patches, channels] by [channels, filters]. A unit of work is one panel of filters for one block of
@@ -361,4 +361,4 @@ void WinogradConv::run(P conv, const float* packed, const KernelCall& call, int 
       conv, packed, call, begin, end, scratch);
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

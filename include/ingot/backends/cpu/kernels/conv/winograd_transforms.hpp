@@ -5,7 +5,7 @@
 
 #include "ingot/backends/cpu/isa/simd.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// F(2, 3) evaluates at 0, 1, -1 and infinity. F(4, 3) adds 2 and -2.
 template <class Arch, int M>
@@ -63,4 +63,4 @@ struct WinogradTransforms {
   static Batch scaled_add(Batch x, float factor, Batch y) { return S::multiply_add(x, Batch(factor), y); }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/sliding.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one group of channels in a pair of output rows. The last group takes the remainder too.
 ///
@@ -112,4 +112,4 @@ struct DepthwiseConv {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

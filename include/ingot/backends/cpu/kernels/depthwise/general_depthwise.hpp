@@ -11,7 +11,7 @@
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/next_strip.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one strip of pixels in a row of the output.
 struct GeneralDepthwise {
@@ -163,4 +163,4 @@ void GeneralDepthwise::run(P conv, const float* packed, const KernelCall& call, 
   rows(conv, packed, call.inputs[0].as(), target_of(conv->epilogue, call), begin, end);
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

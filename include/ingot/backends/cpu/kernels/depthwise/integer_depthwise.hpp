@@ -15,7 +15,7 @@
 #include "ingot/backends/cpu/runtime/problem.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is one output row. Input rows are widened into a ring in scratch, padded, and split into one phase
 /// for each step of the stride. Each tap then reads one flat run, whatever the number of channels. The weights repeat
@@ -223,4 +223,4 @@ struct Depthwise {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

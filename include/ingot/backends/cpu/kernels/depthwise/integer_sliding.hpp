@@ -12,7 +12,7 @@
 #include "ingot/backends/cpu/gemm/integer_product.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/integer_depthwise.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// The window slides along the rows in registers, for one vector of channels at a time. Four input rows are interleaved
 /// so that each sum has one column of its window in one step. With a stride of 1 the same four serve two output rows,
@@ -245,4 +245,4 @@ void SlidingDepthwise::run(P conv, const std::byte* packed, const KernelCall& ca
   }
 }
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

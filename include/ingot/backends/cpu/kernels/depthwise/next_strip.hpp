@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/isa/simd.hpp"
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The output of the strip after the one at `row` and `x`, and those of its inputs that no strip has read yet. Rows
 /// count through the batch.
@@ -49,4 +49,4 @@ class NextStrip {
   bool is_needed_;
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

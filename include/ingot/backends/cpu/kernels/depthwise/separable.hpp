@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/kernels/depthwise/sliding.hpp"
 #include "ingot/layers/separable_block.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The expansion writes each panel of its filters, a *slice*, into a ring of rows of its own. The depthwise window
 /// slides over that into a pair of rows with all channels, which the projection reads. A unit of work is such a pair.
@@ -267,4 +267,4 @@ void SeparableRows::run(P block, const float* packed, const KernelCall& call, in
   }
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -11,7 +11,7 @@
 #include "ingot/backends/cpu/isa/simd.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 struct SlidingForm {
   int taps = 3;  ///< Along each axis.
@@ -206,4 +206,4 @@ auto slider_for(P sliding) {
                                                             []<SlidingForm F>() { return &Slider<Arch, F>::run; });
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

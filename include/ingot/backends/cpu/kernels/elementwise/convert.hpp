@@ -8,7 +8,7 @@
 #include "ingot/backend/kernel.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 struct Conversion {
   static constexpr int unit_elements = 4096;
@@ -55,4 +55,4 @@ struct Conversion {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -6,7 +6,7 @@
 #include "ingot/backends/cpu/epilogue/finish.hpp"
 #include "ingot/backends/cpu/gemm/tiling.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The first input is loaded, and the head and all that follows are its epilogue. The last two of the merged axes are
 /// the epilogue's rows and columns. A unit of work is a box of them.
@@ -106,4 +106,4 @@ struct ElementwiseChain {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

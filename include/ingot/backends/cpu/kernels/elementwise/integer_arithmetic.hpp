@@ -13,7 +13,7 @@
 #include "ingot/backends/cpu/runtime/problem.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is a piece of one row. Along a row each operand either runs on or repeats one value.
 struct Arithmetic {
@@ -153,4 +153,4 @@ struct Arithmetic {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

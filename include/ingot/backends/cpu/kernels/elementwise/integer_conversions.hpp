@@ -10,7 +10,7 @@
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is a run of values.
 struct Runs {
@@ -121,4 +121,4 @@ struct LookUp : Runs {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/kernels/movement/axes.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one row of the merged axes.
 struct SelectRows {
@@ -54,4 +54,4 @@ struct SelectRows {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -10,7 +10,7 @@
 #include "ingot/backends/cpu/gemm/integer_packing.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is one panel of one product. It is packed into scratch, beside a copy of the whole first operand.
 struct BatchedProduct {
@@ -104,4 +104,4 @@ struct BatchedProduct {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

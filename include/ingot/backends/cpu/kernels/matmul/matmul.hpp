@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/gemm/packing.hpp"
 #include "ingot/backends/cpu/gemm/product.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one tile.
 struct BatchedProduct {
@@ -158,4 +158,4 @@ struct BatchedProduct {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -12,7 +12,7 @@
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Each output is a dot product with vectors along the depth, and the weights are read in place. A unit of work is a
 /// run of pixels in one line. Where the window is one pixel, all pixels are one line.
@@ -181,4 +181,4 @@ void NarrowProduct::run(P product, const float* /*packed*/, const KernelCall& ca
   }
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -10,7 +10,7 @@
 
 #include "ingot/backends/cpu/epilogue/finish.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Both operands are read in place. A unit of work is a run of matrices.
 struct SmallProducts {
@@ -159,4 +159,4 @@ struct SmallProducts {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

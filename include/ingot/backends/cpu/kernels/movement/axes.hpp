@@ -5,7 +5,7 @@
 
 #include "ingot/tensor/shape.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A loop over `count` items that lie `stride` values apart.
 struct Loop {
@@ -35,4 +35,4 @@ constexpr void merge_axes(Shape& extents, std::span<Shape> strides, int rank) {
   }
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -9,7 +9,7 @@
 #include "ingot/backends/cpu/kernels/movement/axes.hpp"
 #include "ingot/backends/cpu/kernels/movement/transpose.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is a band of rows of the last two axes.
 class BoxCopy {
@@ -97,4 +97,4 @@ class BoxCopy {
   int band_ = square;
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

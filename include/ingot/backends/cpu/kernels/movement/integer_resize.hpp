@@ -13,7 +13,7 @@
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/layers/quantisation/resize.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is one output row. A linear one first weighs its two input rows into scratch. The taps of every row
 /// and column are worked out at construction.
@@ -133,4 +133,4 @@ struct ResizeRows {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

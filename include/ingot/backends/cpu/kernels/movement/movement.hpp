@@ -12,7 +12,7 @@
 #include "ingot/backends/cpu/runtime/parallel.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// These are bound by memory and gain nothing from constant extents, so one kernel serves them all.
 struct Movement {
@@ -148,4 +148,4 @@ struct Movement {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/epilogue/finish.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/convert.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one row of the output. What is packed is a table of where each row, and then each column, reads.
 /// A bilinear one first mixes its two rows into scratch.
@@ -129,4 +129,4 @@ struct ResizeRows {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

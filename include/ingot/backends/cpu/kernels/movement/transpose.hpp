@@ -7,7 +7,7 @@
 
 #include "ingot/backends/cpu/isa/simd.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The compilers' own vectors give the shuffles on any instruction set.
 using Four = float __attribute__((vector_size(4 * sizeof(float))));
@@ -94,4 +94,4 @@ inline void interleave(const unsigned char* from, std::ptrdiff_t from_stride, un
   transpose(from, from_stride, to, rows, rows, columns);
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -12,7 +12,7 @@
 #include "ingot/backends/cpu/runtime/problem.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one sequence. A panel holds all gates of a few vectors of cells.
 struct RecurrentSteps {
@@ -190,4 +190,4 @@ struct RecurrentSteps {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -7,7 +7,7 @@
 #include "ingot/backends/cpu/isa/barriers.hpp"
 #include "ingot/backends/cpu/math/gate_functions.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// What a gate's sum is multiplied by. A sigmoid takes half its argument, so its weights are halved as they are packed.
 constexpr float gate_scale(int gates, int gate) { return gates == 1 || gate == 2 ? 1 : 0.5F; }
@@ -158,4 +158,4 @@ struct CellPanel {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

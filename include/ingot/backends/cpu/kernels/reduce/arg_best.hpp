@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/isa/simd.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Each lane follows one line along the axis. A unit of work is one vector of lines.
 struct ArgBest {
@@ -68,4 +68,4 @@ struct ArgBest {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

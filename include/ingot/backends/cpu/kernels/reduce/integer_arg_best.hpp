@@ -9,7 +9,7 @@
 #include "ingot/backends/cpu/isa/integer_instructions.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is one line. Each value and its place make one key, and the largest key wins.
 struct ArgBest {
@@ -79,4 +79,4 @@ struct ArgBest {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

@@ -11,7 +11,7 @@
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
 #include "ingot/graph/quantisation.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is one output row. A reduction is a pool whose window is the reduced axes.
 struct Pool {
@@ -204,4 +204,4 @@ struct Pool {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

@@ -11,7 +11,7 @@
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/layers/quantisation/softmax.hpp"
 
-namespace ingot::detail::cpu::integer {
+namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is one line.
 struct SoftmaxLines {
@@ -65,4 +65,4 @@ struct SoftmaxLines {
   }
 };
 
-}  // namespace ingot::detail::cpu::integer
+}  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

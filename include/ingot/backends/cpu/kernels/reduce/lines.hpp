@@ -6,7 +6,7 @@
 #include "ingot/backends/cpu/math/formulas.hpp"
 #include "ingot/layers/axes.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A shape as [outer, folded, kept, folded again], the last of which is 1 unless the axes have a gap.
 struct FoldedShape {
@@ -72,4 +72,4 @@ float fold_row(const float* from, int count, float identity, const auto& term) {
   });
 }
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -6,7 +6,7 @@
 
 #include "ingot/backends/cpu/epilogue/finish.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one row of the output. Taking a value twice changes no maximum, so a tap in the padding reads the
 /// nearest pixel, and the last vector of channels overlaps the one before it.
@@ -83,4 +83,4 @@ struct SmallMaxPool {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

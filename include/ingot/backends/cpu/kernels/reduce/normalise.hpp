@@ -9,7 +9,7 @@
 #include "ingot/backends/cpu/epilogue/finish.hpp"
 #include "ingot/backends/cpu/kernels/reduce/lines.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one index before the normalised axes. Where other axes follow those, the statistics differ from
 /// column to column, and scratch holds a row of means and a row of factors.
@@ -126,4 +126,4 @@ struct NormaliseLines {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -8,7 +8,7 @@
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
 #include "ingot/backends/cpu/kernels/reduce/lines.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 struct PoolForm {
   Pooling pooling = Pooling::max;
@@ -116,4 +116,4 @@ struct Pool {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -10,7 +10,7 @@
 #include "ingot/backends/cpu/runtime/problem.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one index before the axes, with one vector of those after them.
 struct ReduceLines {
@@ -66,4 +66,4 @@ struct ReduceLines {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -10,7 +10,7 @@
 #include "ingot/backends/cpu/math/exponential.hpp"
 #include "ingot/graph/graph.hpp"
 
-namespace ingot::detail::cpu {
+namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The largest value of a line, and the sum of the exponentials of its values less that.
 struct Exponentials {
@@ -119,4 +119,4 @@ struct SoftmaxLines {
   }
 };
 
-}  // namespace ingot::detail::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -3,7 +3,7 @@
 
 #include "ingot/backends/opencl/tuning/configuration.hpp"
 
-namespace ingot::detail::opencl::cpu {
+namespace ingot::inline INGOT_ABI::detail::opencl::cpu {
 
 inline constexpr Configuration products[] = {
     {.m0 = 5, .n0 = 16, .k0 = 4, .group_m = 8, .group_n = 1},
@@ -17,4 +17,4 @@ inline constexpr Configuration few_rows[] = {
 };
 inline constexpr Configuration depthwise[] = {{.m0 = 2, .n0 = 8, .k0 = 2, .group_m = 64, .group_n = 1}};
 
-}  // namespace ingot::detail::opencl::cpu
+}  // namespace ingot::inline INGOT_ABI::detail::opencl::cpu

@@ -3,7 +3,7 @@
 
 #include "ingot/backends/opencl/tuning/configuration.hpp"
 
-namespace ingot::detail::opencl::hopper {
+namespace ingot::inline INGOT_ABI::detail::opencl::hopper {
 
 /// From the largest tile to the smallest. Between them and the cost model they cover every class of shape.
 inline constexpr Configuration products[] = {
@@ -46,4 +46,4 @@ inline constexpr Configuration depthwise_large[] = {{.m0 = 2, .n0 = 1, .k0 = 7, 
                                                     {.m0 = 4, .n0 = 1, .k0 = 4, .group_m = 16, .group_n = 8},
                                                     depthwise[0]};
 
-}  // namespace ingot::detail::opencl::hopper
+}  // namespace ingot::inline INGOT_ABI::detail::opencl::hopper

@@ -3,7 +3,7 @@
 
 #include "ingot/backends/opencl/tuning/configuration.hpp"
 
-namespace ingot::detail::opencl::hopper {
+namespace ingot::inline INGOT_ABI::detail::opencl::hopper {
 
 // clang-format off
 /// From the largest tile to the smallest.
@@ -84,4 +84,4 @@ inline constexpr Configuration small_depthwise_bytes[] = {
 
 // clang-format on
 
-}  // namespace ingot::detail::opencl::hopper
+}  // namespace ingot::inline INGOT_ABI::detail::opencl::hopper

@@ -6,7 +6,7 @@
 
 #include "ingot/backends/opencl/tuning/configuration.hpp"
 
-namespace ingot::detail::opencl::unmeasured {
+namespace ingot::inline INGOT_ABI::detail::opencl::unmeasured {
 
 inline constexpr Configuration g71[] = {{.m0 = 2, .n0 = 4, .k0 = 8, .group_m = 8, .group_n = 4}};
 inline constexpr Configuration g71_few_columns[] = {{.m0 = 1, .n0 = 4, .k0 = 8, .group_m = 16, .group_n = 2}};
@@ -40,4 +40,4 @@ inline constexpr Configuration depthwise_bytes[] = {{.m0 = 2, .n0 = 4, .k0 = 2, 
 
 inline constexpr Configuration fallback[] = {{}};
 
-}  // namespace ingot::detail::opencl::unmeasured
+}  // namespace ingot::inline INGOT_ABI::detail::opencl::unmeasured

@@ -9,7 +9,7 @@
 #include "ingot/formats/onnx/operators/movement.hpp"
 #include "ingot/formats/onnx/operators/runtime/quantised.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// Queries, keys and values, each [B, heads, T, size].
 using Heads = std::array<NodeId, 3>;
@@ -178,4 +178,4 @@ inline NodeId group_query_attention(Call& call) {
   return join_heads(model, grouped_product(model, weights, heads[2], false));
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

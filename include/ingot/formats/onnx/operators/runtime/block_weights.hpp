@@ -6,7 +6,7 @@
 
 #include "ingot/formats/onnx/operators/quantisation.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 inline int bits_of(Call& call) {
   const int bits = to_int(call.integer("bits", 4));
@@ -60,4 +60,4 @@ inline NodeId gather_few_bits(Call& call) {
   return model.add(Gather{checked_axis(call.integer("gather_axis", 0), blocks.rank)}, {reals, call.input(1)});
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

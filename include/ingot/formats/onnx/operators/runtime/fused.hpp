@@ -10,7 +10,7 @@
 #include "ingot/formats/onnx/operators/products.hpp"
 #include "ingot/formats/onnx/operators/windows.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// An activation of the input plus any bias.
 template <Op Operation>
@@ -97,4 +97,4 @@ inline NodeId embed_layer_normalization(Call& call) {
   return scaled_norm(call, Statistic::mean_variance, sum, 5, call.input(6));
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -7,7 +7,7 @@
 #include "ingot/formats/onnx/operators/quantisation.hpp"
 #include "ingot/formats/onnx/operators/recurrent.hpp"
 
-namespace ingot::detail::onnx {
+namespace ingot::inline INGOT_ABI::detail::onnx {
 
 template <Op O>
 NodeId linear_binary(Call& call) {
@@ -91,4 +91,4 @@ inline NodeId dynamic_quantize_lstm(Call& call) {
   return applied_to(call, recurrent<Cell::lstm>, inputs);
 }
 
-}  // namespace ingot::detail::onnx
+}  // namespace ingot::inline INGOT_ABI::detail::onnx
