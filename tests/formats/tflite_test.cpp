@@ -58,6 +58,38 @@ TEST_CASE("tflite: the default signature picks the graph and names its ports") {
   CHECK(model.graph.find(model.graph.outputs, "scores") == 0);
 }
 
+TEST_CASE("tflite: a signature is chosen by name") {
+  const std::string bytes = write({{}, classifier()}, {{"serving_default", 0}, {"infer", 1, {{"pixels", 0}}}});
+  const ingot::Model model = compiled::read_tflite(bytes, {.signature = "infer"});
+  CHECK(model.graph.find(model.graph.inputs, "pixels") == 0);
+  CHECK_THROWS_WITH(compiled::read_tflite(bytes, {.signature = "other"}),
+                    contains("no signature named 'other'; the model has 'serving_default' 'infer'"));
+}
+
+TEST_CASE("tflite: chosen outputs keep their states, and need no other operator") {
+  const auto handle = [](Subgraph& graph) {
+    return graph.apply(code("VAR_HANDLE"), {}, {111, {}, {{1, "last"}}}, resource);
+  };
+  Subgraph start;
+  start.operators.push_back({code("ASSIGN_VARIABLE"), {handle(start), start.constant(list_of({0}))}});
+  Subgraph graph;
+  graph.operators.push_back({code("CALL_ONCE"), {}, {}, {103, {{0, 1}}}});
+  const int x = graph.input({1});
+  graph.outputs = {graph.apply(code("NEG"), {x}), graph.apply(code("HASHTABLE_LOOKUP"), {x}),
+                   graph.apply(code("READ_VARIABLE"), {handle(graph)})};
+  graph.operators.push_back({code("ASSIGN_VARIABLE"), {handle(graph), x}});
+  const std::string bytes = write({graph, start});
+
+  CHECK_THROWS_WITH(compiled::read_tflite(bytes), contains("HASHTABLE_LOOKUP"));
+  const std::vector<Tensors> runs =
+      run_in_turn(compiled::read_tflite(bytes, {.outputs = {"t4", "t1"}}), {{list_of({3})}, {list_of({5})}});
+  REQUIRE(runs[1].size() == 2);
+  expect_equal(runs[1][0], list_of({3}));
+  expect_equal(runs[1][1], list_of({-5}));
+  CHECK_THROWS_WITH(compiled::read_tflite(bytes, {.outputs = {"t0"}}), contains("the model has 't1' 't2' 't4'"));
+  CHECK_THROWS_WITH(compiled::read_tflite(bytes, {.outputs = {"t1", "t1"}}), contains("asked for twice"));
+}
+
 TEST_CASE("tflite: trailing metadata and unaligned memory change nothing") {
   const std::string bytes = " " + write({classifier()}) + "PK\3\4labels.txt";
   const ingot::Model model = compiled::read_tflite(std::string_view(bytes).substr(1));

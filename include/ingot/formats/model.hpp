@@ -31,6 +31,11 @@ struct ImportOptions {
   std::map<std::string, TensorData, std::less<>> constants = {};
   /// The same for inputs whose every element is one number, such as a sample rate or a switch.
   std::map<std::string, double, std::less<>> fills = {};
+  /// The name of the TFLite signature to read. If it is empty: "serving_default", or else the first.
+  std::string signature = {};
+  /// The outputs to keep, by name and in this order. If it is empty: all. Operators that only the others need are
+  /// neither read nor refused. The inputs stay.
+  std::vector<std::string> outputs = {};
 };
 
 }  // namespace ingot

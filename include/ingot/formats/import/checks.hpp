@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/limits.hpp"
@@ -22,5 +23,13 @@ inline int to_int(std::int64_t number) {
 }
 
 inline void require_name(std::string_view name) { require_at_most(name.size(), max_name_bytes, "bytes in a name"); }
+
+/// `what` is the kind of thing, and `names` are those that the model has.
+[[noreturn]] inline void reject_name(const std::string& what, const std::string& name,
+                                     const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& known : names) list += " '" + known + "'";
+  fail("there is no " + what + " named '" + name + "'; the model has" + (list.empty() ? " none" : list));
+}
 
 }  // namespace ingot::inline INGOT_ABI::detail

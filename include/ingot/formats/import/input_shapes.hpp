@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ingot/formats/import/checks.hpp"
 #include "ingot/formats/model.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -50,7 +51,10 @@ class InputShapes {
     std::set<std::string_view> names;
     for (const DeclaredInput& input : inputs) names.insert(input.name);
     const auto require_input = [&](const std::string& name) {
-      if (!names.contains(name)) reject_name(name);
+      if (names.contains(name)) return;
+      std::vector<std::string> known(inputs.size());
+      std::ranges::transform(inputs, known.begin(), &DeclaredInput::name);
+      reject_name("input", name, known);
     };
     for (const auto& entry : options.shapes) require_input(entry.first);
     for (const auto& entry : options.constants) require_input(entry.first);
@@ -85,12 +89,6 @@ class InputShapes {
   }
 
  private:
-  [[noreturn]] void reject_name(const std::string& name) const {
-    std::string names;
-    for (const DeclaredInput& input : inputs_) names += " '" + input.name + "'";
-    fail("there is no input named '" + name + "'; the model has" + (names.empty() ? " none" : names));
-  }
-
   void learn(const DeclaredInput& input, const Shape& shape) {
     if (!input.has_rank) return;
     bool fits = std::ssize(input.extents) == shape.rank;

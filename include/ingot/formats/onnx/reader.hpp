@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ingot/formats/onnx/pruning.hpp"
 #include "ingot/formats/onnx/walker.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -53,7 +54,9 @@ inline Model import_model(const ModelMessage& message, const ImportOptions& opti
   if (opset > newest_onnx_opset) {
     fail("it uses opset " + std::to_string(opset) + ", and the newest known is " + std::to_string(newest_onnx_opset));
   }
-  const GraphMessage& graph = *message.graph;
+  require_no_signature(options);
+  const GraphMessage chosen = options.outputs.empty() ? GraphMessage{} : pruned(*message.graph, options);
+  const GraphMessage& graph = options.outputs.empty() ? *message.graph : chosen;
   if (graph.outputs.empty()) fail("its graph has no output");
   ModelBuilder model;
   Unsupported unsupported;

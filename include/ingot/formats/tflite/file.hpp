@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "ingot/formats/import/checks.hpp"
 #include "ingot/formats/import/flat_table.hpp"
 #include "ingot/formats/tflite/sparsity.hpp"
 
@@ -61,7 +62,7 @@ inline void require_index(std::int64_t index, std::size_t count, const std::stri
 /// It points into the bytes that it is given.
 class File {
  public:
-  explicit File(std::string_view bytes) : file_(bytes) {
+  explicit File(std::string_view bytes, const std::string& signature = "") : file_(bytes) {
     if (!has_identifier(bytes, "TFL3")) fail("it is not a TFLite file");
     const FlatTable model(file_);
     if (const auto version = model.number<std::uint32_t>(0); version != 3) {
@@ -71,7 +72,7 @@ class File {
     for (const FlatTable& buffer : model.tables(4)) buffers_.push_back(inside_or_after(buffer, 0, 1));
     for (const FlatTable& subgraph : model.tables(2)) subgraphs_.push_back(read_subgraph(subgraph));
     if (subgraphs_.empty()) fail("it has no graph");
-    choose_signature(model.tables(7));
+    choose_signature(model.tables(7), signature);
   }
 
   const StoredSubgraph& subgraph(int index) const {
@@ -148,12 +149,15 @@ class File {
     return subgraph;
   }
 
-  /// Takes the one named "serving_default", or else the first.
-  void choose_signature(const std::vector<FlatTable>& signatures) {
+  /// If none is wanted, takes the one named "serving_default", or else the first.
+  void choose_signature(const std::vector<FlatTable>& signatures, const std::string& wanted) {
+    std::vector<std::string> names;
+    names.reserve(signatures.size());
+    for (const FlatTable& one : signatures) names.push_back(one.name(2));
+    const auto found = std::ranges::find(names, wanted.empty() ? "serving_default" : wanted);
+    if (found == names.end() && !wanted.empty()) reject_name("signature", wanted, names);
     if (signatures.empty()) return;
-    const auto usual =
-        std::ranges::find(signatures, "serving_default", [](const FlatTable& one) { return one.bytes(2); });
-    const FlatTable& signature = usual != signatures.end() ? *usual : signatures.front();
+    const FlatTable& signature = signatures[found == names.end() ? 0 : found - names.begin()];
     main_ = signature.number<std::int32_t>(4);
     require_index(main_, subgraphs_.size(), "the signature", "subgraph");
     for (const int field : {0, 1}) {

@@ -9,13 +9,14 @@
 
 #include "ingot/formats/import/input_shapes.hpp"
 #include "ingot/formats/input_file.hpp"
+#include "ingot/formats/tflite/pruning.hpp"
 #include "ingot/formats/tflite/walker.hpp"
 
 namespace ingot::inline INGOT_ABI {
 namespace detail::tflite {
 
-inline Nodes add_inputs(const File& file, ModelBuilder& model, const ImportOptions& options) {
-  const StoredSubgraph& subgraph = file.subgraph(file.main_subgraph());
+inline Nodes add_inputs(const File& file, const StoredSubgraph& subgraph, ModelBuilder& model,
+                        const ImportOptions& options) {
   std::vector<DeclaredInput> declared;
   for (const int index : subgraph.inputs) {
     const StoredTensor& tensor = subgraph.tensors[index];
@@ -43,10 +44,11 @@ inline Nodes add_inputs(const File& file, ModelBuilder& model, const ImportOptio
 /// from zeros.
 inline Model read_tflite(std::string_view bytes, const ImportOptions& options = {}) {
   namespace tflite = detail::tflite;
-  const tflite::File file(bytes);
-  const tflite::StoredSubgraph& subgraph = file.subgraph(file.main_subgraph());
+  const tflite::File file(bytes, options.signature);
+  const tflite::StoredSubgraph subgraph = tflite::pruned(file, options);
   detail::ModelBuilder model;
-  const tflite::Nodes outputs = tflite::Walker(file, model).import_main(tflite::add_inputs(file, model, options));
+  const tflite::Nodes inputs = tflite::add_inputs(file, subgraph, model, options);
+  const tflite::Nodes outputs = tflite::Walker(file, model).import_main(subgraph, inputs);
   if (outputs.empty()) detail::fail("it has no output");
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const int index = subgraph.outputs[i];

@@ -55,8 +55,8 @@ class Walker {
   Walker(const File& file, ModelBuilder& model) : file_(file), model_(model) {}
 
   /// Gives the outputs, or throws one error that lists every operator at fault.
-  Nodes import_main(const Nodes& inputs) {
-    Nodes outputs = import_subgraph(file_.main_subgraph(), inputs);
+  Nodes import_main(const StoredSubgraph& subgraph, const Nodes& inputs) {
+    Nodes outputs = import_subgraph(subgraph, inputs);
     unsupported_.fail_if_any();
     variables_.add_states();
     return outputs;
@@ -74,11 +74,7 @@ class Walker {
     Nodes nodes;  // By tensor.
   };
 
-  Nodes import_subgraph(int index, const Nodes& inputs) {
-    const StoredSubgraph& subgraph = file_.subgraph(index);
-    if (inputs.size() != subgraph.inputs.size() || std::ranges::count(inputs, absent) > 0) {
-      fail("the number of inputs does not fit subgraph " + std::to_string(index));
-    }
+  Nodes import_subgraph(const StoredSubgraph& subgraph, const Nodes& inputs) {
     Frame frame{subgraph, Nodes(subgraph.tensors.size(), absent)};
     for (std::size_t i = 0; i < inputs.size(); ++i) frame.nodes[subgraph.inputs[i]] = inputs[i];
     for (const StoredOperator& stored : subgraph.operators) visit(frame, stored);
@@ -93,8 +89,11 @@ class Walker {
     if (depth_ >= max_nesting) fail("its subgraphs nest too deeply, or one calls itself");
     require_at_most(nested_operators_, max_nodes, "nodes, once loops are unrolled");
     require_at_most(nested_tensors_, max_edges, "inputs of nodes, once loops are unrolled");
+    if (inputs.size() != subgraph.inputs.size() || std::ranges::count(inputs, absent) > 0) {
+      fail("the number of inputs does not fit subgraph " + std::to_string(index));
+    }
     const int faults = faults_;
-    Nodes outputs = import_subgraph(index, inputs);
+    Nodes outputs = import_subgraph(subgraph, inputs);
     if (faults_ != faults) throw Noted{};
     return outputs;
   }

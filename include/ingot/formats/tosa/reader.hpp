@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ingot/formats/import/chosen_outputs.hpp"
 #include "ingot/formats/import/input_shapes.hpp"
 #include "ingot/formats/import/unsupported.hpp"
 #include "ingot/formats/tosa/decoder.hpp"
@@ -99,6 +100,19 @@ class Importer {
   std::vector<int> unsigned_readers_;
 };
 
+/// Cuts a block down to what the chosen outputs need.
+inline void prune(Block& block, const ImportOptions& options) {
+  std::vector<std::string> names;
+  names.reserve(block.outputs.size());
+  for (const int id : block.outputs) names.push_back(block.tensors[id].name);
+  std::vector<int> outputs;
+  for (const std::size_t place : chosen_outputs(names, options)) outputs.push_back(block.outputs[place]);
+  block.outputs = outputs;
+  Dependencies<int> dependencies;
+  for (const Operation& operation : block.operations) dependencies.add(operation.inputs, operation.outputs);
+  dependencies.prune(block.operations, outputs);
+}
+
 /// The names of the operators that can be imported, in order.
 inline std::vector<std::string> operator_names() {
   std::vector<std::string> names{"CONST", "CONST_SHAPE"};
@@ -111,8 +125,11 @@ inline std::vector<std::string> operator_names() {
 
 /// Reads the block "main" of a TOSA file from memory. Throws an `Error` that names the cause.
 inline Model read_tosa(std::string_view bytes, const ImportOptions& options = {}) {
-  const detail::tosa::Block block = detail::tosa::decode(bytes);
-  return detail::tosa::Importer(block).import_block(options);
+  detail::require_no_signature(options);
+  detail::tosa::Block block = detail::tosa::decode(bytes);
+  detail::tosa::Importer importer(block);  // It sees all readers of the inputs, which settle their signs.
+  if (!options.outputs.empty()) detail::tosa::prune(block, options);
+  return importer.import_block(options);
 }
 
 }  // namespace ingot::inline INGOT_ABI
