@@ -31,7 +31,7 @@ TEST_CASE("tflite: each 8-bit operator gives the bytes of TFLite's reference ker
   CHECK(in_float == 4);  // For each type the input of QUANTIZE and the output of DEQUANTIZE.
 }
 
-TEST_CASE("tflite: a dense layer rounds twice, and bad quantisation is refused by name") {
+TEST_CASE("tflite: a dense layer rounds once, and bad quantisation is refused by name") {
   using namespace tflite_writer;
   Subgraph graph;
   const int x = graph.input({2, 1}, i8);
@@ -44,9 +44,9 @@ TEST_CASE("tflite: a dense layer rounds twice, and bad quantisation is refused b
   const int y = graph.apply(code("FULLY_CONNECTED"), {x, weight, -1}, {}, i8);
   graph.outputs = {y};
   graph.tensors[x].scales = graph.tensors[y].scales = {1};
-  // 9 * 0.375 is 3.375, which first becomes 3.5. And 9 * 0.25 becomes 2.5, but its negative -2.
-  expect_equal(run_cpu(compiled::read_tflite(write({graph})), {tensor_of<std::int8_t>({2, 1}, {9, -9})})[0],
-               tensor_of<std::int8_t>({2, 2}, {4, 3, -4, -2}));
+  // Rounding twice would take 9 * 0.375 to 3.5 and then 4, and 9 * 0.25 to 2.5 and then 3. Ties go away from zero.
+  expect_equal(run_cpu(compiled::read_tflite(write({graph})), {tensor_of<std::int8_t>({2, 1}, {9, -10})})[0],
+               tensor_of<std::int8_t>({2, 2}, {3, 2, -4, -3}));
 
   const auto refuses = [&graph](int tensor, const auto& change, const std::string& cause) {
     Subgraph broken = graph;

@@ -1,6 +1,7 @@
 """Checks a program against the models, cases, faults and refused files of the shared data folder."""
 
 import argparse
+import hashlib
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,10 @@ TOLERANCES = {
     ("selfie_segmentation_f16", "case0"): 2e-4,  # Its expected values are only that good.
     ("causal_attention_mask_per_layer", "case0"): 1e-3,  # Twelve layers magnify each rounding.
 }
+
+# The SHA-256 of the scores that LiteRT 2.4.1's reference kernels give for the labelled samples of kws_i8. Those stored
+# beside the samples come from TensorFlow Lite 2.19, whose fully connected layer rounds twice: 20 of 12,000 differ.
+KEYWORD_SCORES = "e5fff36a6704b85ffaaa67107fd6999e1acb3a2f68d342298ca60a7460dd04d5"
 
 
 def numbered(case, stem):
@@ -84,7 +89,7 @@ def check_keywords(command, folder):
         subprocess.run(command(folder, [folder / "labelled/inputs.npy"], results), check=True)
         scores = np.load(Path(results) / "output_0.npy")
     right = np.count_nonzero(scores.argmax(axis=1) == np.load(folder / "labelled/labels.npy"))
-    passed = right == 901 and np.array_equal(scores, np.load(folder / "labelled/outputs.npy"))
+    passed = right == 901 and hashlib.sha256(scores.tobytes()).hexdigest() == KEYWORD_SCORES
     print("ok    " if passed else "FAILED", folder.name, f"{right} of {len(scores)} labelled samples")
     return passed
 

@@ -19,7 +19,7 @@ namespace ingot::inline INGOT_ABI {
 
 /// How sums are brought to the output's scale. Under either, all back ends agree to the bit.
 enum class Rounding {
-  exact,  ///< In fixed point, rounding twice, as TFLite's reference kernels do.
+  exact,  ///< As LiteRT's reference kernels do: in fixed point, rounding twice, but a dense layer in f64.
   fast,   ///< By one f32 product that is rounded to even, as XNNPACK and ONNX Runtime do.
 };
 

@@ -35,6 +35,8 @@ struct Rescaling {
 
   FixedScale exact = {};  ///< `exact.times(sum)`. Its multiplier is not negative, and its shift is at most 10.
   float fast = 0;         ///< `round_to_even(float(sum) * fast)`
+  /// If it is not 0, `Rounding::exact` takes `round(double(sum) * in_f64)` instead of `exact`.
+  double in_f64 = 0;
 
   static Rescaling of(double precise, float rough) {
     return {FixedScale::of(std::min<double>(precise, largest)), std::min(rough, largest)};
@@ -98,12 +100,22 @@ class QuantisedArguments {
   int lower() const { return stored(layer_.lower); }
   int upper() const { return stored(layer_.upper); }
 
+  /// Whether `product` has an `in_f64`. TFLite's fully connected layer alone rescales so. Scales of f64 stand for
+  /// fixed-point multipliers, as in TOSA.
+  bool rescales_in_f64() const { return layer_.is<Dense>() && parameters_[2].info.type != ElementType::f64; }
+
   /// For one output channel of a product, or for an elementwise multiplication.
   Rescaling product(int channel = 0) const {
     const float both = scale(0) * scale(1, channel);
     const float rough = both / output_scale();
     if (parameters_[2].info.type == ElementType::f64) {
       return Rescaling::of(precise_scale(0) * precise_scale(1, channel) / output_scale(), rough);
+    }
+    if (rescales_in_f64()) {
+      const double precise = precise_scale(0) * precise_scale(1, channel) / output_scale();
+      Rescaling result = Rescaling::of(precise, rough);
+      result.in_f64 = std::min<double>(precise, Rescaling::largest);
+      return result;
     }
     if (!layer_.is_product()) return Rescaling::of(rough, rough);
     const bool is_convolution = layer_.is<Conv2d>() || layer_.is<TransposedConv2d>();

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "ingot/backends/cpu/isa/integer_instructions.hpp"
 #include "ingot/layers/quantisation/arguments.hpp"
@@ -14,7 +15,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 /// The room that an `OutputStage` has at the start of packed data, for any width.
 inline constexpr int stage_bytes = 320;
 
-/// What rescales one vector of sums.
+/// What rescales one vector of sums. For `Rescaling::in_f64`, its bytes are one double for each lane: twice the factor.
 template <class Arch>
 struct Factors {
   using Ints = typename Instructions<Arch>::Ints;
@@ -22,9 +23,14 @@ struct Factors {
   Ints multiplier;  ///< For `fast`, the bits of the f32.
   Ints shift;       ///< One less than the bits to the right.
 
-  /// Returns whether the factor is too large for the vector path, which needs a shift, and for `fast` no overflow.
+  /// Returns whether `scaled` cannot apply the factor: it needs a shift, and for `fast` no overflow.
   bool set(int lane, const Rescaling& rescaling, Rounding rounding) {
     const bool is_exact = rounding == Rounding::exact;
+    if (is_exact && rescaling.in_f64 != 0) {
+      const double doubled = 2 * rescaling.in_f64;
+      std::memcpy(reinterpret_cast<std::byte*>(this) + lane * sizeof doubled, &doubled, sizeof doubled);
+      return true;
+    }
     multiplier[lane] = is_exact ? rescaling.exact.multiplier : std::bit_cast<std::int32_t>(rescaling.fast);
     shift[lane] = rescaling.exact.multiplier == 0 ? 0 : -rescaling.exact.shift - 1;
     return is_exact ? shift[lane] < 0 : rescaling.fast >= 1;
@@ -42,7 +48,26 @@ struct Factors {
     }
   }
 
-  /// The same for any factor.
+  /// The same for `Rescaling::in_f64`. Dropping the fraction of the doubled steps leaves just the bit that rounds them.
+  [[gnu::always_inline]] void scale_in_f64(Ints& sums) const {
+    using Half = typename Vectors<sizeof(Ints) / 2>::Ints;
+    using Doubles = typename Vectors<sizeof(Ints)>::Doubles;
+    const auto scale_half = [&sums](int half, const Ints& factors) {
+      std::byte* const place = reinterpret_cast<std::byte*>(&sums) + half * sizeof(Half);
+      Half part;
+      std::memcpy(&part, place, sizeof part);
+      const Doubles limit = Doubles{} + 1024;
+      Doubles steps = __builtin_convertvector(part, Doubles) * as<Doubles>(factors);
+      steps = steps < limit ? steps : limit;
+      part = __builtin_convertvector(steps > -limit ? steps : -limit, Half);
+      part += part >> 31;
+      std::memcpy(place, &part, sizeof part);
+    };
+    scale_half(0, multiplier);
+    scale_half(1, shift);
+  }
+
+  /// The same for any other factor.
   [[gnu::noinline, gnu::cold]] void scale_large(Ints& sums, Rounding rounding) const {
     for (int lane = 0; lane < Instructions<Arch>::lanes; ++lane) {
       if (rounding == Rounding::exact) {
@@ -67,7 +92,8 @@ struct OutputStage {
   Bytes lower = {};
   Bytes upper = {};
   Bytes flip = {};
-  bool is_large = false;  ///< Whether any of the layer's factors is.
+  bool is_large = false;  ///< Whether `Factors::set` returned true for any of the layer's factors.
+  bool in_f64 = false;
   bool has_weight_zero_points = false;
 
   OutputStage(ElementType type, int zero_point, int least, int greatest, Rounding rounding) {
@@ -82,7 +108,9 @@ struct OutputStage {
   /// Given `fast` it takes plain steps, whatever gave them.
   OutputStage(const QuantisedArguments& arguments, Rounding rounding)
       : OutputStage(arguments.output_type(), arguments.output_zero_point(), arguments.lower(), arguments.upper(),
-                    rounding) {}
+                    rounding) {
+    in_f64 = arguments.rescales_in_f64();
+  }
 
   /// Rescales sums in place. `factors(i)` gives those for the `i`-th vector.
   template <Rounding R, int Count>
@@ -90,7 +118,11 @@ struct OutputStage {
     if (is_large) [[unlikely]] {
       Ints spilled[Count];
       INGOT_UNROLL for (int i = 0; i < Count; ++i) spilled[i] = sums[i];
-      for (int i = 0; i < Count; ++i) factors(i).scale_large(spilled[i], R);
+      if (R == Rounding::exact && in_f64) {
+        for (int i = 0; i < Count; ++i) factors(i).scale_in_f64(spilled[i]);
+      } else {
+        for (int i = 0; i < Count; ++i) factors(i).scale_large(spilled[i], R);
+      }
       INGOT_UNROLL for (int i = 0; i < Count; ++i) sums[i] = spilled[i];
     } else {
       INGOT_UNROLL for (int i = 0; i < Count; ++i) sums[i] = factors(i).template scaled<R>(sums[i]);

@@ -24,6 +24,7 @@ struct Vectors {
   using Words [[gnu::vector_size(Width)]] = std::uint32_t;  ///< For sums, which may wrap.
   using Longs [[gnu::vector_size(Width)]] = std::uint64_t;
   using Floats [[gnu::vector_size(Width)]] = float;
+  using Doubles [[gnu::vector_size(Width)]] = double;
 };
 
 /// The same bits as another type. Unlike `std::bit_cast` it is no call in an unoptimised build.

@@ -38,6 +38,20 @@ INLINE Vector times_small(Vector value, Vector multiplier, Vector bits, bool sig
   return NARROW((WIDEN(value) * WIDEN(multiplier) + addend) >> 32) >> bits;
 }
 
+// Multiplies in f64 by the factor with these two words, which is at most 512, and rounds halves away from zero. Results
+// beyond 512 are cut to it. A device may have no f64, so the product is taken in integers.
+INLINE Vector times_double(Vector value, Vector low, Vector high) {
+  typedef WIDE(ulong) Wide;
+  const Wide size = CONVERT(WIDE(ulong), abs(value));
+  const Wide below = size * CONVERT(WIDE(ulong), WIDE(as_uint)(low));
+  Wide above = size * CONVERT(WIDE(ulong), (high & 0xFFFFF) | 0x100000) + (below >> 32);
+  const Wide half_unit = ((Wide)1 << (64 - clz(above))) >> 22;  // Of the product's 53rd bit.
+  above += ((below & 0xFFFFFFFF) + half_unit) >> 32;
+  const Wide doubled = above >> CONVERT(WIDE(ulong), min(1042 - (high >> 20), (Vector)63));
+  const Vector steps = (CONVERT(WIDE(int), min(doubled, (Wide)1024)) + 1) >> 1;
+  return value < 0 ? -steps : steps;
+}
+
 // Multiplies in f32 by the factor with these bits, and rounds to even. The limits stand between the product and the
 // sum that rounds it, so no compiler can fuse the two.
 INLINE Vector times_real(Vector value, Vector factor, float low, float high) {

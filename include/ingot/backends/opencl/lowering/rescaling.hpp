@@ -63,6 +63,17 @@ inline void append_rescaling(Chain& chain, std::span<const Rescaling> factors, R
                      column_values([](const Rescaling& factor) { return std::bit_cast<std::int32_t>(factor.fast); }));
     return;
   }
+  if (factors[0].in_f64 != 0) {
+    const auto words = [&](int shift) {
+      return column_values([shift](const Rescaling& by) {
+        return static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(by.in_f64) >> shift);
+      });
+    };
+    append_by_column(chain, "(kept = b, a)", words(0));
+    append_by_column(chain, "times_double(a, kept, b)", words(32));
+    append_storing(chain, arguments);
+    return;
+  }
   append_by_column(chain, "(kept = b, a)", column_values([](const Rescaling& by) { return by.exact.multiplier; }));
   if (std::ranges::all_of(factors,
                           [](const Rescaling& by) { return by.exact.shift < -1 || by.exact.multiplier == 0; })) {

@@ -32,7 +32,8 @@ struct QuantisedCall {
   /// The sum wraps at 32 bits first.
   std::int64_t rescaled(std::int64_t sum, const Rescaling& rescaling) const {
     const auto wrapped = static_cast<std::int32_t>(sum);
-    return layer.rounding == Rounding::exact ? rescaling.exact.times(wrapped) : in_f32(wrapped, rescaling.fast);
+    if (layer.rounding == Rounding::fast) return in_f32(wrapped, rescaling.fast);
+    return rescaling.in_f64 == 0 ? rescaling.exact.times(wrapped) : std::llround(wrapped * rescaling.in_f64);
   }
 };
 

@@ -28,9 +28,12 @@ struct QuantisedSite {
 
   /// TOSA has no f32 step between integers, so `Rounding::fast` becomes one rounding of the same factor.
   FixedScale scale_of(const Rescaling& rescaling) const {
-    return is_exact() ? rescaling.exact : FixedScale::of(rescaling.fast);
+    if (!is_exact()) return FixedScale::of(rescaling.fast);
+    return rescaling.in_f64 == 0 ? rescaling.exact : rounding_like_f64(rescaling.in_f64);
   }
-  RoundingMode rounding() const { return is_exact() ? RoundingMode::twice : RoundingMode::single; }
+  RoundingMode rounding() const {
+    return is_exact() && !arguments.rescales_in_f64() ? RoundingMode::twice : RoundingMode::single;
+  }
 
   /// The output, from i8 values that are not yet limited to its bounds.
   Term bounded(Term x) const {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -17,6 +18,28 @@ inline constexpr FixedScale unit_scale{1 << 30, 1};
 inline FixedScale reciprocal_scale(std::int64_t count) {
   const int bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
   return {static_cast<std::int32_t>((((std::int64_t{1} << 30) + 1) << bits) / count), 1 - bits};
+}
+
+/// The multiplier near `factor` whose one rounding steps up at the most of the same sums as `round(sum * factor)` does.
+/// The nearest one may not: a negative tie, for one, needs a multiplier that is a little too large.
+inline FixedScale rounding_like_f64(double factor) {
+  const FixedScale nearest = FixedScale::of(factor);
+  const auto misses = [&](std::int64_t multiplier) {
+    int count = 0;
+    for (int step = -255; step < 255; ++step) {
+      const std::int64_t edge = std::llround(std::clamp((step + 0.5) / factor, -0x1p31, 0x1p31));
+      const std::int64_t once = (((edge * multiplier) >> (30 - nearest.shift)) + 1) >> 1;
+      count += once != std::llround(static_cast<double>(edge) * factor) ? 1 : 0;
+    }
+    return count;
+  };
+  FixedScale best = nearest;
+  for (const int change : {1, -1, 2}) {
+    if (misses(best.multiplier) == 0) break;
+    const auto other = saturated<std::int32_t>(std::int64_t{nearest.multiplier} + change);
+    if (other > 0 && misses(other) < misses(best.multiplier)) best.multiplier = other;
+  }
+  return best;
 }
 
 struct Rescale {
