@@ -32,7 +32,7 @@ bool uses_winograd(const Plan& plan) {
 bool may_spread(const Graph& graph, float value) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const bool is_product = graph.is<Reduce>(id) && graph.as<Reduce>(id).reduction == Reduction::product;
-    if (graph.is<TransposedConv2d>(id) || (std::isinf(value) && (graph.is<Resize>(id) || is_product))) return true;
+    if (std::isinf(value) && (graph.is<Resize>(id) || is_product)) return true;
   }
   return uses_winograd(cpu_plan(graph));
 }
@@ -105,7 +105,7 @@ TEST_CASE("Winograd and transposed convolutions spread NaN and infinity only to 
     const int reaches[] = {reach_in(outputs[0], image, place),
                            reach_in(outputs[1], given.graph.shape(larger), 2 * place + 1)};
     CHECK((reaches[0] >= 1 && reaches[0] <= 4));
-    CHECK((reaches[1] >= 1 && reaches[1] <= 2));
+    CHECK(reaches[1] == 1);
   }
 }
 

@@ -1,32 +1,50 @@
 // transposed conv  ⇒  conv with one set of filters for each phase of the stride → interleave the phases → crop
+//
+// Where the stride does not divide the kernel, the later phases have one tap fewer. A zero in its place would turn a
+// NaN or an infinity that the phase never reads into NaN, so those phases get a convolution of their own.
 #pragma once
 
 #include <algorithm>
 
 #include "ingot/graph/quantisation.hpp"
+#include "ingot/optimizer/axis_order.hpp"
 #include "ingot/optimizer/editor.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// One axis of the convolution that gives all phases. Output `q * stride + phase`, before cropping, is the sum over `t`
+/// Neighbouring phases of one axis that have equally many taps.
+struct PhaseRun {
+  int first = 0;
+  int count = 0;
+  int taps = 0;
+};
+
+/// One axis of the convolutions that give all phases. Output `q * stride + phase`, before cropping, is the sum over `t`
 /// of input `q - t` times tap `t * stride + phase`.
 struct Phases {
   int stride = 1;
-  int taps = 1;
+  int taps = 1;           ///< Of the first phase.
+  PhaseRun runs[2] = {};  ///< They leave out the phases that have no taps.
+  int run_count = 1;
   int first = 0;  ///< The first and last `q` that the cropped output needs.
   int last = 0;
-  int before = 0;
   int after = 0;
 
-  constexpr explicit Phases(const WindowAxis& axis)
+  /// With `pads_with_zeros`, all phases make one run.
+  constexpr Phases(const WindowAxis& axis, bool pads_with_zeros)
       : stride(axis.stride),
         taps(divide_up(axis.span(), axis.stride)),
-        first(std::min(axis.before / stride, taps - 1)),
         last(std::max((axis.before + axis.input - 1) / stride, axis.output - 1)),
-        before(taps - 1 - first),
-        after(last - (axis.output - 1)) {}
+        after(last - (axis.output - 1)) {
+    const int longer = pads_with_zeros ? stride : axis.span() - (taps - 1) * stride;
+    runs[0] = {0, longer, taps};
+    if (longer < stride && taps > 1) runs[run_count++] = {longer, stride - longer, taps - 1};
+    first = std::min(axis.before / stride, runs[run_count - 1].taps - 1);
+  }
 
   constexpr int count() const { return last - first + 1; }
+  /// The phases that no tap reaches, where the stride is longer than the kernel.
+  constexpr int gap() const { return stride - runs[0].count - runs[1].count; }
 };
 
 /// A node's filter with its dilation written out as zeros, and filled up to whole strides.
@@ -54,7 +72,7 @@ constexpr NodeId spread_filter(Editor& editor, NodeId id, const Window& window, 
       Slice{Shape::filled(4, 0), {outputs, rows.taps * rows.stride, columns.taps * columns.stride, inputs}}, {filter});
 }
 
-/// Spreads the image out with zeros, and convolves that with the mirrored filter. A strong dilation then stays one.
+/// Spreads the image out with zeros, and convolves that with the mirrored filter. A dilation then stays one.
 constexpr void lower_by_spreading_image(Editor& editor, NodeId id, const TransposedConv2d& layer,
                                         const Window& window) {
   const Graph& graph = editor.graph;
@@ -87,64 +105,126 @@ constexpr void lower_by_spreading_image(Editor& editor, NodeId id, const Transpo
   editor.redefine(id, Slice{{0, cropped(rows), cropped(columns), 0}, output}, {x});
 }
 
+/// Adds the nodes that compute a transposed convolution phase by phase.
+class PhaseLowering {
+ public:
+  constexpr PhaseLowering(Editor& editor, NodeId id, const TransposedConv2d& layer, const Window& window)
+      : editor_(editor),
+        graph_(editor.graph),
+        id_(id),
+        layer_(layer),
+        rows_(window.rows, graph_.is<Quantised>(id)),  // Integers have no NaN.
+        columns_(window.columns, graph_.is<Quantised>(id)),
+        lines_(graph_.shape(id)[0] * rows_.count()),
+        corner_{0, window.rows.before - rows_.first * rows_.stride,
+                window.columns.before - columns_.first * columns_.stride, 0} {
+    const int depth = graph_.input_shape(id, 1)[3];
+    filter_ = editor.reshaped(spread_filter(editor, id, window, rows_, columns_),
+                              {layer.filters, rows_.taps, rows_.stride, columns_.taps, columns_.stride, depth});
+  }
+
+  constexpr void lower() {
+    NodeId x = interleaved();
+    if (has_gaps()) {
+      x = editor_.derive(Pad{Shape::filled(5, 0), {0, rows_.gap(), 0, columns_.gap(), 0}}, {x});
+      if (layer_.bias) x = editor_.derive(Elementwise{Op::add}, {x, graph_.input(id_, 2)});
+    }
+    const Shape output = graph_.shape(id_);
+    const Shape uncropped{output[0], rows_.count() * rows_.stride, columns_.count() * columns_.stride, layer_.filters};
+    if (uncropped == output) return editor_.redefine(id_, Reshape{uncropped}, {x});
+    editor_.redefine(id_, Slice{corner_, output}, {editor_.reshaped(x, uncropped)});
+  }
+
+ private:
+  constexpr bool has_gaps() const { return rows_.gap() > 0 || columns_.gap() > 0; }
+  /// Phases that come first interleave in whole pixels, but the filters of a group must stay together.
+  constexpr bool phases_first() const { return layer_.groups == 1; }
+
+  /// [lines, row phases, columns, column phases, filters]
+  constexpr NodeId interleaved() {
+    if (rows_.run_count * columns_.run_count == 1) return convolved(rows_.runs[0], columns_.runs[0], {0, 2, 1, 3, 4});
+    // With the phases outermost, the single ones of a stride of 2 are computed straight into their places.
+    List<NodeId> bands;
+    for (int i = 0; i < rows_.run_count; ++i) {
+      List<NodeId> parts;
+      for (int j = 0; j < columns_.run_count; ++j)
+        parts.push_back(convolved(rows_.runs[i], columns_.runs[j], {2, 3, 0, 1, 4}));
+      bands.push_back(joined(parts, 1));
+    }
+    return editor_.derive(Transpose{{2, 0, 3, 1, 4}}, {joined(bands, 0)});
+  }
+
+  constexpr NodeId joined(const List<NodeId>& parts, int axis) {
+    return parts.size() == 1 ? parts[0] : editor_.derive(Concat{axis}, parts);
+  }
+
+  /// [lines, columns, row phases, column phases, filters] of two runs, with these axes put in the given order.
+  constexpr NodeId convolved(const PhaseRun& y, const PhaseRun& x, const Shape& order) {
+    const int phases = y.count * x.count;
+    const int depth = graph_.shape(filter_)[5];
+    const Slice mirrored{{0, y.taps - 1, y.first, x.taps - 1, x.first, 0},
+                         {layer_.filters, y.taps, y.count, x.taps, x.count, depth},
+                         {1, -1, 1, -1, 1, 1}};
+    const NodeId filter = editor_.derive(Transpose{phases_first() ? Shape{2, 4, 0, 1, 3, 5} : Shape{0, 2, 4, 1, 3, 5}},
+                                         {editor_.derive(mirrored, {filter_})});
+    List<NodeId> inputs{graph_.input(id_, 0),
+                        editor_.reshaped(filter, {phases * layer_.filters, y.taps, x.taps, depth})};
+    for (int i = 2; i < graph_[id_].inputs.count && !has_gaps(); ++i)
+      inputs.push_back(repeated(graph_.input(id_, i), phases));
+
+    const Conv2d conv{.filters = phases * layer_.filters,
+                      .kernel = {y.taps, x.taps},
+                      .padding = {y.taps - 1 - rows_.first, x.taps - 1 - columns_.first, rows_.after, columns_.after},
+                      .groups = layer_.groups,
+                      .bias = layer_.bias && !has_gaps()};
+    Layer layer = conv;
+    if (graph_.is<Quantised>(id_)) {
+      auto quantised = graph_.as<Quantised>(id_);
+      quantised.layer = Quantised::Inner(conv);
+      layer = Layer(quantised);
+    }
+    const NodeId sums = editor_.derive(layer, inputs);
+    editor_.graph.nodes[sums].name = graph_[id_].name;
+
+    const Transpose filters_last{phases_first() ? Shape{0, 1, 2, 3, 4} : Shape{0, 1, 3, 4, 2}};
+    const Shape shape = inverse(filters_last).permuted({lines_, columns_.count(), y.count, x.count, layer_.filters});
+    const Transpose transpose = composed(filters_last, {order});
+    if (keeps_element_order(transpose, shape)) return editor_.reshaped(sums, transpose.permuted(shape));
+    return editor_.derive(transpose, {editor_.reshaped(sums, shape)});
+  }
+
+  /// A bias or a scale for each phase, where there is one for each filter.
+  constexpr NodeId repeated(NodeId values, int phases) {
+    if (graph_.shape(values).rank == 0) return values;
+    const int filters = layer_.filters;
+    const NodeId list = editor_.reshaped(values, phases_first() ? Shape{1, filters} : Shape{filters, 1});
+    const NodeId table = editor_.derive(Broadcast{phases_first() ? Shape{phases, 1} : Shape{phases}}, {list});
+    return editor_.reshaped(table, {phases * filters});
+  }
+
+  Editor& editor_;
+  const Graph& graph_;
+  NodeId id_;
+  TransposedConv2d layer_;
+  Phases rows_;
+  Phases columns_;
+  int lines_;
+  Shape corner_;       // Where the output starts in the uncropped one.
+  NodeId filter_ = 0;  // [filters, row taps, row phases, column taps, column phases, depth]
+};
+
 constexpr void lower_transposed_conv(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
   const bool on_integers = is_quantised<TransposedConv2d>(graph, id);
   if (!(on_integers || graph.is<TransposedConv2d>(id)) || graph[id].constant || !graph.has_constant_parameters(id))
     return;
-  Quantised quantised = on_integers ? graph.as<Quantised>(id) : Quantised{};
+  const Quantised quantised = on_integers ? graph.as<Quantised>(id) : Quantised{};
   if (on_integers && graph.input_shape(id, quantised.zero_point_input(1)).rank > 0) return;
   const auto layer = on_integers ? quantised.as<TransposedConv2d>() : graph.as<TransposedConv2d>(id);
-  const Shape image = graph.input_shape(id, 0);
-  const Window window = layer.window(image);
-  const Phases rows(window.rows);
-  const Phases columns(window.columns);
-  const bool mostly_zeros =
-      std::int64_t{rows.taps} * columns.taps > std::int64_t{layer.kernel.height} * layer.kernel.width;
-  if (mostly_zeros && !on_integers) return lower_by_spreading_image(editor, id, layer, window);
-  const int depth = image[3] / layer.groups;
-  const int phases = rows.stride * columns.stride;
-  // Phases that come first interleave in whole pixels, but the filters of a group must stay together.
-  const bool phases_first = layer.groups == 1;
-
-  NodeId filter = spread_filter(editor, id, window, rows, columns);
-  filter = editor.reshaped(filter, {layer.filters, rows.taps, rows.stride, columns.taps, columns.stride, depth});
-  filter = editor.derive(
-      Slice{{0, rows.taps - 1, 0, columns.taps - 1, 0, 0}, Shape::filled(6, -1), {1, -1, 1, -1, 1, 1}}, {filter});
-  filter = editor.derive(Transpose{phases_first ? Shape{2, 4, 0, 1, 3, 5} : Shape{0, 2, 4, 1, 3, 5}}, {filter});
-  List<NodeId> inputs{graph.input(id, 0),
-                      editor.reshaped(filter, {phases * layer.filters, rows.taps, columns.taps, depth})};
-  for (int i = 2; i < graph[id].inputs.count; ++i) {  // The bias and the scales, where there is one for each filter.
-    inputs.push_back(graph.input(id, i));
-    if (graph.shape(inputs.back()).rank == 0) continue;
-    const NodeId list =
-        editor.reshaped(inputs.back(), phases_first ? Shape{1, layer.filters} : Shape{layer.filters, 1});
-    const NodeId repeated = editor.derive(Broadcast{phases_first ? Shape{phases, 1} : Shape{phases}}, {list});
-    inputs.back() = editor.reshaped(repeated, {phases * layer.filters});
-  }
-
-  const Conv2d conv{.filters = phases * layer.filters,
-                    .kernel = {rows.taps, columns.taps},
-                    .padding = {rows.before, columns.before, rows.after, columns.after},
-                    .groups = layer.groups,
-                    .bias = layer.bias};
-  quantised.layer = Quantised::Inner(conv);
-  NodeId x = editor.derive(on_integers ? Layer(quantised) : Layer(conv), inputs);
-  editor.graph.nodes[x].name = graph[id].name;
-  const int lines = image[0] * rows.count();
-  if (phases_first) {
-    x = editor.derive(Transpose{{0, 2, 1, 3, 4}},
-                      {editor.reshaped(x, {lines, columns.count(), rows.stride, columns.stride, layer.filters})});
-  } else {
-    x = editor.derive(Transpose{{0, 3, 1, 4, 2}},
-                      {editor.reshaped(x, {lines, columns.count(), layer.filters, rows.stride, columns.stride})});
-  }
-  const Shape uncropped{image[0], rows.count() * rows.stride, columns.count() * columns.stride, layer.filters};
-  if (uncropped == graph.shape(id)) return editor.redefine(id, Reshape{uncropped}, {x});
-  const Shape corner{0, window.rows.before - rows.first * rows.stride,
-                     window.columns.before - columns.first * columns.stride, 0};
-  x = editor.reshaped(x, uncropped);
-  editor.redefine(id, Slice{corner, graph.shape(id)}, {x});
+  const Window window = layer.window(graph.input_shape(id, 0));
+  const bool is_dilated = window.rows.dilation > 1 || window.columns.dilation > 1;
+  if (is_dilated && !on_integers) return lower_by_spreading_image(editor, id, layer, window);
+  PhaseLowering(editor, id, layer, window).lower();
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail
