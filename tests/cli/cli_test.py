@@ -61,6 +61,7 @@ class ProgramTest(unittest.TestCase):
         self.addCleanup(os.chdir, Path.cwd())
         os.chdir(folder)
         self.environment = os.environ | {"INGOT_OPENCL_TUNING": f"{folder}/tuning.txt"}
+        Path("tuning.txt").touch()
         save_dense("dense.onnx")
         np.save("x.npy", X)
 

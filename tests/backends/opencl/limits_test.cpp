@@ -23,6 +23,7 @@ Case classifier_head() {
 struct Nameless {
   Pretence name{CL_DEVICE_NAME, "Small GPU"};
   Pretence vendor{CL_DEVICE_VENDOR, "Nobody"};
+  Pretence driver{CL_PLATFORM_VENDOR, "Nobody"};
   Pretence type{CL_DEVICE_TYPE, cl_device_type{CL_DEVICE_TYPE_GPU}};
 };
 
@@ -38,6 +39,27 @@ TEST_CASE("a kernel that cannot run its work group is built again for a smaller 
   CHECK(run.builds.compiled == 4);
   CHECK(run.launches.at(0).choice->configuration.work_group_size() == 64);
   CHECK(relative_error(run.outputs, run_reference(given)) < tolerance);
+}
+
+TEST_CASE("another maker's driver for NVIDIA's device is asked for a kernel's work group", "[kernels]") {
+  const Case given = classifier_head();
+  opencl::Options options = device_options();
+  options.configuration = opencl::Configuration{.group_m = 16};
+  const Pretence name(CL_DEVICE_NAME, "NVIDIA GeForce RTX 3060");
+  const Pretence type(CL_DEVICE_TYPE, cl_device_type{CL_DEVICE_TYPE_GPU});
+  const Pretence driver(CL_PLATFORM_VENDOR, "Mesa/X.org");
+  const Pretence registers(CL_KERNEL_WORK_GROUP_SIZE, std::size_t{64});
+  CHECK(run_on_device(given, options).launches.at(0).choice->configuration.work_group_size() <= 64);
+}
+
+TEST_CASE("a terminated command fails its run, though the queue finishes", "[kernels]") {
+  const Case given = classifier_head();
+  DeviceNet net(DeviceNet::prepare(given.graph, given.weights, device_options()));
+  {
+    const Pretence terminated(CL_EVENT_COMMAND_EXECUTION_STATUS, cl_int{CL_OUT_OF_RESOURCES});
+    CHECK_THROWS_WITH(net.run(), contains("the device terminated") && contains("out of resources"));
+  }
+  CHECK(net.run() == Status::ok);
 }
 
 TEST_CASE("a device that cannot run the kernels is refused with the cause", "[kernels]") {

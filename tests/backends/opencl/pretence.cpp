@@ -39,4 +39,15 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel
       reinterpret_cast<decltype(&clGetKernelWorkGroupInfo)>(dlsym(RTLD_NEXT, "clGetKernelWorkGroupInfo"));
   return pretends(query, size, value, needed) ? CL_SUCCESS : real(kernel, device, query, size, value, needed);
 }
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info query, std::size_t size, void* value,
+                         std::size_t* needed) {
+  static const auto real = reinterpret_cast<decltype(&clGetPlatformInfo)>(dlsym(RTLD_NEXT, "clGetPlatformInfo"));
+  return pretends(query, size, value, needed) ? CL_SUCCESS : real(platform, query, size, value, needed);
+}
+
+cl_int clGetEventInfo(cl_event event, cl_event_info query, std::size_t size, void* value, std::size_t* needed) {
+  static const auto real = reinterpret_cast<decltype(&clGetEventInfo)>(dlsym(RTLD_NEXT, "clGetEventInfo"));
+  return pretends(query, size, value, needed) ? CL_SUCCESS : real(event, query, size, value, needed);
+}
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

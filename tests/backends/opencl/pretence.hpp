@@ -5,7 +5,7 @@
 
 namespace testing {
 
-/// While it lives, `clGetDeviceInfo` or `clGetKernelWorkGroupInfo` answers one query with this value.
+/// While it lives, one query about a platform, a device, a kernel's work group or an event gets this answer.
 class Pretence {
  public:
   template <class T>

@@ -1,9 +1,12 @@
-// The cache of built programs: warm, damaged, unwritable, and with several writers.
+// The cache of built programs: warm, damaged, unwritable, full, and with several writers.
+#include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <future>
 #include <string>
 
+#include "backends/opencl/pretence.hpp"
 #include "backends/opencl/run_on_device.hpp"
 #include "support/catch.hpp"
 
@@ -64,4 +67,38 @@ TEST_CASE("two threads that fill one cache at once leave it whole") {
   const int programs = first.compiled + first.loaded;
   CHECK(start_with_cache(folder / "cache").loaded == programs);
   CHECK(std::distance(std::filesystem::directory_iterator(folder / "cache"), {}) == programs);
+}
+
+TEST_CASE("another platform does not get a device's programs", "[kernels]") {
+  const ScratchFolder folder;
+  const int programs = start_with_cache(folder / "cache").compiled;
+  const Pretence platform(CL_PLATFORM_NAME, "Another driver");
+  CHECK(start_with_cache(folder / "cache").compiled == programs);
+}
+
+TEST_CASE("a full cache gives up the programs that were used least recently", "[kernels]") {
+  const ScratchFolder folder;
+  const std::filesystem::path cache = folder / ".";
+  const auto is_loaded = [&](char name, std::uintmax_t bound) {
+    // File times may be coarser than the time between two calls.
+    for (const auto& entry : std::filesystem::directory_iterator(cache))
+      std::filesystem::last_write_time(entry, entry.last_write_time() - std::chrono::minutes(1));
+    backend::ProgramCache programs(device_options().context, device_options().device, cache, bound);
+    programs.get({std::string("kernel void ") + name + "() {}", ""});
+    return programs.statistics().loaded == 1;
+  };
+  REQUIRE(!is_loaded('a', backend::default_cache_bytes));
+  const std::uintmax_t one = std::filesystem::directory_iterator(cache)->file_size();
+  const std::uintmax_t bound = one * 5 / 2;
+  const auto notes = folder.write("my.program", std::string(bound, 'x'));
+  const auto draft = folder.write("12.program.34.part", std::string(one, 'x'));
+  CHECK(is_loaded('a', bound));
+  CHECK(!is_loaded('b', bound));
+  CHECK(!std::filesystem::exists(draft));
+  CHECK(is_loaded('a', bound));
+  CHECK(!is_loaded('c', bound));
+  CHECK(is_loaded('a', bound));
+  CHECK(is_loaded('c', bound));
+  CHECK(!is_loaded('b', bound));
+  CHECK(std::filesystem::exists(notes));
 }

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -55,6 +56,27 @@ TEST_CASE("a tuning file reads the same as an editor may save it") {
     CHECK(configuration_in(text) == Configuration{.m0 = 3, .weight_image = true});
     CHECK_THROWS_WITH(configuration_in(text + end + "oops"), contains("tuning:6: "));
   }
+}
+
+TEST_CASE("a tuning file that is named must exist and be for the device") {
+  const ScratchFolder folder;
+  const auto other = folder.write("tuning", opening + entry + "m0=3");
+  CHECK(open_tuning_file({.tuning_file = other}, "Some GPU #2").find("Some GPU #2", layer) != nullptr);
+  CHECK_NOTHROW(open_tuning_file({.tuning_file = folder.write("empty", "")}, "Mine"));
+  const auto refusal = contains("has no section [Mine] for this device, only [Some GPU #2]");
+  CHECK_THROWS_WITH(open_tuning_file({.tuning_file = other}, "Mine"), refusal);
+
+  setenv("INGOT_OPENCL_TUNING", other.c_str(), 1);
+  CHECK_THROWS_WITH(open_tuning_file({}, "Mine"), refusal);
+  setenv("INGOT_OPENCL_TUNING", (folder / "missing").c_str(), 1);
+  CHECK_THROWS_WITH(open_tuning_file({}, "Mine"), contains("missing: No such file"));
+  unsetenv("INGOT_OPENCL_TUNING");
+
+  setenv("XDG_CONFIG_HOME", (folder / ".").c_str(), 1);
+  CHECK_NOTHROW(open_tuning_file({}, "Mine"));
+  TuningFile::update(ingot::opencl::default_tuning_file(), "Other", layer, {});
+  CHECK(open_tuning_file({}, "Mine").find("Other", layer) != nullptr);
+  unsetenv("XDG_CONFIG_HOME");
 }
 
 TEST_CASE("every key that the tuner writes can be read") {

@@ -1,10 +1,12 @@
 // What a user can choose about the OpenCL back end when a network is prepared.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 
 #include "ingot/backends/opencl/device/api.hpp"
+#include "ingot/backends/opencl/device/cache_folder.hpp"
 #include "ingot/backends/opencl/device/files.hpp"
 #include "ingot/backends/opencl/tuning/configuration.hpp"
 
@@ -17,16 +19,20 @@ struct Options {
   cl::CommandQueue queue = {};  ///< An in-order queue for all instances. By default each makes its own.
   /// Where built programs are kept. Empty keeps none.
   std::filesystem::path cache_directory = detail::opencl::default_cache_directory();
-  /// The tuner's file. By default that of `default_tuning_file()`, if it exists. Empty reads none.
+  /// The tuner's file. By default `default_tuning_file()`. Empty reads none. One that is named, here or in the
+  /// environment, must exist and be for the device.
   std::optional<std::filesystem::path> tuning_file = {};
   /// Overrides the file and the table for every layer that it is legal for.
   std::optional<Configuration> configuration = {};
   Precision precision = Precision::f32;
+  /// The bound on `cache_directory`. The programs that were used least recently go first.
+  std::uintmax_t cache_bytes = detail::opencl::default_cache_bytes;
 };
 
 /// INGOT_OPENCL_TUNING, or else ingot/opencl-tuning.txt in the user's configuration folder. Empty if there is none.
 inline std::filesystem::path default_tuning_file() {
-  return detail::opencl::user_path("INGOT_OPENCL_TUNING", "XDG_CONFIG_HOME", ".config", "ingot/opencl-tuning.txt");
+  return detail::opencl::user_path(detail::opencl::tuning_file_variable, "XDG_CONFIG_HOME", ".config",
+                                   "ingot/opencl-tuning.txt");
 }
 
 }  // namespace ingot::inline INGOT_ABI::opencl

@@ -46,4 +46,6 @@ Object create(std::string_view action, const Arguments&... arguments) {
   return object;
 }
 
+inline cl::Platform platform_of(const cl::Device& device) { return cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()); }
+
 }  // namespace ingot::inline INGOT_ABI::detail::opencl

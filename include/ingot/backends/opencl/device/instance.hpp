@@ -12,6 +12,7 @@
 #include "ingot/backend/device.hpp"
 #include "ingot/backends/opencl/device/device_memory.hpp"
 #include "ingot/backends/opencl/device/open.hpp"
+#include "ingot/backends/opencl/device/pending_commands.hpp"
 
 namespace ingot::inline INGOT_ABI::opencl {
 
@@ -38,6 +39,7 @@ class Instance final : public DeviceInstance {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!loaded.runs(id)) continue;
       last_ = id;
+      if (!loaded.nodes[id].launches.empty()) last_launch_ = id;
       for (const LoadedLaunch& launch : loaded.nodes[id].launches)
         steps_[id].kernels.emplace_back(launch, memory_.places(id));
     }
@@ -85,7 +87,7 @@ class Instance final : public DeviceInstance {
       copy_on_device(copy, from, to);
     } else {
       check(clEnqueueWriteBuffer(queue_(), to.memory(), CL_FALSE, to.offset, graph_[copy].info.bytes(), source, 0,
-                                 nullptr, raw_event(copy)),
+                                 nullptr, raw_event(copy, false)),
             "copy a tensor to the device");
     }
     close_step(copy);
@@ -97,19 +99,26 @@ class Instance final : public DeviceInstance {
       copy_on_device(copy, from, to);
     } else {
       check(clEnqueueReadBuffer(queue_(), from.memory(), CL_FALSE, from.offset, graph_[copy].info.bytes(), destination,
-                                0, nullptr, raw_event(copy)),
+                                0, nullptr, raw_event(copy, true)),
             "copy a tensor from the device");
     }
     close_step(copy);
   }
 
   void launch(NodeId id) override {
-    for (const BoundKernel& kernel : steps_[id].kernels) kernel.enqueue(queue_, event(id));
+    for (const BoundKernel& kernel : steps_[id].kernels) kernel.enqueue(queue_, event(id, id == last_launch_));
     has_unread_status_ = has_unread_status_ || loaded_.nodes[id].sets_status;
     close_step(id);
   }
 
-  void wait() override { check(queue_.finish(), "finish a run"); }
+  void wait() override {
+    const cl_int finished = queue_.finish();
+    if (const auto failure = pending_.take_failure()) {
+      fail("the device terminated the step '" + std::string(graph_.name(failure->node)) + "' (" +
+           kind_of(failure->node) + "): " + status_text(failure->status));
+    }
+    check(finished, "finish a run");
+  }
 
   Status take_status() override {
     if (!std::exchange(has_unread_status_, false)) return Status::ok;
@@ -159,18 +168,37 @@ class Instance final : public DeviceInstance {
   };
 
   bool profiling() const { return resting_queue_() != nullptr; }
-  cl::Event* event(NodeId id) { return profiling() ? &steps_[id].events.emplace_back() : nullptr; }
-  cl_event* raw_event(NodeId id) { return profiling() ? &(*event(id))() : nullptr; }
 
-  /// A driver may hold commands back until it is flushed, and the user may not wait for a long while.
+  /// Where the next command of a step is to leave its event, or null. Under NVIDIA's driver an event slows a launch,
+  /// and a fault fails all later commands too, so there only those that `deliver` a run's results need one.
+  cl::Event* event(NodeId id, bool delivers) {
+    if (!profiling() && !delivers && loaded_.target.has_nvidia_driver) return nullptr;
+    return &steps_[id].events.emplace_back();
+  }
+  cl_event* raw_event(NodeId id, bool delivers) {
+    cl::Event* wanted = event(id, delivers);
+    return wanted != nullptr ? &(*wanted)() : nullptr;
+  }
+
+  std::string kind_of(NodeId id) const {
+    const std::vector<LoadedLaunch>& launches = loaded_.nodes[id].launches;
+    return launches.empty() ? "a copy" : "the kernel " + launches.back().launch.kernel;
+  }
+
   void close_step(NodeId id) {
+    std::vector<cl::Event>& events = steps_[id].events;
+    for (const cl::Event& event : events) {
+      if (event() != nullptr) pending_.add(id, event);  // A command that was refused has left none.
+    }
+    if (!profiling()) events.clear();
+    // A driver may hold commands back until it is flushed, and the user may not wait for a long while.
     if (id == last_) check(queue_.flush(), "start a run");
   }
 
   void copy_on_device(NodeId copy, const Place& from, const Place& to) {
     if (from.memory() == to.memory() && from.offset == to.offset) return;
     check(clEnqueueCopyBuffer(queue_(), from.memory(), to.memory(), from.offset, to.offset, graph_[copy].info.bytes(),
-                              0, nullptr, raw_event(copy)),
+                              0, nullptr, raw_event(copy, true)),
           "copy a tensor on the device");
   }
 
@@ -197,7 +225,9 @@ class Instance final : public DeviceInstance {
   DeviceMemory memory_;
   std::vector<Step> steps_;  // By node.
   std::vector<std::pair<cl::Buffer, void*>> pinned_;
+  PendingCommands pending_;
   NodeId last_ = -1;
+  NodeId last_launch_ = -1;
   bool has_unread_status_ = false;
 };
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
+#include <string>
 #include <vector>
 
 #include "ingot/backends/opencl/device/devices.hpp"
@@ -38,13 +40,18 @@ inline Target open_target(const Options& options) {
       fail("the OpenCL context does not include the device " + device.getInfo<CL_DEVICE_NAME>());
     }
   }
-  return {device() != nullptr ? device : ingot::opencl::default_device(), context, options.cache_directory};
+  return {device() != nullptr ? device : ingot::opencl::default_device(), context, options.cache_directory,
+          options.cache_bytes};
 }
 
-/// A file that the options name must exist; the default one need not.
-inline TuningFile open_tuning_file(const Options& options) {
+/// A file that the user has named must exist and be for the device. The default one need not, as it serves all devices.
+inline TuningFile open_tuning_file(const Options& options, const std::string& device) {
   const std::filesystem::path path = options.tuning_file.value_or(ingot::opencl::default_tuning_file());
-  return path.empty() ? TuningFile() : TuningFile(path, !options.tuning_file);
+  if (path.empty()) return {};
+  const bool is_named = options.tuning_file || std::getenv(tuning_file_variable) != nullptr;
+  TuningFile file(path, !is_named);
+  if (is_named) file.require_section(device);
+  return file;
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::opencl

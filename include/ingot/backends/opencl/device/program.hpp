@@ -26,7 +26,7 @@ class Program final : public DeviceProgram {
   Program(const Plan& plan, int backend, const Options& options)
       : loaded_{.plan = &plan, .backend = backend, .target = open_target(options), .queue = options.queue},
         graph_(plan.graph),
-        tuning_(open_tuning_file(options)),
+        tuning_(open_tuning_file(options, loaded_.target.name)),
         forced_(options.configuration),
         precision_(options.precision),
         types_(storage_types(plan, backend, precision_)) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ingot/backends/opencl/device/api.hpp"
+#include "ingot/backends/opencl/device/cache_folder.hpp"
 #include "ingot/backends/opencl/device/files.hpp"
 #include "ingot/backends/opencl/lowering/launch.hpp"
 
@@ -41,10 +42,18 @@ inline std::string digest(std::string_view bytes) {
 class ProgramCache {
  public:
   /// An empty directory keeps nothing on disk.
-  ProgramCache(cl::Context context, cl::Device device, std::filesystem::path directory)
-      : context_(std::move(context)), device_(std::move(device)), directory_(std::move(directory)) {
-    preamble_ = "ingot-opencl-program 1\n" + device_.getInfo<CL_DEVICE_NAME>() + "\n" +
-                device_.getInfo<CL_DEVICE_VERSION>() + "\n" + device_.getInfo<CL_DRIVER_VERSION>() + "\n";
+  ProgramCache(cl::Context context, cl::Device device, std::filesystem::path directory,
+               std::uintmax_t most_bytes = default_cache_bytes)
+      : context_(std::move(context)),
+        device_(std::move(device)),
+        directory_(std::move(directory)),
+        most_bytes_(most_bytes) {
+    const cl::Platform platform = platform_of(device_);
+    for (const std::string& line : {platform.getInfo<CL_PLATFORM_NAME>(), platform.getInfo<CL_PLATFORM_VENDOR>(),
+                                    platform.getInfo<CL_PLATFORM_VERSION>(), device_.getInfo<CL_DEVICE_NAME>(),
+                                    device_.getInfo<CL_DEVICE_VERSION>(), device_.getInfo<CL_DRIVER_VERSION>()}) {
+      preamble_.append(line).append("\n");
+    }
   }
 
   /// Fails with the build log if the source does not compile.
@@ -79,7 +88,9 @@ class ProgramCache {
   const BuildStatistics& statistics() const { return statistics_; }
 
  private:
-  std::filesystem::path path_of(const std::string& key) const { return directory_ / (digest(key) + ".program"); }
+  std::filesystem::path path_of(const std::string& key) const {
+    return directory_ / digest(key).append(cached_program_suffix);
+  }
 
   // The C functions report failure by status even where the user has turned the bindings' exceptions on.
   cl_int build(const cl::Program& program, const Source& source) const {
@@ -99,6 +110,7 @@ class ProgramCache {
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     cl::Program program(clCreateProgramWithBinary(context_(), 1, &device_(), &size, &bytes, nullptr, nullptr));
     if (program() == nullptr || build(program, source) != CL_SUCCESS) return {};
+    mark_as_used(path_of(key));
     return program;
   }
 
@@ -110,12 +122,14 @@ class ProgramCache {
       if (binary.empty()) continue;
       replace_file(path_of(key), std::string(key).append(digest(binary)).append("\n") + binary, false);
     }
+    trim_cache(directory_, most_bytes_);
   }
 
   cl::Context context_;
   cl::Device device_;
   std::filesystem::path directory_;
-  std::string preamble_;
+  std::uintmax_t most_bytes_;
+  std::string preamble_ = "ingot-opencl-program 2\n";
   std::map<Source, cl::Program> programs_;
   BuildStatistics statistics_;
 };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <utility>
 
@@ -17,7 +18,8 @@ namespace ingot::inline INGOT_ABI::detail::opencl {
 class Target {
  public:
   /// Makes a context of its own if `given_context` is null.
-  Target(cl::Device chosen, const cl::Context& given_context, const std::filesystem::path& cache_directory)
+  Target(cl::Device chosen, const cl::Context& given_context, const std::filesystem::path& cache_directory,
+         std::uintmax_t cache_bytes)
       : device(std::move(chosen)),
         context(given_context() != nullptr
                     ? given_context
@@ -26,7 +28,8 @@ class Target {
         identity(identify(name, device.getInfo<CL_DEVICE_VENDOR>(),
                           (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0)),
         shares_host_memory(device.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() == CL_TRUE),
-        programs(context, device, cache_directory) {
+        has_nvidia_driver(platform_of(device).getInfo<CL_PLATFORM_VENDOR>().starts_with("NVIDIA")),
+        programs(context, device, cache_directory, cache_bytes) {
     require_suitable_device();
     const auto capped = [](std::size_t value) { return static_cast<int>(std::min<std::size_t>(value, 1 << 30)); };
     limits.work_group_size = capped(
@@ -60,7 +63,7 @@ class Target {
   /// registers and local memory allow is only known now.
   int largest_group(const Launch& launch) {
     // NVIDIA's compiler fits a kernel to its required size or fails, while its driver answers 256 for all of them.
-    if (identity.vendor == Vendor::nvidia) return launch.items;
+    if (has_nvidia_driver) return launch.items;
     const auto kernel = create<cl::Kernel>("create the kernel " + launch.kernel, build(launch), launch.kernel.c_str());
     if (kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device) > device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()) {
       return launch.items / 2;
@@ -88,6 +91,7 @@ class Target {
   std::string name;
   Identity identity;
   bool shares_host_memory;
+  bool has_nvidia_driver;  // Mesa and PoCL also drive NVIDIA's GPUs, under their names.
   Limits limits;
   ProgramCache programs;
 
@@ -126,12 +130,11 @@ class Target {
 
   void probe() {
     const Probes probes(context, device, programs);
-    const bool is_nvidia = identity.vendor == Vendor::nvidia;
-    limits.async_copy = is_nvidia && probes.async_copy();
+    limits.async_copy = has_nvidia_driver && probes.async_copy();
     limits.tensor_cores = limits.async_copy && probes.tensor_cores();
     const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
     const auto offers = [&](const char* extension) { return extensions.find(extension) != std::string::npos; };
-    const DotInstruction offered = is_nvidia                                   ? DotInstruction::nvidia
+    const DotInstruction offered = has_nvidia_driver                           ? DotInstruction::nvidia
                                    : offers("cl_arm_integer_dot_product_int8") ? DotInstruction::arm
                                    : offers("cl_khr_integer_dot_product")      ? DotInstruction::khronos
                                                                                : DotInstruction::none;

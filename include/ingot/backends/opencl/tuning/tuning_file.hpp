@@ -5,6 +5,7 @@
 #include <charconv>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -81,6 +82,15 @@ class TuningFile {
     return found != entries_.end() ? &found->second : nullptr;
   }
 
+  /// Fails if the file has sections, and none is this device's.
+  void require_section(const std::string& device) const {
+    if (sections_.empty() || sections_.contains(section_name(device))) return;
+    std::string found;
+    for (const std::string& section : sections_) found.append(" [").append(section).append("]");
+    fail("the tuning file " + path_.string() + " has no section [" + section_name(device) + "] for this device, only" +
+         found);
+  }
+
   [[noreturn]] void reject(int line, std::string_view reason) const {
     fail(path_.string() + ":" + std::to_string(line) + ": " + std::string(reason));
   }
@@ -125,6 +135,7 @@ class TuningFile {
     } else if (is_section) {
       if (!line.ends_with(']')) reject("a device's name must end with ']'");
       device_ = section_name(line.substr(1, line.size() - 2));
+      sections_.insert(device_);
     } else {
       read_entry(line);
     }
@@ -173,6 +184,7 @@ class TuningFile {
   std::vector<std::string> lines_;
   std::map<std::pair<std::string, std::string>, Entry> entries_;  // By device and key.
   std::string device_;                                            // That of the last section.
+  std::set<std::string> sections_;
   bool has_header_ = false;
 };
 
