@@ -7,7 +7,8 @@ endif()
 if(OCLGRIND AND NOT INGOT_FULL_TESTS)
   set(interpreted [kernels] [tuner])
 endif()
-ingot_add_tests(backends/opencl ingot::opencl ${CMAKE_DL_LIBS} ALSO tuning EXCEPT ${interpreted})
+ingot_add_tests(backends/opencl ingot::opencl ${CMAKE_DL_LIBS} ALSO tuning EXCEPT ${interpreted}
+  DEFINE INGOT_INCLUDE_DIRECTORY="${PROJECT_SOURCE_DIR}/include")
 # Without its own cache PoCL parses each source once, not twice.
 set_tests_properties(backends_opencl PROPERTIES ENVIRONMENT POCL_KERNEL_CACHE=0)
 

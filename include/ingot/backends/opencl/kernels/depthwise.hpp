@@ -65,6 +65,7 @@ KERNEL depthwise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   Vector sums[K0 * M0];
 #pragma unroll
   for (int i = 0; i < K0 * M0; ++i) sums[i] = 0;
+  BEGIN_SUMS(Vector, K0 * M0);
 #if KERNEL_HEIGHT * KERNEL_WIDTH <= 49
 #pragma unroll
 #else
@@ -82,8 +83,10 @@ KERNEL depthwise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
         const int across = i % M0 * STRIDE_X + tap_x * DILATION_X - PAD_LEFT;
         sums[i] += load_pixel(image, y * STRIDE_Y + down, x * STRIDE_X + across, channel) * weights;
       }
+      ADDED_TERMS(1, sums[nth]);
     }
   }
+  END_SUMS(sums[nth]);
   finish_block(DATA(output), sums, index, y, x, channel OPERAND_ARGUMENTS);
 }
 )cl";

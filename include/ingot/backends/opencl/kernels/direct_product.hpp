@@ -118,6 +118,7 @@ KERNEL direct_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAME
     rows[m] = locate_row(batch, row + m);
     sums[m] = 0;
   }
+  BEGIN_SUMS(Vector, M0);
 
 #pragma unroll 1
   for (int tap = 0; tap < DEPTH / CHANNELS; ++tap) {
@@ -132,12 +133,15 @@ KERNEL direct_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAME
 #pragma unroll 1
     for (int channel = 0; channel + K0 <= CHANNELS; channel += K0) {
       accumulate(sums, row_sums, DATA(left), offsets, inside, channel, K0, RIGHT_DATA, tap_first, COLUMNS - column);
+      ADDED_TERMS(K0, sums[nth]);
     }
 #if CHANNELS % K0 != 0
     accumulate(sums, row_sums, DATA(left), offsets, inside, CHANNELS / K0 * K0, CHANNELS % K0, RIGHT_DATA, tap_first,
                COLUMNS - column);
+    ADDED_TERMS(CHANNELS % K0, sums[nth]);
 #endif
   }
+  END_SUMS(sums[nth]);
 
 #if LIFTED
 #pragma unroll

@@ -8,8 +8,8 @@
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
 inline constexpr std::string_view dot_depthwise_source = R"cl(
-// A work item reads four channels of four neighbouring pixels, a quad, and turns them into one word for each channel.
-// One instruction then covers as many taps of a row of the window as lie in the quad.
+// A work item reads four channels of four neighbouring pixels, and turns them into one word for each channel.
+// One instruction then covers as many taps of a row of the window as lie among the four.
 // M0, K0  its outputs along the width and the height
 // SPAN    the width of the window, with its gaps
 // filter  [KERNEL_HEIGHT, 3 + SPAN, CHANNELS]: words of four weights, from three before the window on
@@ -64,7 +64,7 @@ KERNEL dot_depthwise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
         }
       }
       // Unsigned bytes are made signed by taking 128 off them.
-      const int4 quad = transpose_bytes(vload4(0, words)) ^ (LEFT_UNSIGNED ? (int)0x80808080 : 0);
+      const int4 pixels = transpose_bytes(vload4(0, words)) ^ (LEFT_UNSIGNED ? (int)0x80808080 : 0);
 #pragma unroll
       for (int i = 0; i < K0 * M0; ++i) {
         const int row = down - i / M0 * STRIDE_Y;
@@ -72,7 +72,7 @@ KERNEL dot_depthwise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
         if (row < 0 || row % DILATION_Y != 0 || row / DILATION_Y >= KERNEL_HEIGHT) continue;
         if (start < -3 || start >= SPAN) continue;
         const int4 weights = read_i32(DATA(filter) + channel + (row / DILATION_Y * (3 + SPAN) + 3 + start) * CHANNELS);
-        sums[i] = add_dot_products(sums[i], quad, weights);
+        sums[i] = add_dot_products(sums[i], pixels, weights);
       }
     }
   }

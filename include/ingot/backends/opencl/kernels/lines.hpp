@@ -52,6 +52,17 @@ INLINE Share own_share(void) {
   _Pragma("unroll 4") for (uint i = share.part * SLICES + share.slice; \
                            i < (PARTS == 1 || PASS == (pass) ? share.length : 0); i += PARTS * SLICES)
 
+// Adds `term` to `sum` for each element `i` of the share.
+#define ADD_UP(i, pass, sum, term) \
+  {                                \
+    BEGIN_SUMS(Scalar, 1);         \
+    FOR_EACH(i, pass) {            \
+      sum += term;                 \
+      ADDED_TERMS(1, sum);         \
+    }                              \
+    END_SUMS(sum);                 \
+  }
+
 INLINE bool leads_line(Share share) { return share.part == 0 && share.slice == 0 && share.length > 0; }
 
 // Gives every slice the combined value of all the slices of its line.
@@ -99,7 +110,7 @@ KERNEL softmax(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS
   FOR_EACH(i, 0) maximum = fmax(maximum, VALUE(i));
   END_PASS(0, maximum, MAXIMUM);
   float sum = 0.0f;
-  FOR_EACH(i, 1) sum += exp(VALUE(i) - maximum);
+  ADD_UP(i, 1, sum, exp(VALUE(i) - maximum));
   END_PASS(1, sum, SUM);
   const float correction = LOGARITHM ? log(sum) : 1.0f / sum;
   FOR_EACH(i, 2) {
@@ -113,6 +124,7 @@ KERNEL softmax(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS
 inline constexpr std::string_view normalise_source = R"cl(
 // CENTRED  the mean is taken off first. Working from the line's first value keeps a large mean from costing precision.
 // L2       divides by the line's length as a vector, and not by its root mean square
+#define DEVIATION(i) (VALUE(i) - origin - mean)
 KERNEL normalise(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS) {
   local float parts[2][ITEMS];
   const Share share = own_share();
@@ -121,20 +133,15 @@ KERNEL normalise(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETE
   float mean = 0.0f;
 #if CENTRED
   if (share.length > 0) origin = load_scalar(line);
-  FOR_EACH(i, 0) mean += VALUE(i) - origin;
+  ADD_UP(i, 0, mean, VALUE(i) - origin);
   END_PASS(0, mean, SUM);
   mean /= LENGTH;
 #endif
   float energy = 0.0f;
-  FOR_EACH(i, CENTRED) {
-    const float deviation = VALUE(i) - origin - mean;
-    energy += deviation * deviation;
-  }
+  ADD_UP(i, CENTRED, energy, DEVIATION(i) * DEVIATION(i));
   END_PASS(CENTRED, energy, SUM);
   const float scale = L2 ? 1.0f / combine(sqrt(energy), EPSILON, MAXIMUM) : rsqrt(energy / LENGTH + EPSILON);
-  FOR_EACH(i, CENTRED + 1) {
-    finish(DATA(output), share.start + ELEMENT(i), (VALUE(i) - origin - mean) * scale OPERAND_ARGUMENTS);
-  }
+  FOR_EACH(i, CENTRED + 1) finish(DATA(output), share.start + ELEMENT(i), DEVIATION(i) * scale OPERAND_ARGUMENTS);
 }
 )cl";
 
@@ -144,7 +151,11 @@ KERNEL reduce(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS)
   const Share share = own_share();
   global const Input* line = DATA(input) + share.start;
   Scalar value = identity(HOW);
-  FOR_EACH(i, 0) value = combine(value, VALUE(i), HOW);
+  if (HOW == SUM) {
+    ADD_UP(i, 0, value, VALUE(i));
+  } else {
+    FOR_EACH(i, 0) value = combine(value, VALUE(i), HOW);
+  }
   END_PASS(0, value, HOW);
   if (leads_line(share)) finish(DATA(output), share.line, MEAN ? value / LENGTH : value OPERAND_ARGUMENTS);
 }

@@ -41,6 +41,7 @@ KERNEL pool(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 
   const Vector nothing = (Scalar)(AVERAGE ? 0.0f : -INFINITY);
   Vector result = nothing;
+  BEGIN_SUMS(Vector, 1);
 #pragma unroll 9
   for (uint i = 0; i < DIVIDE_UP(TAPS, SLICES); ++i) {
     const uint tap = i * SLICES + slice;
@@ -49,7 +50,9 @@ KERNEL pool(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
     const bool inside = (tap < TAPS) & within(y, HEIGHT) & within(x, WIDTH);
     const Vector value = load_vector(image + (inside ? (y * WIDTH + x) * CHANNELS : 0), LANES);
     result = combine(result, inside ? value : nothing);
+    ADDED_TERMS(1, result);
   }
+  END_SUMS(result);
 #if SLICES > 1
   local Vector parts[ITEMS];
   parts[item] = result;

@@ -23,13 +23,16 @@ KERNEL resize(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   Vector value = OUTSIDE;
   if (rows[0].x >= 0 && columns[0].x >= 0) {
     value = 0.0f;
+    BEGIN_SUMS(Vector, 1);
     for (int i = 0; i < TAPS_Y; ++i) {
       for (int j = 0; j < TAPS_X; ++j) {
         const float weight = as_float(rows[i].y) * as_float(columns[j].y);
         const Vector tap = load_vector(image + (rows[i].x * WIDTH + columns[j].x) * CHANNELS, LANES);
-        if (weight != 0.0f) value += weight * tap;
+        if (weight != 0.0f) value += weight * tap;  // Zero times an infinity would be NaN.
+        ADDED_TERMS(1, value);
       }
     }
+    END_SUMS(value);
   }
   value = epilogue(value, pixel, channel, LANES OPERAND_ARGUMENTS);
   store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES, value);

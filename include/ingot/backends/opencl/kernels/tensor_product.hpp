@@ -130,6 +130,7 @@ KERNEL tensor_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAME
   for (int i = 0; i < LEFT_COPIES; ++i) rows[i] = locate_row(batch, first_row + left_unit(item, i).y);
   Scalar sums[M0 / 2][N0 / 2][4] = {{{0}}};
   Scalar row_sums[M0 / 2][4] = {{0}};
+  BEGIN_SUMS(float, M0 * N0);
 
 #pragma unroll
   for (int step = 0; step < STAGES - 1; ++step) {
@@ -172,7 +173,9 @@ KERNEL tensor_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAME
         if (LIFTED) multiply_fragments(row_sums[m], lefts[m], (RightFragment)0x01010101u);
       }
     }
+    ADDED_TERMS(K0, sums[nth / (2 * N0)][nth / 4 % (N0 / 2)][nth % 4]);
   }
+  END_SUMS(sums[nth / (2 * N0)][nth / 4 % (N0 / 2)][nth % 4]);
 
   const int row = first_row + warp_row + lane / 4;
   const int column = column_tile * TILE_N + warp_column + lane % 4 * LANES;

@@ -136,6 +136,7 @@ KERNEL tiled_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAMET
   float4 sums[M0][VECTORS];
 #pragma unroll
   for (int i = 0; i < M0 * VECTORS; ++i) sums[i / VECTORS][i % VECTORS] = 0.0f;
+  BEGIN_SUMS(float4, M0 * VECTORS);
 
   float4 held[LEFT_COPIES + RIGHT_COPIES];
 #pragma unroll
@@ -161,7 +162,9 @@ KERNEL tiled_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAMET
     multiply_stage(sums, left_slot(stage, (int2)(slice * K0, item_m)),
                    right_slot(stage, (int2)(item_n * 4, slice * K0)));
     if (ahead < STEPS) finish_stage(refill, held, item);
+    ADDED_TERMS(K0, sums[nth / VECTORS][nth % VECTORS]);
   }
+  END_SUMS(sums[nth / VECTORS][nth % VECTORS]);
 
   // Several results are completed before any is stored, or each load of an operand would wait for the store before it.
 #if GROUP_K == 1 && LANES == 4

@@ -1,4 +1,8 @@
 // The transforms of Winograd's F(4x4, 3x3), which turns a 3x3 convolution into 36 small matrix products.
+//
+// Each of a tile's 16 outputs is a mixture of all 36 pixels of its patch, in which those outside the output's own
+// window cancel. They do so only to within rounding, and a NaN or an infinity never does. So the input transform finds
+// the outputs whose windows are faint beside the rest of the patch, and the output transform sums those directly.
 #pragma once
 
 #include <string_view>
@@ -7,43 +11,116 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
+/// The interpolation points are 0, infinity, and these with either sign. They leak a sixth of what 1 and 2 do, and
+/// their powers are exact in f32.
+inline constexpr double winograd_near_point = 0.625;
+inline constexpr double winograd_far_point = 1.5;
+
 inline constexpr std::string_view winograd_input_source = R"cl(
-// The interpolation points are 0, 1, -1, 2, -2 and infinity.
+// NEAR, FAR    the interpolation points
+// SLICE_ITEMS  the work items of a group that judge a tile together, each with a vector of its channels
+// SLICES       the slices that a tile's channels make
+
+// A pixel leaks up to 2.4e-7 of its size into outputs that do not read it, which at this ratio is 3e-5 of the largest
+// that they do read. The activations of trained networks seldom pass a ratio of 10.
+#define LARGEST_RATIO 128.0f
+#define LARGEST_VALUE 1e30f  // Far beyond it the transforms overflow.
+
+// Magnitudes are compared by their bits, which puts NaN above infinity.
+typedef WIDE(uint) Magnitudes;
+#define AS_MAGNITUDES JOIN(as_, WIDE(uint))
+
 INLINE void transform_input(Vector* v, int stride) {
+  const float near2 = NEAR * NEAR, far2 = FAR * FAR;
   const Vector a = v[0], b = v[stride], c = v[2 * stride], d = v[3 * stride], e = v[4 * stride], f = v[5 * stride];
-  v[0] = 4.0f * a - 5.0f * c + e;
-  v[stride] = (e - 4.0f * c) + (d - 4.0f * b);
-  v[2 * stride] = (e - 4.0f * c) - (d - 4.0f * b);
-  v[3 * stride] = (e - c) + 2.0f * (d - b);
-  v[4 * stride] = (e - c) - 2.0f * (d - b);
-  v[5 * stride] = 4.0f * b - 5.0f * d + f;
+  v[0] = near2 * far2 * a - (near2 + far2) * c + e;
+  v[stride] = (e - far2 * c) + NEAR * (d - far2 * b);
+  v[2 * stride] = (e - far2 * c) - NEAR * (d - far2 * b);
+  v[3 * stride] = (e - near2 * c) + FAR * (d - near2 * b);
+  v[4 * stride] = (e - near2 * c) - FAR * (d - near2 * b);
+  v[5 * stride] = near2 * far2 * b - (near2 + far2) * d + f;
 }
 
-// Each work item takes one 6 x 6 patch of a vector of channels. The output is [36, TILES, CHANNELS].
-KERNEL winograd_input(OUTPUT(output), INPUT(input)) {
-  uint index = get_global_id(0);
-  const int channel = take(&index, CHANNELS / LANES) * LANES;
-  const int tile = index;
-  if (tile >= TILES) return;
-  const int left = take(&index, DIVIDE_UP(OUTPUT_WIDTH, 4)) * 4 - PAD_LEFT;
-  const int top = take(&index, DIVIDE_UP(OUTPUT_HEIGHT, 4)) * 4 - PAD_TOP;
-  const int corner = (((int)index * HEIGHT + top) * WIDTH + left) * CHANNELS + channel;
+// Reduces six magnitudes to the largest of each three in a row, in place.
+INLINE void slide_maximum(Magnitudes* v, int stride) {
+  const Magnitudes early = max(v[stride], v[2 * stride]), late = max(v[3 * stride], v[4 * stride]);
+  v[0] = max(v[0], early);
+  v[stride] = max(early, v[3 * stride]);
+  v[2 * stride] = max(v[2 * stride], late);
+  v[3 * stride] = max(late, v[5 * stride]);
+}
 
-  Vector patch[36];
+// The largest magnitude in each output's window. A channel counts by its gain, which stands for its largest weight.
+INLINE void measure_windows(uint* windows, const Vector* patch, Vector gain) {
+  Magnitudes largest[36];
 #pragma unroll
-  for (int i = 0; i < 36; ++i) {
-    patch[i] = 0.0f;
-    if (within(top + i / 6, HEIGHT) & within(left + i % 6, WIDTH)) {
-      patch[i] = load_vector(DATA(input) + corner + (i / 6 * WIDTH + i % 6) * CHANNELS, LANES);
-    }
+  for (int i = 0; i < 36; ++i) largest[i] = AS_MAGNITUDES(patch[i]) & 0x7FFFFFFFu;
+#pragma unroll
+  for (int i = 0; i < 6; ++i) slide_maximum(largest + i, 6);
+#pragma unroll
+  for (int i = 0; i < 4; ++i) slide_maximum(largest + i * 6, 1);
+#pragma unroll
+  for (int i = 0; i < 16; ++i) {
+    uint lanes[LANES];
+    UNPACK(AS_MAGNITUDES(JOIN(as_, WIDE(float))(largest[i / 4 * 6 + i % 4]) * gain), lanes);
+#pragma unroll
+    for (int lane = 0; lane < LANES; ++lane) windows[i] = max(windows[i], lanes[lane]);
   }
+}
+
+// Bit i is set if output i can be taken from the transform, and bit 16 + i if its window holds more than zeros. An
+// output that reads a NaN is NaN either way.
+INLINE uint judge_windows(const uint* windows, uint peak) {
+  const uint least = peak <= as_uint(LARGEST_VALUE) ? as_uint(as_float(peak) / LARGEST_RATIO) : as_uint(INFINITY) + 1;
+  uint verdict = 0;
 #pragma unroll
-  for (int i = 0; i < 6; ++i) transform_input(patch + i * 6, 1);
+  for (int i = 0; i < 16; ++i) verdict |= (windows[i] >= least ? 1u << i : 0) | (windows[i] != 0 ? 0x10000u << i : 0);
+  return verdict;
+}
+
+// Each work item takes one 6 x 6 patch of a vector of channels.
+// output: [36, TILES, CHANNELS], verdicts: [TILES, SLICES], gains: [CHANNELS]
+KERNEL winograd_input(OUTPUT(output), INPUT(input), global uint* verdicts_buffer, uint verdicts_offset
+                      CONSTANTS_PARAMETER) {
+  local uint peaks[ITEMS / SLICE_ITEMS];
+  local uint found[ITEMS / SLICE_ITEMS];
+  const uint slice = (uint)get_local_id(0) / SLICE_ITEMS;
+  const bool leads = (uint)get_local_id(0) % SLICE_ITEMS == 0;
+  if (leads) peaks[slice] = found[slice] = 0;
+
+  uint index = get_global_id(0);
+  const int channel = take(&index, SLICES * SLICE_ITEMS) * LANES;
+  const int tile = index;
+  uint windows[16] = {0};
+  if (tile < TILES && channel < CHANNELS) {
+    const int left = take(&index, DIVIDE_UP(OUTPUT_WIDTH, 4)) * 4 - PAD_LEFT;
+    const int top = take(&index, DIVIDE_UP(OUTPUT_HEIGHT, 4)) * 4 - PAD_TOP;
+    const int corner = (((int)index * HEIGHT + top) * WIDTH + left) * CHANNELS + channel;
+    Vector patch[36];
 #pragma unroll
-  for (int i = 0; i < 6; ++i) transform_input(patch + i, 6);
-  global Output* output = DATA(output) + (tile * CHANNELS + channel);
+    for (int i = 0; i < 36; ++i) {
+      patch[i] = 0.0f;
+      if (within(top + i / 6, HEIGHT) & within(left + i % 6, WIDTH)) {
+        patch[i] = load_vector(DATA(input) + corner + (i / 6 * WIDTH + i % 6) * CHANNELS, LANES);
+      }
+    }
+    measure_windows(windows, patch, read_f32(DATA(gains) + channel));
 #pragma unroll
-  for (int i = 0; i < 36; ++i) store_vector(output + i * TILES * CHANNELS, LANES, patch[i]);
+    for (int i = 0; i < 6; ++i) transform_input(patch + i * 6, 1);
+#pragma unroll
+    for (int i = 0; i < 6; ++i) transform_input(patch + i, 6);
+    global Output* output = DATA(output) + (tile * CHANNELS + channel);
+#pragma unroll
+    for (int i = 0; i < 36; ++i) store_vector(output + i * TILES * CHANNELS, LANES, patch[i]);
+  }
+
+  barrier(CLK_LOCAL_MEM_FENCE);
+  // The windows in the corners cover the patch.
+  atomic_max(peaks + slice, max(max(windows[0], windows[3]), max(windows[12], windows[15])));
+  barrier(CLK_LOCAL_MEM_FENCE);
+  atomic_or(found + slice, judge_windows(windows, peaks[slice]));
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (leads && tile < TILES) DATA(verdicts)[(uint)get_global_id(0) / SLICE_ITEMS] = found[slice];
 }
 )cl";
 
@@ -53,13 +130,34 @@ INLINE void transform_output(Vector* v, int stride) {
   const Vector near_sum = v[stride] + v[2 * stride], near_difference = v[stride] - v[2 * stride];
   const Vector far_sum = v[3 * stride] + v[4 * stride], far_difference = v[3 * stride] - v[4 * stride];
   v[0] += near_sum + far_sum;
-  v[stride] = near_difference + 2.0f * far_difference;
-  v[2 * stride] = near_sum + 4.0f * far_sum;
-  v[3 * stride] = near_difference + 8.0f * far_difference + v[5 * stride];
+  v[stride] = NEAR * near_difference + FAR * far_difference;
+  v[2 * stride] = NEAR * NEAR * near_sum + FAR * FAR * far_sum;
+  v[3 * stride] = NEAR * NEAR * NEAR * near_difference + FAR * FAR * FAR * far_difference + v[5 * stride];
 }
 
-// Each work item makes 4 x 4 pixels of a vector of channels. The input is [36, TILES, CHANNELS].
-KERNEL winograd_output(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
+// One output as the convolution defines it. filter: [3, 3, INPUT_CHANNELS, CHANNELS], from this vector's channel on
+INLINE Vector direct_sum(global const Second* image, global const float* filter, int top, int left) {
+  Vector sum = 0.0f;
+  BEGIN_SUMS(Vector, 1);
+#pragma unroll 1
+  for (int tap = 0; tap < 9; ++tap) {
+    const int y = top + tap / 3, x = left + tap % 3;
+    if (!within(y, HEIGHT) || !within(x, WIDTH)) continue;
+    global const Second* pixel = image + (y * WIDTH + x) * INPUT_CHANNELS;
+    global const float* weights = filter + tap * INPUT_CHANNELS * CHANNELS;
+#pragma unroll 16
+    for (int i = 0; i < INPUT_CHANNELS; ++i) {
+      sum += JOIN(scalar_, SECOND_TYPE)(pixel[i]) * read_f32(weights + i * CHANNELS);
+      ADDED_TERMS(1, sum);
+    }
+  }
+  END_SUMS(sum);
+  return sum;
+}
+
+// Each work item makes 4 x 4 pixels of a vector of channels. input: [36, TILES, CHANNELS], verdicts: [TILES, SLICES]
+KERNEL winograd_output(OUTPUT(output), INPUT(input), TENSOR(Second, images), TENSOR(uint, verdicts)
+                       OPERAND_PARAMETERS) {
   uint index = get_global_id(0);
   const int channel = take(&index, CHANNELS / LANES) * LANES;
   const int tile = index;
@@ -67,6 +165,14 @@ KERNEL winograd_output(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   const int left = take(&index, DIVIDE_UP(OUTPUT_WIDTH, 4)) * 4;
   const int top = take(&index, DIVIDE_UP(OUTPUT_HEIGHT, 4)) * 4;
   const int image_top = index * OUTPUT_HEIGHT;
+
+  // A window of zeros, as in a black region, needs no sum.
+  uint trusted = 0xFFFF;
+  uint filled = 0;
+  for (int slice = 0; slice < SLICES; ++slice) {
+    trusted &= DATA(verdicts)[tile * SLICES + slice];
+    filled |= DATA(verdicts)[tile * SLICES + slice] >> 16;
+  }
 
   global const Input* input = DATA(input) + (tile * CHANNELS + channel);
   Vector patch[36];
@@ -80,7 +186,8 @@ KERNEL winograd_output(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   for (int i = 0; i < 16; ++i) {
     const int y = i / 4, x = i % 4;
     const int pixel = (image_top + min(top + y, OUTPUT_HEIGHT - 1)) * OUTPUT_WIDTH + min(left + x, OUTPUT_WIDTH - 1);
-    patch[y * 6 + x] = epilogue(patch[y * 6 + x], pixel, channel, LANES OPERAND_ARGUMENTS);
+    const Vector sum = (filled >> i & 1) != 0 ? patch[y * 6 + x] : (Vector)0.0f;
+    patch[y * 6 + x] = epilogue(sum, pixel, channel, LANES OPERAND_ARGUMENTS);
   }
 #pragma unroll
   for (int i = 0; i < 16; ++i) {
@@ -89,6 +196,17 @@ KERNEL winograd_output(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
     if (top + y < OUTPUT_HEIGHT && left + x < OUTPUT_WIDTH) {
       store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES, patch[y * 6 + x]);
     }
+  }
+
+  global const Second* image = DATA(images) + index * (HEIGHT * WIDTH * INPUT_CHANNELS);
+#pragma unroll 1
+  for (uint spoilt = filled & ~trusted, i = 0; spoilt != 0; spoilt >>= 1, ++i) {
+    const int y = top + i / 4, x = left + i % 4;
+    if ((spoilt & 1) == 0 || y >= OUTPUT_HEIGHT || x >= OUTPUT_WIDTH) continue;
+    const int pixel = (image_top + y) * OUTPUT_WIDTH + x;
+    const Vector sum = direct_sum(image, DATA(filter) + channel, y - PAD_TOP, x - PAD_LEFT);
+    store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES,
+                 epilogue(sum, pixel, channel, LANES OPERAND_ARGUMENTS));
   }
 }
 )cl";

@@ -66,6 +66,7 @@ class LineKernel {
     }
     kernel = Specialisation(items, 1, 1, arguments);
     kernel.define("LINES", lines).define("LENGTH", length).define("SLICES", slices).define("PARTS", parts);
+    kernel.define("LONG_SUMS", is_long_sum(length / (slices * parts)));
     kernel.define("LINE_START(line)", "(" + offset_expression("line", kept, strides_of(input)) + ")");
     kernel.define("ELEMENT(i)", "(" + offset_expression("i", taken, strides_of(input)) + ")");
     kernel.define("CONTIGUOUS", contiguous).define("COLUMNS", last_extent(chain.output));

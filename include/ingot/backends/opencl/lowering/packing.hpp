@@ -3,11 +3,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "ingot/backends/opencl/device/api.hpp"
+#include "ingot/backends/opencl/kernels/winograd.hpp"
 #include "ingot/backends/opencl/lowering/launch.hpp"
 #include "ingot/backends/opencl/tuning/legality.hpp"
 #include "ingot/tensor/tensor_data.hpp"
@@ -72,17 +75,17 @@ inline std::vector<float> pack_panels(const Problem& problem, const Configuratio
   return packed;
 }
 
-/// [channels, taps] to [taps, channels].
-inline std::vector<float> pack_depthwise(const Problem& problem, const float* filter) {
-  const std::size_t channels = problem.columns;
-  const std::size_t taps = problem.taps();
-  std::vector<float> packed(channels * taps);
-  for (std::size_t i = 0; i < packed.size(); ++i) packed[i] = filter[i % channels * taps + i / channels];
+/// [columns, depth] to [depth, columns].
+inline std::vector<float> transpose_filter(const Problem& problem, const float* filter) {
+  const std::size_t columns = problem.columns;
+  const std::size_t depth = problem.depth;
+  std::vector<float> packed(columns * depth);
+  for (std::size_t i = 0; i < packed.size(); ++i) packed[i] = filter[i % columns * depth + i / columns];
   return packed;
 }
 
 /// [channels, height, width] to [height, 3 + span, channels]: words of the four signed bytes from each place on.
-inline std::vector<std::int32_t> pack_quads(const Problem& problem, const float* filter) {
+inline std::vector<std::int32_t> pack_depthwise_words(const Problem& problem, const float* filter) {
   const std::size_t channels = problem.columns;
   const std::size_t starts = 3 + problem.x.span();
   std::vector<std::int32_t> packed(problem.y.kernel * starts * channels);
@@ -99,9 +102,17 @@ inline std::vector<std::int32_t> pack_quads(const Problem& problem, const float*
 /// [outputs, 3, 3, channels] to Winograd's [6, 6, outputs, channels].
 inline std::vector<float> transform_filter(const Problem& problem, const float* filter) {
   const auto expand = [](double a, double b, double c) {
-    constexpr double sixth = 1.0 / 6;
-    return std::array{
-        a / 4, -(a + b + c) * sixth, -(a - b + c) * sixth, (a / 4 + b / 2 + c) * sixth, (a / 4 - b / 2 + c) * sixth, c};
+    constexpr double near = winograd_near_point;
+    constexpr double far = winograd_far_point;
+    constexpr double near_scale = 1 / (2 * near * near * (near * near - far * far));
+    constexpr double far_scale = 1 / (2 * far * far * (far * far - near * near));
+    const auto at = [&](double point) { return a + (b + c * point) * point; };
+    return std::array{a * (1 / (near * near * far * far)),
+                      at(near) * near_scale,
+                      at(-near) * near_scale,
+                      at(far) * far_scale,
+                      at(-far) * far_scale,
+                      c};
   };
   const std::size_t channels = problem.channels();
   const std::size_t pairs = problem.columns * channels;
@@ -118,6 +129,17 @@ inline std::vector<float> transform_filter(const Problem& problem, const float* 
     }
   }
   return transformed;
+}
+
+/// The largest weight of each input channel of a filter, scaled to lie from 1 to 2^16, so that no product underflows.
+inline std::vector<float> channel_gains(const Problem& problem, std::span<const float> filter) {
+  std::vector<float> gains(problem.channels());
+  for (auto weight = filter.begin(); weight != filter.end();) {
+    for (float& gain : gains) gain = std::max(gain, std::abs(*weight++));
+  }
+  const float largest = std::ranges::max(gains);
+  for (float& gain : gains) gain = std::fmax(1.0F, gain / largest * 0x1p16F);
+  return gains;
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::opencl

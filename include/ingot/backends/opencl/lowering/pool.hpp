@@ -23,6 +23,7 @@ class PoolKernel {
     kernel = Specialisation(items, lanes, image[3], {chain.result, chain.input(0)});
     kernel.window(y, x).define("IMAGES", image[0]).define("CHANNELS", image[3]).define("SLICES", slices);
     kernel.define("AVERAGE", pool.pooling == Pooling::average).define("COUNT_PADDING", pool.count_padding);
+    kernel.define("LONG_SUMS", pool.pooling == Pooling::average && is_long_sum(taps / slices));
     kernel.define("PADDED_HEIGHT", y.before + y.input + y.after).define("PADDED_WIDTH", x.before + x.input + x.after);
     kernel.epilogue(chain, image[3]);
   }

@@ -19,6 +19,7 @@
 #include "ingot/backends/opencl/kernels/tensor_product.hpp"
 #include "ingot/backends/opencl/kernels/tiled_product.hpp"
 #include "ingot/backends/opencl/kernels/winograd.hpp"
+#include "ingot/backends/opencl/lowering/formulas.hpp"
 #include "ingot/backends/opencl/lowering/lifting.hpp"
 #include "ingot/backends/opencl/lowering/packing.hpp"
 #include "ingot/backends/opencl/lowering/specialisation.hpp"
@@ -38,6 +39,11 @@ inline ElementType vector_type(const Chain& chain) { return chain.integer ? Elem
 /// The length of a row of the output tensor.
 constexpr int output_columns(const Problem& problem) {
   return problem.operation == Operation::convolution ? problem.batches() * problem.columns : problem.columns;
+}
+
+/// Compensating doubles the registers that a tile's sums take, so it is kept for depths beyond those of usual layers.
+constexpr bool has_long_sums(const Problem& problem, int sharers = 1) {
+  return problem.depth > 16384 && is_long_sum(problem.depth / sharers);
 }
 
 inline void define_operands(Specialisation& kernel, const Problem& problem, const Configuration& c) {
@@ -66,7 +72,7 @@ inline void define_operands(Specialisation& kernel, const Problem& problem, cons
 
 /// Few as they are, these weights are stored in the type of the kernel's vectors.
 inline Argument depthwise_filter(const Product& product) {
-  const std::vector<float> packed = pack_depthwise(product.problem, product.right.values().data());
+  const std::vector<float> packed = transpose_filter(product.problem, product.right.values().data());
   return Argument::constant(encode(packed, vector_type(product.chain)));
 }
 
@@ -97,6 +103,7 @@ inline Launch product_launch(const Problem& problem, const Configuration& c, con
   define_operands(kernel, problem, c);
   kernel.define("M0", c.m0).define("N0", c.n0).define("K0", c.k0);
   kernel.define("GROUP_M", c.group_m).define("GROUP_N", c.group_n);
+  kernel.define("LONG_SUMS", has_long_sums(problem, c.group_k * c.splits));
   kernel.define("LIFTED", arguments.size() > 3).define("LEFT_UNSIGNED", left == ElementType::u8);
   kernel.epilogue(chain, output_columns(problem), 0, later != nullptr);
   const std::int64_t work_items = groups_of(problem, c) * c.work_group_size();
@@ -162,23 +169,36 @@ inline LaunchPlan winograd_launches(const Product& product, const Configuration&
   const Chain& chain = product.chain;
   const Problem products = winograd_products(problem);
   const std::int64_t tiles = products.rows;
-  const Argument patches = Argument::scratch();
-  const Argument sums = Argument::scratch(ElementType::f32, round_up(36 * tiles * products.depth, 32));
-  const auto transform = [&](std::string name, std::string_view source, int channels, const Argument& to,
-                             const Argument& from, const Chain& steps) {
-    const int lanes = lanes_dividing(channels, c.stages > 0 ? 1 : c.n0);  // A GPU has no registers for 36 vectors.
-    return Specialisation(plain_group_size(limits), lanes, channels, {to, from})
-        .window(problem.y, problem.x)
-        .define("TILES", tiles)
-        .define("CHANNELS", channels)
-        .epilogue(steps, channels)
-        .launch(std::move(name), {source}, tiles * channels / lanes);
+  const std::span<const float> filter = product.right.values();
+  const auto lanes_of = [&c](int channels) {
+    return lanes_dividing(channels, c.stages > 0 ? 1 : c.n0);  // A GPU has no registers for 36 vectors.
   };
+  const int most_items = plain_group_size(limits);
+  const int vectors = products.depth / lanes_of(products.depth);
+  const int slices = divide_up(vectors, most_items);
+  const int slice_items = divide_up(vectors, slices);
+  const Argument patches = Argument::scratch();
+  const Argument verdicts = Argument::scratch(ElementType::i32, 36 * tiles * products.depth);
+  const Argument sums = Argument::scratch(ElementType::f32, round_up(verdicts.index + tiles * slices, 32));
+  const auto transform = [&](int items, int channels, const std::vector<Argument>& arguments) {
+    Specialisation kernel(items, lanes_of(channels), channels, arguments);
+    kernel.window(problem.y, problem.x).define("TILES", tiles).define("CHANNELS", channels).define("SLICES", slices);
+    return kernel.define("NEAR", float_literal(winograd_near_point)).define("FAR", float_literal(winograd_far_point));
+  };
+
+  Specialisation input =
+      transform(most_items / slice_items * slice_items, products.depth, {patches, chain.input(0), verdicts});
+  input.define("SLICE_ITEMS", slice_items).constant("gains", Argument::table(channel_gains(problem, filter)));
+  Specialisation output = transform(most_items, products.columns, {chain.result, sums, chain.input(0), verdicts});
+  output.define("INPUT_CHANNELS", products.depth).define("LONG_SUMS", has_long_sums(problem));
+  output.constant("filter", Argument::table(transpose_filter(problem, filter.data())))
+      .epilogue(chain, products.columns);
   const Argument weights =
-      packed_weights(products, c, transform_filter(problem, product.right.values().data()).data(), ElementType::f32);
-  return {{transform("winograd_input", winograd_input_source, products.depth, patches, chain.input(0), {}),
+      packed_weights(products, c, transform_filter(problem, filter.data()).data(), ElementType::f32);
+  const std::int64_t output_vectors = tiles * products.columns / lanes_of(products.columns);
+  return {{input.launch("winograd_input", {winograd_input_source}, tiles * slices * slice_items),
            product_launch(products, c, limits, {}, {sums, patches, weights}),
-           transform("winograd_output", winograd_output_source, products.columns, chain.result, sums, chain)},
+           output.launch("winograd_output", {winograd_output_source}, output_vectors)},
           sums.index + products.output_size()};
 }
 
@@ -216,7 +236,7 @@ inline LaunchPlan depthwise_launches(const Product& product, const Configuration
   Chain chain = product.chain;
   Specialisation kernel(c.work_group_size(), c.n0, problem.columns, {chain.result, chain.input(0)});
   if (c.dot_product) {
-    kernel.constant("filter", Argument::table(pack_quads(
+    kernel.constant("filter", Argument::table(pack_depthwise_words(
                                   problem, lift_weights(product, c, chain, dot_shift(c, chain)).weights.data())));
     kernel.define("SPAN", problem.x.span()).define("LEFT_UNSIGNED", chain.input(0).type == ElementType::u8);
     kernel.define("DOT_INSTRUCTION", static_cast<int>(limits.dot_instruction));
@@ -225,6 +245,7 @@ inline LaunchPlan depthwise_launches(const Product& product, const Configuration
   }
   kernel.window(problem.y, problem.x).define("IMAGES", problem.images()).define("CHANNELS", problem.columns);
   kernel.define("MULTIPLIER", problem.multiplier).define("M0", c.m0).define("K0", c.k0);
+  kernel.define("LONG_SUMS", is_long_sum(problem.taps()));
   kernel.define("INPUT_ZERO", problem.left_zero).epilogue(chain, problem.columns);
   const std::int64_t work_items = std::int64_t{problem.images()} * divide_up(problem.y.output, c.k0) *
                                   divide_up(problem.x.output, c.m0) * divide_up(problem.columns, c.n0);

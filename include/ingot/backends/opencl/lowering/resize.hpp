@@ -69,8 +69,9 @@ inline LaunchPlan launches_of(const Resize& resize, const Shape& image, const Ch
   const int lanes = lanes_dividing(image[3]);
   Specialisation kernel(plain_group_size(limits), lanes, image[3], {chain.result, chain.input(0)});
   kernel.window({image[1], chain.output[1]}, {image[2], chain.output[2]});
-  kernel.define("TAPS_Y", append_taps(table, resize, image, 1, chain.output[1]));
-  kernel.define("TAPS_X", append_taps(table, resize, image, 2, chain.output[2]));
+  const std::int64_t taps_y = append_taps(table, resize, image, 1, chain.output[1]);
+  const std::int64_t taps_x = append_taps(table, resize, image, 2, chain.output[2]);
+  kernel.define("TAPS_Y", taps_y).define("TAPS_X", taps_x).define("LONG_SUMS", is_long_sum(taps_y * taps_x));
   kernel.define("IMAGES", image[0]).define("CHANNELS", image[3]).define("OUTSIDE", float_literal(resize.outside));
   kernel.constant("table", Argument::table(table)).epilogue(chain, image[3]);
   return {{kernel.launch("resize", {resize_source}, chain.output.size() / lanes)}};

@@ -14,6 +14,7 @@
 
 #include "ingot/backends/opencl/kernels/common.hpp"
 #include "ingot/backends/opencl/kernels/storage.hpp"
+#include "ingot/backends/opencl/kernels/summation.hpp"
 #include "ingot/backends/opencl/lowering/epilogue.hpp"
 #include "ingot/backends/opencl/lowering/launch.hpp"
 
@@ -81,7 +82,8 @@ class Specialisation {
     last.define("OUTPUT_TYPE", type_at(0)).define("INPUT_TYPE", type_at(1)).define("SECOND_TYPE", type_at(2));
     for (const ElementType type : std::set(types_.begin(), types_.end()))
       last.define("STORES_" + storage_name(type), 1);
-    std::string text = last.definitions_.append(common_source).append(storage_source).append(epilogue_);
+    std::string text = last.definitions_.append(common_source).append(storage_source).append(summation_source);
+    text.append(epilogue_);
     for (const std::string_view source : sources) text.append(source);
     if (!pool_.empty()) last.arguments_.push_back(Argument::table(pool_));
     last.arguments_.insert(last.arguments_.end(), operands_.begin(), operands_.end());
