@@ -19,18 +19,25 @@ concept Composite = requires(const C& composite, InputInfos inputs) {
 namespace detail {
 
 template <Composite C>
-constexpr const char* check_before_parameters(const C& composite, InputInfos inputs) {
+constexpr const char* check_operands(const C& composite, InputInfos inputs) {
   const char* error = check_inputs(composite, inputs);
   return error != nullptr ? error : composite.check(inputs);
+}
+
+/// For a composite that is about to be given weights by name, which are f32.
+template <Composite C>
+constexpr const char* check_before_parameters(const C& composite, InputInfos inputs) {
+  const char* error = check_f32(inputs);
+  return error != nullptr ? error : check_operands(composite, inputs);
 }
 
 template <Composite C>
 constexpr const char* check_composite(const C& composite, InputInfos inputs) {
   if constexpr (HasParameters<C>) {
-    const char* error = check_before_parameters(composite, inputs.first(inputs.empty() ? 0 : 1));
+    const char* error = check_operands(composite, inputs.first(inputs.empty() ? 0 : 1));
     return error != nullptr ? error : check_parameters(composite.parameters(inputs[0].shape), inputs);
   } else {
-    return check_before_parameters(composite, inputs);
+    return check_operands(composite, inputs);
   }
 }
 

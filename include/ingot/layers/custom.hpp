@@ -24,9 +24,14 @@ struct Custom {
   int integers[4] = {};
   float reals[4] = {};
 
+  static constexpr bool checks_types = true;
+
   constexpr const char* kind() const { return functions->kind; }
   constexpr int arity() const { return functions->arity; }
-  constexpr Inferred infer(InputInfos inputs) const { return functions->infer(*this, inputs); }
+  constexpr Inferred infer(InputInfos inputs) const {
+    if (const char* error = detail::check_f32(inputs)) return error;
+    return functions->infer(*this, inputs);
+  }
   constexpr bool operator==(const Custom&) const = default;
 };
 

@@ -39,8 +39,8 @@ constexpr bool is_arithmetic(ElementType type) {
 /// The `arity()` of a layer that takes one input or more.
 inline constexpr int any_arity = -1;
 
-/// A layer's attributes as a value. `infer` may rely on having `arity()` inputs, which are all f32 unless
-/// the descriptor has the static member `checks_types`.
+/// A layer's attributes as a value. `infer` may rely on having `arity()` inputs, which are all f32 or all f64
+/// unless the descriptor has the static member `checks_types`. An output that is given as a shape then has their type.
 ///
 /// A descriptor may also have `parameters(input_shape)`, the weights that follow its input, and
 /// `flops(inputs, output_shape)`, where that is not one for each output element.
@@ -82,6 +82,14 @@ constexpr const char* check_f32(InputInfos inputs) {
   return nullptr;
 }
 
+constexpr const char* check_reals(InputInfos inputs) {
+  for (const TensorInfo& input : inputs) {
+    if (input.type != ElementType::f32 && input.type != ElementType::f64) return "the inputs must be f32 or f64";
+    if (input.type != inputs[0].type) return mixed_types;
+  }
+  return nullptr;
+}
+
 /// The output of an operation on one tensor, or on two of one type that broadcast.
 constexpr Inferred infer_broadcast(InputInfos inputs) {
   const TensorInfo& first = inputs[0];
@@ -109,7 +117,7 @@ template <class L>
 constexpr const char* check_inputs(const L& layer, InputInfos inputs) {
   const int count = static_cast<int>(inputs.size());
   if (layer.arity() == any_arity ? count == 0 : count != layer.arity()) return "the number of inputs is wrong";
-  return requires { L::checks_types; } ? nullptr : check_f32(inputs);
+  return requires { L::checks_types; } ? nullptr : check_reals(inputs);
 }
 
 constexpr const char* check_parameters(const Parameters& parameters, InputInfos inputs) {
@@ -119,15 +127,18 @@ constexpr const char* check_parameters(const Parameters& parameters, InputInfos 
       return "the weights must have the shapes that the attributes and the first input imply";
     }
   }
-  return check_f32(inputs);
+  return check_reals(inputs);
 }
 
 /// Checks a layer against its inputs, less any parameters.
 template <Descriptor L>
-constexpr Inferred infer_before_parameters(const L& layer, InputInfos inputs) {
+constexpr Inferred infer_from_operands(const L& layer, InputInfos inputs) {
   if (const char* error = check_inputs(layer, inputs)) return error;
-  const Inferred result = layer.infer(inputs);
+  Inferred result = layer.infer(inputs);
   if (result.error != nullptr) return result;
+  if constexpr (!requires { L::checks_types; }) {
+    if (!inputs.empty()) result.info.type = inputs[0].type;
+  }
   if (const char* error = check_extents(result.info.shape)) return error;
   if constexpr (HasParameters<L>) {
     if (const char* error = check_extents(layer.parameters(inputs[0].shape).items[0].shape)) return error;
@@ -135,16 +146,23 @@ constexpr Inferred infer_before_parameters(const L& layer, InputInfos inputs) {
   return result;
 }
 
+/// The same for a layer that is about to be given weights by name, which are f32.
+template <Descriptor L>
+constexpr Inferred infer_before_parameters(const L& layer, InputInfos inputs) {
+  if (const char* error = check_f32(inputs)) return error;
+  return infer_from_operands(layer, inputs);
+}
+
 /// Checks a layer against all of its inputs.
 template <Descriptor L>
 constexpr Inferred infer_checked(const L& layer, InputInfos inputs) {
   if constexpr (HasParameters<L>) {
-    const Inferred result = infer_before_parameters(layer, inputs.first(inputs.empty() ? 0 : 1));
+    const Inferred result = infer_from_operands(layer, inputs.first(inputs.empty() ? 0 : 1));
     if (result.error != nullptr) return result;
     if (const char* error = check_parameters(layer.parameters(inputs[0].shape), inputs)) return error;
     return result;
   } else {
-    return infer_before_parameters(layer, inputs);
+    return infer_from_operands(layer, inputs);
   }
 }
 

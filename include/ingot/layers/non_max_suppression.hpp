@@ -16,9 +16,12 @@ struct NonMaxSuppression {
   float score_threshold = -std::numeric_limits<float>::infinity();  ///< Only scores above this are kept.
   bool centred = false;                                             ///< A box is its centre and then its two sides.
 
+  static constexpr bool checks_types = true;
+
   constexpr const char* kind() const { return "non_max_suppression"; }
   constexpr int arity() const { return 2; }
   constexpr Inferred infer(InputInfos inputs) const {
+    if (const char* error = detail::check_f32(inputs)) return error;
     const Shape& scores = inputs[1].shape;
     if (scores.rank != 3 || inputs[0].shape != Shape{scores[0], scores[2], 4}) {
       return "the boxes must be [batch, boxes, 4] and the scores [batch, classes, boxes]";

@@ -13,7 +13,7 @@ enum class Statistic {
   l2,             ///< x / max(sqrt(sum(x * x)), epsilon)
 };
 
-/// Input: f32. The statistics are taken over `axes`. Any scale and shift follow as layers of their own.
+/// Input: f32 or f64. The statistics are taken over `axes`. Any scale and shift follow as layers of their own.
 struct Normalise {
   Statistic statistic = Statistic::mean_variance;
   Axes axes = {-1};

@@ -16,7 +16,7 @@ enum class Cell {
   peephole_lstm,    ///< As `lstm`; the gates i, f and o also see c times the rows of `extra`, o the new c
 };
 
-/// Inputs, f32 but for the last:
+/// Inputs, f32 or f64 but for the last:
 /// - the projected input [T, B, gates * H], biases included;
 /// - the recurrent weight [gates * H, H];
 /// - the first state [states, B, H]: h and, for an LSTM, c;
@@ -43,7 +43,7 @@ struct Recurrence {
   constexpr const char* kind() const { return is_lstm() ? "lstm" : cell == Cell::rnn ? "rnn" : "gru"; }
   constexpr int arity() const { return 3 + (has_extra() ? 1 : 0) + (has_lengths ? 1 : 0); }
   constexpr Inferred infer(InputInfos inputs) const {
-    if (const char* error = detail::check_f32(inputs.first(has_extra() ? 4 : 3))) return error;
+    if (const char* error = detail::check_reals(inputs.first(has_extra() ? 4 : 3))) return error;
     if (is_binary(gate.op) || is_binary(activation.op)) return "the gate and the activation must be unary";
     const bool has_valid_limits = gate_limit >= 0 && cell_limit >= 0;
     if (!has_valid_limits) return "a limit cannot be negative";
@@ -58,7 +58,7 @@ struct Recurrence {
     if (has_lengths && (!is_integer(inputs.back().type) || inputs.back().shape != Shape{x[1]})) {
       return "the lengths must be integers, one for each sequence";
     }
-    return Shape{planes(), x[0], x[1], units};
+    return TensorInfo{inputs[0].type, {planes(), x[0], x[1], units}};
   }
   constexpr std::int64_t flops(InputInfos inputs, const Shape& output) const {
     return 2 * inputs[0].shape.size() * output[-1];

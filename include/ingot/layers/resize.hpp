@@ -28,11 +28,12 @@ struct ResizeAxis {
   float scale = 0;  ///< 0 stands for output / input.
   float begin = 0;  ///< The box of `Coordinates::crop`, as fractions of the input.
   float end = 1;
+  float filter_scale = 0;  ///< The scale that sets the width of an antialiasing filter. 0 stands for `scale`.
 
   constexpr bool operator==(const ResizeAxis&) const = default;
 };
 
-/// Input: the f32 image [N, H, W, C]. Taps outside the image take the edge's value.
+/// Input: the image [N, H, W, C]. Taps outside the image take the edge's value.
 struct Resize {
   Size2d size = {};
   Interpolation interpolation = Interpolation::linear;
@@ -55,13 +56,14 @@ struct Resize {
   }
 
   /// The position in the input, along axis 1 or 2, of output position `i`. It may lie outside the image.
-  constexpr double source(const Shape& image, int axis, int i) const {
+  /// `in_f64` is for an f64 image, whose mixing weights need every digit.
+  constexpr double source(const Shape& image, int axis, int i, bool in_f64 = false) const {
     const double input = image[axis];
     const double output = length(image, axis);
     // A stated scale such as 0.6 is only exact to f32, so a quotient rounded to f32 lands on the tie that was meant.
     const auto unscaled = [&](double position) {
       const double exact = position * input / output;
-      return (axis == 1 ? rows : columns).scale > 0 ? double{static_cast<float>(exact)} : exact;
+      return (axis == 1 ? rows : columns).scale > 0 && !in_f64 ? double{static_cast<float>(exact)} : exact;
     };
     const double centre = unscaled(i + 0.5);
     switch (coordinates) {
@@ -96,6 +98,8 @@ struct Resize {
       if (!leaves_some) {
         return "the size and any scale must leave at least one row and one column";
       }
+      const bool spans_image = given.filter_scale == 0 || double{given.filter_scale} * image[axis] >= 0.5;
+      if (!spans_image) return "the filter's scale must leave at least one row and one column";
       const bool is_near_image = given.begin >= -1e3F && given.begin <= 1e3F && given.end >= -1e3F && given.end <= 1e3F;
       if (!is_near_image) {
         return "the box must be given as fractions of the input";

@@ -5,7 +5,7 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// Input: any f32 tensor that has the axis.
+/// Input: any f32 or f64 tensor that has the axis.
 struct Softmax {
   int axis = -1;
   bool log = false;  ///< Gives the logarithm of the softmax.

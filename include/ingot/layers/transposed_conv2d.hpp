@@ -6,7 +6,7 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// Inputs, f32: the image [N, H, W, I], the filter [O, KH, KW, I / groups] and, with `bias`, the bias [O].
+/// Inputs: the image [N, H, W, I], the filter [O, KH, KW, I / groups] and, with `bias`, the bias [O].
 ///
 /// Input row `i` adds, through tap `k`, to output row `i * stride + k * dilation - padding.top`. So padding crops the
 /// output, and `same` leaves `input * stride` rows.

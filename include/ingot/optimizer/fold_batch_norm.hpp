@@ -19,7 +19,8 @@ class BatchNormParts {
         zeros_(filled(0)) {}
 
   constexpr NodeId filled(float value) {
-    return editor_.add(Fill{editor_.graph.shape(scale_), value}, editor_.graph[scale_].info, {});
+    const TensorInfo info = editor_.graph[scale_].info;
+    return editor_.add(Fill{info.shape, value, info.type}, info, {});
   }
   /// `x * factor` along the first axis.
   constexpr NodeId scaled(NodeId x) { return apply(x, zeros_, zeros_); }
@@ -56,7 +57,7 @@ constexpr void fold_into_weights(Editor& editor, NodeId norm, NodeId head) {
 constexpr void lower_to_multiply_add(Editor& editor, NodeId norm, int axis) {
   const Graph& graph = editor.graph;
   BatchNormParts parts(editor, norm);
-  TensorInfo along_axis{ElementType::f32, Shape::filled(graph.shape(norm).rank - axis, 1)};
+  TensorInfo along_axis{graph[norm].info.type, Shape::filled(graph.shape(norm).rank - axis, 1)};
   along_axis.shape[0] = graph.shape(norm)[axis];
   const NodeId factor = editor.add(Reshape{along_axis.shape}, along_axis, {parts.scaled(parts.filled(1))});
   const NodeId offset = editor.add(Reshape{along_axis.shape}, along_axis, {parts.offset()});

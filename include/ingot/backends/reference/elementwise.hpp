@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <numbers>
 
 #include "ingot/backends/reference/integer_formulas.hpp"
+#include "ingot/backends/reference/rows.hpp"
 #include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/elementwise.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
@@ -13,6 +15,12 @@ namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// NaN stays NaN.
 inline double limit(double x, double low, double high) { return x < low ? low : x > high ? high : x; }
+
+/// The result has the sign of `y`, even if it is zero.
+inline double modulo(double x, double y) {
+  const double rest = std::fmod(x, y);
+  return rest == 0 ? std::copysign(0.0, y) : (x < 0) != (y < 0) ? rest + y : rest;
+}
 
 inline double formula(const Elementwise& layer, double x, double y) {
   const double alpha = layer.alpha;
@@ -61,7 +69,7 @@ inline double formula(const Elementwise& layer, double x, double y) {
     case Op::pow: return std::pow(x, y);
     case Op::prelu: return x < 0 ? x * y : x;
     case Op::floor_divide: return std::floor(x / y);
-    case Op::modulo: return std::fmod(x, y) != 0 && (x < 0) != (y < 0) ? std::fmod(x, y) + y : std::fmod(x, y);
+    case Op::modulo: return modulo(x, y);
     case Op::remainder: return std::fmod(x, y);
     case Op::atan2: return std::atan2(x, y);
     case Op::squared_difference: break;
@@ -82,11 +90,23 @@ inline void apply(const Elementwise& layer, const TensorRef& x, std::int64_t i, 
 }
 
 inline void evaluate(const Elementwise& layer, Inputs inputs, const OutputRef& output) {
-  const Broadcasting first(inputs.front().shape(), output.shape());
-  const Broadcasting second(inputs.back().shape(), output.shape());
-  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
-    apply(layer, inputs.front(), first(i), inputs.back(), second(i), output, i);
+  const TensorRef& x = inputs.front();
+  const TensorRef& y = inputs.back();
+  // Folding weights is mostly these four. They round once, so in f32 they give the same as by way of double.
+  const auto in_f32 = [&](auto operation) {
+    for_each_element(inputs, output.shape(),
+                     [=, a = x.as(), b = y.as(), out = output.as()](auto at, auto i, auto j, auto) {
+                       out[at] = operation(a[i], b[j]);
+                     });
+  };
+  if (output.info.type == ElementType::f32) {
+    if (layer.op == Op::add) return in_f32(std::plus());
+    if (layer.op == Op::subtract) return in_f32(std::minus());
+    if (layer.op == Op::multiply) return in_f32(std::multiplies());
+    if (layer.op == Op::divide) return in_f32(std::divides());
   }
+  for_each_element(inputs, output.shape(),
+                   [&](auto at, auto i, auto j, auto) { apply(layer, x, i, y, j, output, at); });
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::reference

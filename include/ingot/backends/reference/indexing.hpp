@@ -41,8 +41,9 @@ inline Status evaluate(const Gather& gather, Inputs inputs, const OutputRef& out
   const std::int64_t batches = inputs[0].shape().size(0, gather.batch_axes);
   const std::int64_t count = inputs[1].shape().size() / batches;
   for (std::int64_t line = 0; line < outer; ++line) {
+    const std::int64_t first = line / (outer / batches) * count;
     for (std::int64_t i = 0; i < count; ++i) {
-      const std::int64_t index = load_index(inputs[1], line / (outer / batches) * count + i, extent);
+      const std::int64_t index = load_index(inputs[1], first + i, extent);
       if (index < 0) return Status::invalid_data;
       copy_elements(inputs[0], (line * extent + index) * inner, output, (line * count + i) * inner, inner);
     }

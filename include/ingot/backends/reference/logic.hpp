@@ -1,17 +1,34 @@
 // Reference casts, comparisons, logic and select.
 #pragma once
 
-#include <cmath>
+#include <Eigen/Core>
 #include <cstdint>
 
+#include "ingot/backends/reference/rows.hpp"
 #include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/cast.hpp"
 #include "ingot/layers/logic.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::reference {
 
+template <class From, class To>
+[[gnu::flatten]] void convert(const TensorRef& input, const OutputRef& output) {
+  const From* from = input.as<From>();
+  To* to = output.as<To>();
+  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) to[i] = static_cast<To>(from[i]);
+}
+
 inline void evaluate(const Cast& cast, Inputs inputs, const OutputRef& output) {
-  const bool is_exact = !is_real(inputs[0].info.type) && !is_real(cast.to);
+  using enum ElementType;
+  const ElementType from = inputs[0].info.type;
+  // Whole tensors of weights take these, so they have loops of their own.
+  if (from == u8 && cast.to == f32) return convert<std::uint8_t, float>(inputs[0], output);
+  if (from == i8 && cast.to == f32) return convert<std::int8_t, float>(inputs[0], output);
+  if (from == f16 && cast.to == f32) return convert<Eigen::half, float>(inputs[0], output);
+  if (from == bf16 && cast.to == f32) return convert<Eigen::bfloat16, float>(inputs[0], output);
+  if (from == f32 && cast.to == f16) return convert<float, Eigen::half>(inputs[0], output);
+  if (from == f32 && cast.to == bf16) return convert<float, Eigen::bfloat16>(inputs[0], output);
+  const bool is_exact = !is_real(from) && !is_real(cast.to);
   for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
     if (is_exact) {
       store_integer(output, i, load_integer(inputs[0], i));
@@ -21,18 +38,27 @@ inline void evaluate(const Cast& cast, Inputs inputs, const OutputRef& output) {
   }
 }
 
-inline void evaluate(const Compare& compare, Inputs inputs, const OutputRef& output) {
-  const TensorRef& x = inputs[0];
-  const TensorRef& y = inputs[1];
-  const Broadcasting at_x(x.shape(), output.shape());
-  const Broadcasting at_y(y.shape(), output.shape());
-  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
-    const bool less = is_less(x, at_x(i), y, at_y(i));
-    const bool greater = is_less(y, at_y(i), x, at_x(i));
-    const bool equal = !less && !greater && !std::isunordered(load_real(x, at_x(i)), load_real(y, at_y(i)));
-    const bool holds[] = {equal, !equal, less, less || equal, greater, greater || equal};
-    output.as<bool>()[i] = holds[static_cast<int>(compare.relation)];
+template <class Number>
+bool holds(Relation relation, Number x, Number y) {
+  switch (relation) {
+    case Relation::equal: return x == y;
+    case Relation::not_equal: return x != y;
+    case Relation::less: return x < y;
+    case Relation::less_equal: return x <= y;
+    case Relation::greater: return x > y;
+    case Relation::greater_equal: break;
   }
+  return x >= y;
+}
+
+inline void evaluate(const Compare& compare, Inputs inputs, const OutputRef& output) {
+  const auto by = [&](auto load) {
+    for_each_element(inputs, output.shape(), [&](auto at, auto i, auto j, auto) {
+      output.as<bool>()[at] = holds(compare.relation, load(inputs[0], i), load(inputs[1], j));
+    });
+  };
+  if (is_real(inputs[0].info.type)) return by([](const TensorRef& x, auto i) { return load_real(x, i); });
+  by([](const TensorRef& x, auto i) { return integer_order(load_integer(x, i), x.info.type); });
 }
 
 inline std::int64_t bit_formula(BitOp op, std::int64_t x, std::int64_t y, ElementType type) {
@@ -51,22 +77,18 @@ inline std::int64_t bit_formula(BitOp op, std::int64_t x, std::int64_t y, Elemen
 }
 
 inline void evaluate(const Bitwise& layer, Inputs inputs, const OutputRef& output) {
-  const Broadcasting first(inputs.front().shape(), output.shape());
-  const Broadcasting second(inputs.back().shape(), output.shape());
-  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
-    store_integer(output, i,
-                  bit_formula(layer.op, load_integer(inputs.front(), first(i)), load_integer(inputs.back(), second(i)),
-                              output.info.type));
-  }
+  for_each_element(inputs, output.shape(), [&](auto at, auto i, auto j, auto) {
+    store_integer(
+        output, at,
+        bit_formula(layer.op, load_integer(inputs.front(), i), load_integer(inputs.back(), j), output.info.type));
+  });
 }
 
 inline void evaluate(const Select& /*select*/, Inputs inputs, const OutputRef& output) {
-  const Shape& shape = output.shape();
-  const Broadcasting at[] = {{inputs[0].shape(), shape}, {inputs[1].shape(), shape}, {inputs[2].shape(), shape}};
-  for (std::int64_t i = 0, size = shape.size(); i < size; ++i) {
-    const int chosen = load_integer(inputs[0], at[0](i)) != 0 ? 1 : 2;
-    copy_elements(inputs[chosen], at[chosen](i), output, i);
-  }
+  for_each_element(inputs, output.shape(), [&](auto at, auto i, auto j, auto k) {
+    const bool is_first = inputs[0].as<std::uint8_t>()[i] != 0;
+    copy_elements(inputs[is_first ? 1 : 2], is_first ? j : k, output, at);
+  });
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::reference

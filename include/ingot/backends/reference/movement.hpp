@@ -2,33 +2,47 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
 
+#include "ingot/backends/reference/rows.hpp"
 #include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/layer.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::reference {
 
-/// Fills the output with the elements that lie at these strides from `first`. Every filter of an ONNX model comes
-/// through here at construction, so it goes by rows.
+template <std::size_t Bytes>
+void copy_rows(const std::byte* from, std::byte* to, Rows<2> rows) {
+  const std::int64_t length = rows.length;
+  const auto [read_step, write_step] = rows.steps;
+  constexpr auto size = static_cast<std::int64_t>(Bytes);
+  do {
+    const std::byte* source = from + rows.starts[0] * size;
+    std::byte* target = to + rows.starts[1] * size;
+    if (read_step == 1 && write_step == 1) {
+      std::memcpy(target, source, length * size);
+      continue;
+    }
+    for (std::int64_t i = 0; i < length; ++i)
+      std::memcpy(target + i * write_step * size, source + i * read_step * size, Bytes);
+  } while (rows.next());
+}
+
+/// Fills the output with the elements that lie at these strides from `first`. Where a row of the output is a column of
+/// the input, it goes in strips, so that the cache lines which one row reads are still there for the next.
 inline void copy_strided(const TensorRef& input, int first, const Shape& strides, const OutputRef& output) {
-  const Shape& shape = output.shape();
-  const int length = shape.rank > 0 ? shape[-1] : 1;
-  const std::int64_t step = shape.rank > 0 ? strides[-1] : 0;
-  int place[max_rank] = {};
-  for (std::int64_t row = 0, start = first, size = shape.size(); row < size; row += length) {
-    if (output.info.type == ElementType::f32) {
-      for (int i = 0; i < length; ++i) output.as()[row + i] = input.as()[start + i * step];
-    } else if (size_of(output.info.type) == 1) {
-      for (int i = 0; i < length; ++i) output.as<std::byte>()[row + i] = input.as<std::byte>()[start + i * step];
-    } else {
-      for (int i = 0; i < length; ++i) copy_elements(input, start + i * step, output, row + i);
-    }
-    for (int axis = shape.rank - 2; axis >= 0; --axis) {
-      start += strides[axis];
-      if (++place[axis] < shape[axis]) break;
-      start -= std::int64_t{strides[axis]} * shape[axis];
-      place[axis] = 0;
-    }
+  constexpr int strip = 16;
+  const Shape shape = output.shape().with_rank(1);
+  const Shape reading = strides.with_rank(1);
+  const auto size = static_cast<std::int64_t>(size_of(output.info.type));
+  const auto copy = size == 1 ? copy_rows<1> : size == 2 ? copy_rows<2> : size == 4 ? copy_rows<4> : copy_rows<8>;
+  const int width = reading[-1] > strip ? strip : shape[-1];
+  for (int column = 0; column < shape[-1]; column += width) {
+    Shape part = shape;
+    part[-1] = std::min(width, shape[-1] - column);
+    copy(input.as<std::byte>() + (first + std::int64_t{column} * reading[-1]) * size,
+         output.as<std::byte>() + column * size, {part, {reading, strides_of(shape)}});
   }
 }
 
@@ -62,18 +76,24 @@ inline std::int64_t padded_source(PadMode mode, std::int64_t position, std::int6
 inline void evaluate(const Pad& pad, Inputs inputs, const OutputRef& output) {
   const Shape& input = inputs[0].shape();
   const Shape& shape = output.shape();
+  if (shape.rank == 0) return copy_elements(inputs[0], 0, output, 0);
   const Shape strides = strides_of(input);
-  for (std::int64_t i = 0, size = shape.size(); i < size; ++i) {
-    std::int64_t source = 0;
-    std::int64_t rest = i;
-    for (int axis = shape.rank - 1; axis >= 0 && source >= 0; rest /= shape[axis--]) {
+  const int before = pad.before[-1];
+  for (std::int64_t row = 0, rows = shape.size() / shape[-1]; row < rows; ++row) {
+    std::int64_t start = 0;
+    std::int64_t rest = row;
+    for (int axis = shape.rank - 2; axis >= 0 && start >= 0; rest /= shape[axis--]) {
       const std::int64_t position = padded_source(pad.mode, rest % shape[axis] - pad.before[axis], input[axis]);
-      source = position < 0 ? -1 : source + position * strides[axis];
+      start = position < 0 ? -1 : start + position * strides[axis];
     }
-    if (source < 0) {
-      store_real(output, i, pad.value);
-    } else {
-      copy_elements(inputs[0], source, output, i);
+    for (int i = 0, count = 1; i < shape[-1]; i += count) {
+      const std::int64_t position = start < 0 ? -1 : padded_source(pad.mode, i - before, input[-1]);
+      count = start >= 0 && i == before ? input[-1] : 1;
+      if (position < 0) {
+        store_real(output, row * shape[-1] + i, pad.value);
+      } else {
+        copy_elements(inputs[0], start + position, output, row * shape[-1] + i, count);
+      }
     }
   }
 }
@@ -95,7 +115,10 @@ inline void evaluate(const Copy& /*copy*/, Inputs inputs, const OutputRef& outpu
 }
 
 inline void evaluate(const Fill& fill, Inputs /*inputs*/, const OutputRef& output) {
-  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) store_real(output, i, fill.value);
+  store_real(output, 0, fill.value);
+  for (std::int64_t done = 1, size = output.shape().size(); done < size; done *= 2) {
+    copy_elements({output.info, output.data}, 0, output, done, std::min(done, size - done));
+  }
 }
 
 inline void evaluate(const Iota& iota, Inputs /*inputs*/, const OutputRef& output) {

@@ -2,8 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
+#include <limits>
+#include <span>
+#include <utility>
 
 #include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/non_max_suppression.hpp"
@@ -11,28 +15,80 @@
 
 namespace ingot::inline INGOT_ABI::detail::reference {
 
-/// Whether the element at `later` ranks before the one at `earlier`.
-inline bool overtakes(const TopIndices& top, const TensorRef& values, std::int64_t later, std::int64_t earlier) {
-  const bool later_is_nan = std::isnan(load_real(values, later));
-  if (later_is_nan != std::isnan(load_real(values, earlier))) return later_is_nan;
-  if (is_less(values, later, values, earlier)) return top.smallest;
-  return is_less(values, earlier, values, later) ? !top.smallest : top.prefer_last;
+/// Keeps the best `capacity` of the indices that it is offered, in O(log capacity) each, in memory that is the
+/// caller's. It is a heap with the worst at its root. `rank(index)` is lower for a better one, and never ties.
+template <class Rank>
+class BestIndices {
+ public:
+  BestIndices(std::int64_t* storage, std::int64_t stride, std::int64_t capacity, Rank rank)
+      : storage_(storage), stride_(stride), capacity_(capacity), rank_(rank) {}
+
+  void offer(std::int64_t index) {
+    if (size_ < capacity_) {
+      at(size_++) = index;
+      if (size_ == capacity_) make_heap();
+    } else if (rank_(index) < rank_(at(0))) {
+      sift_down(0, index, size_);
+    }
+  }
+
+  /// Leaves the indices in the storage, best first, and returns their number.
+  std::int64_t sort() {
+    if (size_ < capacity_) make_heap();
+    for (std::int64_t end = size_ - 1; end > 0; --end) sift_down(0, std::exchange(at(end), at(0)), end);
+    return size_;
+  }
+
+ private:
+  std::int64_t& at(std::int64_t place) const { return storage_[place * stride_]; }
+
+  void make_heap() {
+    for (std::int64_t place = size_ / 2 - 1; place >= 0; --place) sift_down(place, at(place), size_);
+  }
+
+  void sift_down(std::int64_t place, std::int64_t index, std::int64_t end) {
+    const auto own = rank_(index);
+    for (std::int64_t child = 2 * place + 1; child < end; place = child, child = 2 * place + 1) {
+      if (child + 1 < end && rank_(at(child)) < rank_(at(child + 1))) ++child;
+      if (rank_(at(child)) < own) break;
+      at(place) = at(child);
+    }
+    at(place) = index;
+  }
+
+  std::int64_t* storage_;
+  std::int64_t stride_;
+  std::int64_t capacity_;
+  std::int64_t size_ = 0;
+  Rank rank_;
+};
+
+/// A number that is lower for a better element. A NaN is the best, and the two zeros are equal.
+inline std::int64_t rank_of(const TensorRef& values, std::int64_t at, bool smallest) {
+  std::int64_t order = 0;
+  if (is_real(values.info.type)) {
+    const double value = load_real(values, at);
+    if (std::isnan(value)) return std::numeric_limits<std::int64_t>::min();
+    const auto magnitude = std::bit_cast<std::int64_t>(std::abs(value));
+    order = value < 0 ? -magnitude : magnitude;
+  } else {
+    order = integer_order(load_integer(values, at), values.info.type);
+  }
+  return smallest ? order : ~order;
 }
 
-/// An insertion sort into the output.
 inline void evaluate(const TopIndices& top, Inputs inputs, const OutputRef& output) {
-  const auto [outer, length, inner] = inputs[0].shape().around(top.axis);
-  for (int line = 0; line < outer * inner; ++line) {
-    const int start = line / inner * length * inner + line % inner;
-    std::int64_t* best = output.as<std::int64_t>() + line / inner * top.count * inner + line % inner;
-    for (int i = 0; i < length; ++i) {
-      int place = std::min(i, top.count);
-      for (; place > 0 && overtakes(top, inputs[0], start + i * inner, start + best[(place - 1) * inner] * inner);
-           --place) {
-        if (place < top.count) best[place * inner] = best[(place - 1) * inner];
-      }
-      if (place < top.count) best[place * inner] = i;
-    }
+  const AroundAxis shape = inputs[0].shape().around(top.axis);
+  for (int line = 0; line < shape.outer * shape.inner; ++line) {
+    const int outer = line / shape.inner;
+    const int inner = line % shape.inner;
+    const auto rank = [&](std::int64_t i) {
+      return std::pair(rank_of(inputs[0], (outer * shape.extent + i) * shape.inner + inner, top.smallest),
+                       top.prefer_last ? -i : i);
+    };
+    BestIndices best(output.as<std::int64_t>() + outer * top.count * shape.inner + inner, shape.inner, top.count, rank);
+    for (int i = 0; i < shape.extent; ++i) best.offer(i);
+    best.sort();
   }
 }
 
@@ -54,31 +110,38 @@ inline double intersection_over_union(const float* a, const float* b, bool centr
   return shared > 0 ? shared / (areas[0] + areas[1] - shared) : 0;
 }
 
-/// The best box that is neither kept nor too like one that is, or -1.
-inline std::int64_t next_box(const NonMaxSuppression& layer, const float* boxes, std::span<const float> scores,
-                             std::span<const std::int64_t> kept) {
-  std::int64_t best = -1;
-  for (std::int64_t box = 0; box < std::ssize(scores); ++box) {
-    if (!(scores[box] > (best < 0 ? layer.score_threshold : scores[best]))) continue;
-    bool is_free = true;
-    for (std::size_t i = 0; is_free && i < kept.size(); ++i) {
-      const double overlap = intersection_over_union(boxes + 4 * box, boxes + 4 * kept[i], layer.centred);
-      is_free = kept[i] != box && static_cast<float>(overlap) <= layer.iou_threshold;
+/// Fills the start of `kept`. Boxes are taken best first, and each is compared once with those kept so far. They are
+/// sorted a batch at a time, which needs no memory but the stack.
+inline void suppress(const NonMaxSuppression& layer, const float* boxes, std::span<const float> scores,
+                     std::span<std::int64_t> kept) {
+  constexpr int batch = 1024;
+  const auto rank = [scores](std::int64_t box) { return std::pair(-scores[box], box); };
+  std::size_t count = 0;
+  std::int64_t candidates[batch];
+  for (std::int64_t last = -1, found = batch; found == batch;) {
+    BestIndices best(candidates, 1, batch, rank);
+    for (std::int64_t box = 0; box < std::ssize(scores); ++box) {
+      if (scores[box] > layer.score_threshold && (last < 0 || rank(last) < rank(box))) best.offer(box);
     }
-    if (is_free) best = box;
+    found = best.sort();
+    for (const std::int64_t box : std::span(candidates, found)) {
+      const bool is_free = std::ranges::all_of(kept.first(count), [&](std::int64_t other) {
+        return static_cast<float>(intersection_over_union(boxes + 4 * box, boxes + 4 * other, layer.centred)) <=
+               layer.iou_threshold;
+      });
+      if (is_free) kept[count++] = box;
+      if (count == kept.size()) return;
+      last = box;
+    }
   }
-  return best;
 }
 
 inline void evaluate(const NonMaxSuppression& layer, Inputs inputs, const OutputRef& output) {
   const auto [batches, classes, boxes] = inputs[1].shape().around(1);
   std::fill_n(output.as<std::int64_t>(), output.info.size(), -1);
   for (int line = 0; line < batches * classes; ++line) {
-    const std::span scores(inputs[1].as() + line * boxes, boxes);
-    std::int64_t* kept = output.as<std::int64_t>() + line * layer.count;
-    for (int i = 0; i < layer.count && (i == 0 || kept[i - 1] >= 0); ++i) {
-      kept[i] = next_box(layer, inputs[0].as() + line / classes * boxes * 4, scores, {kept, kept + i});
-    }
+    suppress(layer, inputs[0].as() + line / classes * boxes * 4, std::span(inputs[1].as() + line * boxes, boxes),
+             std::span(output.as<std::int64_t>() + line * layer.count, layer.count));
   }
 }
 

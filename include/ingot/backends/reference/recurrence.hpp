@@ -4,36 +4,37 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "ingot/backends/reference/dot.hpp"
 #include "ingot/backends/reference/elementwise.hpp"
+#include "ingot/backends/reference/sums.hpp"
 #include "ingot/layers/recurrence.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::reference {
 
 /// One step of one sequence.
+template <class T>
 struct RecurrentStep {
   const Recurrence& layer;
   int units = 0;
-  const float* weight = nullptr;  // [gates * H, H]
-  const float* extra = nullptr;
-  const float* projected = nullptr;  // [gates * H]
-  const float* before[2] = {};       // The states, each [H].
-  float* after[2] = {};              // The planes, each [H].
+  const T* weight = nullptr;  // [gates * H, H]
+  const T* extra = nullptr;
+  const T* projected = nullptr;  // [gates * H]
+  const T* before[2] = {};       // The states, each [H].
+  T* after[2] = {};              // The planes, each [H].
 
   void run() const {
     if (layer.cell == Cell::gru) {
-      for (int unit = 0; unit < units; ++unit) after[1][unit] = static_cast<float>(gate(1, unit) * before[0][unit]);
+      for (int unit = 0; unit < units; ++unit) after[1][unit] = static_cast<T>(gate(1, unit) * before[0][unit]);
     }
     for (int unit = 0; unit < units; ++unit) {
-      after[0][unit] = static_cast<float>(layer.is_lstm()           ? lstm(unit)
-                                          : layer.cell == Cell::rnn ? activated(sum(0, unit))
-                                                                    : gru(unit));
+      after[0][unit] = static_cast<T>(layer.is_lstm()           ? lstm(unit)
+                                      : layer.cell == Cell::rnn ? activated(sum(0, unit))
+                                                                : gru(unit));
     }
   }
 
   static double limited(double x, double bound) { return bound > 0 ? limit(x, -bound, bound) : x; }
-  double recurrent(int index, int unit, const float* state) const {
-    return dot({weight + (index * units + unit) * units}, {state}, units);
+  double recurrent(int index, int unit, const T* state) const {
+    return dot<T>({weight + (index * units + unit) * units}, {state}, units);
   }
   double sum(int index, int unit) const { return projected[index * units + unit] + recurrent(index, unit, before[0]); }
   double gate(int index, int unit, double more = 0) const {
@@ -53,24 +54,25 @@ struct RecurrentStep {
     const double old = before[1][unit];
     const double cell = limited(
         gate(1, unit, peep(1, old)) * old + gate(0, unit, peep(0, old)) * activated(sum(2, unit)), layer.cell_limit);
-    after[1][unit] = static_cast<float>(cell);
+    after[1][unit] = static_cast<T>(cell);
     return gate(3, unit, peep(2, cell)) * formula(layer.activation, cell, 0);
   }
 };
 
-inline Status evaluate(const Recurrence& layer, Inputs inputs, const OutputRef& output) {
+template <class T>
+Status compute(const Recurrence& layer, Inputs inputs, const OutputRef& output) {
   const auto [steps, batch, width] = inputs[0].shape().around(1);
   const int units = output.shape()[-1];
-  RecurrentStep step{layer, units, inputs[1].as(), layer.has_extra() ? inputs[3].as() : nullptr};
+  RecurrentStep<T> step{layer, units, inputs[1].as<T>(), layer.has_extra() ? inputs[3].as<T>() : nullptr};
   for (int sequence = 0; sequence < batch; ++sequence) {
     const std::int64_t length = layer.has_lengths ? load_integer(inputs.back(), sequence) : steps;
     if (length < 0 || length > steps) return Status::invalid_data;
-    for (int i = 0; i < 2; ++i) step.before[i] = inputs[2].as() + (i % layer.states() * batch + sequence) * units;
+    for (int i = 0; i < 2; ++i) step.before[i] = inputs[2].as<T>() + (i % layer.states() * batch + sequence) * units;
     for (int done = 0; done < steps; ++done) {
       const int time = layer.reverse ? steps - 1 - done : done;
-      step.projected = inputs[0].as() + (time * batch + sequence) * width;
+      step.projected = inputs[0].as<T>() + (time * batch + sequence) * width;
       for (int i = 0; i < layer.planes(); ++i) {
-        step.after[i] = output.as() + ((i * steps + time) * batch + sequence) * units;
+        step.after[i] = output.as<T>() + ((i * steps + time) * batch + sequence) * units;
         if (time >= length) std::copy_n(step.before[i], units, step.after[i]);
       }
       if (time < length) step.run();

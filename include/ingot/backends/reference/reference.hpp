@@ -23,7 +23,18 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail::reference {
 
-/// Inputs, weights and reshapes have nothing to compute.
+/// What a layer's function returns, or `ok` if that is nothing.
+inline Status status_of(const auto& function) {
+  if constexpr (std::is_void_v<decltype(function())>) {
+    function();
+    return Status::ok;
+  } else {
+    return function();
+  }
+}
+
+/// A layer that takes only reals has `compute<T>`, for float and double, and any other `evaluate`. Inputs, weights and
+/// reshapes have neither.
 template <class L>
 Status evaluate_as([[maybe_unused]] const L& layer, [[maybe_unused]] Inputs inputs,
                    [[maybe_unused]] const OutputRef& output) {
@@ -33,11 +44,12 @@ Status evaluate_as([[maybe_unused]] const L& layer, [[maybe_unused]] Inputs inpu
     fail("only the back end that fused a node can run it");
   } else if constexpr (std::is_same_v<L, Input> || std::is_same_v<L, Weight> || std::is_same_v<L, Reshape>) {
     return Status::ok;
-  } else if constexpr (std::is_void_v<decltype(evaluate(layer, inputs, output))>) {
-    evaluate(layer, inputs, output);
-    return Status::ok;
+  } else if constexpr (requires { compute<float>(layer, inputs, output); }) {
+    const bool in_f64 = output.info.type == ElementType::f64;
+    return status_of(
+        [&] { return in_f64 ? compute<double>(layer, inputs, output) : compute<float>(layer, inputs, output); });
   } else {
-    return evaluate(layer, inputs, output);
+    return status_of([&] { return evaluate(layer, inputs, output); });
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 
 #include "ingot/backends/reference/windows.hpp"
 #include "ingot/layers/resize.hpp"
@@ -13,13 +14,14 @@ namespace ingot::inline INGOT_ABI::detail::reference {
 /// The input positions that one output position mixes along one axis.
 class ResizeTaps {
  public:
-  ResizeTaps(const Resize& resize, const Shape& image, int axis, int position)
-      : resize_(resize), extent_(image[axis]), centre_(resize.source(image, axis, position)) {
+  ResizeTaps(const Resize& resize, const Shape& image, int axis, int position, bool in_f64 = false)
+      : resize_(resize), extent_(image[axis]), centre_(resize.source(image, axis, position, in_f64)) {
     is_outside_ = resize.coordinates == Coordinates::crop && (centre_ < 0 || centre_ > extent_ - 1);
     if (resize.interpolation == Interpolation::nearest) centre_ = resize.nearest_source(image, axis, position);
     if (resize.interpolation == Interpolation::cubic) reach_ = 2;
     if (resize.antialias && resize.interpolation != Interpolation::nearest) {
-      scale_ = std::min(1.0, resize.length(image, axis) / extent_);
+      const double stated = (axis == 1 ? resize.rows : resize.columns).filter_scale;
+      scale_ = std::min(1.0, stated > 0 ? stated : resize.length(image, axis) / extent_);
     }
   }
 
@@ -45,23 +47,26 @@ class ResizeTaps {
   bool is_outside_ = false;
 };
 
-inline void evaluate(const Resize& resize, Inputs inputs, const OutputRef& output) {
+template <class T>
+void compute(const Resize& resize, Inputs inputs, const OutputRef& output) {
   const Shape& image = inputs[0].shape();
-  fill_image(output, [&](Pixel pixel, int channel) -> double {
-    const ResizeTaps rows(resize, image, 1, pixel.row);
-    const ResizeTaps columns(resize, image, 2, pixel.column);
-    if (rows.is_outside() || columns.is_outside()) return resize.outside;
-    double sum = 0;
-    double total = 0;
-    for (std::int64_t y = rows.first(); y <= rows.last(); ++y) {
-      for (std::int64_t x = columns.first(); x <= columns.last(); ++x) {
-        const double weight = rows.weight(y) * columns.weight(x);
-        const int at = (pixel.batch * image[1] + rows.index(y)) * image[2] + columns.index(x);
-        sum += weight * inputs[0].as()[at * image[3] + channel];
-        total += weight;
+  for_each_pixel<T>(output, [&](Pixel pixel, T* channels) {
+    const ResizeTaps rows(resize, image, 1, pixel.row, std::is_same_v<T, double>);
+    const ResizeTaps columns(resize, image, 2, pixel.column, std::is_same_v<T, double>);
+    if (rows.is_outside() || columns.is_outside()) return void(std::fill_n(channels, image[3], resize.outside));
+    fill_sums<T>(channels, nullptr, image[3], [&](std::span<double> sums, int first) {
+      double total = 0;
+      for (std::int64_t y = rows.first(); y <= rows.last(); ++y) {
+        for (std::int64_t x = columns.first(); x <= columns.last(); ++x) {
+          const double weight = rows.weight(y) * columns.weight(x);
+          if (weight == 0) continue;  // A NaN that counts for nothing must not spread.
+          const T* values = channels_at<T>(inputs[0], {pixel.batch, rows.index(y), columns.index(x)}) + first;
+          for (double& sum : sums) sum += weight * *values++;
+          total += weight;
+        }
       }
-    }
-    return sum / total;
+      for (double& sum : sums) sum /= total;
+    });
   });
 }
 
@@ -72,24 +77,9 @@ inline int transposed_source(const WindowAxis& axis, int position, int tap) {
                                                                                               : -1;
 }
 
-inline void evaluate(const TransposedConv2d& conv, Inputs inputs, const OutputRef& output) {
-  const Shape& image = inputs[0].shape();
-  const Window window = conv.window(image);
-  const int depth = inputs[1].shape()[3];
-  fill_image(output, [&](Pixel pixel, int filter) {
-    const float* group = inputs[0].as() + filter / (conv.filters / conv.groups) * depth;
-    const float* weights = inputs[1].as() + filter * inputs[1].shape().size(1, 4);  // [KH, KW, I / groups]
-    double sum = conv.bias ? inputs[2].as()[filter] : 0.0;
-    for (int i = 0; i < conv.kernel.height; ++i) {
-      for (int j = 0; j < conv.kernel.width; ++j, weights += depth) {
-        const int y = transposed_source(window.rows, pixel.row, i);
-        const int x = transposed_source(window.columns, pixel.column, j);
-        if (y < 0 || x < 0) continue;
-        sum += dot({group + ((pixel.batch * image[1] + y) * image[2] + x) * image[3]}, {weights}, depth);
-      }
-    }
-    return sum;
-  });
+template <class T>
+void compute(const TransposedConv2d& conv, Inputs inputs, const OutputRef& output) {
+  sum_windows<T>(inputs, output, conv.window(inputs[0].shape()), conv.groups, transposed_source);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -77,32 +77,24 @@ inline void store_real(const OutputRef& tensor, std::int64_t index, double value
 inline void copy_elements(const TensorRef& from, std::int64_t source, const OutputRef& to, std::int64_t target,
                           std::int64_t count = 1) {
   const std::size_t size = size_of(to.info.type);
-  std::memcpy(to.as<std::byte>() + target * size, from.as<std::byte>() + source * size, count * size);
+  std::byte* const first = to.as<std::byte>() + target * size;
+  const std::byte* const values = from.as<std::byte>() + source * size;
+  switch (count * size) {  // A copy of a constant size is one instruction, where any other is a call.
+    case 1: *first = *values; break;
+    case 4: std::memcpy(first, values, 4); break;
+    case 8: std::memcpy(first, values, 8); break;
+    default: std::memcpy(first, values, count * size);
+  }
+}
+
+/// A result of `load_integer` as a signed number that has the same order.
+inline std::int64_t integer_order(std::int64_t x, ElementType type) {
+  return type == ElementType::u64 ? x ^ std::numeric_limits<std::int64_t>::min() : x;
 }
 
 /// For two results of `load_integer`.
 inline bool is_less(std::int64_t x, std::int64_t y, ElementType type) {
-  return type == ElementType::u64 ? static_cast<std::uint64_t>(x) < static_cast<std::uint64_t>(y) : x < y;
+  return integer_order(x, type) < integer_order(y, type);
 }
-
-/// For elements of two tensors of one type.
-inline bool is_less(const TensorRef& x, std::int64_t i, const TensorRef& y, std::int64_t j) {
-  if (is_real(x.info.type)) return load_real(x, i) < load_real(y, j);
-  return is_less(load_integer(x, i), load_integer(y, j), x.info.type);
-}
-
-/// Maps each element of an output to the element of an operand that broadcasts to it.
-class Broadcasting {
- public:
-  Broadcasting(const Shape& operand, const Shape& output)
-      : output_(output), strides_(broadcast_strides(operand, output)), is_whole_(operand.size() == output.size()) {}
-
-  std::int64_t operator()(std::int64_t index) const { return is_whole_ ? index : offset_at(index, output_, strides_); }
-
- private:
-  Shape output_;
-  Shape strides_;
-  bool is_whole_;
-};
 
 }  // namespace ingot::inline INGOT_ABI::detail::reference

@@ -65,7 +65,8 @@ inline std::string literal(const Padding& padding) {
 }
 
 inline std::string literal(const ResizeAxis& axis) {
-  return "{" + literal(axis.scale) + ", " + literal(axis.begin) + ", " + literal(axis.end) + "}";
+  return "{" + literal(axis.scale) + ", " + literal(axis.begin) + ", " + literal(axis.end) +
+         (axis.filter_scale != 0 ? ", " + literal(axis.filter_scale) : "") + "}";
 }
 
 inline std::string literal(const Elementwise& step) {

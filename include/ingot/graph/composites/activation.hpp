@@ -15,7 +15,7 @@ enum class Curve {
   shrink,            ///< x < -alpha ? x + beta : x > alpha ? x - beta : 0
 };
 
-/// Input: f32.
+/// Input: f32 or f64.
 struct Activation {
   Curve curve = Curve::mish;
   float alpha = 1;

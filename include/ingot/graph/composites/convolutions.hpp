@@ -31,7 +31,7 @@ constexpr Parameters volume_parameters(const Planar& planar, const DepthWindow& 
 
 }  // namespace detail
 
-/// Inputs, f32: the sequence [N, L, I], the filter [O, K, I / groups] and, with `bias`, the bias [O].
+/// Inputs: the sequence [N, L, I], the filter [O, K, I / groups] and, with `bias`, the bias [O].
 struct Conv1d {
   int filters = 0;
   int kernel = 1;
@@ -82,7 +82,7 @@ struct TransposedConv1d {
   constexpr Value expand(Values inputs) const { return detail::convolve_row(planar(), inputs); }
 };
 
-/// Inputs, f32: the volume [N, D, H, W, I], the filter [O, KD, KH, KW, I / groups] and any bias [O].
+/// Inputs: the volume [N, D, H, W, I], the filter [O, KD, KH, KW, I / groups] and any bias [O].
 ///
 /// It is recorded as a sum of 2-D convolutions, one for each tap in depth.
 struct Conv3d {

@@ -27,6 +27,7 @@ struct DetectionPostProcess {
   constexpr const char* kind() const { return "detection_post_process"; }
   constexpr int arity() const { return 3; }
   constexpr const char* check(InputInfos inputs) const {
+    if (const char* error = detail::check_f32(inputs)) return error;
     const Shape& boxes = inputs[0].shape;
     const Shape& scores = inputs[1].shape;
     if (boxes.rank != 3 || boxes[0] != 1 || boxes[2] < 4 || inputs[2].shape != Shape{boxes[1], 4}) {

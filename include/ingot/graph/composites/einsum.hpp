@@ -178,7 +178,7 @@ constexpr Term contract(const Term& a, const Term& b, const auto& is_needed) {
 
 }  // namespace detail
 
-/// Inputs: f32, one for each term of an equation in NumPy's notation. They are contracted from left to right.
+/// Inputs: one for each term of an equation in NumPy's notation. They are contracted from left to right.
 struct Einsum {
   char equation[64] = {};
 

@@ -5,7 +5,7 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// Inputs, f32: x, the scale and, with `bias`, the shift, both with x's shape from `first_axis` on.
+/// Inputs: x, the scale and, with `bias`, the shift, both with x's shape from `first_axis` on.
 struct LayerNorm {
   float epsilon = 1e-5F;
   int first_axis = -1;
@@ -26,7 +26,7 @@ struct LayerNorm {
   }
 };
 
-/// Inputs, f32: x [N, ..., C], the scale [C] and the shift [C].
+/// Inputs: x [N, ..., C], the scale [C] and the shift [C].
 struct GroupNorm {
   int groups = 0;  ///< 0 stands for one group for each channel, which is instance norm.
   float epsilon = 1e-5F;
@@ -48,7 +48,7 @@ struct GroupNorm {
   }
 };
 
-/// Input: f32. Gives `x / pow(bias + alpha * mean, beta)`, where `mean` is that of the squares of `size` neighbours
+/// Gives `x / pow(bias + alpha * mean, beta)`, where `mean` is that of the squares of `size` neighbours
 /// along `axis`, with zeros past the ends. An even window reaches further forwards.
 struct LocalResponseNorm {
   int size = 5;

@@ -5,7 +5,7 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// Input: the f32 sequence [N, L, C]. See `Pool2d`.
+/// Input: the sequence [N, L, C]. See `Pool2d`.
 struct Pool1d {
   int kernel = 1;
   int stride = kernel;
@@ -27,7 +27,7 @@ struct Pool1d {
   constexpr Value expand(Values inputs) const { return detail::from_row(detail::as_row(inputs[0]).then(planar())); }
 };
 
-/// Input: the f32 volume [N, D, H, W, C]. Pools each plane, and then along the depth in the same manner.
+/// Input: the volume [N, D, H, W, C]. Pools each plane, and then along the depth in the same manner.
 struct Pool3d {
   Pool2d planar = {};
   DepthWindow depth = {};
@@ -50,7 +50,7 @@ struct Pool3d {
   }
 };
 
-/// Input: the f32 image [N, H, W, C]. The `power`-th root of the sum of `abs(x)` to that power over each window.
+/// Input: the image [N, H, W, C]. The `power`-th root of the sum of `abs(x)` to that power over each window.
 struct LpPool2d {
   Pool2d window = {};
   int power = 2;

@@ -19,11 +19,11 @@ struct Recurrent {
   constexpr const char* check(InputInfos inputs) const {
     const Shape& x = inputs[0].shape;
     const Shape& weight = inputs[1].shape;
-    if (const char* error = detail::check_f32(inputs.first(3))) return error;
+    if (const char* error = detail::check_reals(inputs.first(3))) return error;
     if (x.rank != 3) return "the input must be [steps, batch, features]";
     if (weight.rank != 2 || weight[1] != x[2]) return "the input weight must be [gates * units, features]";
     if (inputs[2].shape != weight.first(1)) return "the bias must be [gates * units]";
-    List<TensorInfo> rest{{ElementType::f32, {x[0], x[1], weight[0]}}};
+    List<TensorInfo> rest{{inputs[0].type, {x[0], x[1], weight[0]}}};
     rest.append(inputs.data() + 3, recurrence.arity() - 1);
     return recurrence.infer(rest).error;
   }

@@ -34,10 +34,17 @@ struct CompoundReduce {
       case Compound::log_sum: return x.then(sum).map(Op::log);
       case Compound::log_sum_exp: break;
     }
-    constexpr float finite = std::numeric_limits<float>::max();  // An infinite shift would give NaN.
-    const Value shift = x.then(Reduce{Reduction::max, axes, true}).map(Op::clamp, -finite, finite);
+    const Value shift = finite(x.then(Reduce{Reduction::max, axes, true}));  // An infinite one would give NaN.
     const Value rest = (x - shift).map(Op::exp).then(sum).map(Op::log);
     return rest + shift.reshaped(rest.shape());
+  }
+
+ private:
+  static constexpr Value finite(Value x) {
+    constexpr float largest = std::numeric_limits<float>::max();
+    if (x.type() == ElementType::f32) return x.map(Op::clamp, -largest, largest);
+    const Value bound = x.scalar(std::numeric_limits<double>::max());
+    return x.then(Elementwise{Op::minimum}, bound).then(Elementwise{Op::maximum}, bound.map(Op::negate));
   }
 };
 

@@ -65,7 +65,8 @@ inline std::string formula(const Elementwise& layer) {
     case Op::pow: return "pow(a, b)";
     case Op::prelu: return "a < 0.0f ? a * b : a";
     case Op::floor_divide: return "floor(quotient(a, b))";
-    case Op::modulo: return "(fmod(a, b) != 0.0f) & ((a < 0.0f) != (b < 0.0f)) ? fmod(a, b) + b : fmod(a, b)";
+    case Op::modulo:
+      return "copysign((fmod(a, b) != 0.0f) & ((a < 0.0f) != (b < 0.0f)) ? fmod(a, b) + b : fmod(a, b), b)";
     case Op::remainder: return "fmod(a, b)";
     case Op::atan2: return "atan2(a, b)";
     case Op::squared_difference: break;

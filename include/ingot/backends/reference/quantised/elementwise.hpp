@@ -13,11 +13,9 @@ namespace ingot::inline INGOT_ABI::detail::reference {
 /// Sets each output to `steps(a, b)`, given the steps of the operands.
 inline void fill_elements(const QuantisedCall& call, const auto& steps) {
   const int last = call.layer.operands() - 1;
-  const Broadcasting first(call.inputs[0].shape(), call.output.shape());
-  const Broadcasting second(call.inputs[last].shape(), call.output.shape());
-  for (std::int64_t i = 0, size = call.output.shape().size(); i < size; ++i) {
-    call.store_steps(i, steps(call.steps(0, first(i)), call.steps(last, second(i))));
-  }
+  for_each_element(call.inputs.first(last + 1), call.output.shape(), [&](auto at, auto i, auto j, auto) {
+    call.store_steps(at, steps(call.steps(0, i), call.steps(last, j)));
+  });
 }
 
 inline void add_steps(const QuantisedCall& call, int sign) {

@@ -14,21 +14,23 @@
 namespace ingot::inline INGOT_ABI::detail::reference {
 
 inline void evaluate(const Quantise& layer, Inputs inputs, const OutputRef& output) {
-  const Broadcasting scale(inputs[1].shape(), output.shape());
-  const Broadcasting zero_point(inputs[2].shape(), output.shape());
-  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
-    const float steps = inputs[0].as()[i] / inputs[1].as()[scale(i)];
+  for_each_element(inputs, output.shape(), [&](auto at, auto /*x*/, auto scale, auto zero_point) {
+    const float steps = inputs[0].as()[at] / inputs[1].as()[scale];
     const double whole = layer.ties == Ties::away ? std::round(steps) : std::nearbyint(steps);
-    store_real(output, i, (std::isnan(whole) ? 0 : whole) + load_real(inputs[2], zero_point(i)));
-  }
+    store_real(output, at, (std::isnan(whole) ? 0 : whole) + load_real(inputs[2], zero_point));
+  });
 }
 
 inline void evaluate(const Dequantise& /*layer*/, Inputs inputs, const OutputRef& output) {
-  const Broadcasting scale(inputs[1].shape(), output.shape());
-  const Broadcasting zero_point(inputs[2].shape(), output.shape());
-  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
-    store_real(output, i, (load_real(inputs[0], i) - load_real(inputs[2], zero_point(i))) * inputs[1].as()[scale(i)]);
-  }
+  const auto by = [&](auto load) {
+    for_each_element(inputs, output.shape(), [&](auto at, auto /*x*/, auto scale, auto zero_point) {
+      const double steps = load(inputs[0], at) - load(inputs[2], zero_point);
+      output.as()[at] = static_cast<float>(steps * inputs[1].as()[scale]);
+    });
+  };
+  if (inputs[0].info.type == ElementType::i8)
+    return by([](const TensorRef& x, auto i) { return x.as<std::int8_t>()[i]; });
+  by(load_real);
 }
 
 inline Status evaluate(const Quantised& layer, Inputs inputs, const OutputRef& output) {
