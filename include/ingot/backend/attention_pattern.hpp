@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "ingot/backend/key_bounds.hpp"
 #include "ingot/backend/substitution.hpp"
 #include "ingot/layers/fused_attention.hpp"
 
@@ -11,7 +12,9 @@ namespace ingot::inline INGOT_ABI::detail {
 /// matmul → scalings → add a mask → softmax → matmul → transpose  ⇒  attention
 class AttentionPattern {
  public:
-  constexpr explicit AttentionPattern(const Subgraph& subgraph) : subgraph_(subgraph), graph_(subgraph.graph) {}
+  /// `takes_bounds` says that the kernel heeds `FusedAttention::visible_keys`.
+  constexpr explicit AttentionPattern(const Subgraph& subgraph, bool takes_bounds = false)
+      : subgraph_(subgraph), graph_(subgraph.graph), takes_bounds_(takes_bounds) {}
 
   /// Adds the substitution for the attention that ends at a node, if one does.
   constexpr void match(NodeId end, List<Substitution>& substitutions) {
@@ -29,7 +32,7 @@ class AttentionPattern {
     factors_[0].truncate(0);
     factors_[1].truncate(0);
     NodeId score = graph_.input(softmax, 0);
-    const NodeId mask = skip_mask(score);
+    NodeId mask = skip_mask(score);
     while (is_inner(score) && skip_scaling(score)) {
     }
     if (!is_inner(score) || !graph_.is<MatMul>(score)) return;
@@ -50,6 +53,12 @@ class AttentionPattern {
       layer.layouts[i] = {view.offset, view.strides[0], view.strides[1], view.strides[2]};
     }
     for (const List<NodeId>& factors : factors_) fused.inputs.append(factors.begin(), factors.size());
+    KeyBounds bounds;
+    if (mask >= 0 && takes_bounds_) mask = bounds.take(graph_, mask, all);
+    for (int side = 0; side < 2; ++side) {
+      layer.bounds[side] = bounds.kinds[side];
+      if (bounds.nodes[side] >= 0) fused.inputs.push_back(bounds.nodes[side]);
+    }
     if (mask >= 0) fused.inputs.push_back(mask);
     layer.multipliers = static_cast<unsigned char>(factors_[0].size());
     layer.divisors = static_cast<unsigned char>(factors_[1].size());
@@ -163,6 +172,7 @@ class AttentionPattern {
 
   const Subgraph& subgraph_;
   const Graph& graph_;
+  bool takes_bounds_;
   List<NodeId> factors_[2];  // The multipliers and the divisors.
 };
 

@@ -1,7 +1,11 @@
 // Scaled dot-product attention over operands that are read in place, as one node. Only a back end's fusion makes it.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+
 #include "ingot/layers/descriptor.hpp"
+#include "ingot/tensor/tensor_ref.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -16,10 +20,24 @@ struct HeadLayout {
   constexpr bool operator==(const HeadLayout&) const = default;
 };
 
+/// How an input of a `FusedAttention` bounds the keys that each query sees.
+enum class KeyBound : unsigned char {
+  none,
+  at,    ///< The range of keys begins, or ends, at the input's value.
+  past,  ///< It does so one key later.
+};
+
+/// The keys from `begin` up to, but without, `end`.
+struct KeyRange {
+  int begin = 0;
+  int end = 0;
+};
+
 /// `softmax(Q Kᵀ × multipliers / divisors + mask) V`.
 ///
 /// Inputs: the tensors that hold Q, K and V, then `multipliers` and `divisors` tensors of one value each, then any
-/// mask, which broadcasts to [batch, heads, queries, keys].
+/// bounds of the keys, i64 [batch or 1, 1, queries, 1], then any mask, which broadcasts to [batch, heads, queries,
+/// keys]. The scores of keys out of bounds are minus infinity, so causal attention needs no mask.
 struct FusedAttention {
   int batch = 1;
   int heads = 1;
@@ -31,12 +49,30 @@ struct FusedAttention {
   unsigned char multipliers = 0;
   unsigned char divisors = 0;
   bool masked = false;
+  KeyBound bounds[2] = {};  ///< Of the begin and the end.
   /// The order of the output's first three axes, which for `{0, 1, 2}` is [batch, heads, queries, value_size].
   unsigned char order[3] = {0, 1, 2};
 
   static constexpr bool is_fused = true;
   constexpr const char* kind() const { return "attention"; }
-  constexpr int arity() const { return 3 + multipliers + divisors + (masked ? 1 : 0); }
+  constexpr int arity() const {
+    return 3 + multipliers + divisors + (bounds[0] != KeyBound::none ? 1 : 0) + (bounds[1] != KeyBound::none ? 1 : 0) +
+           (masked ? 1 : 0);
+  }
+
+  /// The keys that one query of one member of the batch sees. There may be none.
+  KeyRange visible_keys(Inputs inputs, int member, int query) const {
+    int range[] = {0, keys};
+    for (int side = 0, index = 3 + multipliers + divisors; side < 2; ++side) {
+      if (bounds[side] == KeyBound::none) continue;
+      const TensorRef& given = inputs[index++];
+      const std::int64_t bound =
+          given.as<std::int64_t>()[(given.shape().size() > queries ? member * queries : 0) + query];
+      const int later = bounds[side] == KeyBound::past ? 1 : 0;
+      range[side] = static_cast<int>(std::clamp<std::int64_t>(bound, -later, keys - later)) + later;
+    }
+    return {range[0], std::max(range[0], range[1])};
+  }
 
   constexpr Shape output_shape() const {
     const int extents[] = {batch, heads, queries};
