@@ -31,9 +31,19 @@ inline TensorData unpack_bits(std::span<const std::byte> packed, int bits, const
   TensorData numbers(info);
   const std::span<std::byte> bytes = numbers.bytes();
   const int sign = info.type == ElementType::i8 ? 1 << (bits - 1) : 0;
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const int digit = std::to_integer<int>(packed[i * bits / 8]) >> (i * bits % 8) & ((1 << bits) - 1);
-    bytes[i] = static_cast<std::byte>((digit ^ sign) - sign);
+  const int mask = (1 << bits) - 1;
+  // One place of all bytes at a time, in blocks that stay in the cache. The shift is then the same throughout a loop.
+  constexpr std::size_t block = 4096;
+  const std::size_t places = 8 / bits;
+  for (std::size_t start = 0; start < bytes.size(); start += block) {
+    const std::size_t end = std::min(start + block, bytes.size());
+    for (std::size_t place = 0; place < places; ++place) {
+      const std::byte* from = packed.data() + start / places;
+      for (std::size_t i = start + place; i < end; i += places) {
+        const int digit = std::to_integer<int>(*from++) >> (place * bits) & mask;
+        bytes[i] = static_cast<std::byte>((digit ^ sign) - sign);
+      }
+    }
   }
   return numbers;
 }

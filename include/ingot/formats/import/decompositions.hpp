@@ -1,7 +1,10 @@
 // Operators that ONNX and TFLite both have, and that take several layers.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -21,17 +24,43 @@ inline double only_number(ModelBuilder& model, NodeId id, const std::string& wha
 /// The precision in which a format divides to count the steps of an f32 range. It decides whether 0.3 / 0.1 is 3.
 enum class RangeCount { in_f32, in_f64 };
 
-inline NodeId add_range(ModelBuilder& model, NodeId start, NodeId limit, NodeId step, RangeCount counting) {
-  const ElementType type = model.type(start);
+/// The number of values in a range of integers, whose ends a double may not tell apart.
+inline double integer_range_count(ModelBuilder& model, NodeId start, NodeId limit, NodeId step) {
+  const auto only = [&](NodeId id, const std::string& what) {
+    if (model.info(id).size() != 1) fail(what + " must be one number");
+    return model.integers(id, what).front();
+  };
+  const std::int64_t first = only(start, "the start");
+  const std::int64_t end = only(limit, "the limit");
+  const std::int64_t stride = only(step, "the step");
+  if (stride == 0) return std::numeric_limits<double>::infinity();
+  if (stride > 0 ? end <= first : end >= first) return 0;
+  const auto distance = [](std::int64_t a, std::int64_t b) {
+    return static_cast<std::uint64_t>(std::max(a, b)) - static_cast<std::uint64_t>(std::min(a, b));
+  };
+  const std::uint64_t count = (distance(first, end) - 1) / distance(stride, 0) + 1;
+  return static_cast<double>(count);
+}
+
+inline double real_range_count(ModelBuilder& model, NodeId start, NodeId limit, NodeId step, RangeCount counting) {
   const auto rounded = [&](double value) {
-    return type == ElementType::f32 ? double{static_cast<float>(value)} : value;
+    return model.type(start) == ElementType::f32 ? double{static_cast<float>(value)} : value;
   };
   const double span = rounded(only_number(model, limit, "the limit") - only_number(model, start, "the start"));
   const double steps = span / only_number(model, step, "the step");
-  const double count = std::ceil(counting == RangeCount::in_f32 ? rounded(steps) : steps);
+  return std::ceil(counting == RangeCount::in_f32 ? rounded(steps) : steps);
+}
+
+inline NodeId add_range(ModelBuilder& model, NodeId start, NodeId limit, NodeId step, RangeCount counting) {
+  const ElementType type = model.type(start);
+  const double count = is_real(type) ? real_range_count(model, start, limit, step, counting)
+                                     : integer_range_count(model, start, limit, step);
   if (!std::isfinite(count) || count > max_elements) fail("the range has no end, or over 2^30 values");
   if (count < 1) return model.constant(TensorData(TensorInfo{type, {0}}));
-  const NodeId counted = model.add(Iota{static_cast<int>(count), type}, {});
+  // A narrow type may not hold the count. Its positions then wrap, and so do the sums, which come out right.
+  const bool is_narrow = size_of(type) < 4;
+  NodeId counted = model.add(Iota{static_cast<int>(count), is_narrow ? ElementType::i32 : type}, {});
+  if (is_narrow) counted = model.add(Cast{type}, {counted});
   const NodeId offsets = model.add(Elementwise{Op::multiply}, {counted, model.reshape(step, {})});
   return model.add(Elementwise{Op::add}, {offsets, model.reshape(start, {})});
 }

@@ -22,8 +22,8 @@ struct Transform {
   bool inverse = false;
 };
 
-/// The transform without its scale, as f32 [bins, parts out, taken, parts in].
-inline NodeId fourier_matrix(ModelBuilder& model, const Transform& transform) {
+/// The transform without its scale, as f32 or f64 [bins, parts out, taken, parts in].
+inline NodeId fourier_matrix(ModelBuilder& model, const Transform& transform, ElementType type) {
   const int length = transform.length;
   if (length < 1 || length > longest_transform) {
     fail("the length of a transform must be from 1 to " + std::to_string(longest_transform));
@@ -37,8 +37,8 @@ inline NodeId fourier_matrix(ModelBuilder& model, const Transform& transform) {
   const NodeId quarters = apply(model, Op::subtract, positions_along(model, transform.parts_in, 3, 4),
                                 positions_along(model, transform.parts_out, 1, 4));
   const NodeId angles = apply(model, Op::add, phases, scaled(model, quarters, length));
-  return model.add(Gather{}, {cast(model, cosines, ElementType::f32),
-                              apply(model, Op::modulo, angles, number(model, 4 * length, angles))});
+  return model.add(Gather{},
+                   {cast(model, cosines, type), apply(model, Op::modulo, angles, number(model, 4 * length, angles))});
 }
 
 /// How often each of the first bins of a real signal's spectrum stands in the whole of it, as [taken, 1].
@@ -52,7 +52,7 @@ inline NodeId mirrored_bins(ModelBuilder& model, const Transform& transform) {
 /// Along an axis of a signal, whose last axis holds the parts of each number.
 inline NodeId fourier_transform(ModelBuilder& model, NodeId signal, int axis, const Transform& transform) {
   const Shape shape = model.shape(signal);
-  NodeId matrix = fourier_matrix(model, transform);
+  NodeId matrix = fourier_matrix(model, transform, model.type(signal));
   if (transform.inverse) matrix = scaled(model, matrix, 1.0 / transform.length);
   if (transform.parts_out == 1) matrix = apply(model, Op::multiply, matrix, mirrored_bins(model, transform));
 

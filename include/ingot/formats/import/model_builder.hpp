@@ -36,8 +36,8 @@ class ModelBuilder {
   }
   const std::string& label() const { return label_; }
 
-  /// Adds a layer or a composite, and throws `Error` if it does not fit its inputs. One that does not take f64 is
-  /// computed in f32.
+  /// Adds a layer or a composite, and throws `Error` if it does not fit its inputs. Inputs of f32 beside those of
+  /// f64, such as a format's float attributes, are widened.
   template <class L>
   NodeId add(const L& layer, std::span<const NodeId> inputs) {
     require_room();
@@ -51,10 +51,9 @@ class ModelBuilder {
       error = result.error;
       if (error == nullptr) return append(layer, result.info, inputs);
     }
-    const std::vector<NodeId> narrow = narrowed(inputs);
-    if (std::ranges::equal(narrow, inputs)) fail(explain(kind_of_either(layer), error, infos).str());
-    const NodeId result = add(layer, std::span(narrow));
-    return type(result) == ElementType::f32 ? add(Cast{ElementType::f64}, {result}) : result;
+    const std::vector<NodeId> wide = widened(inputs);
+    if (std::ranges::equal(wide, inputs)) fail(explain(kind_of_either(layer), error, infos).str());
+    return add(layer, std::span(wide));
   }
   NodeId add(const auto& layer, std::initializer_list<NodeId> inputs) {
     return add(layer, std::span(inputs.begin(), inputs.size()));
@@ -128,11 +127,16 @@ class ModelBuilder {
     Model model;
     std::vector<NodeId> renumbered(live.size());
     std::uint64_t constant_bytes = 0;
+    std::map<std::string, NodeId> lists;
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!live[id]) continue;
       if (is_constant(id) && !graph_.is<Reshape>(id)) constant_bytes += info(id).bytes();
       require_at_most(constant_bytes, max_constant_bytes, "bytes of constants");
       require_at_most(model.graph.chars.size(), max_text_bytes, "bytes in all names");
+      if (const NodeId twin = first_equal_list(id, lists); twin != id) {
+        renumbered[id] = renumbered[twin];
+        continue;
+      }
       const std::string name(graph_.name(id));
       std::vector<NodeId> inputs;
       for (const NodeId input : graph_.inputs_of(id)) inputs.push_back(renumbered[input]);
@@ -185,11 +189,12 @@ class ModelBuilder {
     return graph_.append(layer, result, inputs.data(), static_cast<int>(inputs.size()), graph_.intern(label_));
   }
 
-  /// The nodes, with those of f64 cast to f32.
-  std::vector<NodeId> narrowed(std::span<const NodeId> inputs) {
+  /// The nodes, with those of f32 cast to f64 if any is f64.
+  std::vector<NodeId> widened(std::span<const NodeId> inputs) {
     std::vector<NodeId> result(inputs.begin(), inputs.end());
+    if (std::ranges::none_of(result, [this](NodeId id) { return type(id) == ElementType::f64; })) return result;
     for (NodeId& id : result) {
-      if (type(id) == ElementType::f64) id = append(Cast{}, {ElementType::f32, shape(id)}, {&id, 1});
+      if (type(id) == ElementType::f32) id = append(Cast{ElementType::f64}, {ElementType::f64, shape(id)}, {&id, 1});
     }
     return result;
   }
@@ -232,6 +237,15 @@ class ModelBuilder {
     weights_.set(name, folded);
     node.layer = Weight{node.info};
     node.name = graph_.intern(name);
+  }
+
+  /// Exporters write the same few i64 values anew for each layer. With one node for all, the optimizer can merge what
+  /// is computed from them, such as each layer's mask. `seen` has the earlier ones by shape and bytes.
+  NodeId first_equal_list(NodeId id, std::map<std::string, NodeId>& seen) const {
+    if (!graph_.is<Weight>(id) || type(id) != ElementType::i64 || info(id).size() > max_rank) return id;
+    const TensorData& values = weights_.at(graph_.name(id));
+    const std::string key = to_name(shape(id)).str().append(values.ref().as<char>(), values.info().bytes());
+    return seen.emplace(key, id).first->second;
   }
 
   std::vector<bool> live_nodes() {

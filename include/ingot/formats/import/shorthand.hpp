@@ -9,7 +9,11 @@
 namespace ingot::inline INGOT_ABI::detail::shorthand {
 
 inline NodeId cast(ModelBuilder& model, NodeId x, ElementType type) {
-  return model.type(x) == type ? x : model.add(Cast{type}, {x});
+  if (model.type(x) == type) return x;
+  // A half that was widened comes back as it was.
+  const bool is_widened = computed_as(type) != type && model.graph().is<Cast>(x) && model.type(x) == ElementType::f32;
+  if (is_widened && model.type(model.graph().input(x, 0)) == type) return model.graph().input(x, 0);
+  return model.add(Cast{type}, {x});
 }
 
 /// A scalar of the same type as `like`.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ingot/formats/import/model_builder.hpp"
+#include "ingot/formats/onnx/halves.hpp"
 #include "ingot/formats/onnx/stand_ins.hpp"
 #include "ingot/formats/onnx/tensors.hpp"
 
@@ -43,18 +44,24 @@ struct Shared {
   ModelBuilder& model;
   Files& files;
   StandIns stand_ins{model};
+  Halves halves{model};
 };
 
 class Call {
  public:
+  /// The most values of an input that is read as a list at import.
+  static constexpr std::int64_t longest_list = 1 << 24;
+
   ModelBuilder& model;
   StandIns& stand_ins;
+  Halves& halves;
   const std::int64_t opset;
 
   Call(Shared& shared, std::int64_t version, Nodes inputs, std::vector<Attribute> attributes,
        const std::vector<std::string_view>& output_names, std::function<Body(GraphMessage)> open_body)
       : model(shared.model),
         stand_ins(shared.stand_ins),
+        halves(shared.halves),
         opset(version),
         inputs_(std::move(inputs)),
         input_read_(inputs_.size(), false),
@@ -205,8 +212,8 @@ class Call {
   static std::string quoted(const std::string& what) { return "its input '" + what + "'"; }
 
   NodeId short_list(int index, const std::string& what) {
-    constexpr std::int64_t longest = 1 << 24;
-    if (model.is_constant(input(index)) && shape(index).size() > longest) fail(quoted(what) + " has over 2^24 values");
+    if (model.is_constant(input(index)) && shape(index).size() > longest_list)
+      fail(quoted(what) + " has over 2^24 values");
     return input(index);
   }
 

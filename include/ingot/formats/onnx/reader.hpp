@@ -25,8 +25,8 @@ inline std::string port_refusal(const PortMessage& port) {
   return find_element_type(port.type_code) ? "" : type_refusal(port.type_code);
 }
 
-inline void add_inputs(ModelBuilder& model, Unsupported& unsupported, const GraphMessage& graph, Scope& scope,
-                       const ImportOptions& options) {
+inline void add_inputs(ModelBuilder& model, Walker& walker, Unsupported& unsupported, const GraphMessage& graph,
+                       Scope& scope, const ImportOptions& options) {
   std::vector<PortMessage> ports;
   for (const PortMessage& port : graph.inputs) {
     // Older files list their initializers as inputs too. They stay constants, which the options may replace.
@@ -42,7 +42,7 @@ inline void add_inputs(ModelBuilder& model, Unsupported& unsupported, const Grap
   const std::vector<Shape> shapes = resolve_input_shapes({ports.begin(), ports.end()}, options);
   for (std::size_t i = 0; i < ports.size(); ++i) {
     const TensorInfo info{element_type_from(ports[i].type_code), shapes[i]};
-    scope.bind(ports[i].name, {cast(model, model.add_input(ports[i].name, info, options), computed_as(info.type))});
+    walker.bind_input(ports[i].name, model.add_input(ports[i].name, info, options), info.type, scope);
   }
 }
 
@@ -64,7 +64,7 @@ inline Model import_model(const ModelMessage& message, const ImportOptions& opti
   Walker walker(model, unsupported, message.functions, files);
   Scope scope{.opset = message.opset};
   walker.add_initializers(graph, scope);
-  add_inputs(model, unsupported, graph, scope, options);
+  add_inputs(model, walker, unsupported, graph, scope, options);
   walker.add_nodes(graph.nodes, scope);
 
   std::vector<NodeId> outputs;

@@ -101,7 +101,9 @@ inline void require_count(const TensorInfo& info, std::uint64_t needed, std::uin
 }
 
 inline TensorData read_external(const ExternalEntries& entries, const TensorInfo& info, Files& files) {
-  require_count(info, info.bytes(), external_number(entries, "length", info.bytes()), "bytes");
+  // Some writers put 0 for a length that they do not state.
+  if (const std::uint64_t length = external_number(entries, "length", 0))
+    require_count(info, info.bytes(), length, "bytes");
   const std::string location(entries.contains("location") ? entries.at("location") : "");
   return read_part(location, external_number(entries, "offset", 0), info, files);
 }

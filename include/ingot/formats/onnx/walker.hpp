@@ -52,6 +52,11 @@ class Walker {
     for (const FunctionMessage& function : functions) functions_.emplace(key_of(function.operation), &function);
   }
 
+  /// Binds one of the model's inputs, which the file declares as of this type.
+  void bind_input(const std::string& name, NodeId id, ElementType type, Scope& scope) {
+    scope.bind(name, {shared_.halves.declare(cast(shared_.model, id, computed_as(type)), type)});
+  }
+
   void add_initializers(const GraphMessage& graph, Scope& scope) {
     for (const std::string_view bytes : graph.initializers) {
       const TensorMessage tensor = parse_tensor(bytes);
@@ -109,7 +114,7 @@ class Walker {
   static FunctionKey key_of(const OperatorName& name) { return {name.domain, name.name, name.overload}; }
 
   NodeId add_initializer(const TensorMessage& tensor) {
-    if (!has_four_bits(tensor)) return shared_.model.constant(tensor.name, read_tensor(tensor, shared_.files));
+    if (!has_four_bits(tensor)) return shared_.halves.constant(tensor.name, read_tensor(tensor, shared_.files));
     return shared_.stand_ins.add_narrow(shared_.model.constant(tensor.name, read_four_bits(tensor, shared_.files)));
   }
 
@@ -134,7 +139,8 @@ class Walker {
       return {};
     }
 
-    Call call(shared_, scope.opset, std::move(inputs), attributes_of(node, scope), node.outputs,
+    const NodeId first_new = shared_.model.graph().size();
+    Call call(shared_, scope.opset, inputs, attributes_of(node, scope), node.outputs,
               [&](GraphMessage graph) { return open_body(std::move(graph), name, scope); });
     shared_.model.set_label(name);
     try {
@@ -149,6 +155,7 @@ class Walker {
     } catch (const Noted&) {
       return {};
     }
+    shared_.halves.pass_on(inputs, call.outputs(), first_new);
     return call.outputs();
   }
 

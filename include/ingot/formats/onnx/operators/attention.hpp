@@ -50,7 +50,7 @@ inline NodeId attention_bias(Call& call, int queries, int keys, int earlier) {
 
 inline NodeId attention(Call& call) {
   ModelBuilder& model = call.model;
-  call.without_effect({"softmax_precision"});  // It is always f32.
+  call.without_effect({"softmax_precision"});  // It is never less than f32.
   if (call.has("scale") && call.real("scale", 0) == 0) fail("a scale of 0 is not implemented");
   const NodeId queries = by_heads(call, 0, "q_num_heads");
   const NodeId new_keys = by_heads(call, 1, "kv_num_heads");
@@ -61,18 +61,20 @@ inline NodeId attention(Call& call) {
 
   const int count = model.shape(keys)[2];
   const NodeId bias = attention_bias(call, model.shape(queries)[2], count, count - model.shape(new_keys)[2]);
-  auto stages = attention_stages(call, queries, keys, bias);
-  if (call.has(3) || call.has(6) ||
-      call.integer("left_window_size", -1) >= 0) {  // A query that sees no key gives zeros.
+  const auto stages = attention_stages(call, queries, keys, bias);
+  // A query that sees no key gives zeros. They are selected after the product, which leaves the attention fusable.
+  const bool may_see_none = call.has(3) || call.has(6) || call.integer("left_window_size", -1) >= 0;
+  const auto zeroed = [&](NodeId x) {
+    if (!may_see_none) return x;
     const NodeId best =
         model.add(Reduce{Reduction::max, {-1}, true}, {model.reshape(bias, model.shape(bias).with_rank(1))});
-    const NodeId sees = model.add(Compare{Relation::not_equal}, {best, model.scalar(unseen)});
-    stages.back() = model.add(Select{}, {sees, stages.back(), model.scalar(0)});
-  }
+    const NodeId sees = model.add(Compare{Relation::not_equal}, {best, number(model, unseen, best)});
+    return model.add(Select{}, {sees, x, number(model, 0, x)});
+  };
   const std::int64_t stage = call.integer("qk_matmul_output_mode", 0);
   if (stage < 0 || stage >= std::ssize(stages)) fail("qk_matmul_output_mode must be from 0 to 3");
-  call.set_output(3, stages[stage]);
-  return like_first_input(call, grouped_product(model, stages.back(), values, false));
+  call.set_output(3, stage == 3 ? zeroed(stages.back()) : stages[stage]);
+  return like_first_input(call, zeroed(grouped_product(model, stages.back(), values, false)));
 }
 
 inline NodeId rotary_embedding(Call& call) {

@@ -30,17 +30,21 @@ inline NodeId reciprocal(Call& call) {
   return apply(call.model, Op::divide, number(call.model, 1, call.input(0)), call.input(0));
 }
 
-/// `log(1 + x)` or `exp(x) - 1`. It is taken in f64, and is `x` itself where even that would lose digits.
+/// `log(1 + x)` or `exp(x) - 1`, in forms that keep the digits of a small `x`.
 template <Op Operation>
 NodeId near_zero(Call& call) {
   ModelBuilder& model = call.model;
-  const NodeId x = call.input(0);
-  const NodeId wide = cast(model, x, ElementType::f64);
-  const NodeId one = number(model, 1, wide);
-  const NodeId y = Operation == Op::log ? apply(model, Op::log, apply(model, Op::add, wide, one))
-                                        : apply(model, Op::subtract, apply(model, Op::exp, wide), one);
-  const NodeId is_tiny = model.add(Compare{Relation::less}, {apply(model, Op::abs, x), model.scalar(1e-8F)});
-  return model.add(Select{}, {is_tiny, x, cast(model, y, ElementType::f32)});
+  const NodeId x = cast(model, call.input(0), ElementType::f64);
+  const auto added = [&](NodeId y, double amount) { return apply(model, Op::add, y, number(model, amount, y)); };
+  NodeId y = absent;
+  if (Operation == Op::exp) {
+    y = apply(model, Op::multiply, apply(model, Op::tanh, scaled(model, x, 0.5)), added(apply(model, Op::exp, x), 1));
+  } else {
+    const NodeId is_small = model.add(Compare{Relation::less}, {apply(model, Op::abs, x), number(model, 0.5, x)});
+    const NodeId half = apply(model, Op::atanh, apply(model, Op::divide, x, added(x, 2)));
+    y = model.add(Select{}, {is_small, scaled(model, half, 2), apply(model, Op::log, added(x, 1))});
+  }
+  return cast(model, y, model.type(call.input(0)));
 }
 
 inline NodeId modulo(Call& call) {
@@ -53,10 +57,13 @@ inline NodeId power(Call& call) {
   const NodeId base = call.input(0);
   const NodeId exponent = call.input(1);
   const bool is_scalar = model.info(exponent).size() == 1 && model.shape(exponent).rank <= model.shape(base).rank;
-  if (is_scalar && model.is_constant(exponent) && model.reals(exponent).front() == 2) {
+  if (is_scalar && model.is_constant(exponent) && only_number(model, exponent, "the exponent") == 2) {
     return apply(model, Op::multiply, base, base);
   }
-  const ElementType type = model.type(base) == ElementType::f32 ? ElementType::f32 : ElementType::f64;
+  const bool is_whole = is_integer(model.type(base)) && is_integer(model.type(exponent));
+  const ElementType type = is_whole                               ? ElementType::i64
+                           : model.type(base) == ElementType::f32 ? ElementType::f32
+                                                                  : ElementType::f64;
   return cast(model, apply(model, Op::pow, cast(model, base, type), cast(model, exponent, type)), model.type(base));
 }
 
@@ -72,9 +79,9 @@ inline NodeId clip(Call& call) {
     const float high = bound(2, "max", largest);
     return model.add(Elementwise{Op::clamp, std::min(bound(1, "min", -largest), high), high}, {x});
   }
-  if (model.type(x) == ElementType::f32 && !(call.has(1) && call.has(2))) {
-    x = apply(model, call.has(1) ? Op::minimum : Op::maximum, x, model.scalar(call.has(1) ? largest : -largest));
-  }
+  const double widest = model.type(x) == ElementType::f32 ? largest : std::numeric_limits<double>::max();
+  if (is_real(model.type(x)) && !call.has(1)) x = apply(model, Op::maximum, x, number(model, -widest, x));
+  if (is_real(model.type(x)) && !call.has(2)) x = apply(model, Op::minimum, x, number(model, widest, x));
   if (call.has(1)) x = apply(model, Op::maximum, x, model.reshape(call.input(1), {}));
   return call.has(2) ? apply(model, Op::minimum, x, model.reshape(call.input(2), {})) : x;
 }
@@ -115,8 +122,11 @@ inline NodeId prelu(Call& call) {
                by_channel ? along_axis(call.model, call.input(1), 1, rank) : call.input(1));
 }
 
+inline constexpr float selu_alpha = 1.6732632F;
+inline constexpr float selu_gamma = 1.050701F;
+
 inline NodeId selu(Call& call) {
-  return call.model.add(Activation{Curve::selu, call.real("alpha", 1.6732632F), call.real("gamma", 1.050701F)},
+  return call.model.add(Activation{Curve::selu, call.real("alpha", selu_alpha), call.real("gamma", selu_gamma)},
                         {call.input(0)});
 }
 
@@ -164,12 +174,12 @@ inline NodeId is_inf(Call& call) {
 
 inline NodeId cast_to(Call& call) {
   call.without_effect({"saturate", "round_mode"});  // Both are about 8-bit floats.
-  return cast(call.model, call.input(0), computed_as(element_type_from(call.integer("to"))));
+  return call.halves.converted(call.input(0), element_type_from(call.integer("to")));
 }
 
 inline NodeId cast_like(Call& call) {
   call.without_effect({"saturate", "round_mode"});
-  return cast(call.model, call.input(0), call.model.type(call.input(1)));
+  return call.halves.converted(call.input(0), call.halves.declared_type(call.input(1)));
 }
 
 inline NodeId identity(Call& call) { return call.any_input(0); }

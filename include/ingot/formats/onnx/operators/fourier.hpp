@@ -42,10 +42,10 @@ inline NodeId short_time_fourier_transform(Call& call) {
                             : call.has(2) ? call.shape(2).size()
                                           : shape[1]);
   const int bins = call.flag("onesided", true) ? length / 2 + 1 : length;
-  NodeId filter = shorthand::fourier_matrix(model, {length, length, bins, parts});
+  NodeId filter = shorthand::fourier_matrix(model, {length, length, bins, parts}, model.type(call.input(0)));
   if (call.has(2)) {
     if (call.shape(2) != Shape{length}) fail("the window must be as long as a frame");
-    filter = apply(model, Op::multiply, filter, along_axis(model, cast(model, call.input(2), ElementType::f32), 2, 4));
+    filter = apply(model, Op::multiply, filter, along_axis(model, call.input(2), 2, 4));
   }
   const Conv1d layer{
       .filters = 2 * bins, .kernel = length, .stride = to_int(call.integer_at(1, "frame_step")), .bias = false};
@@ -64,8 +64,8 @@ inline NodeId cosine_window(Call& call, double mean, double first, double second
   const NodeId waves =
       apply(model, Op::subtract, scaled(model, apply(model, Op::cos, scaled(model, angles, 2)), second),
             scaled(model, apply(model, Op::cos, angles), first));
-  return cast(model, apply(model, Op::add, waves, number(model, mean, waves)),
-              computed_as(element_type_from(call.integer("output_datatype", 1))));
+  return call.halves.converted(apply(model, Op::add, waves, number(model, mean, waves)),
+                               element_type_from(call.integer("output_datatype", 1)));
 }
 
 inline NodeId hann_window(Call& call) { return cosine_window(call, 0.5, 0.5, 0); }

@@ -10,63 +10,129 @@ namespace ingot::inline INGOT_ABI::detail::onnx {
 
 enum class GridBorder { zeros, border, reflection };
 
-/// One of the rows or columns that each sample reads: its i32 index and its weight, both [N, H, W, 1].
+/// One of the positions that each sample reads along an axis, or along all: its i32 index and its weight, both
+/// [N, samples, 1]. The weight of a nearest neighbour is `absent`.
 struct GridTap {
   NodeId index;
   NodeId weight;
 };
 
-/// Turns positions from -1 to 1 along an axis with `extent` pixels into taps.
-inline std::vector<GridTap> grid_taps(Call& call, NodeId position, int extent) {
-  ModelBuilder& model = call.model;
-  const bool linear = call.choice<bool>("mode", {{"linear", true}, {"bilinear", true}, {"nearest", false}});
-  const auto border = call.choice<GridBorder>(
-      "padding_mode",
-      {{"zeros", GridBorder::zeros}, {"border", GridBorder::border}, {"reflection", GridBorder::reflection}});
-  const auto last = static_cast<float>(extent - 1);
-  const float first_edge = call.flag("align_corners") ? 0 : -0.5F;
-  const float length = last - 2 * first_edge;
-  const auto with = [&](Op op, NodeId x, float y) { return apply(model, op, x, model.scalar(y)); };
-  const auto clamped = [&](NodeId x, float low, float high) {
-    return model.add(Elementwise{Op::clamp, low, high}, {x});
-  };
+/// One axis of the image. With `GridBorder::zeros`, all that is outside reads a zero at index `extent`: a weight of 0
+/// would turn an infinity at the edge into NaN.
+class GridAxis {
+ public:
+  GridAxis(Call& call, GridBorder border, int extent)
+      : model_(call.model), border_(border), last_(extent - 1), edge_(call.flag("align_corners") ? 0 : -0.5) {}
 
-  NodeId x = with(Op::multiply, with(Op::add, position, 1), length / 2);
-  if (border == GridBorder::reflection && length > 0) {
-    x = apply(model, Op::abs, with(Op::subtract, with(Op::modulo, with(Op::add, x, length), 2 * length), length));
+  /// The taps for positions that run from -1 to 1.
+  std::vector<GridTap> taps(NodeId position, Interpolation mode) {
+    NodeId x = with(Op::add, with(Op::multiply, with(Op::add, position, 1), length() / 2), edge_);
+    // From there on every tap is outside, and an infinite position would give no weights.
+    if (border_ != GridBorder::reflection) x = clamped(x, -3, last_ + 3);
+    if (mode == Interpolation::nearest) return {{index(apply(model_, Op::round, x)), absent}};
+    const NodeId before = apply(model_, Op::floor, x);
+    const NodeId past = apply(model_, Op::subtract, x, before);
+    const NodeId short_of = apply(model_, Op::subtract, number(model_, 1, past), past);
+    const auto at = [&](int tap) { return index(tap == 0 ? before : with(Op::add, before, tap)); };
+    if (mode == Interpolation::linear) return {{at(0), short_of}, {at(1), past}};
+    return {{at(-1), outer_weight(past, short_of)},
+            {at(0), inner_weight(past)},
+            {at(1), inner_weight(short_of)},
+            {at(2), outer_weight(short_of, past)}};
   }
-  x = with(Op::add, x, first_edge);
-  x = border == GridBorder::zeros ? clamped(x, -2, last + 2) : clamped(x, 0, last);
 
-  const auto tap = [&](NodeId place, NodeId weight) {
-    const NodeId inside = clamped(place, 0, last);
-    return GridTap{cast(model, inside, ElementType::i32),
-                   model.add(Select{}, {model.add(Compare{}, {place, inside}), weight, model.scalar(0)})};
-  };
-  if (!linear) return {tap(apply(model, Op::round, x), model.scalar(1))};
-  const NodeId before = apply(model, Op::floor, x);
-  const NodeId after = with(Op::add, before, 1);
-  return {tap(before, apply(model, Op::subtract, after, x)), tap(after, apply(model, Op::subtract, x, before))};
+ private:
+  static constexpr double cubic_coefficient = -0.75;
+
+  double length() const { return last_ - 2 * edge_; }
+  NodeId with(Op op, NodeId x, double y) { return apply(model_, op, x, number(model_, y, x)); }
+  NodeId times(NodeId x, NodeId y) { return apply(model_, Op::multiply, x, y); }
+  NodeId clamped(NodeId x, double low, double high) {
+    return model_.add(Elementwise{Op::clamp, static_cast<float>(low), static_cast<float>(high)}, {x});
+  }
+
+  /// Keys' cubic at a distance of `d`, and at one of `1 + d`. `rest` is `1 - d`.
+  NodeId inner_weight(NodeId d) {
+    const NodeId slope = with(Op::subtract, with(Op::multiply, d, cubic_coefficient + 2), cubic_coefficient + 3);
+    return with(Op::add, times(times(slope, d), d), 1);
+  }
+  NodeId outer_weight(NodeId d, NodeId rest) {
+    return times(times(with(Op::multiply, d, cubic_coefficient), rest), rest);
+  }
+
+  /// Where a whole position reads.
+  NodeId index(NodeId place) {
+    if (border_ == GridBorder::reflection && length() > 0) {
+      const NodeId phase = with(Op::modulo, with(Op::add, place, length() - edge_), 2 * length());
+      place = with(Op::add, apply(model_, Op::abs, with(Op::subtract, phase, length())), edge_);
+    }
+    NodeId inside = clamped(place, 0, last_);
+    if (border_ == GridBorder::zeros) {
+      inside =
+          model_.add(Select{}, {model_.add(Compare{}, {place, inside}), inside, number(model_, last_ + 1, inside)});
+    }
+    return cast(model_, inside, ElementType::i32);
+  }
+
+  ModelBuilder& model_;
+  GridBorder border_;
+  double last_;
+  double edge_;  ///< The position in pixels that -1 stands for.
+};
+
+/// Each tap along the earlier axes with each along the next, which has `extent` positions.
+inline std::vector<GridTap> crossed(ModelBuilder& model, const std::vector<GridTap>& earlier,
+                                    const std::vector<GridTap>& next, int extent) {
+  std::vector<GridTap> all;
+  for (const GridTap& outer : earlier) {
+    const NodeId start = scaled(model, outer.index, extent);
+    for (const GridTap& inner : next) {
+      all.push_back({apply(model, Op::add, start, inner.index),
+                     outer.weight == absent ? absent : apply(model, Op::multiply, outer.weight, inner.weight)});
+    }
+  }
+  return all;
 }
 
 inline NodeId grid_sample(Call& call) {
   ModelBuilder& model = call.model;
   const Shape image = call.shape(0);
   const Shape grid = call.shape(1);
-  if (image.rank != 4 || grid.rank != 4 || grid[3] != 2) fail("only the sampling of 2-D images is implemented");
-  const NodeId pixels = model.reshape(channels_last(model, call.input(0)), {image[0], -1, image[1]});
-  const std::vector<GridTap> columns = grid_taps(call, part(model, call.input(1), 3, 0, 1), image[3]);
-  NodeId sum = absent;
-  for (const GridTap& row : grid_taps(call, part(model, call.input(1), 3, 1, 1), image[2])) {
-    const NodeId start = scaled(model, row.index, image[3]);
-    for (const GridTap& column : columns) {
-      const NodeId indices = model.reshape(apply(model, Op::add, start, column.index), grid.first(3));
-      const NodeId values = model.add(Gather{1, 1}, {pixels, indices});
-      const NodeId term = apply(model, Op::multiply, values, apply(model, Op::multiply, row.weight, column.weight));
-      sum = sum == absent ? term : apply(model, Op::add, sum, term);
-    }
+  const int count = image.rank - 2;
+  if (count < 1 || count > 3 || grid.rank != image.rank || grid[0] != image[0] || grid[-1] != count) {
+    fail(
+        "the input must be [N, C, extents...] with one to three extents, and the grid [N, samples..., a position in "
+        "each]");
   }
-  return channels_first(model, sum);
+  using enum Interpolation;
+  const auto mode = call.choice<Interpolation>(
+      "mode", {{"linear", linear}, {"bilinear", linear}, {"nearest", nearest}, {"cubic", cubic}, {"bicubic", cubic}});
+  const auto border = call.choice<GridBorder>(
+      "padding_mode",
+      {{"zeros", GridBorder::zeros}, {"border", GridBorder::border}, {"reflection", GridBorder::reflection}});
+  const ElementType type = model.type(call.input(0));
+  if (!is_real(type) && mode != nearest) fail("only reals can be mixed; integers take the mode 'nearest'");
+
+  NodeId pixels = channels_last(model, call.input(0));
+  if (border == GridBorder::zeros) {
+    pixels = model.add(Pad{Shape::filled(image.rank, 0), spliced({0, 0}, 1, 1, Shape::filled(count, 1))}, {pixels});
+  }
+  NodeId positions = model.reshape(call.input(1), {grid[0], -1, count});
+  if (type == ElementType::f64) positions = cast(model, positions, type);
+  std::vector<GridTap> taps;
+  for (int axis = 0; axis < count; ++axis) {  // A grid's positions name the last axis first.
+    const std::vector<GridTap> own =
+        GridAxis(call, border, image[2 + axis]).taps(part(model, positions, 2, count - 1 - axis, 1), mode);
+    taps = axis == 0 ? own : crossed(model, taps, own, model.shape(pixels)[1 + axis]);
+  }
+  pixels = model.reshape(pixels, {image[0], -1, image[1]});
+  NodeId sum = absent;
+  for (const GridTap& tap : taps) {
+    const NodeId values = model.add(Gather{1, 1}, {pixels, model.reshape(tap.index, {grid[0], -1})});
+    sum = plus(model, sum,
+               tap.weight == absent ? values : apply(model, Op::multiply, values, cast(model, tap.weight, type)));
+  }
+  return channels_first(model, model.reshape(sum, spliced(grid, count + 1, count + 2, {image[1]})));
 }
 
 /// The positions that `GridSample` takes: those of an output's pixels, moved by one matrix for each image.

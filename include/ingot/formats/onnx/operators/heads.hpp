@@ -56,10 +56,11 @@ struct Reach {
 
 /// The bias for a reach, or `absent`. `offset` is the i64 position among the keys of the first query.
 inline NodeId reach_bias(ModelBuilder& model, int queries, int keys, NodeId offset, Reach reach) {
-  const NodeId own = apply(model, Op::add, positions_along(model, queries, 0, 2), offset);
-  const NodeId distance = apply(model, Op::subtract, positions_along(model, keys, 0, 1), own);
-  const auto bound = [&](Relation relation, int limit) {
-    return mask_bias(model, model.add(Compare{relation}, {distance, number(model, limit, distance)}));
+  // Each select is in the form that a fused kernel takes as a bound on the keys, and is the same for every layer.
+  const auto bound = [&](Relation relation, int distance) {
+    const NodeId first = apply(model, Op::add, offset, number(model, distance, offset));
+    const NodeId limits = apply(model, Op::add, positions_along(model, queries, 0, 2), first);
+    return mask_bias(model, model.add(Compare{relation}, {positions_along(model, keys, 0, 1), limits}));
   };
   return plus(model, reach.back < 0 ? absent : bound(Relation::greater_equal, -reach.back),
               reach.ahead < 0 ? absent : bound(Relation::less_equal, reach.ahead));
@@ -76,6 +77,11 @@ inline NodeId grouped_product(ModelBuilder& model, NodeId x, NodeId shared, bool
   if (model.shape(shared).rank != 4 || groups < 1 || shape[1] % groups != 0) {
     fail("the number of key and value heads must divide that of the queries");
   }
+  // With many queries a copy for each head is smaller than the scores, and lets a kernel fuse the attention.
+  if (const Shape own = model.shape(shared); groups < shape[1] && shape[2] > own[3]) {
+    const NodeId each = model.add(Broadcast{{shape[1] / groups, 1, 1}}, {model.reshape(shared, with_new_axis(own, 2))});
+    return model.add(MatMul{.transpose_b = transposed}, {x, model.reshape(each, spliced(own, 1, 2, {shape[1]}))});
+  }
   const NodeId rows = model.reshape(x, {shape[0], groups, shape[1] / groups * shape[2], shape[3]});
   const NodeId product = model.add(MatMul{.transpose_b = transposed}, {rows, shared});
   return model.reshape(product, {shape[0], shape[1], shape[2], model.shape(product)[3]});
@@ -85,9 +91,9 @@ inline NodeId grouped_product(ModelBuilder& model, NodeId x, NodeId shared, bool
 inline std::array<NodeId, 4> attention_stages(Call& call, NodeId queries, NodeId keys, NodeId bias) {
   ModelBuilder& model = call.model;
   const float stated = call.real("scale", 0);
-  const float scale = stated != 0 ? stated : 1 / std::sqrt(static_cast<float>(model.shape(queries)[3]));
+  const double scale = stated != 0 ? stated : 1 / std::sqrt(model.shape(queries)[3]);
   const NodeId scores = scaled(model, grouped_product(model, queries, keys, true), scale);
-  const float cap = call.real("softcap", 0);
+  const double cap = call.real("softcap", 0);
   const NodeId capped = cap > 0 ? scaled(model, apply(model, Op::tanh, scaled(model, scores, 1 / cap)), cap) : scores;
   const NodeId biased = plus(model, capped, bias);
   if (model.shape(biased) != model.shape(scores))

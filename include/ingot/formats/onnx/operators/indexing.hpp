@@ -82,10 +82,14 @@ inline NodeId trilu(Call& call) {
   const Shape shape = model.shape(x);
   const Relation relation = call.flag("upper", true) ? Relation::greater_equal : Relation::less_equal;
   if (shape.rank < 2) fail("the input must have at least two axes");
-  const NodeId diagonals =
-      apply(model, Op::subtract, positions_along(model, shape[-1], 1, 2), positions_along(model, shape[-2], 0, 2));
-  const NodeId limit = call.has(1) ? model.reshape(call.input(1), {}) : number(model, 0, diagonals);
-  return model.add(Select{}, {model.add(Compare{relation}, {diagonals, limit}), x, number(model, 0, x)});
+  NodeId border = positions_along(model, shape[-2], 0, 2);
+  if (call.has(1)) {  // A diagonal far outside the matrix must not overflow the sum.
+    const NodeId diagonal =
+        apply(model, Op::minimum, model.reshape(call.input(1), {}), number(model, shape[-1], border));
+    border = apply(model, Op::add, border, diagonal);
+  }
+  const NodeId is_kept = model.add(Compare{relation}, {positions_along(model, shape[-1], 0, 1), border});
+  return model.add(Select{}, {is_kept, x, number(model, 0, x)});
 }
 
 inline NodeId reverse_sequence(Call& call) {

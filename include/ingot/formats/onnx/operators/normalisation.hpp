@@ -34,9 +34,8 @@ inline NodeId training_batch_normalization(Call& call, float epsilon) {
   return apply(model, Op::add, y, along_axis(model, call.input(2), 1, shape.rank));
 }
 
-inline NodeId batch_normalization(Call& call) {
+inline NodeId batch_normalization_by_channel(Call& call) {
   ModelBuilder& model = call.model;
-  call.require_default("spatial", 1);
   const float epsilon = call.real("epsilon", 1e-5F);
   // From opset 7 to 13 a node trains if it gives the statistics too.
   const bool trains = call.opset < 7    ? !call.flag("is_test")
@@ -49,6 +48,18 @@ inline NodeId batch_normalization(Call& call) {
                         model.add(BatchNorm{epsilon}, {x, call.input(1), call.input(2), call.input(3), call.input(4)}));
 }
 
+/// A list has one channel. Where `spatial` is off, before opset 9, each position has statistics of its own.
+inline NodeId batch_normalization(Call& call) {
+  ModelBuilder& model = call.model;
+  const Shape shape = call.shape(0);
+  const bool is_flat = shape.rank == 1 || (shape.rank > 1 && !call.flag("spatial", true));
+  call.without_effect({"spatial"});
+  Nodes inputs{is_flat ? model.reshape(call.input(0), {shape[0], -1}) : call.input(0)};
+  for (int i = 1; i <= 4; ++i) inputs.push_back(is_flat ? model.reshape(call.input(i), {-1}) : call.input(i));
+  const NodeId y = applied_to(call, batch_normalization_by_channel, inputs);
+  return cast(model, model.reshape(y, shape), model.type(call.input(0)));  // The statistics may be wider.
+}
+
 /// The image [N, C, ...] of which this is the group norm, as PyTorch writes one: it is reshaped to [N, groups, rest],
 /// and the scale and the shift follow apart. Else `absent`.
 inline NodeId image_in_groups(Call& call) {
@@ -57,9 +68,9 @@ inline NodeId image_in_groups(Call& call) {
   if (!model.graph().is<Reshape>(call.input(0)) || groups.rank != 3) return absent;
   const NodeId image = model.graph().input(call.input(0), 0);
   const Shape shape = model.shape(image);
-  const auto is_all = [&](int index, float value) {
+  const auto is_all = [&](int index, double value) {
     return model.is_constant(call.input(index)) && call.shape(index) == Shape{groups[1]} &&
-           std::ranges::count(model.reals(call.input(index)), value) == groups[1];
+           std::ranges::count(numbers_of<double>(model.value(call.input(index))), value) == groups[1];
   };
   const bool fits = shape.rank >= 3 && shape[0] == groups[0] && shape[1] % groups[1] == 0;
   return fits && is_all(1, 1) && is_all(2, 0) ? image : absent;
@@ -107,8 +118,10 @@ NodeId layer_normalization(Call& call) {
     const Reduce average{Reduction::mean, layer.axes, true};
     const NodeId mean = model.add(average, {x});
     const NodeId variance = model.add(average, {apply(model, Op::squared_difference, x, mean)});
-    call.set_output(1, mean);
-    call.set_output(2, apply(model, Op::rsqrt, apply(model, Op::add, variance, model.scalar(layer.epsilon))));
+    const NodeId inverse = apply(model, Op::rsqrt, apply(model, Op::add, variance, model.scalar(layer.epsilon)));
+    const ElementType stash = element_type_from(call.integer("stash_type", 1));
+    call.set_output(1, call.halves.declare(cast(model, mean, computed_as(stash)), stash));
+    call.set_output(2, call.halves.declare(cast(model, inverse, computed_as(stash)), stash));
   }
   const NodeId y = apply(model, Op::multiply, model.add(layer, {x}), call.input(1));
   return call.has(2) ? apply(model, Op::add, y, call.input(2)) : y;
@@ -120,7 +133,8 @@ inline NodeId mean_variance_normalization(Call& call) {
   const int rank = model.shape(x).rank;
   const Axes named = axes_of(axis_mask(call.integers("axes", {0, 2, 3}), rank));
   const Reduce average{Reduction::mean, named.rank == 0 ? axis_range(0, rank) : named, true};
-  const NodeId centred = apply(model, Op::subtract, x, model.add(average, {x}));
+  const auto less_mean = [&](NodeId y) { return apply(model, Op::subtract, y, model.add(average, {y})); };
+  const NodeId centred = less_mean(less_mean(x));  // The second takes out the rounding error of a large mean.
   const NodeId deviation = apply(model, Op::sqrt, model.add(average, {apply(model, Op::multiply, centred, centred)}));
   return apply(model, Op::divide, centred, apply(model, Op::add, deviation, model.scalar(call.real("epsilon", 1e-9F))));
 }
@@ -130,13 +144,14 @@ inline NodeId lp_normalization(Call& call) {
   ModelBuilder& model = call.model;
   const NodeId x = call.input(0);
   const Axes axes{call.axis(model.shape(x).rank, -1)};
+  const bool is_l1 = call.integer("p", 2) == 1;
+  if (!is_l1) call.require_default("p", 2);
+  const bool in_f32 = model.type(x) == ElementType::f32;
   constexpr float least = std::numeric_limits<float>::min();
-  if (call.integer("p", 2) != 1) {
-    call.require_default("p", 2);
-    return model.add(Normalise{Statistic::l2, axes, least}, {x});
-  }
-  const NodeId norm = model.add(Reduce{Reduction::sum, axes, true}, {apply(model, Op::abs, x)});
-  return apply(model, Op::divide, x, apply(model, Op::maximum, norm, model.scalar(least)));
+  if (!is_l1 && in_f32) return model.add(Normalise{Statistic::l2, axes, least}, {x});
+  const NodeId norm = model.add(CompoundReduce{is_l1 ? Compound::l1 : Compound::l2, axes, true}, {x});
+  const NodeId floor = number(model, in_f32 ? least : std::numeric_limits<double>::min(), x);
+  return apply(model, Op::divide, x, apply(model, Op::maximum, norm, floor));
 }
 
 inline NodeId local_response_normalization(Call& call) {

@@ -32,7 +32,8 @@ inline NodeId indices_of_maxima(Call& call, const Shape& pooled) {
   const NodeId offsets =
       scaled(model, positions_along(model, planes, 0, 3), static_cast<double>(shape.size(2, shape.rank)));
   places = apply(model, Op::add, offsets, model.reshape(places, table));
-  const NodeId x = model.reshape(cast(model, call.input(0), ElementType::f32), {-1});
+  const ElementType type = model.type(call.input(0));
+  const NodeId x = model.reshape(cast(model, call.input(0), is_real(type) ? type : ElementType::f32), {-1});
   const NodeId values = model.add(Select{}, {model.reshape(is_inside, table), model.add(Gather{}, {x, places}),
                                              model.scalar(-std::numeric_limits<float>::infinity())});
   return model.reshape(model.add(GatherElements{2}, {places, model.add(ArgReduce{2, false, true}, {values})}), pooled);

@@ -67,13 +67,30 @@ inline NodeId quantised(Call& call, NodeId x, int scale, ElementType type, std::
       .quantise(x);
 }
 
-/// The scales of blocks may be negative or 0, which those of `Dequantise` cannot.
-inline NodeId dequantised_blocks(ModelBuilder& model, const Stored& x, std::int64_t axis, int block) {
+/// The scales of blocks may be negative or 0, and their zero points real, which those of `Dequantise` cannot.
+inline NodeId dequantised_blocks(ModelBuilder& model, const Stored& x, std::int64_t named_axis, int block) {
   const Shape shape = model.shape(x.values);
-  const NodeId zero_points =
-      x.grid.zero_point == absent ? number(model, 0, x.values) : spread(model, x.grid.zero_point, shape, axis, block);
-  const NodeId steps = model.add(Dequantise{}, {x.values, model.scalar(1), zero_points});
-  return apply(model, Op::multiply, steps, spread(model, x.grid.scale, shape, axis, block));
+  if (block < 1) fail("the block size must be at least 1");
+  const int axis = checked_axis(named_axis, shape.rank);
+  block = std::clamp(shape[axis], 1, block);
+  const int count = divide_up(shape[axis], block);
+  const Shape blocks = spliced(shape, axis, axis + 1, {count});
+  const int outer = static_cast<int>(blocks.size(0, axis + 1));
+  // With each block along an axis of its own, its scale and its zero point broadcast.
+  const auto by_block = [&](NodeId parameter) {
+    const NodeId reals = cast(model, parameter, ElementType::f32);
+    if (model.info(parameter).size() == 1) return model.reshape(reals, {});
+    if (model.shape(parameter) == blocks) return model.reshape(reals, {outer, 1, -1});
+    fail("'" + std::string(model.graph().name(parameter)) + "' must be " + to_name(blocks).str() +
+         ", with one value for each block");
+  };
+  Pad filling{Shape::filled(shape.rank, 0), Shape::filled(shape.rank, 0)};
+  filling.after[axis] = count * block - shape[axis];
+  const NodeId whole = filling.after[axis] == 0 ? x.values : model.add(filling, {x.values});
+  NodeId steps = model.reshape(cast(model, whole, ElementType::f32), {outer, block, -1});
+  if (x.grid.zero_point != absent) steps = apply(model, Op::subtract, steps, by_block(x.grid.zero_point));
+  const NodeId reals = apply(model, Op::multiply, steps, by_block(x.grid.scale));
+  return part(model, model.reshape(reals, model.shape(whole)), axis, 0, shape[axis]);
 }
 
 inline NodeId dequantize_bytes(Call& call) {

@@ -45,7 +45,7 @@ class RecurrentNode {
     units_ = call.shape(2)[2];
     if (model_.is_empty(call.input(2))) fail("the weights cannot be empty");
     call.require_default("hidden_size", units_);
-    if (cell == Cell::lstm) call.require_default("input_forget", 0);
+    couples_gates_ = cell == Cell::lstm && call.flag("input_forget");
     if (cell == Cell::lstm && call.has(7)) cell = Cell::peephole_lstm;
     if (cell == Cell::gru && call.flag("linear_before_reset")) cell = Cell::gru_reset_after;
     layer_ = {.cell = cell, .has_lengths = call.has(4), .gate_limit = call.real("clip", 0)};
@@ -102,7 +102,17 @@ class RecurrentNode {
     return joined(parts, 0);
   }
   /// ONNX keeps an LSTM's gates in the order input, output, forget, cell.
-  NodeId reordered(NodeId x) { return layer_.is_lstm() ? gates(x, {0, 2, 3, 1}) : x; }
+  NodeId reordered(NodeId x) { return layer_.is_lstm() ? joined({input_and_forget(x), gates(x, {3, 1})}, 0) : x; }
+
+  /// With `input_forget` the forget gate is 1 less the input gate, which is the gate function of the opposite sum.
+  NodeId input_and_forget(NodeId x) {
+    if (!couples_gates_) return gates(x, {0, 2});
+    const bool is_symmetric =
+        layer_.gate.op == Op::sigmoid || (layer_.gate.op == Op::hard_sigmoid && layer_.gate.beta == 0.5F);
+    if (!is_symmetric) fail("input_forget is implemented for Sigmoid gates, and for HardSigmoid with a beta of 0.5");
+    const NodeId input = gates(x, {0});
+    return joined({input, apply(model_, Op::negate, input)}, 0);
+  }
 
   NodeId first_state(int direction) {
     Nodes states;
@@ -123,7 +133,8 @@ class RecurrentNode {
       extra = gates(recurrent_bias, {2});
       recurrent_bias = joined({gates(recurrent_bias, {0, 1}), model_.add(Fill{{units_}}, {})}, 0);
     } else if (layer_.cell == Cell::peephole_lstm) {
-      extra = model_.reshape(gates(share(7, direction), {0, 2, 1}), {3, units_});
+      const NodeId peepholes = share(7, direction);
+      extra = model_.reshape(joined({input_and_forget(peepholes), gates(peepholes, {1})}, 0), {3, units_});
     }
     const NodeId bias = reordered(apply(model_, Op::add, part(model_, biases, 0, 0, width), recurrent_bias));
     Nodes inputs{x_, reordered(share(1, direction)), bias, reordered(share(2, direction)), first_state(direction)};
@@ -143,6 +154,7 @@ class RecurrentNode {
   Call& call_;
   ModelBuilder& model_;
   bool batch_first_;
+  bool couples_gates_ = false;
   NodeId x_ = absent;
   int units_ = 0;
   Recurrence layer_;

@@ -14,6 +14,11 @@ namespace ingot::inline INGOT_ABI::detail::onnx {
 struct ResizedAxis {
   int size = 1;
   ResizeAxis given = {};
+
+  bool changes(int extent) const {
+    const auto scales = [](float scale) { return scale != 0 && scale != 1; };
+    return size != extent || scales(given.scale) || scales(given.filter_scale) || given.begin != 0 || given.end != 1;
+  }
 };
 using ResizedAxes = std::array<ResizedAxis, max_rank>;
 
@@ -68,16 +73,36 @@ inline NodeId resize_axes(ModelBuilder& model, NodeId x, Resize layer, const Res
   return model.reshape(model.add(layer, {model.reshape(x, image)}), shape);
 }
 
+/// The nearest neighbours among integers that f32 cannot hold. Each axis has its positions resized, and is gathered.
+inline NodeId gather_nearest(ModelBuilder& model, NodeId x, Resize layer, const ResizedAxes& resized) {
+  const NodeId outside = number(model, layer.outside, x);
+  layer.outside = -1;
+  const int rank = model.shape(x).rank;
+  for (int axis = 0; axis < rank; ++axis) {
+    const int extent = model.shape(x)[axis];
+    if (!resized[axis].changes(extent)) continue;
+    const NodeId positions = model.add(Iota{extent, ElementType::f64}, {});
+    const NodeId sources =
+        cast(model, resize_axes(model, positions, layer, {resized[axis]}, 0, false), ElementType::i64);
+    x = model.add(Gather{axis}, {x, sources});
+    if (layer.coordinates != Coordinates::crop) continue;
+    const NodeId is_outside = model.add(Compare{Relation::less}, {sources, number(model, 0, sources)});
+    x = model.add(Select{}, {along_axis(model, is_outside, axis, rank), outside, x});
+  }
+  return x;
+}
+
 inline NodeId add_resize(ModelBuilder& model, NodeId x, const Resize& layer, ResizedAxes resized) {
   const ElementType type = model.type(x);
-  if (type != ElementType::f32 && (layer.interpolation != Interpolation::nearest || size_of(type) > 2)) {
-    fail(std::string("this resize of ") + name_of(type) + " is not implemented");
+  if (!is_real(type)) {
+    if (layer.interpolation != Interpolation::nearest) {
+      fail(std::string("ONNX and its runtimes disagree on how a linear or cubic resize of ") + name_of(type) +
+           " rounds");
+    }
+    if (size_of(type) > 2) return gather_nearest(model, x, layer, resized);
+    x = cast(model, x, ElementType::f32);
   }
-  x = cast(model, x, ElementType::f32);
-  const auto changes = [&](int axis) {
-    const auto& [size, given] = resized[axis];
-    return size != model.shape(x)[axis] || (given.scale != 0 && given.scale != 1) || given.begin != 0 || given.end != 1;
-  };
+  const auto changes = [&](int axis) { return resized[axis].changes(model.shape(x)[axis]); };
   const int rank = model.shape(x).rank;
   const bool is_channels_first = rank > 2 && !changes(1) && changes(rank - 1);
   if (is_channels_first) {
@@ -135,8 +160,10 @@ inline Resize resize_layer(Call& call) {
           .antialias = call.flag("antialias")};
 }
 
-/// Some modes go by the output's length, which a scale may leave fractional. Runtimes take its whole part.
-inline void take_whole_lengths(Call& call, Coordinates coordinates, ResizedAxes& resized) {
+/// Some modes go by the output's length, which a scale may leave fractional. Runtimes take its whole part,
+/// though the stated scale still sets the width of an antialiasing filter.
+inline void take_whole_lengths(Call& call, const Resize& layer, ResizedAxes& resized) {
+  const Coordinates coordinates = layer.coordinates;
   const Shape shape = call.shape(0);
   for (int axis = 0; axis < shape.rank; ++axis) {
     auto& [size, given] = resized[axis];
@@ -148,6 +175,7 @@ inline void take_whole_lengths(Call& call, Coordinates coordinates, ResizedAxes&
     }
     if (coordinates == Coordinates::align_corners || coordinates == Coordinates::crop ||
         (coordinates == Coordinates::pytorch_half_pixel && size == 1)) {
+      if (layer.antialias) given.filter_scale = given.scale;
       given.scale = 0;
     }
   }
@@ -171,7 +199,7 @@ inline NodeId resize(Call& call) {
   } else {
     read_sizes(call, axes, resized);
   }
-  take_whole_lengths(call, layer.coordinates, resized);
+  take_whole_lengths(call, layer, resized);
   if (has_values(call, 1) && layer.coordinates == Coordinates::crop) {
     const std::vector<float> box = call.reals_at(1, "roi");
     if (std::ssize(box) != 2 * axes.rank) fail("roi must have a start and an end for each axis");

@@ -21,15 +21,20 @@ inline TensorData constant_value(Call& call) {
   return call.tensor("value");
 }
 
-inline NodeId constant(Call& call) { return call.model.constant(call.output_name(0), constant_value(call)); }
+inline NodeId constant(Call& call) { return call.halves.constant(call.output_name(0), constant_value(call)); }
 
 inline NodeId constant_of_shape(Call& call) {
   ModelBuilder& model = call.model;
   const Shape shape = shape_from(call.integers_at(0, "shape"));
-  const NodeId value = call.has("value") ? model.reshape(model.constant(call.tensor("value")), {}) : model.scalar(0);
-  if (shape.size() == 0) return empty_tensor(model, model.type(value), shape);
-  if (model.type(value) == ElementType::f32) return model.add(Fill{shape, model.reals(value).front()}, {});
-  return broadcast_to(model, value, shape);
+  const TensorData stored = call.has("value") ? call.tensor("value") : TensorData({}, std::vector{0.F});
+  const NodeId value = model.reshape(model.constant(stored), {});
+  const ElementType type = model.type(value);
+  // A double holds every value of the other types.
+  const bool is_long = type == ElementType::i64 || type == ElementType::u64;
+  const NodeId filled = shape.size() == 0 ? empty_tensor(model, type, shape)
+                        : is_long         ? broadcast_to(model, value, shape)
+                                          : model.add(Fill{shape, only_number(model, value, "the value"), type}, {});
+  return call.halves.declare(filled, stored.info().type);
 }
 
 inline NodeId element_count(Call& call) {
@@ -45,7 +50,9 @@ inline NodeId non_zero(Call& call) {
   ModelBuilder& model = call.model;
   if (!model.is_constant(call.input(0))) fail(data_dependent_shape);
   const Shape shape = call.shape(0).with_rank(1);
-  const std::vector<float> values = call.reals_at(0, "X");
+  const NodeId is_set = cast(model, call.input(0), ElementType::boolean);
+  if (shape.size() > Call::longest_list) fail("its input 'X' has over 2^24 values");
+  const Integers values = model.integers(is_set);
   Integers places;
   for (int axis = 0; axis < shape.rank; ++axis) {
     const std::int64_t pitch = shape.size(axis + 1, shape.rank);
@@ -61,10 +68,11 @@ inline NodeId eye_like(Call& call) {
   const Shape shape = call.shape(0);
   if (shape.rank != 2) fail("the input must have two axes");
   const NodeId rows = model.reshape(model.add(Iota{shape[0], ElementType::i64}, {}), {shape[0], 1});
-  const NodeId diagonals = apply(model, Op::subtract, model.add(Iota{shape[1], ElementType::i64}, {}), rows);
-  const NodeId ones = model.add(Compare{}, {diagonals, number(model, to_int(call.integer("k", 0)), rows)});
-  return cast(model, ones,
-              call.has("dtype") ? computed_as(element_type_from(call.integer("dtype"))) : model.type(call.input(0)));
+  const NodeId diagonal = apply(model, Op::add, rows, number(model, to_int(call.integer("k", 0)), rows));
+  const NodeId ones = model.add(Compare{}, {positions_along(model, shape[1], 0, 1), diagonal});
+  const ElementType type =
+      call.has("dtype") ? element_type_from(call.integer("dtype")) : call.halves.declared_type(call.input(0));
+  return call.halves.declare(cast(model, ones, computed_as(type)), type);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::onnx

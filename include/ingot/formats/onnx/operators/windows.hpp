@@ -79,7 +79,6 @@ class Windows {
   void pad_to_keep_size(DepthWindow& axis, std::int64_t input, bool transposed) const {
     const std::int64_t total = transposed ? span(axis) + axis.output_padding - axis.stride
                                           : (divide_up(input, axis.stride) - 1) * axis.stride + span(axis) - input;
-    if (transposed && total < 0) fail("auto_pad with a stride longer than the kernel is not implemented");
     share_out(axis, std::max<std::int64_t>(total, 0));
   }
 
@@ -181,19 +180,29 @@ NodeId pool(Call& call) {
 inline NodeId lp_pool(Call& call) {
   ModelBuilder& model = call.model;
   const Windows window(call, {});
-  if (window.count() == 3) fail("pooling over three axes is not implemented");
   const LpPool2d layer{planar_pool(call, window), to_int(call.integer("p", 2))};
   const NodeId x = channels_last(model, call.input(0));
   if (window.count() == 2) return channels_first(model, model.add(layer, {x}));
-  const NodeId y = model.add(layer, {model.reshape(x, as_row(model.shape(x)))});
+  const Shape shape = model.shape(x);
+  if (window.count() == 3) {  // The norm of a box is the norm, along the depth, of its planes' norms.
+    const NodeId planes = model.add(layer, {model.reshape(x, as_planes(shape))});
+    const LpPool2d along_depth{Pool3d{layer.window, window.depth()}.along_depth(), layer.power};
+    const NodeId y = model.add(along_depth, {model.reshape(planes, {shape[0], shape[1], 1, -1})});
+    return channels_first(model, model.reshape(y, spliced(model.shape(planes), 0, 1, {shape[0], -1})));
+  }
+  const NodeId y = model.add(layer, {model.reshape(x, as_row(shape))});
   return channels_first(model, model.reshape(y, spliced(model.shape(y), 1, 2)));
 }
 
 inline NodeId global_lp_pool(Call& call) {
-  const bool is_l1 = call.integer("p", 2) == 1;
-  if (!is_l1) call.require_default("p", 2);
-  return call.model.add(CompoundReduce{is_l1 ? Compound::l1 : Compound::l2, axis_range(2, call.shape(0).rank), true},
-                        {call.input(0)});
+  ModelBuilder& model = call.model;
+  const int power = to_int(call.integer("p", 2));
+  if (power < 1) fail("the power must be at least 1");
+  const NodeId x = call.input(0);
+  const Axes axes = axis_range(2, call.shape(0).rank);
+  if (power <= 2) return model.add(CompoundReduce{power == 1 ? Compound::l1 : Compound::l2, axes, true}, {x});
+  const NodeId powers = apply(model, Op::pow, apply(model, Op::abs, x), number(model, power, x));
+  return apply(model, Op::pow, model.add(Reduce{Reduction::sum, axes, true}, {powers}), number(model, 1.0 / power, x));
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::onnx

@@ -14,14 +14,34 @@ namespace ingot::inline INGOT_ABI::detail::onnx {
 /// Queries, keys and values, each [B, heads, T, size].
 using Heads = std::array<NodeId, 3>;
 
-/// The bias for a mask of lengths [B], of keys [B, keys], or of pairs [B, queries, keys].
-inline NodeId padding_bias(Call& call, NodeId mask, int batch, int keys) {
+/// Whether each key is seen, by a mask of one axis: the ends of the sequences [B], then their starts [2 B], or then
+/// the places of packed sequences [3 B + 2], which say nothing more.
+inline NodeId seen_by_ends(ModelBuilder& model, NodeId mask, int batch, int keys) {
+  const std::int64_t size = model.shape(mask)[0];
+  const bool has_starts = size == 2LL * batch;
+  if (size != batch && !has_starts && size != 3LL * batch + 2) {
+    fail("a mask of one axis must have B, 2 B or 3 B + 2 values for a batch of B");
+  }
+  const auto is_before = [&](int first) {
+    return is_within(model, keys, by_batch(model, part(model, mask, 0, first, batch)));
+  };
+  if (!has_starts) return is_before(0);
+  const NodeId has_started = model.add(Bitwise{BitOp::bit_not}, {is_before(batch)});
+  return model.add(Bitwise{BitOp::bit_and}, {is_before(0), has_started});
+}
+
+/// The bias for a mask of ends, of keys [B, keys], of pairs [B, queries, keys], or of the pairs of the longest
+/// sequence [B, 1, longest, longest].
+inline NodeId padding_bias(Call& call, NodeId mask, const Shape& queries, int keys) {
   ModelBuilder& model = call.model;
   const float masked = call.real("mask_filter_value", -10000);
   if (mask == absent) return absent;
+  const int rank = model.shape(mask).rank;
+  if (rank == 1) return mask_bias(model, seen_by_ends(model, mask, queries[0], keys), masked);
+  if (rank < 2 || rank > 4) fail("a mask must have from one to four axes");
+  if (rank == 4) mask = part(model, part(model, mask, 2, keys - queries[2], queries[2]), 3, 0, keys);
   const Shape shape = model.shape(mask);
-  if (shape == Shape{batch}) return mask_bias(model, is_within(model, keys, by_batch(model, mask)), masked);
-  if (shape.rank < 2 || shape.rank > 3) fail("a mask of " + to_name(shape).str() + " is not implemented");
+  if (rank == 2 && shape[1] == 1) return absent;  // It treats all keys alike.
   const NodeId is_seen = model.add(Compare{Relation::greater}, {mask, number(model, 0, mask)});
   return mask_bias(model, model.reshape(is_seen, {shape[0], 1, -1, shape[-1]}), masked);
 }
@@ -31,7 +51,7 @@ inline NodeId attend(Call& call, const Heads& heads, int earlier, NodeId mask, N
   ModelBuilder& model = call.model;
   const Shape queries = model.shape(heads[0]);
   const int keys = model.shape(heads[1])[2];
-  bias = plus(model, bias, padding_bias(call, mask, queries[0], keys));
+  bias = plus(model, bias, padding_bias(call, mask, queries, keys));
   if (call.flag("unidirectional") && queries[2] > 1) {
     if (keys - earlier != queries[2]) fail("unidirectional attention needs one new key for each query");
     bias = plus(model, bias, reach_bias(model, queries[2], keys, position(model, earlier), {.ahead = 0}));

@@ -17,9 +17,19 @@ inline int bits_of(Call& call) {
 /// The numbers of `bits` bits in an input of bytes, as u8 of a shape with one extent of -1.
 inline NodeId unpacked(Call& call, int index, int bits, const Shape& shape) {
   ModelBuilder& model = call.model;
+  if (!is_byte(model.type(call.input(index)))) fail("input " + std::to_string(index) + " must be bytes");
   const TensorData packed = model.value(call.input(index), "input " + std::to_string(index));
   const TensorInfo info{ElementType::u8, shape_from({std::ssize(packed.bytes()) * (8 / bits)})};
   return model.reshape(model.constant(unpack_bits(packed.bytes(), bits, info)), shape);
+}
+
+/// The zero points in input 3, one for each of `blocks`. Bytes are packed along the last axis, and reals are not.
+inline NodeId block_zero_points(Call& call, int bits, const Shape& blocks) {
+  ModelBuilder& model = call.model;
+  if (!call.has(3)) return model.scalar(static_cast<float>(1 << (bits - 1)));
+  if (is_real(model.type(call.input(3)))) return model.reshape(call.input(3), blocks);
+  const int last = blocks.rank - 1;
+  return part(model, unpacked(call, 3, bits, spliced(blocks, last, last + 1, {-1})), last, 0, blocks[last]);
 }
 
 /// Weights [N, K] of a few bits, with a scale for each block of a row. They are widened to f32.
@@ -34,10 +44,13 @@ inline NodeId matmul_few_bits(Call& call) {
   if (units < 1 || depth < 1 || block < 1) fail("N, K and block_size must be at least 1");
   const int blocks = to_int(divide_up<std::int64_t>(depth, block));
   const NodeId values = part(model, unpacked(call, 1, bits, {units, -1}), 1, 0, depth);
-  const NodeId zero_points = call.has(3) ? part(model, unpacked(call, 3, bits, {units, -1}), 1, 0, blocks)
-                                         : number(model, 1 << (bits - 1), values);
-  const Grid grid{model.reshape(call.input(2), {units, blocks}), zero_points};
-  const NodeId weight = dequantised_blocks(model, {values, grid}, 1, block);
+  Grid grid{model.reshape(call.input(2), {units, blocks}), block_zero_points(call, bits, {units, blocks})};
+  if (call.has(4)) {  // It names the block of each column, which a quantiser has reordered.
+    const NodeId owners = part(model, model.reshape(call.input(4), {-1}), 0, 0, depth);
+    grid.scale = model.add(Gather{1}, {grid.scale, owners});
+    if (call.has(3)) grid.zero_point = model.add(Gather{1}, {grid.zero_point, owners});
+  }
+  const NodeId weight = dequantised_blocks(model, {values, grid}, 1, call.has(4) ? 1 : block);
   if (!call.has(5)) return model.add(Dense{units, false}, {call.input(0), weight});
   return model.add(Dense{units}, {call.input(0), weight, call.input(5)});
 }
@@ -51,10 +64,8 @@ inline NodeId gather_few_bits(Call& call) {
   const int axis = checked_axis(call.integer("quantize_axis", 1), blocks.rank);
   if (table.values == call.any_input(0)) {
     if (axis != blocks.rank - 1) fail("the blocks of a table of bytes must lie along its last axis");
-    const Shape rows = spliced(blocks, axis, axis + 1, {-1});
-    table.values = unpacked(call, 0, bits, rows);
-    table.grid.zero_point = call.has(3) ? part(model, unpacked(call, 3, bits, rows), axis, 0, blocks[axis])
-                                        : number(model, 1 << (bits - 1), table.values);
+    table.values = unpacked(call, 0, bits, spliced(blocks, axis, axis + 1, {-1}));
+    table.grid.zero_point = block_zero_points(call, bits, blocks);
   }
   const NodeId reals = dequantised_blocks(model, table, axis, to_int(call.integer("block_size", 128)));
   return model.add(Gather{checked_axis(call.integer("gather_axis", 0), blocks.rank)}, {reals, call.input(1)});

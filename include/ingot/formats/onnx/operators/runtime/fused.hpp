@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -20,33 +22,52 @@ NodeId biased_activation(Call& call) {
 
 inline NodeId quick_gelu(Call& call) { return swished(call.model, call.input(0), call.real("alpha", 1.702F)); }
 
-/// `x` through the activation that the node names.
-inline NodeId fused_activation(Call& call, NodeId x, std::vector<float> parameters) {
-  const Op op = call.choice<Op>("activation", {{"Relu", Op::relu},
-                                               {"Sigmoid", Op::sigmoid},
-                                               {"Tanh", Op::tanh},
-                                               {"LeakyRelu", Op::leaky_relu},
-                                               {"HardSigmoid", Op::hard_sigmoid},
-                                               {"HardSwish", Op::hard_swish},
-                                               {"Clip", Op::clamp}});
-  const std::size_t needed = op == Op::leaky_relu ? 1 : op == Op::hard_sigmoid || op == Op::clamp ? 2 : 0;
-  if (parameters.size() < needed) fail("its activation needs " + std::to_string(needed) + " parameters");
-  parameters.resize(needed);
-  parameters.resize(2);
-  return call.has("activation") ? call.model.add(Elementwise{op, parameters[0], parameters[1]}, {x}) : x;
+/// `x` through the activation that the node names. Its parameters are the list `activation_params`, or else each has
+/// the name that the activation's own operator gives it, after "activation_".
+inline NodeId fused_activation(Call& call, NodeId x) {
+  ModelBuilder& model = call.model;
+  const std::string_view name = call.text("activation", "");
+  const std::vector<float> listed = call.reals("activation_params");
+  call.without_effect({"activation_alpha", "activation_beta", "activation_gamma"});  // Those that it does not take.
+  const auto parameter = [&](std::size_t index, const std::string& own_name, std::optional<float> fallback = {}) {
+    if (index < listed.size()) return listed[index];
+    if (!fallback && !call.has("activation_" + own_name)) fail("its activation needs the parameter " + own_name);
+    return call.real("activation_" + own_name, fallback.value_or(0));
+  };
+  const auto add = [&](const auto& layer) { return model.add(layer, {x}); };
+  constexpr std::pair<std::string_view, Op> plain[] = {{"Relu", Op::relu},
+                                                       {"Sigmoid", Op::sigmoid},
+                                                       {"Tanh", Op::tanh},
+                                                       {"HardSwish", Op::hard_swish},
+                                                       {"Softplus", Op::softplus}};
+  for (const auto& [known, op] : plain) {
+    if (name == known) return add(Elementwise{op});
+  }
+  if (name.empty()) return x;
+  if (name == "LeakyRelu") return add(Elementwise{Op::leaky_relu, parameter(0, "alpha", 0.01F)});
+  if (name == "Elu") return add(Elementwise{Op::elu, parameter(0, "alpha", 1)});
+  if (name == "HardSigmoid")
+    return add(Elementwise{Op::hard_sigmoid, parameter(0, "alpha", 0.2F), parameter(1, "beta", 0.5F)});
+  if (name == "Clip") return add(Elementwise{Op::clamp, parameter(0, "min"), parameter(1, "max")});
+  if (name == "Selu")
+    return add(Activation{Curve::selu, parameter(0, "alpha", selu_alpha), parameter(1, "gamma", selu_gamma)});
+  if (name == "Celu") return add(Activation{Curve::celu, parameter(0, "alpha", 1)});
+  if (name == "Softsign") return add(Activation{Curve::softsign});
+  if (name == "ThresholdedRelu") return add(Activation{Curve::thresholded_relu, parameter(0, "alpha", 1)});
+  if (name != "ScaledTanh" && name != "ParametricSoftplus") {
+    fail("the attribute activation = '" + std::string(name) + "' is not implemented");
+  }
+  const NodeId y = apply(model, name == "ScaledTanh" ? Op::tanh : Op::softplus, scaled(model, x, parameter(1, "beta")));
+  return scaled(model, y, parameter(0, "alpha"));
 }
 
 inline NodeId fused_conv(Call& call) {
-  return fused_activation(call, plus(call.model, conv(call), call.optional_input(3)), call.reals("activation_params"));
+  return fused_activation(call, plus(call.model, conv(call), call.optional_input(3)));
 }
 
-inline NodeId fused_gemm(Call& call) {
-  std::vector<float> parameters;
-  for (const char* name : {"activation_alpha", "activation_beta"}) {
-    if (!call.has(name)) break;
-    parameters.push_back(call.real(name, 0));
-  }
-  return fused_activation(call, gemm(call), parameters);
+template <NodeId (*Product)(Call&)>
+NodeId activated(Call& call) {
+  return fused_activation(call, Product(call));
 }
 
 inline NodeId fused_matmul(Call& call) {
