@@ -7,15 +7,11 @@
 
 #include "ingot/backend/constants.hpp"
 #include "ingot/backend/executor.hpp"
+#include "ingot/backend/float_model.hpp"
 #include "ingot/graph/kernel_info.hpp"
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
-
-// Kernels pass NaN on, round by adding and taking away a constant, and promise equal integers on every back end.
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
-#error "Ingot is wrong under -ffast-math: compile this source with -fno-fast-math, or use the ARCH of ingot_add_model"
-#endif
 
 namespace ingot::inline INGOT_ABI {
 
