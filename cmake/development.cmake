@@ -1,15 +1,20 @@
 # The target ingot_development: how the project's own tests, examples and benchmarks are compiled.
-set(INGOT_ARCH native CACHE STRING "Instruction set of the tests, examples and benchmarks")
-set(architectures native sse2 avx2 avx512 neon)
-set_property(CACHE INGOT_ARCH PROPERTY STRINGS ${architectures})
-if(NOT INGOT_ARCH IN_LIST architectures)
-  message(FATAL_ERROR "INGOT_ARCH is '${INGOT_ARCH}', but must be one of: ${architectures}")
+set(INGOT_ARCH native CACHE STRING
+  "Instruction set of all that is built; or a list of levels, or all, among which the program ingot chooses as it runs")
+ingot_detail_list_levels()
+# The baselines of x86-64 and AArch64 take no flag, which would override one that a target adds.
+set(sse2_flags "")
+set(neon_flags "")
+set_property(CACHE INGOT_ARCH PROPERTY STRINGS ${levels} all)
+set(ingot_levels ${INGOT_ARCH})
+ingot_detail_order_levels(ingot_levels INGOT_ARCH)
+set(ingot_better_levels ${ingot_levels})
+list(POP_BACK ingot_better_levels oldest_level)
+if(ingot_better_levels AND INGOT_BUILD_TESTS)
+  message(FATAL_ERROR "The tests need an INGOT_ARCH of one level.")
+elseif(ingot_better_levels AND NOT CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+  message(FATAL_ERROR "An INGOT_ARCH of several levels needs an ELF target, such as Linux.")
 endif()
-
-# SSE2 and NEON are the baselines of x86-64 and AArch64, so they take no flag.
-set(native_flags -march=native)
-set(avx2_flags -march=x86-64-v3)
-set(avx512_flags -march=x86-64-v4)
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -17,7 +22,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_library(ingot_development INTERFACE)
 target_link_libraries(ingot_development INTERFACE ingot::ingot)
 target_include_directories(ingot_development INTERFACE ${PROJECT_SOURCE_DIR}/examples)
-target_compile_options(ingot_development INTERFACE -O2 ${${INGOT_ARCH}_flags} -Wall -Wextra -Wpedantic)
+set(development_flags -O2 -Wall -Wextra -Wpedantic)
+target_compile_options(ingot_development INTERFACE ${development_flags} ${${oldest_level}_flags})
 
 set(INGOT_SANITIZE "" CACHE STRING "Sanitizers for all that is built: address (with undefined behaviour) or thread")
 set(address_flags -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -34,7 +40,19 @@ elseif(INGOT_SANITIZE)
   message(FATAL_ERROR "INGOT_SANITIZE is '${INGOT_SANITIZE}', but must be address or thread")
 endif()
 
-# The CPU back end for run-time extents takes a minute to compile, so the program and the tests share it.
-add_library(ingot_cpu_kernels OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cli/cpu.cpp)
-target_link_libraries(ingot_cpu_kernels PRIVATE ingot_development)
-target_compile_definitions(ingot_cpu_kernels PRIVATE NDEBUG)
+# ingot_add_cpu_kernels(<library> <level> <source>...): the CPU back end for run-time extents.
+function(ingot_add_cpu_kernels library level)
+  add_library(${library} OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cli/cpu.cpp ${ARGN})
+  target_link_libraries(${library} PRIVATE ingot::ingot)
+  target_include_directories(${library} PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+  target_compile_options(${library} PRIVATE ${development_flags} ${${level}_flags})
+  target_compile_definitions(${library} PRIVATE NDEBUG)
+  ingot_detail_set_level(${library} ingot_cpu_${level} ${level} "${ingot_levels}")
+endfunction()
+
+# Each level takes a minute to compile, so the program and the tests share this one. The program adds any better ones.
+ingot_add_cpu_kernels(ingot_cpu_kernels ${oldest_level} ${PROJECT_SOURCE_DIR}/examples/cli/cpu_choice.cpp)
+list(TRANSFORM ingot_levels PREPEND ingot_cpu_ OUTPUT_VARIABLE symbols)
+list(JOIN symbols , symbols)
+set_property(SOURCE ${PROJECT_SOURCE_DIR}/examples/cli/cpu_choice.cpp
+  PROPERTY COMPILE_DEFINITIONS INGOT_LEVEL_SYMBOLS=${symbols})

@@ -35,45 +35,27 @@ function(ingot_detail_add_objects library source)
 endfunction()
 
 # Compiles the network for one back end and instruction set, and appends it to `symbols` and `objects`.
-#
-# Objects for different instruction sets share inline functions of Eigen and the standard library, of which the linker
-# would keep any one. So each object has its groups dissolved, and all its symbols but one made local.
 function(ingot_detail_add_network backend architecture)
-  set(native_level native)
-  set(avx512_level x86-64-v4)
-  set(avx2_level x86-64-v3)
-  set(sse2_level x86-64)
-  set(neon_level armv8-a)
   string(MAKE_C_IDENTIFIER ingot_${target}_${name}_${backend}_${architecture} symbol)
   string(COMPARE EQUAL ${backend} opencl INGOT_ON_OPENCL)
   set(stem ${folder}/${name}.${backend}.${architecture})
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/generator/network.cpp.in ${stem}.cpp @ONLY)
   ingot_detail_add_objects(${symbol} ${stem}.cpp)
-  target_compile_options(${symbol} PRIVATE -march=${${architecture}_level} -fexceptions
-    $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+  ingot_detail_set_level(${symbol} ${symbol} ${architecture} "${best_first}")
+  ingot_detail_list_levels()
+  target_compile_options(${symbol} PRIVATE ${${architecture}_flags} -fexceptions)
   if(INGOT_ON_OPENCL)
     ingot_detail_write_opencl_library(${folder}/${name}.opencl_library.hpp)
     get_property(headers GLOBAL PROPERTY ingot_opencl_headers)
     target_include_directories(${symbol} SYSTEM PRIVATE ${headers})
   endif()
-  add_custom_command(OUTPUT ${stem}.o
-    COMMAND ${CMAKE_LINKER} -r --force-group-allocation $<TARGET_OBJECTS:${symbol}> -o ${stem}.whole.o
-    COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${symbol} ${stem}.whole.o ${stem}.o
-    DEPENDS ${symbol} $<TARGET_OBJECTS:${symbol}>
-    COMMENT "Hiding the symbols of ${name} for ${backend} and ${architecture}"
-    VERBATIM)
+  ingot_detail_isolate(${symbol} ${symbol} ${stem})
   list(APPEND symbols ${symbol})
   list(APPEND objects ${stem}.o)
   return(PROPAGATE symbols objects)
 endfunction()
 
-function(ingot_detail_add_model_class target name folder architectures backends)
-  set(best_first "")
-  foreach(architecture native avx512 avx2 sse2 neon)
-    if(architecture IN_LIST architectures)
-      list(APPEND best_first ${architecture})
-    endif()
-  endforeach()
+function(ingot_detail_add_model_class target name folder best_first backends)
   set(symbols "")
   set(objects "")
   if(opencl IN_LIST backends)
@@ -92,7 +74,7 @@ function(ingot_detail_add_model_class target name folder architectures backends)
   set(declarations "")
   set(candidates "")
   foreach(symbol IN LISTS symbols)
-    string(APPEND declarations "extern \"C\" const EntryPoints ${symbol};\n")
+    string(APPEND declarations "extern \"C\" INGOT_HIDDEN const EntryPoints ${symbol};\n")
     string(APPEND candidates "&${symbol}, ")
   endforeach()
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/generator/model.cpp.in ${folder}/${name}_model.cpp @ONLY)

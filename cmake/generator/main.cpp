@@ -26,6 +26,12 @@ int main(int count, char** values) try {
       request.variants.push_back(value);
     } else if (option == "--state") {
       request.states.push_back(value);
+    } else if (option == "--signature") {
+      request.signature = value;
+    } else if (option == "--select-output") {
+      request.outputs.push_back(value);
+    } else if (option == "--precision") {
+      request.options.precision = ingot::detail::precision_named(value);
     } else if (option == "--rounding") {
       request.fast_rounding = value == "fast";
     } else if (option == "--weights") {
@@ -40,6 +46,7 @@ int main(int count, char** values) try {
     std::cerr
         << "Usage: ingot_generator compile MODEL --name NAME --output-dir DIR [--shape NAME=1x3x224x224]...\n"
            "                       [--variant A=1x16,B=1x16]... [--state INPUT=OUTPUT]... [--rounding exact|fast]\n"
+           "                       [--signature NAME] [--select-output NAME]... [--precision f32|bf16|f16]\n"
            "                       [--fill NAME=16000]... [--weights embed|file] [--depfile FILE] [--model-class]\n";
     return 2;
   }

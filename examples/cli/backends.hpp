@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "ingot/backend/backend.hpp"
+#include "ingot/backend/precision.hpp"
 
 namespace cli {
 
@@ -16,12 +17,21 @@ struct Backend {
   std::unique_ptr<ingot::DeviceProgram> (*load)(const ingot::Plan& plan, int index, const Options& options) = nullptr;
 };
 
+/// The CPU back end for one instruction set.
+struct CpuLevel {
+  const char* name = "";
+  const char* (*refusal)() = nullptr;  ///< Nothing else may be called unless this gives null.
+  Backend f32 = {};
+  Backend bf16 = {};
+};
+
 using BackendNames = std::vector<std::string>;
 
 /// Without `optimize`, each layer runs as it was recorded.
-ingot::Plan make_plan(ingot::Graph graph, const BackendNames& names, bool optimize = true);
+ingot::Plan make_plan(ingot::Graph graph, const BackendNames& names, const Options& options = {}, bool optimize = true);
 
-Backend cpu_backend();
+/// For the best level that this CPU has.
+Backend cpu_backend(ingot::Precision precision = ingot::Precision::f32);
 std::string cpu_instruction_set();
 
 Backend opencl_backend();

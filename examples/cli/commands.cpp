@@ -69,16 +69,16 @@ void print_backend_shares(const ingot::Plan& plan) {
 
 }  // namespace
 
-ingot::Plan make_plan(ingot::Graph graph, const BackendNames& names, bool optimize) {
+ingot::Plan make_plan(ingot::Graph graph, const BackendNames& names, const Options& options, bool optimize) {
   std::vector<ingot::detail::BackendTable> tables;
-  for (const Backend& backend : backends_named(names)) tables.push_back(backend.table);
+  for (const Backend& backend : backends_named(names, options)) tables.push_back(backend.table);
   return ingot::detail::make_plan(std::move(graph), tables, {.optimize = optimize});
 }
 
 void run(const Options& options) {
   const Job job = job_from_files(options);
   ingot::ThreadPool pool(options.threads);
-  Session session(make_plan(job.model.graph, options.backends), job.model.weights, options, pool);
+  Session session(make_plan(job.model.graph, options.backends, options), job.model.weights, options, pool);
   session.set_inputs(job.inputs);
   session.run_or_throw();
   if (!options.compare_with.empty()) Comparison(job, options, pool).check(session);
@@ -88,7 +88,7 @@ void run(const Options& options) {
 void bench(const Options& options) {
   const Job job = options.inputs.empty() ? job_with_random_inputs(options) : job_from_files(options);
   ingot::ThreadPool pool(options.threads);
-  Session session(make_plan(job.model.graph, options.backends), job.model.weights, options, pool);
+  Session session(make_plan(job.model.graph, options.backends, options), job.model.weights, options, pool);
   const Measurements result = measure(session, job, options);
   if (!options.trace_file.empty()) save_text(options.trace_file, chrome_trace(result.profile));
   if (options.json) {
@@ -100,7 +100,7 @@ void bench(const Options& options) {
 
 void inspect(const Options& options) {
   const ingot::Model model = read_model(options);
-  const ingot::Plan plan = make_plan(model.graph, options.backends);
+  const ingot::Plan plan = make_plan(model.graph, options.backends, options);
   if (!options.dot_file.empty()) save_text(options.dot_file, ingot::to_graphviz(plan));
   print_summary(model);
   std::cout << "\n" << plan;
@@ -110,7 +110,7 @@ void inspect(const Options& options) {
 void tune(const Options& options) {
   BackendNames backends = options.backends;
   backends.insert(backends.begin(), "opencl");
-  tune_opencl(make_plan(read_model(options).graph, backends), options);
+  tune_opencl(make_plan(read_model(options).graph, backends, options), options);
 }
 
 }  // namespace cli

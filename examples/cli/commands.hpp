@@ -10,6 +10,8 @@ struct Options {
   std::string model;
   std::vector<std::string> shapes;
   std::vector<std::string> fills;
+  std::string signature;
+  std::vector<std::string> outputs;
   std::vector<std::string> inputs;
   std::string output_folder;
   std::string output_file;
@@ -17,7 +19,7 @@ struct Options {
   std::vector<std::string> backends{"cpu"};
   std::string device;
   int threads = 1;
-  std::string precision = "f32";   ///< Or "f16", which only OpenCL heeds.
+  std::string precision = "f32";   ///< Or "f16" for OpenCL, or "bf16" for the CPU.
   std::string rounding = "exact";  ///< Or "fast".
 
   std::vector<std::string> compare_with;

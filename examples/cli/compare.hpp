@@ -67,7 +67,7 @@ class Comparison {
     graph.outputs = {};
     graph.outputs.append(graph_.outputs.begin() + graph_.output_count(), graph_.state_count());
     for (const ingot::NodeId id : outputs) graph.add_output(id);
-    Session session(make_plan(std::move(graph), backends, optimize), job_.model.weights, options_, pool_);
+    Session session(make_plan(std::move(graph), backends, options_, optimize), job_.model.weights, options_, pool_);
     session.set_inputs(job_.inputs);
     session.run_or_throw();
     return session;

@@ -12,7 +12,9 @@ namespace cli {
 ingot::Model read_model(const Options& options, const std::vector<ingot::Shape>& input_shapes) {
   ingot::Model model = ingot::load_model(options.model, {.shapes = ingot::detail::parse_named_shapes(options.shapes),
                                                          .input_shapes = input_shapes,
-                                                         .fills = ingot::detail::parse_named_numbers(options.fills)});
+                                                         .fills = ingot::detail::parse_named_numbers(options.fills),
+                                                         .signature = options.signature,
+                                                         .outputs = options.outputs});
   if (options.rounding == "fast") ingot::set_rounding(model.graph, ingot::Rounding::fast);
   return model;
 }
@@ -24,11 +26,14 @@ void compile(const Options& options) {
                                .folder = options.output_folder,
                                .options = {.name = options.name,
                                            .embed_weights = options.weights == "embed",
-                                           .model_class = options.model_class},
+                                           .model_class = options.model_class,
+                                           .precision = ingot::detail::precision_named(options.precision)},
                                .depfile = options.depfile,
                                .states = options.states,
                                .variants = options.variants,
-                               .fast_rounding = options.rounding == "fast"});
+                               .fast_rounding = options.rounding == "fast",
+                               .signature = options.signature,
+                               .outputs = options.outputs});
 }
 
 void tosa(const Options& options) {

@@ -51,6 +51,9 @@ CLI::App& add_model_command(CLI::App& app, cli::Options& options, const std::str
       ->check(passes(ingot::detail::parse_named_shape));
   add_list(command, "--fill", options.fills, "NAME=16000", "Makes an input a constant that is filled with this number")
       ->check(passes(ingot::detail::parse_named_number));
+  command.add_option("--signature", options.signature, "The signature of a TFLite file that has several")
+      ->type_name("NAME");
+  add_list(command, "--select-output", options.outputs, "NAME", "Keeps only the outputs so named, in this order");
   add_backends(command, "--backend", options.backends,
                "reference, cpu (default) or opencl, or an order of preference such as opencl,cpu");
   command.add_option("--device", options.device,
@@ -59,8 +62,8 @@ CLI::App& add_model_command(CLI::App& app, cli::Options& options, const std::str
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
   command
-      .add_option("--precision", options.precision, "Of real tensors on OpenCL (default f32); the CPU always uses f32")
-      ->check(CLI::IsMember({"f32", "f16"}));
+      .add_option("--precision", options.precision, "Of real layers: f32 (default), bf16 on the CPU, or f16 on OpenCL")
+      ->check(CLI::IsMember({"f32", "bf16", "f16"}));
   command
       .add_option("--rounding", options.rounding,
                   "Of 8-bit layers: as the model's format defines it (default), or by one f32 product")

@@ -18,11 +18,12 @@ namespace cli {
 using Tensors = std::vector<ingot::TensorData>;
 
 /// The named back ends, each once, up to the reference, which takes every layer.
-inline std::vector<Backend> backends_named(const BackendNames& names) {
+inline std::vector<Backend> backends_named(const BackendNames& names, const Options& options) {
   std::vector<Backend> backends;
   for (auto name = names.begin(); name != names.end() && *name != "reference"; ++name) {
     if (std::find(names.begin(), name, *name) != name) continue;
-    backends.push_back(*name == "cpu" ? cpu_backend() : opencl_backend());
+    backends.push_back(*name == "cpu" ? cpu_backend(ingot::detail::precision_named(options.precision))
+                                      : opencl_backend());
   }
   backends.push_back({.table = ingot::detail::backend_table<ingot::Reference>, .prepare = &ingot::Reference::prepare});
   return backends;
@@ -75,7 +76,7 @@ class Session : public ingot::detail::Instance {
     program->plan = std::make_shared<const ingot::Plan>(std::move(plan));
     BackendNames names;
     for (const ingot::PlannedBackend& backend : program->plan->backends) names.emplace_back(backend.name);
-    const std::vector<Backend> backends = backends_named(names);
+    const std::vector<Backend> backends = backends_named(names, options);
     std::vector<ingot::detail::PrepareKernel> by_backend;
     for (int i = 0; i < std::ssize(backends); ++i) {
       by_backend.push_back(backends[i].prepare);

@@ -26,7 +26,7 @@ set(plain_flags -std=c++20 -I${PROJECT_SOURCE_DIR}/include ${headers} -Wall -Wex
 expect_output(fast_math "Ingot is wrong under -ffast-math"
   ${CMAKE_CXX_COMPILER} ${plain_flags} -ffast-math -E -o /dev/null ${CMAKE_CURRENT_SOURCE_DIR}/real_time.cpp)
 
-set(small_models small.onnx summing.onnx scaled.onnx halving.onnx)
+set(small_models small.onnx summing.onnx scaled.onnx halving.onnx wide.onnx)
 add_custom_command(OUTPUT ${small_models}
   COMMAND ${INGOT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/save_small_models.py DEPENDS save_small_models.py VERBATIM)
 # A model that has been through TOSA rounds in fixed point, which ROUNDING fast then changes.
@@ -51,11 +51,12 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR NOT INGOT_QEMU OR NOT INGOT_THO
 endif()
 set(without_avx ${INGOT_QEMU} -cpu qemu64)
 
-# Two models and a C++17 caller with -ffast-math, with the AVX code first and last, on CPUs with and without AVX.
+# Three models and a C++17 caller with -ffast-math, with the AVX code first and last, on CPUs with and without AVX.
 add_library(small STATIC ${here}/empty.cpp)
 add_library(summing STATIC ${here}/empty.cpp)
 add_library(caller STATIC ${here}/dispatch.cpp)
 add_model(small small.onnx NAME small ARCH sse2 avx2)
+add_model(small wide.onnx NAME wide ARCH sse2)
 add_model(summing summing.onnx NAME summing ARCH sse2 STATE "sum=next; sum")
 set_target_properties(caller PROPERTIES CXX_STANDARD 17)
 target_compile_options(caller PRIVATE -Wall -Wextra -Wpedantic -ffast-math)
@@ -70,9 +71,15 @@ foreach(order avx_first avx_last)
   add_test(NAME applications_${order}_sse2 COMMAND ${without_avx} $<TARGET_FILE:test_${order}> sse2)
   add_test(NAME applications_${order}_avx2 COMMAND ${INGOT_QEMU} -cpu Haswell $<TARGET_FILE:test_${order}> avx2)
 endforeach()
+add_test(NAME applications_other_vendor
+  COMMAND ${INGOT_QEMU} -cpu Haswell,vendor=CentaurHauls $<TARGET_FILE:test_avx_first> avx2)
+add_test(NAME applications_avx_is_not_saved
+  COMMAND ${INGOT_QEMU} -cpu Haswell,-xsave $<TARGET_FILE:test_avx_first> sse2)
 file(STRINGS /proc/cpuinfo has_avx REGEX " avx " LIMIT_COUNT 1)
 if(has_avx)
   expect_output(missing_cpu "compiled for avx.*, which this CPU lacks" ${without_avx} $<TARGET_FILE:test_real_time>)
+  expect_output(missing_cpu_program "^ingot: this program was compiled for avx.*, which this CPU lacks\nstatus 1"
+    sh -c "\"$@\" || echo status $?" sh ${without_avx} $<TARGET_FILE:ingot_cli> --version)
 endif()
 
 add_executable(test_variants ${here}/variants.cpp)
@@ -80,6 +87,7 @@ target_link_libraries(test_variants PRIVATE small)
 target_compile_options(test_variants PRIVATE -Wall -Wextra -Wpedantic)
 add_model(test_variants scaled.onnx NAME scaled VARIANTS x=1x2 x=3x2)
 add_model(test_variants halving.tosa NAME halving ROUNDING fast)
+add_model(test_variants summing.onnx NAME selected OUTPUTS y PRECISION bf16)
 add_test(NAME applications_variants COMMAND test_variants)
 
 if(NOT INGOT_FULL_TESTS)
@@ -90,6 +98,11 @@ add_executable(test_only_avx ${here}/choice.cpp)
 add_model(test_only_avx small.onnx NAME chosen ARCH avx2)
 expect_output(missing_cpu_model "^the model chosen was compiled for avx2, which this CPU lacks"
   ${without_avx} $<TARGET_FILE:test_only_avx>)
+
+add_executable(test_every_level ${here}/choice.cpp)
+add_model(test_every_level small.onnx NAME chosen ARCH all PRECISION bf16)
+expect_output(every_level "cpu gives 13" $<TARGET_FILE:test_every_level>)
+expect_output(every_level_haswell "cpu gives 13.*avx2" ${INGOT_QEMU} -cpu Haswell $<TARGET_FILE:test_every_level>)
 
 add_executable(test_native ${here}/choice.cpp)
 add_model(test_native small.onnx NAME chosen ARCH native)

@@ -1,4 +1,4 @@
-"""Saves four small models in the current folder. w is [2, 20], with the rows 0, 1, ..., 19 and -1, -1, ..., -1."""
+"""Saves five small models in the current folder. w is [2, 20], with the rows 0, 1, ..., 19 and -1, -1, ..., -1."""
 
 import numpy as np
 import onnx
@@ -26,6 +26,8 @@ save(
     {"next; sum": [1, 20], "y": [1, 20]},
     {"w": w},
 )
+# Enough work to be shared among threads.
+save("wide", [node("MatMul", ["x", "w"], ["y"])], {"x": [4096, 2]}, {"y": [4096, 20]}, {"w": w})
 # The import folds the input's shape into a weight, which then differs between variants.
 extents = [node("Shape", ["x"], ["shape"]), node("Cast", ["shape"], ["extents"], to=TensorProto.FLOAT)]
 scaled = [*extents, node("Mul", ["x", "extents"], ["wide"]), node("MatMul", ["wide", "w"], ["y"])]

@@ -19,7 +19,8 @@ function(add_unit name)
   add_library(lint_${name} OBJECT EXCLUDE_FROM_ALL ${unit})
   target_link_libraries(lint_${name} PRIVATE ingot_test_support ingot::formats ingot::opencl CLI11::CLI11)
   target_include_directories(lint_${name} PRIVATE ${folders})
-  target_compile_definitions(lint_${name} PRIVATE INGOT_VERSION="")
+  target_compile_definitions(lint_${name} PRIVATE INGOT_VERSION="" INGOT_LEVEL_NAME=""
+    INGOT_LEVEL_SYMBOL=ingot_cpu_level INGOT_LEVEL_SYMBOLS=ingot_cpu_level INGOT_LEVEL_REFUSAL=cpu_refusal)
   # In a namespace, main is a function like any other.
   set_source_files_properties(${unit} PROPERTIES COMPILE_OPTIONS -Wno-return-type)
 endfunction()

@@ -1,7 +1,9 @@
 // The arithmetic that a user may ask of a back end in place of the model's own.
 #pragma once
 
-#include "ingot/tensor/abi.hpp"
+#include <string_view>
+
+#include "ingot/tensor/error.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -12,5 +14,21 @@ enum class Precision {
   f16,   ///< Activations and weights are stored as halves. OpenCL has this.
   bf16,  ///< The operands of products are rounded to bf16. The CPU has this.
 };
+
+/// The name of a precision, such as "bf16".
+constexpr const char* name_of(Precision precision) {
+  return precision == Precision::f32 ? "f32" : precision == Precision::f16 ? "f16" : "bf16";
+}
+
+namespace detail {
+
+inline Precision precision_named(std::string_view name) {
+  for (const Precision precision : {Precision::f32, Precision::f16, Precision::bf16}) {
+    if (name == name_of(precision)) return precision;
+  }
+  fail(joined({"the precision '", name, "' must be f32, f16 or bf16"}));
+}
+
+}  // namespace detail
 
 }  // namespace ingot::inline INGOT_ABI

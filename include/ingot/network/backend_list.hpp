@@ -80,9 +80,8 @@ struct BackendList {
       std::shared_ptr<const Plan> plan, Weights& weights, std::span<const PrepareKernel> prepare,
       const Options&... options) {
     static_assert((takes<Options> && ...), "these options belong to none of the network's back ends");
-    if (const char* missing = missing_instructions()) {
-      return Error(joined({"this program was compiled for ", missing, ", which this CPU lacks"}));
-    }
+    if (const char* refusal = cpu_refusal()) return Error(joined({"this program was compiled for ", refusal}));
+    if (const char* refusal = float_model_refusal()) return Error(refusal);
     auto program = std::make_shared<Program>();
     program->plan = std::move(plan);
     program->backends = std::vector<LoadedBackend>(sizeof...(Bs));

@@ -5,64 +5,131 @@
 
 #include "ingot/tensor/abi.hpp"
 
+#if defined(__x86_64__) && defined(__GNUC__)
+#include <cpuid.h>
+
+/// For a function that any x86-64 CPU must be able to run, whatever its source was compiled for. It may call only
+/// others of its kind and the C library.
+#define INGOT_ANY_CPU [[gnu::target("no-sse3,no-popcnt,no-lzcnt,no-movbe,no-bmi,no-bmi2"), gnu::noinline]]
+#else
+#define INGOT_ANY_CPU
+#endif
+
 namespace ingot::inline INGOT_ABI::detail {
 
-// The answer depends on the flags of one source, so each has its own copy of these functions. They must not use the
-// instructions that they look for.
 #if defined(__x86_64__) && defined(__GNUC__)
 
-// A feature's macro turns into "1" where the compiler may use it.
-#define INGOT_SPELL(macro) #macro
-#define INGOT_FIND_MISSING(macro, feature) \
-  if (sizeof(INGOT_SPELL(macro)) == 2 && !__builtin_cpu_supports(feature)) return feature
+/// The words of CPUID that list features, by leaf and register, and the register files that the system saves.
+/// `__builtin_cpu_supports` would not do: GCC 12's finds no feature on a CPU that is not Intel's or AMD's.
+struct CpuFeatures {
+  unsigned basic_c;       ///< Leaf 1.
+  unsigned structured_b;  ///< Leaf 7.
+  unsigned structured_c;
+  unsigned structured_d;
+  unsigned second_structured_a;  ///< Leaf 7, subleaf 1.
+  unsigned second_structured_d;
+  unsigned extended_c;  ///< Leaf 0x80000001.
+  unsigned saved;       ///< XCR0.
+};
 
-/// An instruction set that this source was compiled for and the CPU lacks, or null.
-[[gnu::target("no-sse3,no-bmi,no-bmi2"), gnu::noinline, maybe_unused]] static const char* missing_instructions() {
-  __builtin_cpu_init();  // This may run before main.
-  INGOT_FIND_MISSING(__AVX512F__, "avx512f");
-  INGOT_FIND_MISSING(__AVX512BW__, "avx512bw");
-  INGOT_FIND_MISSING(__AVX512DQ__, "avx512dq");
-  INGOT_FIND_MISSING(__AVX512VL__, "avx512vl");
-  INGOT_FIND_MISSING(__AVX512VNNI__, "avx512vnni");
-  INGOT_FIND_MISSING(__AVX512VBMI__, "avx512vbmi");
-  INGOT_FIND_MISSING(__AVX512VBMI2__, "avx512vbmi2");
-  INGOT_FIND_MISSING(__AVX2__, "avx2");
-  INGOT_FIND_MISSING(__AVXVNNI__, "avxvnni");
-  INGOT_FIND_MISSING(__AVX__, "avx");
-  INGOT_FIND_MISSING(__FMA__, "fma");
-  INGOT_FIND_MISSING(__F16C__, "f16c");
-  INGOT_FIND_MISSING(__BMI2__, "bmi2");
-  INGOT_FIND_MISSING(__BMI__, "bmi");
-  INGOT_FIND_MISSING(__LZCNT__, "lzcnt");
-  INGOT_FIND_MISSING(__MOVBE__, "movbe");
-  INGOT_FIND_MISSING(__SSE4_2__, "sse4.2");
-  INGOT_FIND_MISSING(__SSE4_1__, "sse4.1");
-  INGOT_FIND_MISSING(__SSSE3__, "ssse3");
+/// Fills in what the CPU reports, and leaves the rest.
+INGOT_ANY_CPU inline void read_cpu_features(CpuFeatures& cpu) {
+  unsigned last_leaf = 0;
+  unsigned last_subleaf = 0;
+  unsigned a = 0;
+  unsigned b = 0;
+  unsigned c = 0;
+  unsigned d = 0;
+  __cpuid(0, last_leaf, b, c, d);
+  __cpuid(1, a, b, cpu.basic_c, d);
+  if (last_leaf >= 7) __cpuid_count(7, 0, last_subleaf, cpu.structured_b, cpu.structured_c, cpu.structured_d);
+  if (last_subleaf >= 1) __cpuid_count(7, 1, cpu.second_structured_a, b, c, cpu.second_structured_d);
+  __cpuid(0x80000001, a, b, cpu.extended_c, d);  // Every x86-64 CPU has this leaf.
+  constexpr unsigned has_xgetbv = 1U << 27;
+  if ((cpu.basic_c & has_xgetbv) != 0) __asm__ volatile("xgetbv" : "=a"(cpu.saved), "=d"(d) : "c"(0));
+}
+
+#define INGOT_REQUIRE(macro, name, word, bit, registers)                                           \
+  if (INGOT_HAS(macro) != 0 && ((cpu.word >> (bit) & 1U) == 0 || (~cpu.saved & (registers)) != 0)) \
+  return name ", which this CPU lacks"
+
+/// Null if the CPU can run this source. Otherwise the end of a sentence that starts "... was compiled for ".
+INGOT_ANY_CPU inline const char* cpu_refusal() {
+  // The bits of XCR0 that each register file needs.
+  constexpr unsigned none = 0;
+  constexpr unsigned ymm = 0x6;
+#if defined(__APPLE__)
+  constexpr unsigned zmm = ymm;  // macOS sets the other bits only at a thread's first use.
+#else
+  constexpr unsigned zmm = 0xe6;
+#endif
+  constexpr unsigned tiles = 0x60000;
+  CpuFeatures cpu{};
+  read_cpu_features(cpu);
+  INGOT_REQUIRE(__AVX512F__, "avx512f", structured_b, 16, zmm);
+  INGOT_REQUIRE(__AVX512DQ__, "avx512dq", structured_b, 17, zmm);
+  INGOT_REQUIRE(__AVX512IFMA__, "avx512ifma", structured_b, 21, zmm);
+  INGOT_REQUIRE(__AVX512CD__, "avx512cd", structured_b, 28, zmm);
+  INGOT_REQUIRE(__AVX512BW__, "avx512bw", structured_b, 30, zmm);
+  INGOT_REQUIRE(__AVX512VL__, "avx512vl", structured_b, 31, zmm);
+  INGOT_REQUIRE(__AVX512VBMI__, "avx512vbmi", structured_c, 1, zmm);
+  INGOT_REQUIRE(__AVX512VBMI2__, "avx512vbmi2", structured_c, 6, zmm);
+  INGOT_REQUIRE(__AVX512VNNI__, "avx512vnni", structured_c, 11, zmm);
+  INGOT_REQUIRE(__AVX512BITALG__, "avx512bitalg", structured_c, 12, zmm);
+  INGOT_REQUIRE(__AVX512VPOPCNTDQ__, "avx512vpopcntdq", structured_c, 14, zmm);
+  INGOT_REQUIRE(__AVX512BF16__, "avx512bf16", second_structured_a, 5, zmm);
+  INGOT_REQUIRE(__AVX512FP16__, "avx512fp16", structured_d, 23, zmm);
+  INGOT_REQUIRE(INGOT_AMX_TILE, "amx-tile", structured_d, 24, tiles);
+  INGOT_REQUIRE(INGOT_AMX_INT8, "amx-int8", structured_d, 25, tiles);
+  INGOT_REQUIRE(INGOT_AMX_BF16, "amx-bf16", structured_d, 22, tiles);
+  INGOT_REQUIRE(__AVX2__, "avx2", structured_b, 5, ymm);
+  INGOT_REQUIRE(__AVXVNNI__, "avxvnni", second_structured_a, 4, ymm);
+  INGOT_REQUIRE(__AVXVNNIINT8__, "avxvnniint8", second_structured_d, 4, ymm);
+  INGOT_REQUIRE(__AVX__, "avx", basic_c, 28, ymm);
+  INGOT_REQUIRE(__FMA__, "fma", basic_c, 12, ymm);
+  INGOT_REQUIRE(__F16C__, "f16c", basic_c, 29, ymm);
+  INGOT_REQUIRE(__FMA4__, "fma4", extended_c, 16, ymm);
+  INGOT_REQUIRE(__XOP__, "xop", extended_c, 11, ymm);
+  INGOT_REQUIRE(__GFNI__, "gfni", structured_c, 8, none);
+  INGOT_REQUIRE(__BMI2__, "bmi2", structured_b, 8, none);
+  INGOT_REQUIRE(__BMI__, "bmi", structured_b, 3, none);
+  INGOT_REQUIRE(__LZCNT__, "lzcnt", extended_c, 5, none);
+  INGOT_REQUIRE(__MOVBE__, "movbe", basic_c, 22, none);
+  INGOT_REQUIRE(__SSE4_2__, "sse4.2", basic_c, 20, none);
+  INGOT_REQUIRE(__SSE4_1__, "sse4.1", basic_c, 19, none);
+  INGOT_REQUIRE(__POPCNT__, "popcnt", basic_c, 23, none);
+  INGOT_REQUIRE(__SSSE3__, "ssse3", basic_c, 9, none);
+  INGOT_REQUIRE(__SSE3__, "sse3", basic_c, 0, none);
   return nullptr;
 }
 
-#undef INGOT_FIND_MISSING
-#undef INGOT_SPELL
-
-#if !defined(INGOT_NO_CPU_WARNING)
-inline bool warned_of_cpu = false;
-
-/// The compiler may put such an instruction anywhere, so a check at construction could come too late. This only warns,
-/// as the program may never call the code that needs it.
-[[gnu::target("no-sse3,no-bmi,no-bmi2"), gnu::constructor(101)]] static void warn_of_missing_instructions() {
-  const char* missing = missing_instructions();
-  if (missing == nullptr || warned_of_cpu) return;
-  warned_of_cpu = true;
-  std::fputs("ingot: this program was compiled for ", stderr);
-  std::fputs(missing, stderr);
-  std::fputs(", which this CPU lacks\n", stderr);
-}
-#endif
+#undef INGOT_REQUIRE
 
 #else
 
-[[maybe_unused]] static const char* missing_instructions() { return nullptr; }
+inline const char* cpu_refusal() { return nullptr; }
 
+#endif
+
+/// Prints the refusal, the first time that there is one. Returns whether there is.
+INGOT_HIDDEN INGOT_ANY_CPU inline bool report_cpu_refusal() {
+  static const char* refusal = nullptr;
+  static bool asked = false;
+  if (asked) return refusal != nullptr;
+  asked = true;
+  refusal = cpu_refusal();
+  if (refusal != nullptr) {
+    std::fputs("ingot: this program was compiled for ", stderr);
+    std::fputs(refusal, stderr);
+    std::fputs("\n", stderr);
+  }
+  return refusal != nullptr;
+}
+
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(INGOT_NO_CPU_WARNING)
+/// The compiler may put a missing instruction anywhere, so a check at construction could come too late. This only
+/// warns, as the program may never call the code that needs it.
+INGOT_ANY_CPU [[gnu::constructor(101)]] static void warn_of_cpu() { report_cpu_refusal(); }
 #endif
 
 }  // namespace ingot::inline INGOT_ABI::detail

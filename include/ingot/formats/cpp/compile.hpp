@@ -25,6 +25,8 @@ struct CompileRequest {
   std::vector<std::string> states = {};  ///< Each as INPUT=OUTPUT.
   std::vector<std::string> variants = {};  ///< Each as shapes with commas between them, which add to `shapes`.
   bool fast_rounding = false;
+  std::string signature = {};
+  std::vector<std::string> outputs = {};
 };
 
 inline std::string for_make(const std::filesystem::path& path) {
@@ -41,8 +43,10 @@ inline Model load_variant(const CompileRequest& request, const std::string& vari
   std::vector<std::string> shapes = request.shapes;
   std::istringstream parts(variant);
   for (std::string shape; std::getline(parts, shape, ',');) shapes.push_back(shape);
-  Model model =
-      load_model(request.model, {.shapes = parse_named_shapes(shapes), .fills = parse_named_numbers(request.fills)});
+  Model model = load_model(request.model, {.shapes = parse_named_shapes(shapes),
+                                           .fills = parse_named_numbers(request.fills),
+                                           .signature = request.signature,
+                                           .outputs = request.outputs});
   for (const std::string& pair : request.states) {
     const std::size_t equals = pair.find('=');
     if (equals == std::string::npos) fail("the state '" + pair + "' must be given as INPUT=OUTPUT");

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "ingot/backend/executor.hpp"
 #include "ingot/tensor/result.hpp"
 #include "ingot/tensor/row_stride.hpp"
 
@@ -15,8 +16,8 @@ namespace ingot {
 
 class Weights;
 
-inline namespace INGOT_ABI {
-namespace detail::cpp {
+// Not public. It stands outside INGOT_ABI, as objects for different instruction sets must agree on it.
+namespace compiled {
 
 /// `Network` without its types. Ports count through the inputs and then the outputs.
 class CompiledNetwork {
@@ -37,11 +38,19 @@ class CompiledNetwork {
 struct EntryPoints {
   const char* backend = "";
   const char* architecture = "";
-  /// What the CPU lacks for it, or null. Nothing else in the object may be called before this.
-  const char* (*missing_instructions)() = nullptr;
+  /// As `detail::cpu_refusal`. Nothing else in the object may be called unless this gives null.
+  const char* (*refusal)() = nullptr;
   /// Gives null on failure, and throws nothing. `remark` gets the cause, or what there is to say of the device.
-  CompiledNetwork* (*create)(const Weights& weights, std::string& remark) = nullptr;
+  CompiledNetwork* (*create)(const Weights& weights, ExecutorRef executor, std::string& remark) = nullptr;
 };
+
+}  // namespace compiled
+
+inline namespace INGOT_ABI {
+namespace detail::cpp {
+
+using compiled::CompiledNetwork;
+using compiled::EntryPoints;
 
 struct ChosenNetwork {
   std::unique_ptr<CompiledNetwork> network;
@@ -52,16 +61,16 @@ struct ChosenNetwork {
 /// The first candidate that this machine can run.
 inline Result<ChosenNetwork> choose_network(const std::string& model,
                                             std::initializer_list<const EntryPoints*> candidates,
-                                            const Weights& weights) {
+                                            const Weights& weights, ExecutorRef executor) {
   std::string passed_over;
   std::string error;
   for (const EntryPoints* candidate : candidates) {
-    if (const char* missing = candidate->missing_instructions()) {
-      error = "the model " + model + " was compiled for " + missing + ", which this CPU lacks";
+    if (const char* refusal = candidate->refusal()) {
+      error = "the model " + model + " was compiled for " + refusal;
       continue;
     }
     std::string remark;
-    std::unique_ptr<CompiledNetwork> network(candidate->create(weights, remark));
+    std::unique_ptr<CompiledNetwork> network(candidate->create(weights, executor, remark));
     if (network) return ChosenNetwork{std::move(network), candidate, passed_over + remark};
     error = remark;
     if (candidate->backend == std::string_view("cpu")) break;
