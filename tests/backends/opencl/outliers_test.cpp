@@ -98,6 +98,15 @@ TEST_CASE("a resize gives no weight to an infinity that lies on the edge of its 
   CHECK(run_on_device(given).outputs[0] == Floats{2, infinity, infinity, infinity, 4});
 }
 
+TEST_CASE("an antialiasing filter is as wide as its stated scale makes it, and reads nothing beyond", "[kernels]") {
+  CaseBuilder builder(1);
+  const Resize resize{.size = {1, 1}, .columns = {.filter_scale = 0.4F}, .antialias = true};
+  Case given = builder.finish({builder.add(resize, {builder.input({1, 1, 7, 1})})});
+  given.inputs[0] = {infinity, 1, 2, 4, 8, 16, not_a_number};
+  const float mean = (0.2F * (1 + 16) + 0.6F * (2 + 8) + 4) / 2.6F;
+  CHECK(relative_error(run_on_device(given).outputs, {{mean}}) < tolerance);
+}
+
 TEST_CASE("a transposed convolution keeps NaN and infinity to the outputs that they reach", "[kernels]") {
   CaseBuilder builder(1);
   const TransposedConv2d layer{.filters = 4, .kernel = 3, .stride = 2, .padding = same};

@@ -34,13 +34,16 @@ inline std::vector<Tap> taps_of(const Resize& resize, const Shape& image, int ax
   const double centre = resize.source(image, axis, output);
   if (resize.coordinates == Coordinates::crop && (centre < 0 || centre > last)) return {{-1, 0}};
   if (resize.interpolation == Interpolation::nearest) return {{resize.nearest_source(image, axis, output), 1}};
-  const double width = resize.antialias ? std::max(1.0, image[axis] / resize.length(image, axis)) : 1;
-  const double radius = (resize.interpolation == Interpolation::cubic ? 2 : 1) * width;
+  const double stated = (axis == 1 ? resize.rows : resize.columns).filter_scale;
+  const double scale = std::min(1.0, stated > 0 ? stated : resize.length(image, axis) / image[axis]);
+  const double narrowing = resize.antialias ? scale : 1;
+  const double radius = (resize.interpolation == Interpolation::cubic ? 2 : 1) / narrowing;
   std::vector<Tap> taps;
   double total = 0;
-  for (auto step = std::llround(std::ceil(centre - radius)); static_cast<double>(step) <= centre + radius; ++step) {
+  // A tap on the edge of the filter is left out, as rounding could give it a weight that an infinity would show.
+  for (auto step = std::llround(std::floor(centre - radius)) + 1; static_cast<double>(step) < centre + radius; ++step) {
     const auto position = static_cast<double>(step);
-    const double weight = filter_weight(resize, std::abs(position - centre) / width);
+    const double weight = filter_weight(resize, std::abs(position - centre) * narrowing);
     if (weight == 0 || (resize.exclude_outside && (position < 0 || position > last))) continue;
     taps.push_back({static_cast<int>(std::clamp(position, 0.0, last)), weight});
     total += weight;
