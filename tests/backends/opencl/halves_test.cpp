@@ -74,3 +74,9 @@ TEST_CASE("tensor cores take computed operands, transposed or not", "[kernels]")
     CHECK(error_of(given, options_for(Precision::f16, transposed ? two_splits : sliced)) < half_tolerance);
   }
 }
+
+TEST_CASE("bf16 is taken as f32", "[kernels]") {
+  CaseBuilder builder(1);
+  const Case given = builder.finish({builder.add(Softmax{}, {builder.add(Dense{5}, builder.input({3, 8}))})});
+  CHECK(run_on_device(given, options_for(Precision::bf16)).outputs == run_on_device(given).outputs);
+}
