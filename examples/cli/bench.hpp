@@ -70,7 +70,7 @@ inline void print_text(std::ostream& out, const Measurements& result, const Opti
     out << std::fixed << std::setprecision(1) << "median " << timing.median_us << " us (min " << timing.min_us
         << ", 90th percentile " << timing.p90_us << ", " << timing.runs << " runs)\n";
   };
-  out << joined(options.backends) << " on " << result.device << ", " << options.threads
+  out << joined(options.backends) << " on " << ingot::detail::printable(result.device) << ", " << options.threads
       << (options.threads == 1 ? " thread: " : " threads: ");
   print(result.timing);
   if (result.resident) {
@@ -79,9 +79,9 @@ inline void print_text(std::ostream& out, const Measurements& result, const Opti
   }
 }
 
-/// A model's names need not be UTF-8, which JSON must be.
+/// A model's names need not be UTF-8, which JSON must be. With all but ASCII escaped, none holds a control character.
 inline std::string to_text(const nlohmann::json& json) {
-  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  return json.dump(2, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 inline nlohmann::json to_json(const ingot::StepProfile& step) {

@@ -18,16 +18,17 @@ struct Job {
 
 /// Such as "'image' f32[1, 3, 224, 224]".
 inline std::string describe(const ingot::Graph& graph, const ingot::Port& port) {
-  return "'" + std::string(graph.text(port.name)) + "' " + to_name(graph[port.node].info).str();
+  return "'" + ingot::detail::printable(graph.text(port.name)) + "' " + to_name(graph[port.node].info).str();
 }
 
 inline void require_fit(const Job& job, const std::vector<std::string>& files) {
   const ingot::Graph& graph = job.model.graph;
   if (std::ssize(files) != graph.input_count()) {
-    std::string message = "the model takes " + std::to_string(graph.input_count()) + " --input, not " +
-                          std::to_string(files.size()) + (graph.input_count() == 0 ? "" : ":");
-    for (int i = 0; i < graph.input_count(); ++i) message += "\n  " + describe(graph, graph.inputs[i]);
-    throw ingot::Error(message);
+    std::vector<std::string> inputs(graph.input_count());
+    for (int i = 0; i < graph.input_count(); ++i) inputs[i] = describe(graph, graph.inputs[i]);
+    throw ingot::Error("the model takes " + std::to_string(graph.input_count()) + " --input, not " +
+                           std::to_string(files.size()) + (inputs.empty() ? "" : ":"),
+                       inputs);
   }
   for (int i = 0; i < graph.input_count(); ++i) {
     const ingot::TensorInfo& wanted = graph[graph.inputs[i].node].info;

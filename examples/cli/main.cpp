@@ -150,6 +150,9 @@ int main(int count, char** values) {
   app.footer(
       "`ingot COMMAND --help` gives a command's options.\n"
       "Exit status: 0 on success, 1 for a bad model, input or device, 2 for bad usage.");
+  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+    return ingot::detail::printable(error.what()) + "\nRun with --help for more information.\n";
+  });
   app.require_subcommand(0, 1);
   for (const auto add : {add_run, add_bench, add_inspect, add_compile, add_tosa, add_tune}) add(app, options);
   app.add_subcommand("devices", "List the CPU's instruction set and the OpenCL devices")->callback(cli::list_devices);
@@ -167,8 +170,10 @@ int main(int count, char** values) {
     return app.exit(error) == 0 ? success : bad_usage;
   } catch (const std::bad_alloc&) {
     std::cerr << "ingot: out of memory\n";
-  } catch (const std::exception& error) {
+  } catch (const ingot::Error& error) {
     std::cerr << "ingot: " << error.what() << "\n";
+  } catch (const std::exception& error) {
+    std::cerr << "ingot: " << ingot::detail::printable(error.what()) << "\n";
   }
   return failure;
 }

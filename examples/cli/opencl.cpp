@@ -70,8 +70,8 @@ void tune_opencl(const ingot::Plan& plan, const Options& options) {
   if (report.layers.empty()) {
     std::cout << "No layer of this model has anything to tune\n";
   } else {
-    std::cout << "Tuned " << report.layers.size() << " shapes of layer on " << report.device << " into "
-              << file.string() << "\n";
+    std::cout << "Tuned " << report.layers.size() << " shapes of layer on " << ingot::detail::printable(report.device)
+              << " into " << ingot::detail::printable(file.string()) << "\n";
   }
 }
 
@@ -81,7 +81,7 @@ void list_devices() {
   if (devices.empty()) std::cout << "opencl: no device; install the GPU's OpenCL driver, or PoCL to use the CPU\n";
   for (std::size_t i = 0; i < devices.size(); ++i) {
     const cl::Device& device = devices[i];
-    std::cout << "opencl " << i << ": " << device.getInfo<CL_DEVICE_NAME>() << ", "
+    std::cout << "opencl " << i << ": " << ingot::detail::printable(device.getInfo<CL_DEVICE_NAME>()) << ", "
               << device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>() << " compute units, "
               << (device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() >> 20) << " MiB, driver "
               << device.getInfo<CL_DRIVER_VERSION>() << "\n";

@@ -40,7 +40,8 @@ class InputFile {
   std::string_view start() const { return start_; }
   std::uint64_t remaining() const { return size_ - position_; }
 
-  [[noreturn]] void reject(const std::string& cause) const { fail("cannot load '" + path_.string() + "': " + cause); }
+  [[noreturn]] void reject(const Error& cause) const { fail(Error("cannot load '" + path_.string() + "': ", cause)); }
+  [[noreturn]] void reject(const std::string& cause) const { reject(Error(cause)); }
 
   /// Rejects a file that is not in the given format, saying what it is where its first bytes tell.
   [[noreturn]] void reject_as_not(const std::string& format) const {

@@ -28,7 +28,7 @@ inline Model load_model(const std::filesystem::path& path, const ImportOptions& 
     if (is_tosa) return read_tosa(bytes, options);
     return read_onnx(bytes, options, path);
   } catch (const Error& error) {
-    file.reject(error.what());
+    file.reject(error);
   }
 }
 

@@ -8,7 +8,7 @@
 
 #include "ingot/graph/plan.hpp"
 #include "ingot/report/plan_table.hpp"
-#include "ingot/report/printable.hpp"
+#include "ingot/report/short_name.hpp"
 
 namespace ingot::inline INGOT_ABI {
 namespace detail {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "ingot/graph/plan.hpp"
-#include "ingot/report/printable.hpp"
+#include "ingot/report/short_name.hpp"
 
 namespace ingot::inline INGOT_ABI {
 namespace detail {

@@ -7,15 +7,31 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "ingot/tensor/abi.hpp"
+#include "ingot/tensor/printable.hpp"
 
 namespace ingot {
 
 /// A bad model, weight, buffer or device, found while loading or constructing.
+///
+/// Messages quote names from files, so every control character in the text given is shown as `\xNN`.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  INGOT_ABI_TAG explicit Error(std::string_view message) : std::runtime_error(detail::printable(message)) {}
+  /// A heading over a list, which has one indented line for each item.
+  INGOT_ABI_TAG Error(std::string_view heading, const std::vector<std::string>& items)
+      : std::runtime_error(listed(heading, items)) {}
+  /// Another error, after the words that tell where it arose.
+  INGOT_ABI_TAG Error(std::string_view context, const Error& cause)
+      : std::runtime_error(detail::printable(context) + cause.what()) {}
+
+ private:
+  INGOT_ABI_TAG static std::string listed(std::string_view heading, const std::vector<std::string>& items) {
+    std::string text = detail::printable(heading);
+    for (const std::string& item : items) text.append("\n  ").append(detail::printable(item));
+    return text;
+  }
 };
 
 /// What only the data of a run can show.
@@ -31,15 +47,17 @@ namespace detail {
   return text;
 }
 
-/// Throws `Error`. Without exceptions it prints the message and aborts.
-[[noreturn, gnu::cold]] inline void fail(const std::string& message) {
+/// Throws the error. Without exceptions it prints the message and aborts.
+[[noreturn, gnu::cold]] inline void fail(const Error& error) {
 #if defined(__cpp_exceptions)
-  throw Error(message);
+  throw error;
 #else
-  std::fprintf(stderr, "ingot: %s\n", message.c_str());
+  std::fprintf(stderr, "ingot: %s\n", error.what());
   std::abort();
 #endif
 }
+
+[[noreturn, gnu::cold]] inline void fail(const std::string& message) { fail(Error(message)); }
 
 }  // namespace detail
 }  // namespace INGOT_ABI

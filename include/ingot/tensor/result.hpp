@@ -15,14 +15,16 @@ template <class T>
 class [[nodiscard]] Result {
  public:
   Result(T&& value) : value_(std::move(value)) {}
-  Result(const Error& error) : error_(error.what()) {}
+  Result(const Error& error) : failure_(error), error_(error.what()) {}
 
   explicit operator bool() const { return value_.has_value(); }
   /// Empty if there is a value.
   const std::string& error() const { return error_; }
+  /// The same as an `Error`, to pass on. There must be no value.
+  const Error& failure() const { return *failure_; }
 
   T& operator*() & {
-    if (!value_) detail::fail(error_);
+    if (!value_) detail::fail(*failure_);
     return *value_;
   }
   T&& operator*() && { return std::move(**this); }
@@ -30,6 +32,7 @@ class [[nodiscard]] Result {
 
  private:
   std::optional<T> value_;
+  std::optional<Error> failure_;
   std::string error_;
 };
 

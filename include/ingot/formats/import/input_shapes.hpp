@@ -83,7 +83,8 @@ class InputShapes {
       fail("input '" + inputs_[i].name + "' has a negative extent or over 2^30 elements");
     }
     if (!unknown_.empty()) {
-      fail("some extents are unknown; give these shapes with --shape, SHAPE or ImportOptions::shapes:" + unknown_);
+      fail(
+          Error("some extents are unknown; give these shapes with --shape, SHAPE or ImportOptions::shapes:", unknown_));
     }
     return shapes;
   }
@@ -112,14 +113,14 @@ class InputShapes {
       }
       shape.push_back(extent.value >= 0 ? to_extent(extent.value) : symbol == symbols_.end() ? 1 : symbol->second);
     }
-    if (!missing.empty()) unknown_ += "\n  input '" + input.name + "' " + text_of(input) + " lacks " + missing;
+    if (!missing.empty()) unknown_.push_back("input '" + input.name + "' " + text_of(input) + " lacks " + missing);
     return shape;
   }
 
   const std::vector<DeclaredInput>& inputs_;
   std::vector<std::optional<Shape>> given_;
   std::map<std::string, int> symbols_;
-  std::string unknown_;
+  std::vector<std::string> unknown_;
 };
 
 /// The shape of each input. A symbolic batch defaults to 1; one error names all other extents that stay unknown.

@@ -28,13 +28,14 @@ class Unsupported {
   /// Throws `Error` if any node was noted.
   void fail_if_any() const {
     if (empty()) return;
-    std::string message = std::to_string(count_) + (count_ == 1 ? " node" : " nodes") + " cannot be imported:";
+    std::vector<std::string> lines;
+    lines.reserve(entries_.size());
     for (const Entry& entry : entries_) {
-      message += "\n  " + entry.operation + entry.names;
-      if (entry.count > most_names) message += " and " + std::to_string(entry.count - most_names) + " more";
-      message += ": " + entry.reason;
+      const std::string more =
+          entry.count > most_names ? " and " + std::to_string(entry.count - most_names) + " more" : "";
+      lines.push_back(joined({entry.operation, entry.names, more, ": ", entry.reason}));
     }
-    fail(message);
+    fail(Error(std::to_string(count_) + (count_ == 1 ? " node" : " nodes") + " cannot be imported:", lines));
   }
 
  private:

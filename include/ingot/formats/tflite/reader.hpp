@@ -66,7 +66,7 @@ inline Model load_tflite(const std::filesystem::path& path, const ImportOptions&
   try {
     return read_tflite(bytes, options);
   } catch (const Error& error) {
-    file.reject(error.what());
+    file.reject(error);
   }
 }
 

@@ -67,16 +67,26 @@ constexpr const char* tosa_refusal(const Graph& graph, NodeId id) {
   return std::visit([&](const auto& layer) { return refusal_of(layer, infos); }, node.layer);
 }
 
-/// A line for each node that the outputs need and that does not map, with its name and the cause. Empty if all do.
-constexpr Name tosa_refusals(const Graph& graph) {
+/// For each node that the outputs need and that does not map, its name and the cause. Empty if all do.
+constexpr List<Name> tosa_refusal_list(const Graph& graph) {
   const List<bool> needed = detail::tosa::needed_nodes(graph);
-  Name text;
+  List<Name> lines;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const char* refusal = needed[id] ? tosa_refusal(graph, id) : nullptr;
     if (refusal == nullptr) continue;
-    text = text + (text.size() > 0 ? "\n  " : "") + kind_of(graph[id].layer);
+    Name text = kind_of(graph[id].layer);
     if (!graph.name(id).empty()) text = text + " '" + Name(graph.name(id)) + "'";
-    text = text + ": " + refusal;
+    lines.push_back(text + ": " + refusal);
+  }
+  return lines;
+}
+
+/// The same as one text, with a line for each.
+constexpr Name tosa_refusals(const Graph& graph) {
+  Name text;
+  for (const List<Name> lines = tosa_refusal_list(graph); const Name& line : lines) {
+    const char* separator = text.size() > 0 ? "\n  " : "";
+    text = std::move(text) + separator + line;
   }
   return text;
 }

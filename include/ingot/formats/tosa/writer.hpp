@@ -128,8 +128,9 @@ class Mapper {
 
 inline void require_mapping(const Graph& graph) {
   if (graph.outputs.empty()) fail("the graph has no output; mark one with output()");
-  const Name refusals = tosa_refusals(graph);
-  if (refusals.size() > 0) fail("some layers have no mapping to TOSA:\n  " + refusals.str());
+  std::vector<std::string> lines;
+  for (const Name& line : tosa_refusal_list(graph)) lines.push_back(line.str());
+  if (!lines.empty()) fail(Error("some layers have no mapping to TOSA:", lines));
 }
 
 template <auto GraphFunction>

@@ -54,7 +54,7 @@ class DynamicNetwork : public detail::Instance {
   }
   static Result<DynamicNetwork> create(Graph graph, Weights weights = {}, const InstanceOptions& options = {}) {
     auto loaded = detail::without_throwing([&] { return load(std::move(graph), weights); });
-    if (!loaded) return Error(loaded.error());
+    if (!loaded) return loaded.failure();
     return create(*loaded, options);
   }
 
@@ -147,7 +147,7 @@ class DynamicNetwork : public detail::Instance {
     const auto by_node = detail::dynamic_kernels(plan->graph, BackendList::prepare_functions());
     const auto cache = detail::options_among<WeightCache>(options...);
     auto loaded = BackendList::load(plan, weights, by_node, options..., cache);
-    if (!loaded) return Error(loaded.error());
+    if (!loaded) return loaded.failure();
     return Packed(*loaded, cache);
   }
 

@@ -67,7 +67,7 @@ class INGOT_PROTECTED Network : public detail::Instance {
   }
   static Result<Network> create(Weights weights = {}, const InstanceOptions& options = {}) {
     auto loaded = detail::without_throwing([&] { return load(weights); });
-    if (!loaded) return Error(loaded.error());
+    if (!loaded) return loaded.failure();
     return create(Packed(*loaded), options);
   }
 

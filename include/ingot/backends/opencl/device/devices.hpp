@@ -44,13 +44,13 @@ inline cl::Device find_device(std::string_view wanted) {
   }
   const bool is_small_number = wanted.size() <= 2 && wanted.find_first_not_of("0123456789") == std::string_view::npos;
   const auto same_letter = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
-  std::string names;
+  std::vector<std::string> names;
   for (std::size_t i = 0; i < all.size(); ++i) {
     const std::string name = all[i].getInfo<CL_DEVICE_NAME>();
     if (!is_small_number && !std::ranges::search(name, wanted, same_letter).empty()) return all[i];
-    names += "\n  " + std::to_string(i) + ": " + name;
+    names.push_back(std::to_string(i) + ": " + name);
   }
-  detail::fail("no OpenCL device matches \"" + std::string(wanted) + "\"; the devices are:" + names);
+  detail::fail(Error("no OpenCL device matches \"" + std::string(wanted) + "\"; the devices are:", names));
 }
 
 /// The device that INGOT_OPENCL_DEVICE names, or else the first GPU, or else the first device.

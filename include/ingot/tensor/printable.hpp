@@ -1,14 +1,15 @@
-// Names from a model as text that can be shown.
+// Text from a file, made safe to show on a terminal. It is valid C++17.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
 
 #include "ingot/tensor/abi.hpp"
 
-namespace ingot::inline INGOT_ABI::detail {
+namespace ingot {
+inline namespace INGOT_ABI {
+namespace detail {
 
 /// The length of the UTF-8 character that starts a text, or 0 if that is a control character or is malformed.
 constexpr std::size_t printable_length(std::string_view text) {
@@ -28,7 +29,7 @@ constexpr std::size_t printable_length(std::string_view text) {
 }
 
 /// One line of valid UTF-8, with `\xNN` for each byte that could not be shown.
-inline std::string printable(std::string_view name) {
+[[gnu::cold]] inline std::string printable(std::string_view name) {
   constexpr const char* digits = "0123456789abcdef";
   std::string text;
   while (!name.empty()) {
@@ -41,24 +42,6 @@ inline std::string printable(std::string_view name) {
   return text;
 }
 
-constexpr bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
-
-inline std::size_t character_count(std::string_view text) { return std::ranges::count_if(text, starts_character); }
-
-/// `printable`, without the middle of a long name. Converters join the names of all the layers that they fuse.
-inline std::string short_name(std::string_view name) {
-  constexpr std::size_t head = 16;
-  constexpr std::size_t tail = 29;
-  std::string text = printable(name);
-  const std::size_t count = character_count(text);
-  if (count <= head + 3 + tail) return text;
-  std::string kept;
-  for (std::size_t seen = 0; const char byte : text) {
-    seen += starts_character(byte) ? 1 : 0;
-    if (seen == head + 1 && starts_character(byte)) kept += "...";
-    if (seen <= head || seen > count - tail) kept += byte;
-  }
-  return kept;
-}
-
-}  // namespace ingot::inline INGOT_ABI::detail
+}  // namespace detail
+}  // namespace INGOT_ABI
+}  // namespace ingot
