@@ -7,6 +7,7 @@
 #include "ingot/formats/cpp/compile.hpp"
 
 int main(int count, char** values) try {
+  ingot::discard_drafts_on_signals();
   std::vector<std::string> arguments(values + 1, values + count);
   ingot::detail::cpp::CompileRequest request;
   request.options.model_class = std::erase(arguments, "--model-class") > 0;

@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "ingot/formats/cpp/identifiers.hpp"
 #include "ingot/formats/import/named_shape.hpp"
+#include "ingot/tensor/interruption.hpp"
 
 namespace {
 
@@ -143,6 +144,7 @@ void add_tune(CLI::App& app, cli::Options& options) {
 }  // namespace
 
 int main(int count, char** values) {
+  ingot::discard_drafts_on_signals();
   cli::Options options;
   CLI::App app("Runs, times, inspects, compiles and converts ONNX, TFLite and TOSA models.", "ingot");
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");

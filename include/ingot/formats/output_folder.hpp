@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ingot/tensor/error.hpp"
+#include "ingot/tensor/interruption.hpp"
 
 namespace ingot::inline INGOT_ABI {
 namespace detail {
@@ -21,24 +22,22 @@ class OutputFolder {
   using Path = std::filesystem::path;
 
   explicit OutputFolder(Path folder) : folder_(std::move(folder)) {
-    std::error_code error;
+    std::vector<Path> new_folders;
+    const Uninterrupted section;
     for (Path part = folder_; part.has_relative_path() && is_absent(part); part = part.parent_path()) {
-      new_folders_.push_back(part);
+      new_folders.insert(new_folders.begin(), part);
     }
+    for (const Path& part : new_folders) drafts_.add(part);
+    std::error_code error;
     std::filesystem::create_directories(folder_, error);
-    if (!error) return;
-    discard();
-    fail("cannot make the folder '" + folder_.string() + "': " + error.message());
+    if (error) fail("cannot make the folder '" + folder_.string() + "': " + error.message());
   }
-  OutputFolder(const OutputFolder&) = delete;
-  OutputFolder& operator=(const OutputFolder&) = delete;
-  ~OutputFolder() { discard(); }
 
   const Path& path() const { return folder_; }
 
   /// Writes a draft by calling `fill(std::ostream&)`. The name may also be an absolute path.
   void write(const Path& name, const auto& fill) {
-    std::ofstream file(draft(folder_ / name), std::ios::binary);
+    std::ofstream file = open_draft(folder_ / name);
     if (file) {
       fill(file);
       file.close();
@@ -48,6 +47,7 @@ class OutputFolder {
 
   /// Older files step aside until the last draft has its name, so that a rename which fails can be undone.
   void commit() {
+    const Uninterrupted section;
     std::vector<std::pair<Path, Path>> done;
     std::error_code error;
     const auto rename = [&](const Path& from, const Path& to) {
@@ -64,7 +64,7 @@ class OutputFolder {
     }
     for (const Path& file : files_) std::filesystem::remove(older_of(file), error);
     files_.clear();
-    new_folders_.clear();
+    drafts_.keep();
   }
 
  private:
@@ -77,31 +77,28 @@ class OutputFolder {
     fail("cannot save '" + path.string() + "': " + cause);
   }
 
-  /// Where to write the file that is to have this path. A link is followed. A device or a pipe must not be replaced,
-  /// and so is its own draft.
-  Path draft(const Path& path) {
+  /// Opens the draft of the file that is to have this path. A link is followed. A device or a pipe must not be
+  /// replaced, and so is its own draft.
+  std::ofstream open_draft(const Path& path) {
     std::error_code error;
     const std::filesystem::file_status status = std::filesystem::status(path, error);
     if (is_directory(status)) reject(path, "a folder has that name");
-    if (is_other(status)) return path;
+    if (is_other(status)) return std::ofstream(path, std::ios::binary);
     const Path target = std::filesystem::weakly_canonical(path, error);
     if (error) reject(path, error.message());
-    return draft_of(files_.emplace_back(target));
+    const Path draft = draft_of(files_.emplace_back(target));
+    const Uninterrupted section;
+    drafts_.add(draft);
+    return std::ofstream(draft, std::ios::binary);
   }
 
   Path draft_of(Path file) const { return file += suffix_ + ".part"; }
   Path older_of(Path file) const { return file += suffix_ + ".older"; }
 
-  void discard() const {
-    std::error_code ignored;
-    for (const Path& file : files_) std::filesystem::remove(draft_of(file), ignored);
-    for (const Path& folder : new_folders_) std::filesystem::remove(folder, ignored);
-  }
-
   Path folder_;
   std::string suffix_ = "." + std::to_string(std::random_device()());
   std::vector<Path> files_;
-  std::vector<Path> new_folders_;  // The deepest first.
+  Drafts drafts_;
 };
 
 }  // namespace detail

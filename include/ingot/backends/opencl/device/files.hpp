@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "ingot/tensor/abi.hpp"
+#include "ingot/tensor/interruption.hpp"
 
 #include <cerrno>
 #include <cstdio>
@@ -69,6 +70,7 @@ inline OpenFile open_beside(const std::filesystem::path& path, const std::string
 inline std::error_code replace_file(const std::filesystem::path& path, std::string_view contents, bool is_precious) {
   const std::string suffix = "." + std::to_string(std::random_device()()) + ".part";
   const std::filesystem::path draft = path.string() + suffix;
+  const Uninterrupted section;
   const OpenFile file = open_beside(path, suffix, "wbxe");
   if (!file) return last_error();
   std::error_code error;
