@@ -8,12 +8,25 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <ostream>
+#include <random>
 #include <string>
 #include <vector>
 
 #include "cli/job.hpp"
 
 namespace cli {
+
+/// Reals lie in [0, 1). Integers may be indices, and so are 0, except for bytes.
+inline void set_random_inputs(Session& session) {
+  std::mt19937 random(1);
+  for (int index = 0; index < session.plan().graph.input_count(); ++index) {
+    const ingot::OutputRef input = session.input(index);
+    const double end = ingot::is_real(input.info.type) ? 1 : size_of(input.info.type) == 1 ? 128 : 0;
+    for (std::int64_t i = 0; i < input.shape().size(); ++i) {
+      ingot::detail::reference::store_real(input, i, end * std::generate_canonical<double, 32>(random));
+    }
+  }
+}
 
 struct Timing {
   int runs = 0;
@@ -48,15 +61,13 @@ struct Measurements {
   ingot::Profile profile = {};
 };
 
-inline Measurements measure(Session& session, const Job& job, const Options& options) {
-  session.set_inputs(job.inputs);
+inline Measurements measure(Session& session, const Options& options) {
   Measurements result{.device = cpu_instruction_set(), .timing = time_runs(session, options.runs)};
   if (options.profile || !options.trace_file.empty())
     result.profile = session.profile(std::min(result.timing.runs, 101));
   if (ingot::DeviceInstance* device = session.device()) {
-    std::vector<ingot::TensorRef> inputs;
-    inputs.reserve(job.inputs.size());
-    for (const ingot::TensorData& input : job.inputs) inputs.push_back(input.ref());
+    std::vector<ingot::TensorRef> inputs(session.plan().graph.input_count());
+    for (int i = 0; i < std::ssize(inputs); ++i) inputs[i] = {session.input(i).info, session.input(i).data};
     make_opencl_resident(*device, session.plan(), inputs);
     result.device = opencl_device_name(*device);
     result.resident = time_runs(session, options.runs);

@@ -86,10 +86,15 @@ void run(const Options& options) {
 }
 
 void bench(const Options& options) {
-  const Job job = options.inputs.empty() ? job_with_random_inputs(options) : job_from_files(options);
+  const Job job = options.inputs.empty() ? Job{read_model(options)} : job_from_files(options);
   ingot::ThreadPool pool(options.threads);
   Session session(make_plan(job.model.graph, options.backends, options), job.model.weights, options, pool);
-  const Measurements result = measure(session, job, options);
+  if (options.inputs.empty()) {
+    set_random_inputs(session);
+  } else {
+    session.set_inputs(job.inputs);
+  }
+  const Measurements result = measure(session, options);
   if (!options.trace_file.empty()) save_text(options.trace_file, chrome_trace(result.profile));
   if (options.json) {
     std::cout << json_report(result, options);
@@ -110,7 +115,9 @@ void inspect(const Options& options) {
 void tune(const Options& options) {
   BackendNames backends = options.backends;
   backends.insert(backends.begin(), "opencl");
-  tune_opencl(make_plan(read_model(options).graph, backends, options), options);
+  const ingot::Plan plan = make_plan(read_model(options).graph, backends, options);
+  if (const char* reason = ingot::detail::memory_refusal(plan)) throw ingot::Error(reason);
+  tune_opencl(plan, options);
 }
 
 }  // namespace cli

@@ -1,7 +1,6 @@
 // A model together with inputs that fit it.
 #pragma once
 
-#include <random>
 #include <string>
 #include <vector>
 
@@ -52,22 +51,6 @@ inline Job job_from_files(const Options& options) {
   }
   std::erase_if(job.inputs, [](const ingot::TensorData& input) { return input.shape().size() == 0; });
   require_fit(job, files);
-  return job;
-}
-
-/// Reals lie in [0, 1). Integers may be indices, and so are 0, except for bytes.
-inline Job job_with_random_inputs(const Options& options) {
-  Job job{read_model(options)};
-  std::mt19937 random(1);
-  const ingot::Graph& graph = job.model.graph;
-  for (int index = 0; index < graph.input_count(); ++index) {
-    const ingot::TensorInfo& info = graph[graph.inputs[index].node].info;
-    const ingot::OutputRef input = job.inputs.emplace_back(info).output_ref();
-    const double end = ingot::is_real(info.type) ? 1 : size_of(info.type) == 1 ? 128 : 0;
-    for (std::int64_t i = 0; i < info.shape.size(); ++i) {
-      ingot::detail::reference::store_real(input, i, end * std::generate_canonical<double, 32>(random));
-    }
-  }
   return job;
 }
 

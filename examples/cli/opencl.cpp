@@ -47,11 +47,11 @@ void make_opencl_resident(ingot::DeviceInstance& device, const ingot::Plan& plan
       return false;
     }
   };
-  for (int i = 0; i < plan.graph.inputs.size(); ++i) {
+  for (int i = 0; i < plan.graph.input_count(); ++i) {
     const cl::Buffer input = buffer(CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, inputs[i]);
     if (!bound([&] { instance.bind_input(i, input); })) std::cerr << "ingot: input " << i << " stays on the host\n";
   }
-  for (int i = 0; i < plan.graph.outputs.size(); ++i) {
+  for (int i = 0; i < plan.graph.output_count(); ++i) {
     const cl::Buffer output = buffer(CL_MEM_READ_WRITE, {plan.graph[plan.graph.outputs[i].node].info});
     if (!bound([&] { instance.bind_output(i, output); })) std::cerr << "ingot: output " << i << " stays on the host\n";
   }

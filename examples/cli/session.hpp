@@ -58,6 +58,10 @@ class Session : public ingot::detail::Instance {
     }
   }
 
+  ingot::OutputRef input(int index) {
+    return {info_of(ingot::Storage::input, index), port(ingot::Storage::input, index)};
+  }
+
   void run_or_throw() {
     if (run() == ingot::Status::ok) return;
     throw ingot::Error(
