@@ -31,7 +31,6 @@ set(thread_flags -fsanitize=thread)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 13 aligns AVX-512 stores for the real stack, and they fault on the one that ASan keeps to find use after return.
   list(APPEND address_flags --param=asan-use-after-return=0)
-  list(APPEND thread_flags -Wno-tsan)  # Eigen's thread pool has fences.
 endif()
 if(INGOT_SANITIZE MATCHES "^(address|thread)$")
   add_compile_options(${${INGOT_SANITIZE}_flags} -g1)

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "ingot/backend/kernel.hpp"
+#include "ingot/backends/cpu/runtime/float_mode.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -34,6 +35,7 @@ class Shares {
         piece_(is_long && tasks <= most_owners ? units / tasks / 8 : 0) {}
 
   void run(int task, int worker) const {
+    const ScopedFloatMode mode(callers_mode_);
     auto* scratch = reinterpret_cast<float*>(call_.scratch(worker));
     function_(call_, start(task), first_piece(task), scratch);
     for (int i = 0; piece_ > 0 && i < tasks_; ++i) {
@@ -57,7 +59,8 @@ class Shares {
   RangeFunction function_;
   int units_;
   int tasks_;
-  int piece_;  // In units.
+  int piece_;                                      // In units.
+  FloatMode callers_mode_ = FloatMode::current();  // Or results would depend on which thread took a unit.
   alignas(64) mutable std::atomic<unsigned char> taken_[most_owners] = {};
 };
 

@@ -1,15 +1,18 @@
-// An executor on Eigen's thread pool.
+// An executor with threads of its own.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
+#include <exception>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <thread>
-#include <unsupported/Eigen/CXX11/ThreadPool>
 
 #include "ingot/backend/executor.hpp"
+#include "ingot/backends/cpu/runtime/float_mode.hpp"
 #include "ingot/tensor/error.hpp"
 
 namespace ingot {
@@ -17,14 +20,30 @@ namespace ingot {
 /// Runs tasks on the calling thread and `threads - 1` others.
 ///
 /// Layers follow each other within microseconds, and waking a sleeping thread takes tens of them. So a helper that has
-/// been woken spins for the next layer for a short while before it goes back to Eigen's pool to sleep.
+/// been woken spins for the next layer for a short while before it goes back to sleep.
+///
+/// Tasks run in the calling thread's floating-point mode.
 ///
 /// Networks may share a pool. One that finds it taken runs that layer on its own thread and does not wait. Each such
 /// thread counts as one of the `threads`, and a helper sleeps in its place.
 class ThreadPool final : public Executor {
  public:
-  explicit ThreadPool(int threads) : threads_(checked(threads)), lanes_(new Lane[threads]), pool_(threads - 1, false) {}
-  ~ThreadPool() override { closing_ = true; }
+  /// A thread that cannot start is an `Error`.
+  explicit ThreadPool(int threads) : threads_(checked(threads)), lanes_(new Lane[threads]) {
+#if defined(__cpp_exceptions)
+    int lane = 1;
+    try {
+      for (; lane < threads; ++lane) start(lane);
+    } catch (const std::exception& error) {
+      close();
+      detail::fail("cannot start thread " + std::to_string(lane + 1) + " of " + std::to_string(threads) + ": " +
+                   error.what());
+    }
+#else
+    for (int lane = 1; lane < threads; ++lane) start(lane);
+#endif
+  }
+  ~ThreadPool() override { close(); }
 
   int workers() const override { return threads_; }
 
@@ -36,10 +55,10 @@ class ThreadPool final : public Executor {
       callers_.fetch_sub(1, std::memory_order_relaxed);
       return;
     }
-    job_ = {task, context, tasks, used};
+    job_ = {task, context, tasks, used, detail::cpu::FloatMode::current()};
     for (int lane = 1; lane < used; ++lane) {
       lanes_[lane].state.store(State::offered, std::memory_order_release);
-      if (!lanes_[lane].awake.exchange(true)) pool_.Schedule([this, lane] { help(lane); });
+      if (!lanes_[lane].awake.exchange(true)) wake(lanes_[lane]);
     }
     work(0, 0);
     // What a helper has not started yet is done here, so a slow wake-up delays nothing.
@@ -58,6 +77,9 @@ class ThreadPool final : public Executor {
   struct alignas(128) Lane {
     std::atomic<State> state = State::done;
     std::atomic<bool> awake = false;
+    std::mutex mutex;
+    std::condition_variable woken;
+    std::thread helper;
   };
 
   struct Job {
@@ -65,6 +87,7 @@ class ThreadPool final : public Executor {
     const void* context = nullptr;
     int tasks = 0;
     int lanes = 1;
+    detail::cpu::FloatMode mode = {};
   };
 
   static constexpr std::chrono::microseconds spin_time{300};
@@ -84,6 +107,7 @@ class ThreadPool final : public Executor {
   }
 
   void work(int lane, int worker) const {
+    const detail::cpu::ScopedFloatMode mode(job_.mode);
     for (int task = lane; task < job_.tasks; task += job_.lanes) job_.task(job_.context, task, worker);
   }
 
@@ -100,6 +124,32 @@ class ThreadPool final : public Executor {
   }
 
   bool is_displaced(int lane) const { return lane + callers_.load(std::memory_order_relaxed) > threads_; }
+
+  void start(int lane) {
+    lanes_[lane].helper = std::thread([this, lane] {
+      while (sleep(lanes_[lane])) help(lane);
+    });
+  }
+
+  /// Returns false when the pool closes.
+  bool sleep(Lane& lane) const {
+    std::unique_lock lock(lane.mutex);
+    lane.woken.wait(lock, [&] { return lane.awake || closing_; });
+    return !closing_;
+  }
+
+  static void wake(Lane& lane) {
+    // Once the lock has been free, the helper either waits or is yet to test its condition.
+    lane.mutex.lock();
+    lane.mutex.unlock();
+    lane.woken.notify_one();
+  }
+
+  void close() {
+    closing_ = true;
+    for (int lane = 1; lane < threads_; ++lane) wake(lanes_[lane]);
+    for (int lane = 1; lane < threads_ && lanes_[lane].helper.joinable(); ++lane) lanes_[lane].helper.join();
+  }
 
   void help(int lane) {
     auto deadline = std::chrono::steady_clock::now() + spin_time;
@@ -121,7 +171,6 @@ class ThreadPool final : public Executor {
   std::atomic<bool> taken_ = false;
   alignas(128) std::atomic<int> callers_ = 0;  // The threads that are in `run`.
   alignas(128) std::atomic<bool> closing_ = false;
-  Eigen::ThreadPool pool_;  // Last, so that its threads end before the rest goes.
 };
 
 }  // namespace ingot
