@@ -50,7 +50,7 @@ void print_summary(const ingot::Model& model) {
     std::cout << (kind == kinds.begin()->first ? " " : ", ") << count << " " << kind;
   std::size_t bytes = 0;
   for (const auto& [name, weight] : model.weights) bytes += weight.bytes().size();
-  std::cout << "\nweights: " << model.weights.size() << " tensors, " << bytes << " bytes\n"
+  std::cout << "\nstored weights: " << model.weights.size() << " tensors, " << bytes << " bytes\n"
             << "work: " << static_cast<double>(flops) * 1e-6 << " MFLOP\n";
 }
 

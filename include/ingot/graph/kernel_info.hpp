@@ -14,6 +14,8 @@ struct KernelInfo {
   int tile_columns = 0;
   std::size_t scratch_bytes = 0;  ///< Host memory that each worker needs while the kernel runs.
   unsigned overwritable = 0;      ///< Bit `i`: the output may take the memory of input `i`, if that is as large.
+  std::size_t packed_bytes = 0;   ///< The size of its constants in the kernel's own layout.
+  unsigned packed_inputs = 0;     ///< Bit `i`: constant input `i` is among those, and is not held as it is.
 };
 
 }  // namespace ingot::inline INGOT_ABI

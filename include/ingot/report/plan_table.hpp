@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "ingot/graph/memory_use.hpp"
 #include "ingot/graph/plan.hpp"
 #include "ingot/report/short_name.hpp"
 
@@ -59,9 +60,18 @@ inline std::string location_text(const Plan& plan, NodeId id) {
   return kind + (" " + std::to_string(past < 0 ? location.index : past)) + (location.offset > 0 ? offset : "");
 }
 
+inline void print_memory(std::ostream& out, const MemoryUse& use) {
+  out << "inputs: " << use.inputs << " bytes; outputs: " << use.outputs << " bytes; states: " << use.states
+      << " bytes\n"
+      << "weights: " << use.weights << " bytes; folded constants: " << use.folded_constants
+      << " bytes; most constants at once while preparing: " << use.while_preparing << " bytes\n"
+      << "total memory: " << use.total() << " bytes; each further thread: " << use.helper_scratch << " bytes\n";
+}
+
 }  // namespace detail
 
-/// Prints each input, view and step with its fusions, kernel, memory and any reason for falling back.
+/// Prints each input, view and step with its fusions, kernel, memory and any reason for falling back, and then all the
+/// memory that the plan needs.
 inline std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   const Graph& graph = plan.graph;
   std::vector<detail::TableRow> rows{{"#", "name", "operations", "reads", "result", "kernel", "memory", ""}};
@@ -87,6 +97,9 @@ inline std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   print_arena("host", plan.arena);
   for (const PlannedBackend& backend : plan.backends) {
     if (backend.on_device) print_arena(backend.name, backend.arena);
+  }
+  detail::print_memory(out, memory_use(plan));
+  for (const PlannedBackend& backend : plan.backends) {
     const std::string set = backend.instruction_set;
     if (set.empty()) continue;
     out << backend.name << " instructions: " << set
