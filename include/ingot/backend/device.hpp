@@ -27,6 +27,8 @@ class DeviceInstance {
   virtual void wait() = 0;
   /// After `wait`: `invalid_data` if a kernel has met such since the last call.
   virtual Status take_status() { return Status::ok; }
+  /// After a run has failed: fills the outputs that stay on the device with `invalid_value`, and waits for that.
+  virtual void invalidate_outputs() {}
 
   /// Zeroed host memory for an input or output, which lives as long as this; or null if any other is as fast to copy.
   virtual void* transfer_memory(std::size_t /*bytes*/) { return nullptr; }

@@ -56,6 +56,7 @@ constexpr List<NodeId> call(Graph& graph, const Graph& callee, std::span<const N
   for (const Port& port : callee.inputs) {
     if (port.role == PortRole::filled_steps) placed[port.node] = graph.filled_steps(port.block_steps);
   }
+  graph.streams_single_steps = graph.streams_single_steps || callee.streams_single_steps;
   List<NodeId> from;
   for (NodeId id = 0; id < callee.size(); ++id) {
     if (placed[id] >= 0) continue;

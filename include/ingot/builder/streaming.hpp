@@ -37,6 +37,7 @@ template <int Axis, int Kept, int Block, AnyTensor X>
 constexpr auto latest(X x) {
   Graph& graph = *x.graph;
   if constexpr (Block == 1) {
+    graph.streams_single_steps = true;
     return add_layer<slice_along(X::shape, Axis, X::shape[Axis] - Kept, Kept)>(graph, {}, x);
   } else {
     const Tensor<float, Shape{}> filled{&graph, graph.filled_steps(Block)};
@@ -58,7 +59,11 @@ constexpr auto recurrent_with_state(X x, const Name& name) {
   };
   const auto planes = with_recurrent_weights<Units, L, X::shape[2]>(graph, name, run);
   Value last{&graph, planes.id};
-  if constexpr (steps > 1) last.id = latest<1, 1, steps>(planes).id;
+  if constexpr (steps > 1) {
+    last.id = latest<1, 1, steps>(planes).id;
+  } else {
+    graph.streams_single_steps = true;
+  }
   update(before, Tensor<float, carried>{&graph, last.part(0, 0, L.states()).reshaped(carried).id});
   return hidden_states<Units, X>(graph, planes.id);
 }

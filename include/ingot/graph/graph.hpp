@@ -25,6 +25,7 @@ struct Graph {
   List<char> chars;
   List<Port> inputs;
   List<Port> outputs;
+  bool streams_single_steps = false;  ///< It has streaming layers whose block is one step, and so no `filled_steps`.
 
   INGOT_ABI_TAG Graph() = default;
   INGOT_ABI_TAG Graph(const Graph&) = default;
@@ -150,8 +151,8 @@ struct Graph {
 
   /// The input that tells how many steps are filled of a block that has room for `block_steps`.
   INGOT_ABI_TAG constexpr NodeId filled_steps(int block_steps) {
-    for (const Port& port : inputs) {
-      if (port.block_steps == block_steps) return port.node;
+    for (int i = inputs.size() - 1; i >= 0 && inputs[i].role == PortRole::filled_steps; --i) {
+      if (inputs[i].block_steps == block_steps) return inputs[i].node;
     }
     const NodeId id = add_input({}, "filled steps");
     change_role(id, PortRole::filled_steps, block_steps);

@@ -1,15 +1,18 @@
-// The caller's buffers as the inputs and outputs of an instance.
+// The caller's buffers as the inputs and outputs of an instance, and the copies that they need.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
+#include <functional>
 #include <ranges>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "ingot/network/instance_memory.hpp"
+#include "ingot/network/port_use.hpp"
 #include "ingot/network/strided_input.hpp"
+#include "ingot/tensor/invalid_value.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -25,49 +28,159 @@ inline std::string describe_port(const Plan& plan, Storage storage, int index) {
   return (Name(name_of(storage)) + " " + index + " is " + to_name(plan.port_info(storage, index))).str();
 }
 
+/// Kernels use the caller's buffers in place. Where an output would overwrite an input that is still to be read, one of
+/// the two goes through the instance's own buffer for it.
+///
+/// Overlaps are judged when a run starts and not by `bind`, as buffers that swap places overlap on the way.
 class Bindings {
  public:
-  Bindings(const Plan& plan, const InstanceMemory& memory) : plan_(&plan), inputs_(plan.graph.input_count()) {
-    for (int i = 0; InputBuffer & input : inputs_) input.own = memory.port(Storage::input, i++);
+  [[gnu::cold]] Bindings(const Plan& plan, const InstanceMemory& memory, std::span<std::byte> states)
+      : plan_(&plan),
+        use_(plan),
+        inputs_(plan.graph.input_count(), {}),
+        outputs_(plan.graph.output_count(), {}),
+        by_address_(outputs_.size(), nullptr),
+        states_{states.data(), states.size()} {
+    for (const Storage storage : {Storage::input, Storage::output}) {
+      for (int i = 0; Binding & port : storage == Storage::input ? inputs_ : outputs_) {
+        port.own = {static_cast<std::byte*>(memory.port(storage, i)), plan.port_info(storage, i).bytes()};
+        port.bound = port.own;
+        ++i;
+      }
+    }
   }
 
-  /// Points a port of `memory` at the caller's buffer. `stride` may be null.
-  void bind(InstanceMemory& memory, Storage storage, int index, std::span<const std::byte> buffer,
-            const RowStride* stride) {
+  /// The buffer that the caller sees.
+  void* buffer(Storage storage, int index) const {
+    return (storage == Storage::input ? inputs_ : outputs_)[index].bound.data;
+  }
+
+  /// `stride` may be null.
+  void bind(Storage storage, int index, std::span<const std::byte> buffer, const RowStride* stride) {
     const TensorInfo& info = plan_->port_info(storage, index);
     const auto describe = [&] { return describe_port(*plan_, storage, index); };
+    StridedInput strided;
     if (stride != nullptr) {
-      const auto strided = StridedInput::of(info, buffer, *stride, describe);
-      if (strided.stride != strided.row_bytes) return rebind(memory, storage, index, inputs_[index].own, strided);
+      strided = StridedInput::of(info, buffer, *stride, describe);
     } else if (buffer.size() != info.bytes()) {
       fail(describe() + " and needs " + std::to_string(info.size()) + " values, but the buffer has " +
            std::to_string(buffer.size() / size_of(info.type)));
     }
-    rebind(memory, storage, index, const_cast<std::byte*>(buffer.data()), {});
+    Binding& port = (storage == Storage::input ? inputs_ : outputs_)[index];
+    const bool is_dense = strided.stride == strided.row_bytes;
+    port.strided = is_dense ? StridedInput{} : strided;
+    port.bound.data = is_dense ? const_cast<std::byte*>(buffer.data()) : port.own.data;
+    is_resolved_ = false;
   }
 
-  /// Whether a run starts with `copy_inputs`.
-  bool copies_inputs() const { return has_strided_input_; }
+  /// Whether nothing was bound since the last `resolve` that succeeded.
+  bool is_resolved() const { return is_resolved_; }
+
+  /// Decides on the copies, and points the ports of `memory` at what kernels are to use. False if outputs overlap each
+  /// other or a state.
+  [[gnu::noinline]] bool resolve(InstanceMemory& memory) {
+    shares_or_copies_ = false;
+    if (!sort_outputs()) return false;
+    for (Binding& output : outputs_) output.copied = nullptr;
+    for (int i = 0; i < inputs_.size(); ++i) {
+      if (!resolve_input(i)) return shares_or_copies_ = false;
+    }
+    for (int i = 0; i < inputs_.size(); ++i) memory.port(Storage::input, i) = inputs_[i].for_kernels();
+    for (int i = 0; i < outputs_.size(); ++i) memory.port(Storage::output, i) = outputs_[i].for_kernels();
+    return is_resolved_ = true;
+  }
+
+  /// Whether a run must wait for the one before it, and needs `copy_inputs` and `copy_outputs`.
+  bool shares_or_copies() const { return shares_or_copies_; }
 
   [[gnu::noinline]] void copy_inputs() const {
-    for (const InputBuffer& input : inputs_) input.strided.join_rows(input.own);
+    for (const Binding& input : inputs_) input.strided.join_rows(input.own.data);
+    for (const Binding& input : inputs_) {
+      if (input.copied != nullptr) std::memcpy(input.own.data, input.copied, input.own.size);
+    }
+  }
+
+  [[gnu::noinline]] void copy_outputs() const {
+    for (const Binding& output : outputs_) {
+      if (output.copied != nullptr) std::memcpy(output.copied, output.own.data, output.own.size);
+    }
+  }
+
+  /// Makes the outputs of a failed run look invalid.
+  [[gnu::cold]] void invalidate_outputs() const {
+    for (int i = 0; i < outputs_.size(); ++i) {
+      const Region& bound = outputs_[i].bound;
+      if (!bound.overlaps(states_)) fill_invalid(plan_->port_info(Storage::output, i), bound.data);
+    }
   }
 
  private:
-  struct InputBuffer {
-    void* own = nullptr;
-    StridedInput strided = {};
+  struct Region {
+    std::byte* data = nullptr;
+    std::size_t size = 0;
+
+    bool is_before(const Region& other) const { return std::less_equal()(data + size, other.data); }
+    bool overlaps(const Region& other) const { return !is_before(other) && !other.is_before(*this); }
   };
 
-  void rebind(InstanceMemory& memory, Storage storage, int index, void* data, const StridedInput& strided) {
-    memory.port(storage, index) = data;
-    if (storage == Storage::input) inputs_[index].strided = strided;
-    has_strided_input_ = std::ranges::any_of(inputs_, [](const InputBuffer& input) { return input.strided.rows > 0; });
+  struct Binding {
+    Region own = {};
+    Region bound = {};  ///< `own` until the caller binds a dense buffer.
+    StridedInput strided = {};
+    std::byte* copied = nullptr;  ///< The caller's buffer, if runs copy between that and `own`.
+
+    std::byte* for_kernels() const { return copied != nullptr ? own.data : bound.data; }
+  };
+
+  /// False if outputs overlap each other or a state.
+  bool sort_outputs() {
+    for (int i = 0; i < outputs_.size(); ++i) by_address_[i] = &outputs_[i];
+    // A heap sort is a third of the code of `std::sort`.
+    const auto is_lower = [](const Binding* a, const Binding* b) { return std::less()(a->bound.data, b->bound.data); };
+    std::make_heap(by_address_.begin(), by_address_.end(), is_lower);
+    std::sort_heap(by_address_.begin(), by_address_.end(), is_lower);
+    for (int i = 0; i < by_address_.size(); ++i) {
+      const Region& bound = by_address_[i]->bound;
+      if (bound.overlaps(states_) || (i > 0 && bound.overlaps(by_address_[i - 1]->bound))) return false;
+    }
+    return true;
+  }
+
+  bool resolve_input(int index) {
+    Binding& input = inputs_[index];
+    input.copied = nullptr;
+    shares_or_copies_ = shares_or_copies_ || input.strided.rows > 0;
+    const auto is_below = [&](const Binding* output) { return output->bound.is_before(input.bound); };
+    for (Binding** next = std::partition_point(by_address_.begin(), by_address_.end(), is_below);
+         next != by_address_.end() && (*next)->bound.overlaps(input.bound); ++next) {
+      Binding& output = **next;
+      shares_or_copies_ = true;
+      const auto place = static_cast<int>(&output - outputs_.begin());
+      if (output.copied != nullptr || use_.can_overlap(index, place, output.bound.data == input.bound.data)) continue;
+      // The caller may have bound a view of the instance's own buffers, and so one of these may be taken.
+      if (is_free(input.own)) {
+        input.copied = input.bound.data;
+        return true;
+      }
+      if (!is_free(output.own)) return false;
+      output.copied = output.bound.data;
+    }
+    return true;
+  }
+
+  bool is_free(const Region& own) const {
+    const auto takes_it = [&](const Binding& port) { return port.bound.overlaps(own); };
+    return std::ranges::none_of(inputs_, takes_it) && std::ranges::none_of(outputs_, takes_it);
   }
 
   const Plan* plan_;
-  std::vector<InputBuffer> inputs_;
-  bool has_strided_input_ = false;
+  PortUse use_;
+  List<Binding> inputs_;
+  List<Binding> outputs_;
+  List<Binding*> by_address_;  // The outputs.
+  Region states_;
+  bool is_resolved_ = true;
+  bool shares_or_copies_ = false;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
 #include <memory>
 #include <span>
 #include <utility>
@@ -10,6 +9,7 @@
 #include "ingot/network/bindings.hpp"
 #include "ingot/network/instance_memory.hpp"
 #include "ingot/network/program.hpp"
+#include "ingot/network/short_blocks.hpp"
 #include "ingot/network/step_table.hpp"
 #include "ingot/network/step_timing.hpp"
 #include "ingot/tensor/view.hpp"
@@ -28,21 +28,21 @@ namespace detail {
 
 class Instance {
  public:
-  /// Computes the outputs from the inputs. On the host it neither allocates nor throws.
+  /// Computes the outputs from the inputs. On the host it neither allocates nor throws. If it fails, the states stay as
+  /// they were, and the outputs are filled with NaN or an extreme integer.
   Status run() {
     const Status started = enqueue();
-    const Status finished = wait();
-    return started != Status::ok ? started : finished;
+    return started != Status::ok ? started : wait();
   }
 
   /// Runs on a block of a stream that has only its first `steps` steps filled. The states advance by that many, and
   /// that many steps of each output are valid. It is `invalid_data` if they are more than the streaming layers' blocks
-  /// hold, or if those differ in length.
+  /// hold, if those differ in length, or if some state can only advance by a whole block.
   Status run(int steps) {
-    if (steps <= 0) return steps == 0 ? Status::ok : Status::invalid_data;
-    if (steps > most_steps_) return Status::invalid_data;
+    if (steps == 0) return Status::ok;
+    if (const Status earlier = wait(); earlier != Status::ok) return earlier;
+    if (steps < accepted_.least || steps > accepted_.most) return failed(Status::invalid_data);
     if (filled_steps_ == nullptr) return run();
-    wait();
     *filled_steps_ = static_cast<float>(steps);
     const Status status = run();
     *filled_steps_ = 0;
@@ -51,18 +51,19 @@ class Instance {
 
   /// Starts a run, and returns without waiting for a device's last steps. Leave the inputs alone until `wait()`.
   Status enqueue() {
-    if ((has_next_state_ || bindings_.copies_inputs()) && wait() != Status::ok) return Status::invalid_data;
-    if (bindings_.copies_inputs()) bindings_.copy_inputs();
-    if (const Status status = steps_.enqueue(); status != Status::ok) return status;
-    has_next_state_ = !state_.empty();
+    if (const Status status = prepare_buffers(); status != Status::ok) return status;
+    if (const Status status = steps_.enqueue(); status != Status::ok) return failed(status);
+    is_running_ = true;
     return Status::ok;
   }
 
   /// Returns when all runs that were started have finished, with what a device has found wrong in their data.
   Status wait() {
-    const Status status = steps_.wait();
-    if (std::exchange(has_next_state_, false) && status == Status::ok) state_.advance();
-    return status;
+    if (!std::exchange(is_running_, false)) return Status::ok;
+    if (const Status status = steps_.wait(); status != Status::ok) return failed(status);
+    if (bindings_.shares_or_copies()) bindings_.copy_outputs();
+    state_.advance();
+    return Status::ok;
   }
 
   /// Sets all states to zeros. Like saving and restoring, it neither allocates nor throws.
@@ -87,8 +88,10 @@ class Instance {
   Profile profile(int runs = 9) {
     if (runs < 1) fail("a profile needs at least one run");
     wait();
-    bindings_.copy_inputs();
-    return profile_steps(steps_, runs);
+    if (prepare_buffers() != Status::ok) fail("the buffer of an output overlaps that of another, or a state");
+    Profile result = profile_steps(steps_, runs);
+    bindings_.copy_outputs();
+    return result;
   }
 
  protected:
@@ -98,14 +101,22 @@ class Instance {
         state_(loaded_plan().graph),
         memory_(*program_, options.arena, state_),
         steps_(*program_, memory_, options.executor),
-        bindings_(loaded_plan(), memory_) {
-    find_block();
+        bindings_(loaded_plan(), memory_, state_.all()),
+        accepted_(accepted_steps(loaded_plan().graph)) {
+    const List<Port>& inputs = loaded_plan().graph.inputs;
+    if (!inputs.empty() && inputs[inputs.size() - 1].role == PortRole::filled_steps) {
+      filled_steps_ = static_cast<float*>(memory_.port(Storage::input, inputs.size() - 1));
+    }
   }
 
   const std::shared_ptr<const Program>& program() const { return program_; }
   const Plan& loaded_plan() const { return *program_->plan; }
   DeviceInstance& device_at(int backend) { return steps_.device(backend); }
-  void* port(Storage storage, int index) const { return memory_.port(storage, index); }
+  /// The buffer of an input, output or state, as the caller sees it.
+  void* port(Storage storage, int index) const {
+    const bool is_bindable = loaded_plan().ports(storage)[index].role == PortRole::plain;
+    return is_bindable ? bindings_.buffer(storage, index) : memory_.port(storage, index);
+  }
 
   const TensorInfo& info_of(Storage storage, int index) const { return loaded_plan().port_info(storage, index); }
 
@@ -122,21 +133,32 @@ class Instance {
   }
 
   void bind_bytes(Storage storage, int index, std::span<const std::byte> buffer, const RowStride* stride) {
-    bindings_.bind(memory_, storage, index, buffer, stride);
-    steps_.refresh_addresses(memory_);
+    bindings_.bind(storage, index, buffer, stride);
   }
 
  private:
-  /// States that no streaming layer tells the length of advance by one step in each run.
-  void find_block() {
-    const Graph& graph = loaded_plan().graph;
-    const int first = graph.input_count() + graph.state_count();
-    if (graph.inputs.size() == first + 1) {
-      most_steps_ = graph.inputs[first].block_steps;
-      filled_steps_ = static_cast<float*>(memory_.port(Storage::input, first));
-    } else if (!state_.empty()) {
-      most_steps_ = graph.inputs.size() == first ? 1 : 0;
+  /// Waits for the run before if this one depends on it, follows new bindings, and copies the inputs that need it.
+  Status prepare_buffers() {
+    if (!state_.empty() || bindings_.shares_or_copies()) {
+      if (const Status earlier = wait(); earlier != Status::ok) return earlier;
     }
+    if (!bindings_.is_resolved()) {
+      if (!bindings_.resolve(memory_)) return failed(Status::overlapping_outputs);
+      steps_.refresh_addresses(memory_);
+    }
+    if (!bindings_.shares_or_copies()) return Status::ok;
+    // Only a run on other bindings can still be under way, and its outputs need no copy.
+    if (const Status earlier = steps_.wait(); earlier != Status::ok) return failed(earlier);
+    bindings_.copy_inputs();
+    return Status::ok;
+  }
+
+  [[gnu::cold, gnu::noinline]] Status failed(Status status) {
+    is_running_ = false;
+    steps_.wait();
+    bindings_.invalidate_outputs();
+    steps_.invalidate_device_outputs();
+    return status;
   }
 
   std::shared_ptr<const Program> program_;
@@ -144,9 +166,9 @@ class Instance {
   InstanceMemory memory_;
   StepTable steps_;
   Bindings bindings_;
+  StepRange accepted_;
   float* filled_steps_ = nullptr;
-  int most_steps_ = std::numeric_limits<int>::max();
-  bool has_next_state_ = false;
+  bool is_running_ = false;
 };
 
 }  // namespace detail

@@ -35,6 +35,8 @@ class StateMemory {
   std::byte* current(int index) const { return values_.data() + offsets_[index]; }
   std::byte* next(int index) const { return current(index) + bytes_; }
 
+  std::span<std::byte> all() const { return {values_.data(), 2 * bytes_}; }
+
   void advance() { std::copy_n(values_.data() + bytes_, bytes_, values_.data()); }
   void reset() { std::fill_n(values_.data(), bytes_, std::byte{0}); }
 

@@ -79,6 +79,12 @@ class StepTable {
     return device->take_status();
   }
 
+  void invalidate_device_outputs() {
+    for (const auto& device : devices_) {
+      if (device) device->invalidate_outputs();
+    }
+  }
+
   void set_profiling(bool enabled) {
     for (const auto& device : devices_) {
       if (device) device->set_profiling(enabled);

@@ -116,6 +116,7 @@ class Editor {
       }
     }
     result.steps = std::move(graph.steps);
+    result.streams_single_steps = graph.streams_single_steps;
     return result;
   }
 

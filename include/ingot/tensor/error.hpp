@@ -34,8 +34,12 @@ class Error : public std::runtime_error {
   }
 };
 
-/// What only the data of a run can show.
-enum class Status { ok, invalid_data };
+/// What only the data and the buffers of a run can show.
+enum class Status {
+  ok,
+  invalid_data,
+  overlapping_outputs,  ///< The buffer of an output overlaps that of another, or a state.
+};
 
 inline namespace INGOT_ABI {
 namespace detail {

@@ -119,7 +119,7 @@ class DynamicNetwork : public detail::Instance {
     return view<T>(Storage::input, index);
   }
 
-  /// Makes runs read an input from the caller's buffer, which they never write.
+  /// Makes runs read an input from the caller's buffer, which they write only where it is an output too.
   void bind_input(const auto& key, detail::Lendable auto&& buffer) {
     bind(Storage::input, port_index(Storage::input, key), std::span(buffer));
   }
@@ -127,7 +127,7 @@ class DynamicNetwork : public detail::Instance {
   void bind_input(const auto& key, detail::Lendable auto&& buffer, RowStride stride) {
     bind(Storage::input, port_index(Storage::input, key), std::span(buffer), &stride);
   }
-  /// Makes runs write an output to the caller's buffer, which must overlap no other input or output.
+  /// Makes runs write an output to the caller's buffer, which may overlap inputs but no other output.
   void bind_output(const auto& key, detail::Writable auto&& buffer) {
     bind(Storage::output, port_index(Storage::output, key), std::span(buffer));
   }

@@ -96,7 +96,7 @@ class INGOT_PROTECTED Network : public detail::Instance {
     return view<Storage::input, Key, PortRole::state>();
   }
 
-  /// Makes runs read an input from the caller's buffer, which they never write.
+  /// Makes runs read an input from the caller's buffer, which they write only where it is an output too.
   template <detail::PortKey Key>
   void bind_input(detail::Lendable auto&& buffer) {
     bind(Storage::input, port_index<Storage::input, Key>(), std::span(buffer));
@@ -108,7 +108,7 @@ class INGOT_PROTECTED Network : public detail::Instance {
     bind(Storage::input, port_index<Storage::input, Key>(), std::span(buffer), &stride);
   }
 
-  /// Makes runs write an output to the caller's buffer, which must overlap no other input or output.
+  /// Makes runs write an output to the caller's buffer, which may overlap inputs but no other output.
   template <detail::PortKey Key>
   void bind_output(detail::Writable auto&& buffer) {
     bind(Storage::output, port_index<Storage::output, Key>(), std::span(buffer));

@@ -29,6 +29,7 @@ template <PlanSizes Capacity>
 struct PlanArrays {
   PlanSizes sizes = {};
   ArenaSize arena = {};
+  bool streams_single_steps = false;
   // One more of each, since no array may be empty.
   Node nodes[Capacity.nodes + 1] = {};
   Placement placements[Capacity.nodes + 1] = {};
@@ -39,7 +40,8 @@ struct PlanArrays {
   Port outputs[Capacity.outputs + 1] = {};
   PlannedBackend backends[Capacity.backends + 1] = {};
 
-  constexpr explicit PlanArrays(const Plan& plan) : arena(plan.arena) {
+  constexpr explicit PlanArrays(const Plan& plan)
+      : arena(plan.arena), streams_single_steps(plan.graph.streams_single_steps) {
     const Graph& graph = plan.graph;
     sizes = {graph.size(),        graph.edges.size(),   graph.steps.size(),  graph.chars.size(),
              graph.inputs.size(), graph.outputs.size(), plan.backends.size()};
@@ -62,6 +64,7 @@ struct PlanArrays {
     graph.chars = List<char>::borrow(chars, sizes.chars);
     graph.inputs = List<Port>::borrow(inputs, sizes.inputs);
     graph.outputs = List<Port>::borrow(outputs, sizes.outputs);
+    graph.streams_single_steps = streams_single_steps;
     return {std::move(graph), List<Placement>::borrow(placements, sizes.nodes),
             List<PlannedBackend>::borrow(backends, sizes.backends), arena};
   }

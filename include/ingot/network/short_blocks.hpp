@@ -1,0 +1,48 @@
+// The numbers of steps that `run(steps)` can honour in a graph.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "ingot/graph/graph.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Both ends are included.
+struct StepRange {
+  int least = 1;
+  int most = std::numeric_limits<int>::max();
+};
+
+/// Whether each state either never changes, or sees a block only through its last filled steps. Any other would advance
+/// by the whole block, as that of an imported model does. `filled` is the input that tells the number of steps.
+[[gnu::cold]] inline bool states_follow_steps(const Graph& graph, NodeId filled) {
+  // What a tensor depends on. Each outranks those before it.
+  enum Source { nothing, earlier_runs, filled_steps, whole_block };
+  List<Source> sources(graph.size(), nothing);
+  for (int i = 0; i < graph.input_count(); ++i) sources[graph.inputs[i].node] = whole_block;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].constant || graph.is<Input>(id)) continue;
+    Source source = graph.is<Copy>(id) ? nothing : earlier_runs;
+    for (const NodeId input : graph.inputs_of(id)) source = std::max(source, sources[input]);
+    sources[id] = graph.inputs_of(id).back() == filled ? filled_steps : source;
+  }
+  return std::all_of(graph.outputs.begin() + graph.output_count(), graph.outputs.end(), [&](const Port& next) {
+    return sources[next.node] == nothing || sources[next.node] == filled_steps;
+  });
+}
+
+[[gnu::cold]] inline StepRange accepted_steps(const Graph& graph) {
+  const int first = graph.input_count() + graph.state_count();
+  const int block_lengths = graph.inputs.size() - first;
+  if (block_lengths == 1) {
+    const Port& filled = graph.inputs[first];
+    return {states_follow_steps(graph, filled.node) ? 1 : filled.block_steps, filled.block_steps};
+  }
+  if (graph.state_count() == 0) return {};
+  if (block_lengths > 1) return {1, 0};
+  if (graph.streams_single_steps) return {1, 1};
+  return states_follow_steps(graph, -1) ? StepRange{} : StepRange{1, 0};
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail
