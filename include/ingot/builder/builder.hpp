@@ -10,6 +10,7 @@
 #include "ingot/builder/call.hpp"
 #include "ingot/builder/detection.hpp"
 #include "ingot/builder/indexing.hpp"
+#include "ingot/builder/input.hpp"
 #include "ingot/builder/logic.hpp"
 #include "ingot/builder/maths.hpp"
 #include "ingot/builder/sequences.hpp"
@@ -42,15 +43,6 @@ struct BadSplit {
 };
 
 }  // namespace detail
-
-/// The next input of the graph.
-template <class T, Shape S>
-constexpr auto input(Builder& graph, const Name& name = {}) {
-  return Tensor<T, S>{&graph, add_layer<Input{{element_type<T>, S}}>(graph, name).id};
-}
-
-/// Makes `x` the next output of its graph.
-constexpr void output(AnyTensor auto x, const Name& name = {}) { x.graph->add_output(x.id, name); }
 
 /// The weight of this name.
 template <class T, Shape S>

@@ -57,6 +57,16 @@ constexpr List<NodeId> call(Graph& graph, const Graph& callee, std::span<const N
     if (port.role == PortRole::filled_steps) placed[port.node] = graph.filled_steps(port.block_steps);
   }
   graph.streams_single_steps = graph.streams_single_steps || callee.streams_single_steps;
+  const auto label_of = [&](Range own) {
+    const Range prefix = graph.intern(name, name.size() > 0 ? "." : "");
+    graph.chars.append(callee.chars.begin() + own.first, own.count);
+    return Range{prefix.first, own.count > 0 ? prefix.count + own.count : 0};
+  };
+  const int first_state = graph.outputs.size();
+  for (int i = 0; i < callee.state_count(); ++i) {
+    const Port& state = callee.state(i);
+    placed[state.node] = graph.declare_state(callee[state.node].info, label_of(state.name));
+  }
   List<NodeId> from;
   for (NodeId id = 0; id < callee.size(); ++id) {
     if (placed[id] >= 0) continue;
@@ -64,14 +74,13 @@ constexpr List<NodeId> call(Graph& graph, const Graph& callee, std::span<const N
     if (node.epilogue.count > 0) detail::fail("a graph that has been fused cannot be called");
     from.truncate(0);
     for (const NodeId input : callee.inputs_of(id)) from.push_back(placed[input]);
-    Range label = graph.intern(name, name.size() > 0 ? "." : "");
-    graph.chars.append(callee.chars.begin() + node.name.first, node.name.count);
-    label.count = node.name.count > 0 ? label.count + node.name.count : 0;
-    placed[id] = graph.append(node.layer, node.info, from.begin(), from.size(), label);
+    placed[id] = graph.append(node.layer, node.info, from.begin(), from.size(), label_of(node.name));
   }
   const int count = callee.output_count();
   for (int i = 0; i < callee.state_count(); ++i) {
-    graph.add_state(placed[callee.state(i).node], placed[callee.outputs[count + i].node]);
+    Port& next = graph.outputs[first_state + i];
+    next.node = placed[callee.outputs[count + i].node];
+    next.awaits_update = callee.outputs[count + i].awaits_update;
   }
   List<NodeId> outputs;
   for (int i = 0; i < count; ++i) outputs.push_back(placed[callee.outputs[i].node]);

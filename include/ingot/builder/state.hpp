@@ -1,6 +1,8 @@
 // State: tensors that last from one run to the next.
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -8,27 +10,37 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// A tensor that each instance keeps between runs. It starts as zeros, and changes only through `update`.
+/// A tensor that each instance keeps between runs. It starts as zeros, and `update` must give its next value. For one
+/// that only the caller sets, that is `update(x, x)`.
 template <class T, Shape S>
 constexpr auto state(Builder& graph, const Name& name = {}) {
-  const NodeId id = add_layer<Input{{element_type<T>, S}}>(graph, name).id;
-  graph.add_state(id, id);
-  return Tensor<T, S>{&graph, id};
+  using Check = detail::Check<Input{{element_type<T>, S}}>;
+  if constexpr (!Check::passed) add_layer<Input{{element_type<T>, S}}>(graph, name);
+  return Tensor<T, S>{&graph, graph.declare_state({element_type<T>, S}, graph.intern(name))};
 }
+
+namespace detail {
+
+/// The output that gives a state its next value.
+constexpr Port& next_of_state(Graph& graph, NodeId current) {
+  const std::span states(graph.inputs.begin() + graph.input_count(), graph.state_count());
+  // States are in the order of their nodes, unless inputs were turned into some.
+  auto found = std::ranges::lower_bound(states, current, {}, &Port::node);
+  if (found == states.end() || found->node != current) found = std::ranges::find(states, current, &Port::node);
+  if (found == states.end()) fail("only a tensor that state() gave can be updated");
+  return graph.outputs[graph.output_count() + static_cast<int>(found - states.begin())];
+}
+
+}  // namespace detail
 
 /// Makes `next` the value that a state has in the next run. In this run it keeps the one that it has.
 template <AnyTensor X, AnyTensor Next>
 constexpr void update(X current, Next next) {
   static_assert(X::info == Next::info, "a state and its next value must have the same type and shape");
-  Graph& graph = *current.graph;
-  for (int i = 0; i < graph.state_count(); ++i) {
-    if (graph.state(i).node != current.id) continue;
-    NodeId& source = graph.outputs[graph.output_count() + i].node;
-    if (source != current.id) detail::fail("a state may be updated only once");
-    source = detail::node_of(graph, next, X::info.type);
-    return;
-  }
-  detail::fail("only a tensor that state() gave can be updated");
+  Port& port = detail::next_of_state(*current.graph, current.id);
+  if (!port.awaits_update) detail::fail("a state may be updated only once");
+  port.node = detail::node_of(*current.graph, next, X::info.type);
+  port.awaits_update = false;
 }
 
 /// Turns an input and an output of a graph into a state with the input's name: each run reads what the last one gave.
@@ -40,8 +52,7 @@ constexpr void keep_as_state(Graph& graph, std::string_view input, std::string_v
   if (to < 0) graph.reject_name(graph.outputs, "output", output);
   const NodeId next = graph.outputs[to].node;
   graph.add_state(graph.inputs[from].node, next);
-  for (int i = to + 1; i < graph.outputs.size(); ++i) graph.outputs[i - 1] = graph.outputs[i];
-  graph.outputs.pop_back();
+  detail::erase_port(graph.outputs, to);
 }
 
 }  // namespace ingot::inline INGOT_ABI

@@ -26,6 +26,7 @@ struct Graph {
   List<Port> inputs;
   List<Port> outputs;
   bool streams_single_steps = false;  ///< It has streaming layers whose block is one step, and so no `filled_steps`.
+  bool is_declaring_input = false;    ///< The statement that is being recorded has declared an input.
 
   INGOT_ABI_TAG Graph() = default;
   INGOT_ABI_TAG Graph(const Graph&) = default;
@@ -140,13 +141,27 @@ struct Graph {
 
   /// Turns an input into a state, which starts as zeros and takes the value of `next` after each run.
   INGOT_ABI_TAG constexpr void add_state(NodeId input, NodeId next) {
-    require_node(input);
-    require_node(next);
-    if (nodes[input].info != nodes[next].info) {
+    const StateLink link{input, next};
+    add_states({&link, 1});
+  }
+
+  /// The same for many, in one pass over the inputs.
+  constexpr void add_states(std::span<const StateLink> links) {
+    for (const auto& [input, next] : links) {
+      require_node(input);
+      require_node(next);
+      if (nodes[input].info == nodes[next].info) continue;
       detail::fail("the state '" + std::string(name(input)) + "' is " + to_name(nodes[input].info).str() +
                    ", but its next value is " + to_name(nodes[next].info).str());
     }
-    detail::insert_port(outputs, {next, change_role(input, PortRole::state, 0), PortRole::state});
+    detail::turn_into_states(inputs, outputs, links);
+  }
+
+  /// Adds a state whose next value is yet to be set in the last of `outputs`.
+  constexpr NodeId declare_state(const TensorInfo& info, Range label) {
+    const NodeId id = append_port(info, {.name = label, .role = PortRole::state});
+    outputs.push_back({.node = id, .name = label, .role = PortRole::state, .awaits_update = true});
+    return id;
   }
 
   /// The input that tells how many steps are filled of a block that has room for `block_steps`.
@@ -154,26 +169,32 @@ struct Graph {
     for (int i = inputs.size() - 1; i >= 0 && inputs[i].role == PortRole::filled_steps; --i) {
       if (inputs[i].block_steps == block_steps) return inputs[i].node;
     }
-    const NodeId id = add_input({}, "filled steps");
-    change_role(id, PortRole::filled_steps, block_steps);
-    return id;
+    return append_port({},
+                       {.name = intern("filled steps"), .role = PortRole::filled_steps, .block_steps = block_steps});
   }
 
-  /// The place of the input or output with this name, or -1.
+  /// The place of the input or output with this name. It is -1 if there is none, or if different tensors have the name.
   constexpr int find(const List<Port>& ports, std::string_view label, PortRole role = PortRole::plain) const {
+    int found = -1;
     for (int i = 0; i < ports.size(); ++i) {
-      if (ports[i].role == role && text(ports[i].name) == label) return i;
+      if (ports[i].role != role || text(ports[i].name) != label) continue;
+      if (found >= 0 && before_copies(ports[i].node) != before_copies(ports[found].node)) return -1;
+      if (found < 0) found = i;
     }
-    return -1;
+    return found;
   }
 
   /// Reports a name that `find` did not find, with those that there are.
   [[noreturn]] void reject_name(const List<Port>& ports, const char* kind, std::string_view label,
                                 PortRole role = PortRole::plain) const {
     std::string names;
-    for (const Port& port : ports) names += port.role == role ? " '" + std::string(text(port.name)) + "'" : "";
-    detail::fail(std::string("there is no ") + kind + " named '" + std::string(label) + "'; the graph has" +
-                 (names.empty() ? " none" : names));
+    for (const Port& port : ports) {
+      if (port.role != role) continue;
+      if (text(port.name) == label) detail::fail(detail::joined({"more than one ", kind, " is named '", label, "'"}));
+      names += detail::joined({" '", text(port.name), "'"});
+    }
+    detail::fail(
+        detail::joined({"there is no ", kind, " named '", label, "'; the graph has", names.empty() ? " none" : names}));
   }
 
   /// `add` without the checks, for callers that know the output.
@@ -222,15 +243,17 @@ struct Graph {
   }
 
  private:
-  /// Returns the input's name.
-  constexpr Range change_role(NodeId input, PortRole role, int block_steps) {
-    int at = input_count() - 1;
-    while (at >= 0 && inputs[at].node != input) --at;
-    if (at < 0) detail::fail("node " + std::to_string(input) + " is not an input, or is a state already");
-    const Range label = inputs[at].name;
-    detail::erase_port(inputs, at);
-    detail::insert_port(inputs, {input, label, role, block_steps});
-    return label;
+  constexpr NodeId append_port(const TensorInfo& info, Port port) {
+    port.node = nodes.size();
+    nodes.push_back({.layer = Input{info}, .info = info, .inputs = {edges.size(), 0}, .name = port.name});
+    detail::insert_port(inputs, port);
+    return port.node;
+  }
+
+  /// The node whose values an output has. One that is listed twice is a copy the second time.
+  INGOT_ABI_TAG constexpr NodeId before_copies(NodeId id) const {
+    while (std::holds_alternative<Copy>(nodes[id].layer)) id = input(id, 0);
+    return id;
   }
 
   INGOT_ABI_TAG constexpr void require_node(NodeId id) const {

@@ -2,8 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
+#include <string>
+#include <utility>
 
 #include "ingot/graph/node.hpp"
+#include "ingot/tensor/error.hpp"
 #include "ingot/tensor/list.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -20,7 +24,16 @@ struct Port {
   NodeId node = 0;
   Range name = {};
   PortRole role = PortRole::plain;
-  int block_steps = 0;  ///< For `filled_steps`, the steps of a full block.
+  int block_steps = 0;         ///< For `filled_steps`, the steps of a full block.
+  bool awaits_update = false;  ///< For the output of a state that was declared: `update` has yet to give its value.
+  int first_use =
+      0;  ///< For the input of a planned state: its rank by first use, which no order of evaluation changes.
+};
+
+/// An input that is to become a state, and the node with its next value.
+struct StateLink {
+  NodeId input = 0;
+  NodeId next = 0;
 };
 
 namespace detail {
@@ -41,6 +54,31 @@ constexpr void insert_port(List<Port>& ports, Port port) {
 constexpr void erase_port(List<Port>& ports, int at) {
   for (; at + 1 < ports.size(); ++at) ports[at] = ports[at + 1];
   ports.pop_back();
+}
+
+/// Moves inputs behind the states that there are, and adds an output for each. If one is no input, nothing changes.
+constexpr void turn_into_states(List<Port>& inputs, List<Port>& outputs, std::span<const StateLink> links) {
+  // Plain inputs are in the order of their nodes, so each is found by bisection.
+  const std::span plain(inputs.begin(), plain_count(inputs));
+  List<int> places;
+  List<bool> moves(inputs.size(), false);
+  for (const StateLink& link : links) {
+    const auto at = static_cast<int>(std::ranges::lower_bound(plain, link.input, {}, &Port::node) - plain.begin());
+    if (at == std::ssize(plain) || inputs[at].node != link.input || moves[at]) {
+      fail("node " + std::to_string(link.input) + " is not an input, or is a state already");
+    }
+    moves[at] = true;
+    places.push_back(at);
+  }
+  List<Port> kept;
+  for (int i = 0; i < inputs.size(); ++i) {
+    if (!moves[i]) kept.push_back(inputs[i]);
+  }
+  for (int i = 0; i < places.size(); ++i) {
+    insert_port(kept, {links[i].input, inputs[places[i]].name, PortRole::state});
+    outputs.push_back({links[i].next, inputs[places[i]].name, PortRole::state});
+  }
+  inputs = std::move(kept);
 }
 
 }  // namespace detail

@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-#include <vector>
+#include <string_view>
+#include <tuple>
+#include <utility>
 
 #include "ingot/graph/graph.hpp"
 #include "ingot/tensor/buffer.hpp"
@@ -16,16 +18,23 @@ namespace ingot::inline INGOT_ABI::detail {
 /// A run reads the current values and writes the next, so one that fails changes nothing.
 ///
 /// The saved form is a signature of the format's version and each state's name, type and shape, and then the values.
+/// It lists the states by name, as the order of their declarations can depend on the compiler. The signature tells the
+/// order, and that of the declarations is read too.
 class StateMemory {
  public:
-  [[gnu::cold]] explicit StateMemory(const Graph& graph) : offsets_(graph.state_count()) {
-    for (int i = 0; i < std::ssize(offsets_); ++i) {
-      const TensorInfo& info = graph[graph.state(i).node].info;
-      offsets_[i] = bytes_;
-      bytes_ += round_up(info.bytes(), alignment);
-      for (const char letter : graph.text(graph.state(i).name)) sign(static_cast<unsigned char>(letter));
-      sign(256 + static_cast<int>(info.type));
-      for (const int extent : info.shape) sign(extent);
+  [[gnu::cold]] explicit StateMemory(const Graph& graph) : graph_(&graph), offsets_(graph.state_count(), 0) {
+    List<int> order;
+    for (int i = 0; i < offsets_.size(); ++i) order.push_back(i);
+    declared_signature_ = signature_of(order);
+    const auto key = [&](int i) { return std::tuple(name(i), graph.state(i).first_use, i); };
+    const auto precedes = [&](int a, int b) { return key(a) < key(b); };
+    std::make_heap(order.begin(), order.end(), precedes);
+    std::sort_heap(order.begin(), order.end(), precedes);
+    signature_ = signature_of(order);
+    for (int i = 0; i < order.size(); ++i) {
+      offsets_[order[i]] = std::exchange(bytes_, bytes_ + padded_bytes(order[i]));
+      // States of one name sign alike in any order, so the signature must say that they are sorted.
+      if (i > 0 && name(order[i]) == name(order[i - 1])) sign(signature_, 512);
     }
     values_ = Buffer(2 * bytes_);
     std::fill_n(values_.data(), 2 * bytes_, std::byte{0});
@@ -50,21 +59,43 @@ class StateMemory {
   }
 
   Status restore(std::span<const std::byte> from) {
-    if (from.size() != saved_bytes() || std::memcmp(from.data(), &signature_, sizeof(signature_)) != 0) {
-      return Status::invalid_data;
+    if (from.size() != saved_bytes()) return Status::invalid_data;
+    std::uint64_t signature = 0;
+    std::memcpy(&signature, from.data(), sizeof(signature));
+    const std::byte* values = from.data() + sizeof(signature);
+    if (signature == signature_) {
+      std::copy_n(values, bytes_, values_.data());
+      return Status::ok;
     }
-    std::copy_n(from.data() + sizeof(signature_), bytes_, values_.data());
+    if (signature != declared_signature_) return Status::invalid_data;
+    for (int i = 0; i < offsets_.size(); values += padded_bytes(i++)) std::copy_n(values, padded_bytes(i), current(i));
     return Status::ok;
   }
 
  private:
   static constexpr std::uint64_t format_version = 1;
 
-  void sign(std::uint64_t fact) { signature_ = (signature_ ^ fact) * 0x100000001b3; }
+  std::string_view name(int index) const { return graph_->text(graph_->state(index).name); }
+  const TensorInfo& info(int index) const { return (*graph_)[graph_->state(index).node].info; }
+  std::size_t padded_bytes(int index) const { return round_up(info(index).bytes(), alignment); }
 
-  std::uint64_t signature_ = 0xcbf29ce484222325 + format_version;
+  static void sign(std::uint64_t& signature, std::uint64_t fact) { signature = (signature ^ fact) * 0x100000001b3; }
+
+  std::uint64_t signature_of(const List<int>& order) const {
+    std::uint64_t signature = 0xcbf29ce484222325 + format_version;
+    for (const int index : order) {
+      for (const char letter : name(index)) sign(signature, static_cast<unsigned char>(letter));
+      sign(signature, 256 + static_cast<int>(info(index).type));
+      for (const int extent : info(index).shape) sign(signature, extent);
+    }
+    return signature;
+  }
+
+  const Graph* graph_;
+  std::uint64_t signature_ = 0;
+  std::uint64_t declared_signature_ = 0;
   std::size_t bytes_ = 0;
-  std::vector<std::size_t> offsets_;
+  List<std::size_t> offsets_;  // By the order of declaration.
   Buffer values_;
 };
 

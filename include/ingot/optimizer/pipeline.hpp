@@ -16,6 +16,7 @@
 #include "ingot/optimizer/merge_reshapes.hpp"
 #include "ingot/optimizer/merge_transposes.hpp"
 #include "ingot/optimizer/partition.hpp"
+#include "ingot/optimizer/rank_states.hpp"
 #include "ingot/optimizer/reduce_as_pool.hpp"
 #include "ingot/optimizer/refusal.hpp"
 #include "ingot/optimizer/sink_reshapes.hpp"
@@ -68,7 +69,9 @@ constexpr void rewrite(Editor& editor) {
 
 constexpr Plan make_plan(Graph graph, Backends backends, const PlanOptions& options = {}) {
   if (const char* reason = graph_refusal(graph)) fail(reason);
+  require_sound_ports(graph);
   Editor editor(std::move(graph));
+  rank_states(editor);
   if (options.optimize) rewrite(editor);
   separate_outputs(editor);
   assign_backends(editor, backends);

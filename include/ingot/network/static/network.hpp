@@ -131,7 +131,8 @@ class INGOT_PROTECTED Network : public detail::Instance {
   template <Storage S, auto Key, PortRole Role = PortRole::plain>
   static constexpr int port_index() {
     constexpr int index = Key.find(plan.graph, plan.ports(S), Role);
-    static_assert(index >= 0 || Role != PortRole::plain, "the graph has no input or output with this index or name");
+    static_assert(index >= 0 || Role != PortRole::plain,
+                  "the graph has no input or output with this index or name, or has several");
     static_assert(index >= 0 || Role != PortRole::state, "the graph has no state with this index or name");
     return index < 0 ? 0 : index;
   }
