@@ -124,12 +124,7 @@ constexpr auto call(AnyTensor auto first, AnyTensor auto... rest) {
 
 /// Adds the weights of a graph that is called under `name`. No values are copied.
 inline void add_weights(Weights& all, const std::string& name, const Weights& more) {
-  const std::string prefix = name.empty() ? name : name + ".";
-  for (const auto& weight : more) {
-    if (all.contains(prefix + weight.first))
-      detail::fail("there are two weights named '" + prefix + weight.first + "'");
-  }
-  for (const auto& [own_name, tensor] : more) all.set(prefix + own_name, tensor);
+  all.add(name.empty() ? name : name + ".", more);
 }
 
 }  // namespace ingot::inline INGOT_ABI

@@ -96,7 +96,7 @@ constexpr auto quantised_with_weights(QuantisedTensor<T, S> x, const Name& name)
                              x.quantisation);
   } else {
     constexpr Parameter filter = L.parameters(S).items[0];
-    const auto weight = add_layer<Weight{{ElementType::i8, filter.shape}, filter.is_filter}>(graph, name + ".weight");
+    const auto weight = add_layer<weight_of(L.parameters(S), 0, ElementType::i8)>(graph, name + ".weight");
     const auto scales = constant<float, Shape{filter.shape[0]}>(graph, name + ".weight_scale");
     const auto zero = add_layer<Fill{{}, 0, ElementType::i8}>(graph, {});
     const auto to = quantisation<T>(graph, name);

@@ -45,19 +45,19 @@ constexpr auto latest(X x) {
   }
 }
 
-template <int Units, Recurrence L, AnyTensor X>
-constexpr auto recurrent_with_state(X x, const Name& name) {
+template <RecurrentStack S, Recurrence L, AnyTensor X>
+constexpr auto layer_with_state(X x, const Name& name, int layer) {
   static_assert(X::shape.rank == 3, "the input must be [steps, batch, features]");
-  static_assert(!L.reverse && !L.has_lengths, "a stream runs forwards, and has no lengths");
+  static_assert(!L.reverse && !S.bidirectional && !L.has_lengths, "a stream runs forwards, and has no lengths");
   Graph& graph = *x.graph;
   constexpr int steps = X::shape[0];
-  constexpr Shape carried{L.states(), X::shape[1], Units};
-  const auto before = state<float, carried>(graph, name + ".state");
+  constexpr Shape carried{L.states(), X::shape[1], S.units};
+  const auto before = state<float, carried>(graph, name + ".state" + stack_ending(S, layer, false));
   const auto run = [&](auto input_weight, auto bias, auto weight, auto... extra) {
-    const auto projected = add_layer<Dense{L.gates() * Units}>(graph, name, x, input_weight, bias);
+    const auto projected = add_layer<Dense{L.gates() * S.units}>(graph, name, x, input_weight, bias);
     return add_layer<L>(graph, name, projected, weight, before, extra...);
   };
-  const auto planes = with_recurrent_weights<Units, L, X::shape[2]>(graph, name, run);
+  const auto planes = with_recurrent_weights<S, L, X::shape[2]>(graph, name, layer, run);
   Value last{&graph, planes.id};
   if constexpr (steps > 1) {
     last.id = latest<1, 1, steps>(planes).id;
@@ -65,7 +65,13 @@ constexpr auto recurrent_with_state(X x, const Name& name) {
     graph.streams_single_steps = true;
   }
   update(before, Tensor<float, carried>{&graph, last.part(0, 0, L.states()).reshaped(carried).id});
-  return hidden_states<Units, X>(graph, planes.id);
+  return hidden_states<S.units, X>(graph, planes.id);
+}
+
+template <RecurrentStack S, Recurrence L>
+constexpr auto recurrent_with_state(AnyTensor auto x, const Name& name) {
+  return through_stack<S>(x,
+                          [&name](auto features, int layer) { return layer_with_state<S, L>(features, name, layer); });
 }
 
 }  // namespace detail
@@ -102,22 +108,35 @@ constexpr auto causal_conv1d(AnyTensor auto x, const Name& name) {
   }
 }
 
-/// As `lstm`, but each run goes on from the last. Its state is `name + ".state"`: h and c, [2, batch, units].
+/// As `lstm`, but each run goes on from the last. Its state is `name + ".state"`: h and c, [2, batch, units]. With
+/// several layers they are ".state_l0" and so on.
+template <RecurrentStack S, Recurrence L = Recurrence{}>
+constexpr auto streaming_lstm(AnyTensor auto x, const Name& name) {
+  return detail::recurrent_with_state<S, L>(x, name);
+}
 template <int Units, Recurrence L = Recurrence{}>
 constexpr auto streaming_lstm(AnyTensor auto x, const Name& name) {
-  return detail::recurrent_with_state<Units, L>(x, name);
+  return streaming_lstm<RecurrentStack{Units}, L>(x, name);
 }
 
 /// As `streaming_lstm`, for `gru`.
-template <int Units, Recurrence L = Recurrence{Cell::gru_reset_after}>
+template <RecurrentStack S, Recurrence L = Recurrence{}>
 constexpr auto streaming_gru(AnyTensor auto x, const Name& name) {
-  return detail::recurrent_with_state<Units, L>(x, name);
+  return detail::recurrent_with_state<S, detail::with_cell(L, Cell::gru_reset_after)>(x, name);
+}
+template <int Units, Recurrence L = Recurrence{}>
+constexpr auto streaming_gru(AnyTensor auto x, const Name& name) {
+  return streaming_gru<RecurrentStack{Units}, L>(x, name);
 }
 
 /// As `streaming_lstm`, for `rnn`.
-template <int Units, Recurrence L = Recurrence{Cell::rnn}>
+template <RecurrentStack S, Recurrence L = Recurrence{}>
 constexpr auto streaming_rnn(AnyTensor auto x, const Name& name) {
-  return detail::recurrent_with_state<Units, L>(x, name);
+  return detail::recurrent_with_state<S, detail::with_cell(L, Cell::rnn)>(x, name);
+}
+template <int Units, Recurrence L = Recurrence{}>
+constexpr auto streaming_rnn(AnyTensor auto x, const Name& name) {
+  return streaming_rnn<RecurrentStack{Units}, L>(x, name);
 }
 
 }  // namespace ingot::inline INGOT_ABI

@@ -117,8 +117,8 @@ struct Graph {
     }
     const Parameters parameters = composite.parameters(infos[0].shape);
     List<NodeId> all{from};
-    for (const Parameter& parameter : std::span(parameters.items, parameters.count)) {
-      all.push_back(add(Weight{{ElementType::f32, parameter.shape}}, {}, label + parameter.suffix));
+    for (int i = 0; i < parameters.count; ++i) {
+      all.push_back(add(weight_of(parameters, i), {}, label + parameters.items[i].suffix));
     }
     return add(composite, all, label);
   }
@@ -216,9 +216,8 @@ struct Graph {
     NodeId all[1 + std::size(Parameters{}.items)] = {from};
     const int start = chars.size();
     for (int i = 0; i < parameters.count; ++i) {
-      const Parameter& parameter = parameters.items[i];
-      const TensorInfo weight{ElementType::f32, parameter.shape};
-      all[1 + i] = append(Weight{weight, parameter.is_filter}, weight, nullptr, 0, intern(label, parameter.suffix));
+      const Weight weight = weight_of(parameters, i);
+      all[1 + i] = append(weight, weight.info, nullptr, 0, intern(label, parameters.items[i].suffix));
     }
     // The layer's name is the start of its first weight's.
     return append(layer, info, all, 1 + parameters.count, {start, label.size()});

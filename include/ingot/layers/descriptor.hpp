@@ -56,6 +56,7 @@ struct Parameter {
   const char* suffix = "";
   Shape shape = {};
   bool is_filter = false;
+  int transposed_groups = 0;  ///< For the filter of a transposed convolution, its groups.
 };
 
 /// The weights of a layer, in the order in which they follow its input.

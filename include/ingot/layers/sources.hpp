@@ -18,20 +18,44 @@ struct Input {
   constexpr bool operator==(const Input&) const = default;
 };
 
+/// The weights of a recurrent layer.
+enum class GatePart : std::uint8_t { none, input, recurrent, bias, reset_bias };
+
+/// What it takes to make a recurrent layer's weight from PyTorch's tensors.
+struct GateWeight {
+  GatePart part = GatePart::none;
+  int count = 1;  ///< The number of gates.
+  bool reverse = false;
+
+  constexpr bool operator==(const GateWeight&) const = default;
+};
+
 /// A constant, looked up under the node's name at construction.
 struct Weight {
   TensorInfo info = {};
-  bool is_filter = false;  ///< It may be stored in PyTorch's layout.
+  bool is_filter = false;        ///< It may be stored in PyTorch's layout.
+  int transposed_groups = 0;     ///< For the filter of a transposed convolution, its groups.
+  bool is_layers_first = false;  ///< It is the first weight of a layer that names its weights after itself.
+  GateWeight gates = {};
 
   constexpr const char* kind() const { return "weight"; }
   constexpr int arity() const { return 0; }
   constexpr Inferred infer(InputInfos /*inputs*/) const {
-    if (is_filter && info.shape.rank != 4) return "a filter must have four axes";
+    if (is_filter && info.shape.rank < 3) return "a filter must have at least three axes";
+    if (is_filter && (transposed_groups < 0 || (transposed_groups > 0 && info.shape[0] % transposed_groups != 0))) {
+      return "the number of groups must divide the filters";
+    }
     if (is_filter && info.type != ElementType::f32 && size_of(info.type) != 1) return "a filter must be f32 or bytes";
     return info;
   }
   constexpr bool operator==(const Weight&) const = default;
 };
+
+/// The constant for the `index`-th weight of a layer.
+constexpr Weight weight_of(const Parameters& parameters, int index, ElementType type = ElementType::f32) {
+  const Parameter& parameter = parameters.items[index];
+  return {{type, parameter.shape}, parameter.is_filter, parameter.transposed_groups, index == 0};
+}
 
 /// A constant with one value throughout.
 struct Fill {

@@ -33,8 +33,9 @@ struct TransposedConv2d {
   }
 
   constexpr Parameters parameters(const Shape& image) const {
-    return {bias ? 2 : 1,
-            {{".weight", {filters, kernel.height, kernel.width, image[3] / groups}}, {".bias", {filters}}}};
+    return {
+        bias ? 2 : 1,
+        {{".weight", {filters, kernel.height, kernel.width, image[3] / groups}, true, groups}, {".bias", {filters}}}};
   }
 
   constexpr Inferred infer(InputInfos inputs) const {

@@ -9,8 +9,10 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "ingot/tensor/error.hpp"
+#include "ingot/tensor/filter_layout.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
 namespace ingot {
@@ -18,8 +20,8 @@ namespace ingot {
 /// The order of the axes in stored convolution filters.
 enum class FilterLayout {
   by_shape,  ///< Whichever order gives the expected shape. It is an error if both do and they differ.
-  ohwi,      ///< [output channels, height, width, input channels], as in Ingot and TFLite.
-  oihw,      ///< [output channels, input channels, height, width], as in PyTorch and ONNX.
+  ohwi,      ///< [output channels, taps..., input channels], as in Ingot and TFLite.
+  oihw,      ///< [output channels, input channels, taps...], as in PyTorch and ONNX. Transposed, inputs come first.
 };
 
 inline namespace INGOT_ABI {
@@ -31,22 +33,6 @@ TensorData widened(const TensorData& stored) {
   const auto* values = stored.ref().as<Stored>();
   std::transform(values, values + stored.info().size(), result.output_ref().as(),
                  [](Stored value) { return static_cast<float>(value); });
-  return result;
-}
-
-template <class T>
-TensorData oihw_to_ohwi(const TensorData& stored, const Shape& ohwi) {
-  const int taps = ohwi[1] * ohwi[2];
-  const int channels = ohwi[3];
-  if (taps == 1 || channels == 1) return stored.reshaped(ohwi);
-  TensorData result({stored.info().type, ohwi});
-  const T* from = stored.ref().as<T>();
-  T* to = result.output_ref().as<T>();
-  for (int filter = 0; filter < ohwi[0]; ++filter, from += taps * channels) {
-    for (int tap = 0; tap < taps; ++tap) {
-      for (int channel = 0; channel < channels; ++channel) *to++ = from[channel * taps + tap];
-    }
-  }
   return result;
 }
 
@@ -65,7 +51,10 @@ class Weights {
   INGOT_ABI_TAG ~Weights() = default;
 
   /// Adds a weight, or replaces the one of that name.
-  void set(std::string name, TensorData tensor) { tensors_.insert_or_assign(std::move(name), std::move(tensor)); }
+  void set(std::string name, TensorData tensor) {
+    if (!remarks_.empty()) remarks_.erase(name);
+    tensors_.insert_or_assign(std::move(name), std::move(tensor));
+  }
   /// Adds a copy of values in memory.
   void set(const std::string& name, const Shape& shape, const std::ranges::sized_range auto& values) {
     if (!detail::within_limits(shape) || std::cmp_not_equal(std::ranges::size(values), shape.size())) {
@@ -75,11 +64,49 @@ class Weights {
     set(name, TensorData(shape, values));
   }
 
+  /// Notes a stored tensor that cannot be read. `reason` follows its name in the error of a graph that asks for it.
+  INGOT_ABI_TAG void set_unreadable(const std::string& name, std::string reason) {
+    tensors_.erase(name);
+    remarks_[name] = {.why_unreadable = std::move(reason)};
+  }
+  /// Adds all of `more` with a prefix to their names. They keep their `FilterLayout`, and no values are copied.
+  INGOT_ABI_TAG void add(const std::string& prefix, const Weights& more) {
+    for (const auto& [name, tensor] : more) {
+      if (contains(prefix + name)) detail::fail(detail::joined({"there are two weights named '", prefix, name, "'"}));
+    }
+    for (const auto& [name, remark] : more.remarks_) {
+      if (!contains(prefix + name)) remarks_[prefix + name] = remark;
+    }
+    for (const auto& [name, tensor] : more) {
+      set(prefix + name, tensor);
+      const FilterLayout layout = more.layout_of(name);
+      if (layout != FilterLayout::by_shape && layout != layout_) remarks_[prefix + name].layout = layout;
+    }
+  }
+  /// Removes a weight, if there is one of this name.
+  INGOT_ABI_TAG void erase(const std::string& name) {
+    tensors_.erase(name);
+    remarks_.erase(name);
+  }
+
   INGOT_ABI_TAG bool contains(std::string_view name) const { return tensors_.contains(name); }
   INGOT_ABI_TAG std::size_t size() const { return tensors_.size(); }
   /// Iteration gives pairs of a name and a tensor as stored.
   INGOT_ABI_TAG auto begin() const { return tensors_.begin(); }
   INGOT_ABI_TAG auto end() const { return tensors_.end(); }
+
+  /// Those of unreadable tensors are included.
+  INGOT_ABI_TAG std::vector<std::string_view> names_that_start(std::string_view prefix) const {
+    std::vector<std::string_view> names;
+    const auto collect = [&](const auto& map) {
+      for (auto at = map.lower_bound(prefix); at != map.end() && at->first.starts_with(prefix); ++at) {
+        names.emplace_back(at->first);
+      }
+    };
+    collect(tensors_);
+    collect(remarks_);
+    return names;
+  }
 
   /// A weight as stored.
   INGOT_ABI_TAG const TensorData& at(std::string_view name) const {
@@ -88,38 +115,64 @@ class Weights {
     return found->second;
   }
 
-  /// Why `get`, or for a filter `get_filter`, would fail. Empty if it would not.
-  std::string refusal(std::string_view name, const TensorInfo& wanted, bool is_filter) const {
+  /// Why `get` would fail. Empty if it would not.
+  std::string refusal(std::string_view name, const TensorInfo& wanted) const {
     if (!contains(name)) return missing(name);
-    const TensorInfo& stored = at(name).info();
-    const bool is_scalar = wanted.shape.rank == 0 && stored.shape == Shape{1};  // Many tools save one so.
-    if (is_filter) {
-      if (std::string reason = layout_refusal(name, wanted); !reason.empty()) return reason;
-    } else if (stored.shape != wanted.shape && !is_scalar) {
-      return mismatch(name, wanted, "");
-    }
-    const bool converts =
-        wanted.type == ElementType::f32 &&
-        (stored.type == ElementType::f16 || stored.type == ElementType::bf16 || stored.type == ElementType::f64);
-    return stored.type == wanted.type || converts ? "" : mismatch(name, wanted, "");
+    const Shape& stored = at(name).shape();
+    const bool is_scalar = wanted.shape.rank == 0 && stored == Shape{1};  // Many tools save one so.
+    return stored == wanted.shape || is_scalar ? type_refusal(name, wanted) : mismatch(name, wanted, "");
   }
 
   /// A weight with the wanted type and shape. Values stored as f16, bf16 or f64 convert to f32.
   TensorData get(std::string_view name, const TensorInfo& wanted) const {
-    if (const std::string reason = refusal(name, wanted, false); !reason.empty()) detail::fail(reason);
+    if (const std::string reason = refusal(name, wanted); !reason.empty()) detail::fail(reason);
     return converted(at(name), wanted.type).reshaped(wanted.shape);
   }
 
-  /// A convolution filter in the wanted [O, H, W, I] shape, whichever layout it is stored in.
-  TensorData get_filter(std::string_view name, const TensorInfo& wanted) const {
-    if (const std::string reason = refusal(name, wanted, true); !reason.empty()) detail::fail(reason);
+  /// Why `get_filter` would fail. Empty if it would not.
+  [[gnu::cold]] std::string filter_refusal(std::string_view name, const TensorInfo& wanted,
+                                           int transposed_groups = 0) const {
+    if (!contains(name)) return missing(name);
+    const Shape& stored = at(name).shape();
+    const detail::PyTorchFilter pytorch(wanted.shape, transposed_groups);
+    const FilterLayout layout = layout_of(name);
+    // Under `oihw` only a 2-D convolution insists on it. Other filters may have been put in Ingot's order for it.
+    const bool insists = layout == FilterLayout::oihw && wanted.shape.rank == 4 && transposed_groups == 0;
+    const bool fits_own = !insists && stored == wanted.shape;
+    const bool fits_pytorch = layout != FilterLayout::ohwi && stored == pytorch.shape();
+    if (layout == FilterLayout::by_shape && fits_own && fits_pytorch && !pytorch.has_own_order()) {
+      return detail::joined({"weight '", name, "' is ", to_name(stored).view(),
+                             ", which fits both filter layouts; load the weights with FilterLayout::oihw ",
+                             "if they come from PyTorch, or with FilterLayout::ohwi"});
+    }
+    if (fits_own || fits_pytorch) return type_refusal(name, wanted);
+    if (layout == FilterLayout::oihw) return mismatch(name, {wanted.type, pytorch.shape()}, " with FilterLayout::oihw");
+    if (layout == FilterLayout::ohwi) return mismatch(name, wanted, " with FilterLayout::ohwi");
+    return mismatch(name, wanted, detail::joined({", or ", to_name(pytorch.shape()).view(), " in PyTorch's layout"}));
+  }
+
+  /// A convolution filter in the wanted [O, taps..., I / groups] shape, whichever layout it is stored in.
+  /// `transposed_groups` is the number of groups of a transposed convolution, and 0 for an ordinary one.
+  TensorData get_filter(std::string_view name, const TensorInfo& wanted, int transposed_groups = 0) const {
+    if (const std::string why = filter_refusal(name, wanted, transposed_groups); !why.empty()) detail::fail(why);
     TensorData filter = converted(at(name), wanted.type);
-    if (layout_ != FilterLayout::oihw && filter.shape() == wanted.shape) return filter;
-    if (size_of(wanted.type) == 1) return detail::oihw_to_ohwi<std::byte>(filter, wanted.shape);
-    return detail::oihw_to_ohwi<float>(filter, wanted.shape);
+    const detail::PyTorchFilter pytorch(wanted.shape, transposed_groups);
+    if (layout_of(name) == FilterLayout::ohwi || filter.shape() != pytorch.shape()) return filter;
+    return pytorch.reordered(filter);
   }
 
  private:
+  /// What only a few names have.
+  struct Remark {
+    FilterLayout layout = FilterLayout::by_shape;
+    std::string why_unreadable = {};
+  };
+
+  INGOT_ABI_TAG FilterLayout layout_of(std::string_view name) const {
+    const auto remark = remarks_.find(name);
+    return remark != remarks_.end() ? remark->second.layout : layout_;
+  }
+
   static TensorData converted(const TensorData& stored, ElementType wanted) {
     const ElementType type = stored.info().type;
     if (type == wanted) return stored;
@@ -128,24 +181,17 @@ class Weights {
     return detail::widened<double>(stored);
   }
 
-  [[gnu::cold]] std::string layout_refusal(std::string_view name, const TensorInfo& wanted) const {
-    const Shape& stored = at(name).shape();
-    const Shape& ohwi = wanted.shape;
-    const Shape oihw{ohwi[0], ohwi[3], ohwi[1], ohwi[2]};
-    const bool fits_ohwi = layout_ != FilterLayout::oihw && stored == ohwi;
-    const bool fits_oihw = layout_ != FilterLayout::ohwi && stored == oihw;
-    if (fits_ohwi && fits_oihw && ohwi[3] > 1) {
-      return detail::joined({"weight '", name, "' is ", to_name(stored).view(),
-                             ", which fits both filter layouts; load the weights with FilterLayout::oihw ",
-                             "if they come from PyTorch, or with FilterLayout::ohwi"});
-    }
-    if (fits_ohwi || fits_oihw) return {};
-    if (layout_ == FilterLayout::oihw) return mismatch(name, {wanted.type, oihw}, " with FilterLayout::oihw");
-    if (layout_ == FilterLayout::ohwi) return mismatch(name, wanted, " with FilterLayout::ohwi");
-    return mismatch(name, wanted, detail::joined({", or ", to_name(oihw).view(), " in PyTorch's layout"}));
+  std::string type_refusal(std::string_view name, const TensorInfo& wanted) const {
+    const ElementType stored = at(name).info().type;
+    const bool converts = wanted.type == ElementType::f32 &&
+                          (stored == ElementType::f16 || stored == ElementType::bf16 || stored == ElementType::f64);
+    return stored == wanted.type || converts ? "" : mismatch(name, wanted, "");
   }
 
   INGOT_ABI_TAG [[gnu::cold]] std::string missing(std::string_view name) const {
+    if (const auto remark = remarks_.find(name); remark != remarks_.end()) {
+      return detail::joined({"weight '", name, "' ", remark->second.why_unreadable});
+    }
     if (tensors_.empty()) return detail::joined({"weight '", name, "' is missing: no weights were given"});
     const auto next = tensors_.lower_bound(name);
     const std::string& nearest = next == tensors_.end() ? tensors_.rbegin()->first : next->first;
@@ -159,6 +205,7 @@ class Weights {
   }
 
   std::map<std::string, TensorData, std::less<>> tensors_;
+  std::map<std::string, Remark, std::less<>> remarks_;
   FilterLayout layout_ = FilterLayout::by_shape;
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ingot/formats/model.hpp"
+#include "ingot/graph/unread_weights.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpp {
 
@@ -18,20 +19,22 @@ class SharedWeights {
   /// Returns the model's graph, in which a weight has the name of an equal one of an earlier model, or else a name of
   /// its own. An import folds shapes into constants, so a name need not mean the same in two of them.
   Graph add(const Model& model) {
+    if (const std::string reason = unread_weight_refusal(model.graph, model.weights); !reason.empty()) fail(reason);
     Graph graph = model.graph;
     const Weights earlier = weights_;
-    std::map<std::string, std::string> renamed;
+    std::map<std::string, std::string> renamed;  // Of those that are written as they are stored.
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (!graph.is<Weight>(id)) continue;
       const std::string name(graph.name(id));
-      const auto [entry, is_new] = renamed.try_emplace(name);
-      if (is_new) {
-        entry->second = place(
-            name,
-            graph.as<Weight>(id).is_filter ? model.weights.get_filter(name, graph[id].info) : model.weights.at(name),
-            earlier);
+      std::string placed;
+      if (graph.as<Weight>(id).is_filter || !model.weights.contains(name)) {
+        placed = place(name, StoredWeight(model.weights, graph, id).value(), earlier);
+      } else {
+        const auto [entry, is_new] = renamed.try_emplace(name);
+        if (is_new) entry->second = place(name, model.weights.at(name), earlier);
+        placed = entry->second;
       }
-      if (entry->second != name) graph.nodes[id].name = graph.intern(entry->second);
+      if (placed != name) graph.nodes[id].name = graph.intern(placed);
     }
     return graph;
   }
@@ -43,7 +46,7 @@ class SharedWeights {
   }
 
   std::string place(std::string name, const TensorData& tensor, const Weights& earlier) {
-    if (earlier.contains(name) && same(earlier.at(name), tensor)) return name;
+    if (weights_.contains(name) && same(weights_.at(name), tensor)) return name;
     for (const auto& [other_name, other] : earlier) {
       if (same(other, tensor)) return other_name;
     }

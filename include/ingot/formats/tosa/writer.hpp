@@ -12,6 +12,7 @@
 #include "ingot/formats/tosa/encoder.hpp"
 #include "ingot/formats/tosa/refusal.hpp"
 #include "ingot/graph/quantisation.hpp"
+#include "ingot/graph/unread_weights.hpp"
 #include "ingot/tensor/weights.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -74,10 +75,7 @@ class Mapper {
 
   TensorData evaluate(NodeId id) const {
     const TensorInfo& info = graph_[id].info;
-    if (graph_.is<Weight>(id)) {
-      return graph_.as<Weight>(id).is_filter ? weights_.get_filter(graph_.name(id), info)
-                                             : weights_.get(graph_.name(id), info);
-    }
+    if (graph_.is<Weight>(id)) return StoredWeight(weights_, graph_, id).value();
     if (graph_.is<Reshape>(id)) return values_[graph_.input(id, 0)].reshaped(info.shape);
     std::vector<TensorRef> inputs;
     for (const NodeId input : graph_.inputs_of(id)) inputs.push_back(values_[input].ref());

@@ -25,7 +25,14 @@ constexpr Value convolve_planes(Planar planar, Value volume, Values inputs, int 
 template <class Planar>
 constexpr Parameters volume_parameters(const Planar& planar, const DepthWindow& depth, const Shape& volume) {
   Parameters all = planar.parameters(as_planes(volume));
-  all.items[0] = {".weight", spliced(all.items[0].shape, 1, 1, {depth.kernel})};
+  all.items[0].shape = spliced(all.items[0].shape, 1, 1, {depth.kernel});
+  return all;
+}
+
+template <class Planar>
+constexpr Parameters row_parameters(const Planar& planar, const Shape& sequence) {
+  Parameters all = planar.parameters(as_row(sequence));
+  all.items[0].shape = spliced(all.items[0].shape, 1, 2);
   return all;
 }
 
@@ -46,9 +53,7 @@ struct Conv1d {
   constexpr Conv2d planar() const {
     return {filters, {1, kernel}, {1, stride}, {1, dilation}, padding.as_columns(), groups, bias};
   }
-  constexpr Parameters parameters(const Shape& sequence) const {
-    return {bias ? 2 : 1, {{".weight", {filters, kernel, sequence[2] / groups}}, {".bias", {filters}}}};
-  }
+  constexpr Parameters parameters(const Shape& sequence) const { return detail::row_parameters(planar(), sequence); }
   constexpr const char* check(InputInfos inputs) const {
     const Shape& sequence = inputs[0].shape;
     return sequence.rank != 3 ? detail::not_a_sequence : detail::check_on(planar(), detail::as_row(sequence));
@@ -72,9 +77,7 @@ struct TransposedConv1d {
   constexpr TransposedConv2d planar() const {
     return {filters, {1, kernel}, {1, stride}, {1, dilation}, padding.as_columns(), {0, output_padding}, groups, bias};
   }
-  constexpr Parameters parameters(const Shape& sequence) const {
-    return Conv1d{.filters = filters, .kernel = kernel, .groups = groups, .bias = bias}.parameters(sequence);
-  }
+  constexpr Parameters parameters(const Shape& sequence) const { return detail::row_parameters(planar(), sequence); }
   constexpr const char* check(InputInfos inputs) const {
     const Shape& sequence = inputs[0].shape;
     return sequence.rank != 3 ? detail::not_a_sequence : detail::check_on(planar(), detail::as_row(sequence));

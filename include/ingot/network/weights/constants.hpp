@@ -6,6 +6,7 @@
 
 #include "ingot/backend/backend.hpp"
 #include "ingot/graph/quantisation.hpp"
+#include "ingot/graph/unread_weights.hpp"
 #include "ingot/tensor/weights.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -21,11 +22,11 @@ class ConstantFolder {
   [[gnu::cold]] std::string take(Weights& weights) {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!graph_.is<Weight>(id)) continue;
-      const TensorInfo& info = graph_[id].info;
-      const bool is_filter = graph_.as<Weight>(id).is_filter;
-      if (std::string reason = weights.refusal(graph_.name(id), info, is_filter); !reason.empty()) return reason;
-      values_[id] = is_filter ? weights.get_filter(graph_.name(id), info) : weights.get(graph_.name(id), info);
+      const StoredWeight stored(weights, graph_, id);
+      if (std::string reason = stored.refusal(); !reason.empty()) return reason;
+      values_[id] = stored.value();
     }
+    if (std::string reason = unread_weight_refusal(graph_, weights); !reason.empty()) return reason;
     weights = {};
     return {};
   }
