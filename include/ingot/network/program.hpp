@@ -8,6 +8,7 @@
 
 #include "ingot/backend/backend.hpp"
 #include "ingot/network/weights/constants.hpp"
+#include "ingot/network/weights/finite_filters.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -47,6 +48,7 @@ struct Program {
       if (!plan->placements[id].runs) continue;
       const std::vector<TensorData> inputs = folder.take_inputs(id);
       if (std::string reason = quantisation_refusal(graph, id, inputs); !reason.empty()) return reason;
+      if (std::string reason = filter_refusal(graph, id, inputs); !reason.empty()) return reason;
       if (DeviceProgram* device = backends[graph[id].backend].device.get()) {
         if (!graph.is<Copy>(id)) device->add(id, inputs);
         continue;
