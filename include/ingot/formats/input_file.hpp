@@ -77,6 +77,12 @@ class InputFile {
     return with_plain_booleans(tensor);
   }
 
+  void skip(std::uint64_t bytes, const std::string& what) {
+    require(bytes, what);
+    position_ += bytes;
+    stream_.seekg(static_cast<std::streamoff>(position_));
+  }
+
   /// The shape with the extents that the file gives, if a tensor can have it.
   Shape checked_shape(std::span<const std::uint64_t> extents, const std::string& what) const {
     if (extents.size() > max_rank) {

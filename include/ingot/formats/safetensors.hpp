@@ -35,6 +35,7 @@ struct SafetensorsEntry {
   TensorInfo info = {};
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
+  std::string why_unreadable = {};  ///< Such a tensor is a fault only for a graph that needs it.
 };
 
 inline SafetensorsEntry parse_safetensors_entry(const std::string& name, const nlohmann::json& fields,
@@ -52,11 +53,23 @@ inline SafetensorsEntry parse_safetensors_entry(const std::string& name, const n
   if (dtype == fields.end() || !dtype->is_string()) file.reject(what + " needs a string as its 'dtype'");
   const auto& code = dtype->get_ref<const std::string&>();
   const auto* found = std::ranges::find(safetensors_types, code, &SafetensorsType::code);
-  if (found == std::end(safetensors_types)) file.reject(what + " has the type " + code + ", which is not supported");
-
-  const TensorInfo info{found->type, file.checked_shape(numbers("shape"), what)};
+  const std::vector<std::uint64_t> extents = numbers("shape");
   const std::vector<std::uint64_t> offsets = numbers("data_offsets");
-  if (offsets.size() != 2 || offsets[1] < offsets[0] || offsets[1] - offsets[0] != info.bytes()) {
+  const bool is_span = offsets.size() == 2 && offsets[0] <= offsets[1];
+  const auto unreadable = [&](const std::string& reason) {
+    if (!is_span) file.reject(what + " needs a start and an end as its 'data_offsets'");
+    return SafetensorsEntry{name, {}, offsets[0], offsets[1], reason};
+  };
+  if (found == std::end(safetensors_types)) return unreadable("has the type " + code + ", which is not supported");
+  if (extents.size() > max_rank) {
+    return unreadable("has " + std::to_string(extents.size()) + " axes, and the limit is " + std::to_string(max_rank));
+  }
+  if (is_span && (offsets[1] - offsets[0]) / size_of(found->type) > max_elements) {
+    return unreadable("has more than " + std::to_string(max_elements) + " elements");
+  }
+
+  const TensorInfo info{found->type, file.checked_shape(extents, what)};
+  if (!is_span || offsets[1] - offsets[0] != info.bytes()) {
     file.reject(what + " is " + to_name(info).str() + ", but its 'data_offsets' do not span " +
                 std::to_string(info.bytes()) + " bytes");
   }
@@ -84,7 +97,8 @@ inline std::vector<SafetensorsEntry> read_safetensors_header(InputFile& file) {
 
 }  // namespace detail
 
-/// Loads every tensor of a safetensors file. Pass `FilterLayout::oihw` for one that PyTorch wrote.
+/// Loads every tensor of a safetensors file. Pass `FilterLayout::oihw` for one that PyTorch wrote. A tensor of
+/// an unknown type, or past the limits, is an error only once a graph asks for it.
 inline Weights load_safetensors(const std::filesystem::path& path, FilterLayout layout = FilterLayout::by_shape) {
   detail::InputFile file(path);
   Weights weights(layout);
@@ -93,7 +107,12 @@ inline Weights load_safetensors(const std::filesystem::path& path, FilterLayout 
     const std::string what = "tensor '" + entry.name + "'";
     if (entry.begin < offset) file.reject(what + " overlaps another");
     if (entry.begin > offset) file.reject("the bytes before " + what + " belong to no tensor");
-    weights.set(entry.name, file.read_tensor(entry.info, std::endian::little, what));
+    if (entry.why_unreadable.empty()) {
+      weights.set(entry.name, file.read_tensor(entry.info, std::endian::little, what));
+    } else {
+      file.skip(entry.end - entry.begin, what);
+      weights.set_unreadable(entry.name, entry.why_unreadable);
+    }
     offset = entry.end;
   }
   file.require_end();
