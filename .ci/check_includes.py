@@ -44,6 +44,7 @@ OPEN_PLAIN_NAMESPACE = [
     "ingot/tensor/element_type.hpp",
     "ingot/tensor/error.hpp",
     "ingot/tensor/list.hpp",
+    "ingot/tensor/printable.hpp",
     "ingot/tensor/result.hpp",
     "ingot/tensor/row_stride.hpp",
     "ingot/tensor/weights.hpp",

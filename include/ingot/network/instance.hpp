@@ -52,7 +52,7 @@ class Instance {
   /// Starts a run, and returns without waiting for a device's last steps. Leave the inputs alone until `wait()`.
   Status enqueue() {
     if (const Status status = prepare_buffers(); status != Status::ok) return status;
-    if (const Status status = steps_.enqueue(); status != Status::ok) return failed(status);
+    if (const Status status = guarded(&StepTable::enqueue); status != Status::ok) return failed(status);
     is_running_ = true;
     return Status::ok;
   }
@@ -60,7 +60,7 @@ class Instance {
   /// Returns when all runs that were started have finished, with what a device has found wrong in their data.
   Status wait() {
     if (!std::exchange(is_running_, false)) return Status::ok;
-    if (const Status status = steps_.wait(); status != Status::ok) return failed(status);
+    if (const Status status = guarded(&StepTable::wait); status != Status::ok) return failed(status);
     if (bindings_.shares_or_copies()) bindings_.copy_outputs();
     state_.advance();
     return Status::ok;
@@ -151,6 +151,20 @@ class Instance {
     if (const Status earlier = steps_.wait(); earlier != Status::ok) return failed(earlier);
     bindings_.copy_inputs();
     return Status::ok;
+  }
+
+  /// A device that fails throws `Error`, and that run's outputs must not look valid either.
+  Status guarded(Status (StepTable::*part)()) {
+#if defined(__cpp_exceptions)
+    try {
+      return (steps_.*part)();
+    } catch (...) {
+      bindings_.invalidate_outputs();
+      throw;
+    }
+#else
+    return (steps_.*part)();
+#endif
   }
 
   [[gnu::cold, gnu::noinline]] Status failed(Status status) {

@@ -61,14 +61,16 @@ inline std::string graph_function(const Graph& graph) {
     text += expression_of(graph, id) + ";";
     text += graph[id].inputs.count > 0 ? "  // " + to_name(graph[id].info).str() + "\n" : "\n";
   }
+  std::string links;
   for (int states = 0; const Port& port : graph.outputs) {
     const std::string value = variable_of(graph, port.node);
     if (port.role == PortRole::state) {
-      text += "  builder.add_state(" + variable_of(graph, graph.state(states++).node) + ".id, " + value + ".id);\n";
+      links += "      {" + variable_of(graph, graph.state(states++).node) + ".id, " + value + ".id},\n";
     } else {
       text += "  output(" + value + ", " + name_literal(graph.text(port.name)) + ");\n";
     }
   }
+  if (!links.empty()) text += "  const StateLink states[] = {\n" + links + "  };\n  builder.add_states(states);\n";
   return text + "}\n";
 }
 

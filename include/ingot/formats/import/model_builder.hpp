@@ -81,7 +81,7 @@ class ModelBuilder {
     graph_.add_output(id, name);
   }
 
-  void add_state(NodeId input, NodeId next) { graph_.add_state(input, next); }
+  void add_state(NodeId input, NodeId next) { states_.push_back({input, next}); }
 
   /// Adds a weight, which shares `values`. Its name is made unique. Halves give an f32 node.
   NodeId constant(const std::string& name, const TensorData& values) {
@@ -123,6 +123,7 @@ class ModelBuilder {
 
   /// The inputs, and the nodes and weights that the outputs need.
   Model finish() {
+    graph_.add_states(std::exchange(states_, {}));
     const std::vector<bool> live = live_nodes();
     Model model;
     std::vector<NodeId> renumbered(live.size());
@@ -144,13 +145,15 @@ class ModelBuilder {
       renumbered[id] = model.graph.append(graph_[id].layer, info(id), inputs.data(), static_cast<int>(inputs.size()),
                                           model.graph.intern(name));
     }
+    std::vector<StateLink> links;
     for (int states = 0; const Port& port : graph_.outputs) {
       if (port.role == PortRole::state) {
-        model.graph.add_state(renumbered[graph_.state(states++).node], renumbered[port.node]);
+        links.push_back({renumbered[graph_.state(states++).node], renumbered[port.node]});
       } else {
         model.graph.add_output(renumbered[port.node], graph_.text(port.name));
       }
     }
+    model.graph.add_states(links);
     return model;
   }
 
@@ -262,6 +265,7 @@ class ModelBuilder {
 
   Graph graph_;
   Weights weights_{FilterLayout::ohwi};
+  std::vector<StateLink> states_;
   ConstantValues values_;
   std::map<std::string, int> name_uses_;
   std::string label_;

@@ -144,6 +144,7 @@ constexpr Name refusals_of() {
 /// The bytes of a .tosa file. Throws an `Error` that names each layer that has no mapping.
 inline std::string to_tosa(const Graph& graph, const Weights& weights = {}) {
   detail::tosa::require_mapping(graph);
+  if (const std::string why = detail::unread_weight_refusal(graph, weights); !why.empty()) detail::fail(why);
   return detail::tosa::encode(detail::tosa::Mapper(graph, weights).map());
 }
 
