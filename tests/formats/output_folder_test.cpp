@@ -1,6 +1,10 @@
-// A rename that fails after others were made. tests/cli has the failures that come before any.
+// A rename that fails after others were made, and signals. tests/cli has the failures that come before any rename.
 #include "ingot/formats/output_folder.hpp"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
 #include <filesystem>
 #include <iterator>
 #include <ostream>
@@ -20,4 +24,23 @@ TEST_CASE("a commit that fails half way puts the older files back") {
   }
   CHECK(read_file(replaced) == "older");
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 2);
+}
+
+TEST_CASE("a signal in the middle of a write leaves no draft and no new folder") {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    const TemporaryFolder folder;
+    const pid_t child = fork();
+    if (child == 0) {
+      std::signal(signal, SIG_DFL);
+      ingot::discard_drafts_on_signals();
+      ingot::detail::OutputFolder files(folder.path() / "new" / "deeper");
+      files.write("first", [](std::ostream& out) { out << "whole"; });
+      files.write("second", [signal](std::ostream& /*out*/) { std::raise(signal); });
+      _exit(0);
+    }
+    int status = 0;
+    REQUIRE(waitpid(child, &status, 0) == child);
+    CHECK((WIFSIGNALED(status) && WTERMSIG(status) == signal));
+    CHECK(std::filesystem::is_empty(folder.path()));
+  }
 }

@@ -58,13 +58,24 @@ TEST_CASE("load_safetensors refuses wrong, truncated and damaged files") {
   CHECK_THAT(refusal(load, read_file(data_file("version_1.npy"))), contains("it is a .npy file"));
 }
 
+TEST_CASE("a tensor that cannot be read is an error only when it is asked for") {
+  const TemporaryFolder folder;
+  const Weights weights = load(folder.write("mixed", file_of(entry("a", "F8_E4M3", "[3]", "[0, 3]") + ", " +
+                                                             entry("b", "U8", "[1, 1, 1, 1, 1, 1, 3]", "[3, 6]") +
+                                                             ", " + entry("c", "U8", "[2]", "[6, 8]"))));
+  CHECK(values_of<std::uint8_t>(weights.at("c")) == std::vector<std::uint8_t>{'7', '8'});
+  CHECK_THROWS_WITH(weights.get("a", {ElementType::f32, {3}}), contains("'a' has the type F8_E4M3"));
+  CHECK_THROWS_WITH(weights.at("b"), contains("'b' has 7 axes"));
+}
+
 TEST_CASE("load_safetensors names the tensor at fault") {
   const std::string first = entry("a", "F32", "[1]", "[0, 4]") + ", ";
   const std::pair<std::string, std::string> cases[] = {
       {safetensors_file("[1]"), "not a JSON object"},
       {safetensors_file(std::string(100'000, '[') + std::string(100'000, ']')), "not a JSON object"},
       {file_of(R"("a": 1)"), "'a' needs a string as its 'dtype'"},
-      {file_of(entry("a", "F8_E4M3", "[8]", "[0, 8]")), "'a' has the type F8_E4M3"},
+      {file_of(entry("a", "F8_E4M3", "[8]", "[8, 0]")), "'a' needs a start and an end"},
+      {file_of(entry("a", "F8_E4M3", "[9]", "[0, 9]")), "truncated: tensor 'a'"},
       {file_of(entry("a", "F32", "[-2]", "[0, 8]")), "'a' needs a list of whole numbers from 0 up as its 'shape'"},
       {file_of(entry("a", "F32", "[2.5]", "[0, 8]")), "as its 'shape'"},
       {file_of(entry("a", "F32", "[2]", "8")), "as its 'data_offsets'"},
@@ -72,7 +83,6 @@ TEST_CASE("load_safetensors names the tensor at fault") {
       {file_of(entry("a", "F32", "[3]", "[0, 8]")), "'a' is f32[3], but its 'data_offsets' do not span 12 bytes"},
       {file_of(entry("a", "F32", "[2]", "[18446744073709551612, 4]")), "do not span 8 bytes"},
       {file_of(entry("a", "F32", "[4294967298]", "[0, 8]")), "'a' has more than 1073741824 elements"},
-      {file_of(entry("a", "F32", "[1, 1, 1, 1, 1, 1, 2]", "[0, 8]")), "'a' has 7 axes"},
       {file_of(entry("a", "F32", "[1073741824]", "[0, 4294967296]")), "truncated: tensor 'a' needs 4294967296 bytes"},
       {file_of(first + entry("b", "F32", "[1]", "[2, 6]")), "'b' overlaps"},
       {file_of(first + entry("b", "F16", "[1]", "[6, 8]")), "before tensor 'b' belong to no tensor"},

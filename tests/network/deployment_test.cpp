@@ -97,7 +97,11 @@ TEST_CASE("a state is updated, reset, saved and restored") {
   other.state<0>()[1] = 7;
   CHECK(after_run(other) == Floats{3, 7});
 
-  Dynamic renamed(record([](Builder& graph) { output(state<float, Shape{2}>(graph, "another")); }));
+  Dynamic renamed(record([](Builder& graph) {
+    const auto another = state<float, Shape{2}>(graph, "another");
+    update(another, another);
+    output(another);
+  }));
   REQUIRE(renamed.state_bytes() == saved.size());
   CHECK(renamed.restore_state(saved) == Status::invalid_data);
   CHECK(net.restore_state(std::span(saved).first(9)) == Status::invalid_data);

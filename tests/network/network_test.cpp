@@ -112,6 +112,7 @@ TEST_CASE("a run allocates nothing") {
   CHECK(allocations_in([&] { threaded.run(); }) == 0);
   CHECK(allocations_in([&] { reference.run(); }) == 0);
   CHECK(allocations_in([&] { serial.bind_output<0>(scores); }) == 0);
+  CHECK(allocations_in([&] { serial.bind_input<1>(scores), serial.run(); }) == 0);
 }
 
 TEST_CASE("instances share packed weights and a pool, and run at once") {

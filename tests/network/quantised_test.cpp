@@ -37,7 +37,8 @@ Case small_case() {
     if (!given.graph.is<Weight>(id)) continue;
     const std::string name(given.graph.name(id));
     auto [type, shape] = given.graph[id].info;
-    if (given.graph.as<Weight>(id).is_filter) shape = {shape[0], shape[3], shape[1], shape[2]};
+    const auto weight = given.graph.as<Weight>(id);
+    if (weight.is_filter) shape = detail::PyTorchFilter(shape, weight.transposed_groups).shape();
     TensorData values({type, shape.rank == 0 ? Shape{1} : shape});
     for (int i = 0; i < shape.size(); ++i) {
       const float scale = name.ends_with("weight_scale") ? random.real(0.002F, 0.004F) : random.real(0.01F, 0.02F);

@@ -80,6 +80,13 @@ TEST_CASE("a filter that fits both layouts needs its layout stated") {
   CHECK(filter(FilterLayout::oihw) == std::vector<float>{0, 4, 1, 5, 2, 6, 3, 7});
 }
 
+TEST_CASE("an error shows no control character but its own line breaks") {
+  const std::string name = "\x1b[2J\n  größe\xc2\x9b";
+  const std::string shown = R"(\x1b[2J\x0a  größe\xc2\x9b)";
+  CHECK(Error(name).what() == shown);
+  CHECK(Error(name, Error(name, std::vector{name})).what() == shown + shown + "\n  " + shown);
+}
+
 TEST_CASE("a missing or ill-fitting weight is named") {
   Weights weights;
   CHECK_THROWS_WITH(weights.at("fc.bias"), contains("'fc.bias' is missing") && contains("no weights"));

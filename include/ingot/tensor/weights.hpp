@@ -71,13 +71,13 @@ class Weights {
   }
   /// Adds all of `more` with a prefix to their names. They keep their `FilterLayout`, and no values are copied.
   INGOT_ABI_TAG void add(const std::string& prefix, const Weights& more) {
-    for (const auto& [name, tensor] : more) {
+    for (const auto& [name, tensor] : more.tensors_) {
       if (contains(prefix + name)) detail::fail(detail::joined({"there are two weights named '", prefix, name, "'"}));
     }
     for (const auto& [name, remark] : more.remarks_) {
       if (!contains(prefix + name)) remarks_[prefix + name] = remark;
     }
-    for (const auto& [name, tensor] : more) {
+    for (const auto& [name, tensor] : more.tensors_) {
       set(prefix + name, tensor);
       const FilterLayout layout = more.layout_of(name);
       if (layout != FilterLayout::by_shape && layout != layout_) remarks_[prefix + name].layout = layout;
