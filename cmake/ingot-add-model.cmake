@@ -128,7 +128,7 @@ function(ingot_add_model target)
   set(stem ${folder}/${given_NAME})
   set(options "")
   set(keywords SHAPE FILL VARIANTS STATE OUTPUTS SIGNATURE ROUNDING PRECISION WEIGHTS)
-  set(flags --shape --fill --variant --state --select-output --signature --rounding --precision --weights)
+  set(flags --shape --fill --variant --state --outputs --signature --rounding --precision --weights)
   foreach(keyword flag IN ZIP_LISTS keywords flags)
     foreach(value IN LISTS given_${keyword})
       # TensorFlow puts semicolons in names, which a list would split.

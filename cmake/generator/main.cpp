@@ -1,6 +1,7 @@
 // `ingot compile` and nothing else, so that ingot_add_model can build it quickly for the build machine.
 #include <exception>
 #include <iostream>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -29,8 +30,9 @@ int main(int count, char** values) try {
       request.states.push_back(value);
     } else if (option == "--signature") {
       request.signature = value;
-    } else if (option == "--select-output") {
-      request.outputs.push_back(value);
+    } else if (option == "--outputs") {
+      std::istringstream names(value);
+      for (std::string name; std::getline(names, name, ',');) request.outputs.push_back(name);
     } else if (option == "--precision") {
       request.options.precision = ingot::detail::precision_named(value);
     } else if (option == "--rounding") {
@@ -47,7 +49,7 @@ int main(int count, char** values) try {
     std::cerr
         << "Usage: ingot_generator compile MODEL --name NAME --output-dir DIR [--shape NAME=1x3x224x224]...\n"
            "                       [--variant A=1x16,B=1x16]... [--state INPUT=OUTPUT]... [--rounding exact|fast]\n"
-           "                       [--signature NAME] [--select-output NAME]... [--precision f32|bf16|f16]\n"
+           "                       [--signature NAME] [--outputs A,B] [--precision f32|bf16|f16]\n"
            "                       [--fill NAME=16000]... [--weights embed|file] [--depfile FILE] [--model-class]\n";
     return 2;
   }

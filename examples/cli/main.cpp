@@ -54,7 +54,8 @@ CLI::App& add_model_command(CLI::App& app, cli::Options& options, const std::str
       ->check(passes(ingot::detail::parse_named_number));
   command.add_option("--signature", options.signature, "The signature of a TFLite file that has several")
       ->type_name("NAME");
-  add_list(command, "--select-output", options.outputs, "NAME", "Keeps only the outputs so named, in this order");
+  add_list(command, "--outputs", options.outputs, "A,B", "Keeps only the outputs so named, in this order")
+      ->delimiter(',');
   add_backends(command, "--backend", options.backends,
                "reference, cpu (default) or opencl, or an order of preference such as opencl,cpu");
   command.add_option("--device", options.device,
