@@ -35,6 +35,7 @@ OWNERS = {
 # These have types that sources with different flags pass to each other, or are C++17. See tensor/abi.hpp.
 OPEN_PLAIN_NAMESPACE = [
     "ingot/backend/executor.hpp",
+    "ingot/backends/cpu/runtime/float_mode.hpp",
     "ingot/backends/cpu/runtime/thread_pool.hpp",
     "ingot/formats/cpp/compiled_network.hpp",
     "ingot/formats/cpp/model_class.hpp",

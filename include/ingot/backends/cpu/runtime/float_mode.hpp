@@ -1,4 +1,4 @@
-// A thread's floating-point mode, so that a helper can compute as the thread that it helps would.
+// A thread's floating-point mode, so that a helper can compute as the thread that it helps would. It is valid C++17.
 #pragma once
 
 #include <cfenv>
@@ -6,13 +6,13 @@
 
 #include "ingot/tensor/abi.hpp"
 
-namespace ingot::inline INGOT_ABI::detail::cpu {
+namespace ingot {
+inline namespace INGOT_ABI {
+namespace detail::cpu {
 
 /// The rounding direction, the flushing of denormal inputs and results, and the traps.
 class FloatMode {
  public:
-  bool operator==(const FloatMode&) const = default;
-
 #if defined(__x86_64__)
   static FloatMode current() {
     FloatMode mode;
@@ -26,6 +26,7 @@ class FloatMode {
     sse = (sse & exception_flags) | sse_;
     asm volatile("ldmxcsr %0; fldcw %1" : : "m"(sse), "m"(x87_) : "memory");
   }
+  bool operator!=(const FloatMode& other) const { return sse_ != other.sse_ || x87_ != other.x87_; }
 
  private:
   static constexpr std::uint32_t exception_flags = 0x3F;
@@ -38,6 +39,7 @@ class FloatMode {
     return mode;
   }
   void apply() const { asm volatile("msr fpcr, %0" : : "r"(fpcr_) : "memory"); }
+  bool operator!=(const FloatMode& other) const { return fpcr_ != other.fpcr_; }
 
  private:
   std::uint64_t fpcr_ = 0;
@@ -48,6 +50,7 @@ class FloatMode {
     return mode;
   }
   void apply() const { std::fesetround(rounding_); }
+  bool operator!=(const FloatMode& other) const { return rounding_ != other.rounding_; }
 
  private:
   int rounding_ = 0;
@@ -72,4 +75,6 @@ class ScopedFloatMode {
   bool differs_;
 };
 
-}  // namespace ingot::inline INGOT_ABI::detail::cpu
+}  // namespace detail::cpu
+}  // namespace INGOT_ABI
+}  // namespace ingot

@@ -1,4 +1,4 @@
-// An executor with threads of its own.
+// An executor with threads of its own. It is valid C++17.
 #pragma once
 
 #include <algorithm>
