@@ -1,6 +1,7 @@
 // Fusion, fallback, the user's own OpenCL objects, profiling and errors.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <future>
 #include <string>
 #include <vector>
@@ -165,7 +166,7 @@ TEST_CASE("bound buffers work where the plan computes in place, or makes slices 
   check_resident(builder.finish({builder.add(Elementwise{Op::negate}, {joined}), part, half}));
 }
 
-TEST_CASE("sub-buffers can be bound, unless an output overlaps another") {
+TEST_CASE("sub-buffers can be bound, and their overlaps are known") {
   const Case given = negation();
   Net net(Net::prepare(given.graph, {}, device_options()));
   auto& device = net.device<OpenCl<>>();
@@ -176,8 +177,8 @@ TEST_CASE("sub-buffers can be bound, unless an output overlaps another") {
     return whole.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
   };
   device.bind_input(0, part(0, 2));
-  CHECK_THROWS_WITH(device.bind_output(0, part(1, 2)), contains("overlaps one that is already bound"));
-  CHECK_THROWS_WITH(device.bind_output(0, whole), contains("overlaps one that is already bound"));
+  CHECK((backend::overlap(part(0, 2), part(1, 2)) && backend::overlap(part(0, 2), whole)));
+  CHECK(!backend::overlap(part(0, 2), part(2, 1)));
   const cl::Buffer output = part(2, 1);
   device.bind_output(0, output);
   net.run();
@@ -203,6 +204,43 @@ TEST_CASE("no kernel reads a write-only buffer, or moves vectors in host memory 
   CHECK(relative_error(actual, run_reference(given)) < tolerance);
 }
 
+TEST_CASE("inputs and outputs may share buffers, on the device and on the host", "[kernels]") {
+  CaseBuilder builder(6);
+  const NodeId left = builder.input({32, 32});
+  const NodeId right = builder.input({32, 32});
+  const NodeId product = builder.add(MatMul{}, {left, left});
+  const Case given = builder.finish({product, builder.add(MatMul{}, {right, left})});
+  const Outputs expected = run_reference(given);
+  for (const int first : {0, 1}) {
+    Net net(Net::prepare(given.graph, {}, device_options()));
+    Outputs on_host = given.inputs;
+    for (const int i : {0, 1}) net.bind_input(i, on_host[i]), net.bind_output(i, on_host[i ^ first]);
+    REQUIRE(net.run() == Status::ok);
+    CHECK(relative_error({on_host[first], on_host[1 - first]}, expected) < tolerance);
+
+    auto& device = net.device<OpenCl<>>();
+    const cl::Buffer buffers[] = {to_device(given.inputs[0]), to_device(given.inputs[1])};
+    for (const int i : {0, 1}) device.bind_input(i, buffers[i]), device.bind_output(i, buffers[i ^ first]);
+    REQUIRE(net.run() == Status::ok);
+    const Outputs actual{from_device(device.queue(), buffers[first]), from_device(device.queue(), buffers[1 - first])};
+    CHECK(relative_error(actual, expected) < tolerance);
+    CHECK_THROWS_WITH(device.bind_output(1, buffers[first]), contains("overlaps that of output 0"));
+  }
+}
+
+TEST_CASE("a failed run leaves NaN in an output on the device", "[kernels]") {
+  Graph graph;
+  const NodeId table = graph.add_input({.shape = {4}});
+  graph.add_output(graph.add(Gather{}, {table, graph.add_input({ElementType::i32, {2}})}));
+  Net net(Net::prepare(graph, {}, device_options()));
+  auto& device = net.device<OpenCl<>>();
+  const cl::Buffer output = to_device(Floats(2));
+  device.bind_output(0, output);
+  net.input<std::int32_t>(1)[1] = 4;
+  REQUIRE(net.run() == Status::invalid_data);
+  CHECK(std::isnan(from_device(device.queue(), output)[0]));
+}
+
 TEST_CASE("a buffer or queue that cannot work is refused") {
   const Case given = negation();
   Net net(Net::prepare(given.graph, {}, device_options()));
@@ -214,8 +252,6 @@ TEST_CASE("a buffer or queue that cannot work is refused") {
   CHECK_THROWS_WITH(device.bind_output("scores", buffer), contains("there is no output named 'scores'"));
   CHECK_THROWS_WITH(device.bind_input(0, {other, CL_MEM_READ_WRITE, 16}), contains("another OpenCL context"));
   CHECK_THROWS_WITH(device.bind_output(0, {device.context(), CL_MEM_READ_ONLY, 16}), contains("is read-only"));
-  device.bind_input(0, buffer);
-  CHECK_THROWS_WITH(device.bind_output(0, buffer), contains("already bound"));
   CHECK_THROWS_WITH(device.set_queue(cl::CommandQueue(other)), contains("another context"));
   CHECK_THROWS_WITH(device.set_queue(cl::CommandQueue(device.context(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)),
                     contains("in-order"));

@@ -117,7 +117,7 @@ class ModelClass {
   }
 #endif
 
-  /// Makes runs read an input from the caller's `count` values, which they never write.
+  /// Makes runs read an input from the caller's `count` values, which may be an output's too.
   template <int Index>
   void bind_input(const typename In<Index>::Element* values, std::size_t count) {
     bind(Index, values, count, nullptr);
@@ -127,7 +127,7 @@ class ModelClass {
   void bind_input(const typename In<Index>::Element* values, std::size_t count, RowStride stride) {
     bind(Index, values, count, &stride);
   }
-  /// Makes runs write an output to the caller's buffer, which must overlap no other input or output.
+  /// Makes runs write an output to the caller's buffer, which may overlap inputs but no other output.
   template <int Index>
   void bind_output(typename Out<Index>::Element* values, std::size_t count) {
     bind(first_output + Index, values, count, nullptr);

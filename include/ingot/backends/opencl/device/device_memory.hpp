@@ -47,8 +47,19 @@ class DeviceMemory {
   Place bound_end(NodeId transfer) const {
     const Location& location = plan_.placements[host_end(transfer)].location;
     const auto bound = bound_.find({location.storage, location.index});
-    return bound != bound_.end() ? Place{bound->second, location.offset} : Place{};
+    if (bound == bound_.end()) return {};
+    const auto staged = location.storage == Storage::output ? staged_.find(location.index) : staged_.end();
+    return {staged != staged_.end() ? staged->second : bound->second, location.offset};
   }
+
+  /// The user's buffer for an output, or a null one.
+  cl::Buffer bound_output(int index) const {
+    const auto bound = bound_.find({Storage::output, index});
+    return bound != bound_.end() ? bound->second : cl::Buffer();
+  }
+
+  /// By output: the buffers that stand in for bound ones until the end of a run, as those overlap an input.
+  const std::map<int, cl::Buffer>& staged_outputs() const { return staged_; }
 
   /// A null buffer undoes a binding.
   void bind(Storage storage, int index, const cl::Buffer& buffer) {
@@ -58,6 +69,7 @@ class DeviceMemory {
       require_bindable(storage, index, buffer);
       bound_[{storage, index}] = buffer;
     }
+    stage_outputs();
     // Kernels use a bound buffer in place where they can. The remaining transfers become copies on the device.
     moved_.clear();
     for (NodeId id = 0; id < graph_.size(); ++id) {
@@ -79,6 +91,47 @@ class DeviceMemory {
     return plan_.memory_of(transfer) == host ? transfer : graph_.input(transfer, 0);
   }
 
+  void stage_outputs() {
+    std::map<int, cl::Buffer> staged;
+    for (const auto& [output, written] : bound_) {
+      if (output.first != Storage::output) continue;
+      const int index = output.second;
+      for (const auto& [input, read] : bound_) {
+        if (input.first != Storage::input || !overlap(read, written) || last_reader(input.second) < first_writer(index))
+          continue;
+        const std::size_t bytes = plan_.port_info(Storage::output, index).bytes();
+        staged[index] = staged_.contains(index) ? staged_[index] : loaded_.target.allocate(bytes, "an output");
+        break;
+      }
+    }
+    staged_ = std::move(staged);
+  }
+
+  bool lies_in(NodeId id, Storage storage, int index) const {
+    return plan_.placements[id].location.storage == storage && plan_.placements[id].location.index == index;
+  }
+
+  /// The last node that may read a bound input: an upload of it, or one that reads such an upload in place.
+  NodeId last_reader(int input) const {
+    const auto is_its_upload = [&](NodeId id) {
+      const NodeId source = loaded_.source_of(id);
+      return loaded_.is_transfer(source) && lies_in(host_end(source), Storage::input, input);
+    };
+    NodeId id = graph_.size() - 1;
+    while (id >= 0 && !is_its_upload(id) && std::ranges::none_of(loaded_.nodes[id].inputs, is_its_upload)) --id;
+    return id;
+  }
+
+  /// The first node that may write a bound output: one that computes what is downloaded to it.
+  NodeId first_writer(int output) const {
+    NodeId first = graph_.size();
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!loaded_.is_transfer(id) || !lies_in(id, Storage::output, output)) continue;
+      first = std::min(first, loaded_.source_of(graph_.input(id, 0)));
+    }
+    return first;
+  }
+
   /// Whether a node's kernel can write straight into the buffer that a download of it ends in.
   bool can_compute_into(const cl::Buffer& buffer, NodeId source, NodeId download) const {
     if (!loaded_.runs(source) || graph_.is<Copy>(source)) return false;
@@ -93,8 +146,8 @@ class DeviceMemory {
     const bool is_input = storage == Storage::input;
     const std::string port = (is_input ? "input " : "output ") + std::to_string(index);
     const List<Port>& ports = is_input ? graph_.inputs : graph_.outputs;
-    if (index < 0 || index >= ports.size())
-      fail("there is no " + port + "; the graph has " + std::to_string(ports.size()));
+    const int count = is_input ? graph_.input_count() : graph_.output_count();
+    if (index < 0 || index >= count) fail("there is no " + port + "; the graph has " + std::to_string(count));
     const TensorInfo& info = graph_[ports[index].node].info;
     if (const std::size_t bytes = buffer.getInfo<CL_MEM_SIZE>(); bytes < info.bytes()) {
       fail(port + " is " + to_name(info).str() + " and needs " + std::to_string(info.bytes()) +
@@ -107,13 +160,11 @@ class DeviceMemory {
       fail("the buffer for " + port + (is_input ? " is write-only" : " is read-only"));
     }
     for (const auto& [other, taken] : bound_) {
-      if (other != std::pair(storage, index) && (!is_input || other.first != storage) && overlap(taken, buffer)) {
-        fail("the buffer for " + port + " overlaps one that is already bound, and an output needs its own memory");
+      if (!is_input && other.first == storage && other.second != index && overlap(taken, buffer)) {
+        fail("the buffer for " + port + " overlaps that of output " + std::to_string(other.second));
       }
     }
-    const auto lies_in_port = [&](NodeId id) {
-      return plan_.placements[id].location.storage == storage && plan_.placements[id].location.index == index;
-    };
+    const auto lies_in_port = [&](NodeId id) { return lies_in(id, storage, index); };
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!plan_.placements[id].runs) continue;
       const bool reads = std::ranges::any_of(graph_.inputs_of(id), lies_in_port);
@@ -131,7 +182,8 @@ class DeviceMemory {
   cl::Buffer scratch_;
   cl::Buffer status_;
   std::map<std::pair<Storage, int>, cl::Buffer> bound_;  // By input or output.
-  std::map<NodeId, Place> moved_;                        // The nodes that lie in a bound buffer.
+  std::map<int, cl::Buffer> staged_;
+  std::map<NodeId, Place> moved_;  // The nodes that lie in a bound buffer.
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::opencl

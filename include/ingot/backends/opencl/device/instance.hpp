@@ -13,6 +13,7 @@
 #include "ingot/backends/opencl/device/device_memory.hpp"
 #include "ingot/backends/opencl/device/open.hpp"
 #include "ingot/backends/opencl/device/pending_commands.hpp"
+#include "ingot/tensor/invalid_value.hpp"
 
 namespace ingot::inline INGOT_ABI::opencl {
 
@@ -64,7 +65,7 @@ class Instance final : public DeviceInstance {
     queue_ = queue;
   }
 
-  /// Makes runs read an input from a device buffer, which they never write. A null buffer goes back to the host.
+  /// Makes runs read an input from a device buffer, which may be an output's too. A null buffer goes back to the host.
   void bind_input(int index, const cl::Buffer& buffer) { bind(Storage::input, index, buffer); }
   void bind_input(std::string_view name, const cl::Buffer& buffer) { bind_input(find(graph_.inputs, name), buffer); }
   /// Makes runs leave an output in a device buffer, and not copy it to the host. A null buffer undoes that.
@@ -130,6 +131,18 @@ class Instance final : public DeviceInstance {
     return Status::invalid_data;
   }
 
+  void invalidate_outputs() override {
+    for (int i = 0; i < graph_.output_count(); ++i) {
+      const cl::Buffer buffer = memory_.bound_output(i);
+      if (buffer() == nullptr) continue;
+      const TensorInfo& info = loaded_.plan->port_info(Storage::output, i);
+      check(clEnqueueFillBuffer(queue_(), buffer(), invalid_value(info.type).data(), size_of(info.type), 0,
+                                info.bytes(), 0, nullptr, nullptr),
+            "mark an output as invalid");
+    }
+    wait();
+  }
+
   /// A discrete GPU copies several times faster from memory that its driver has pinned.
   void* transfer_memory(std::size_t bytes) override {
     if (bytes == 0 || loaded_.target.shares_host_memory) return nullptr;
@@ -185,7 +198,18 @@ class Instance final : public DeviceInstance {
     return launches.empty() ? "a copy" : "the kernel " + launches.back().launch.kernel;
   }
 
+  /// Once all inputs have been read, an output may go to a buffer that one of them shares.
+  void deliver_staged_outputs() {
+    for (const auto& [index, staged] : memory_.staged_outputs()) {
+      check(clEnqueueCopyBuffer(queue_(), staged(), memory_.bound_output(index)(), 0, 0,
+                                loaded_.plan->port_info(Storage::output, index).bytes(), 0, nullptr,
+                                raw_event(last_, true)),
+            "copy an output on the device");
+    }
+  }
+
   void close_step(NodeId id) {
+    if (id == last_) deliver_staged_outputs();
     std::vector<cl::Event>& events = steps_[id].events;
     for (const cl::Event& event : events) {
       if (event() != nullptr) pending_.add(id, event);  // A command that was refused has left none.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -60,7 +61,12 @@ class ProgramCache {
   const cl::Program& get(const Source& source) {
     std::string log;
     const cl::Program* program = try_get(source, log);
-    if (program == nullptr) fail("could not build a kernel for " + device_.getInfo<CL_DEVICE_NAME>() + ": " + log);
+    if (program == nullptr) {
+      std::vector<std::string> lines;
+      std::istringstream text(log);
+      for (std::string line; std::getline(text, line);) lines.push_back(line);
+      fail(Error("could not build a kernel for " + device_.getInfo<CL_DEVICE_NAME>() + ":", lines));
+    }
     return *program;
   }
 
