@@ -1,6 +1,7 @@
 """The program that the variable INGOT names, on small models that are made here."""
 
 import ast
+import functools
 import json
 import os
 import re
@@ -9,6 +10,7 @@ import shlex
 import signal
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -17,6 +19,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 PROGRAM = Path(os.environ["INGOT"]).resolve()
+IS_SANITIZED = re.search(rb"__[at]san_init", PROGRAM.read_bytes()) is not None
 ROOT = Path(__file__).resolve().parents[2]
 RANDOM = np.random.default_rng(1)
 WEIGHT = RANDOM.normal(size=(8, 5)).astype(np.float32)
@@ -228,6 +231,62 @@ class ProgramTest(unittest.TestCase):
         (literal,) = re.findall(r'std::string_view\((".*"), \d+\)', Path("out/net.hpp").read_text("ascii"))
         self.assertEqual(ast.literal_eval("b" + literal), name.encode().replace(b"BAD", b"\xff\xfe\xc0"))
 
+    def test_control_characters_in_names_never_reach_the_terminal(self):
+        name = "a\x1b[2J\r\x07\x7f\u009b\u202e\n  forged"
+        inputs = [port(name, [1, 8])]
+        save_model("named.onnx", [node("Relu", [name], name + "y")], inputs, [name + "y"])
+        save_model("odd.onnx", [node("Odd" + name, [name], name + "y")], inputs, [name + "y"])
+        save_model("open.onnx", [node("Relu", [name], "y")], [port(name, [1, name])], ["y"])
+        np.save("double.npy", X.astype(np.float64))
+        for line in [
+            "inspect named.onnx",
+            "inspect odd.onnx",
+            "inspect open.onnx",
+            "inspect named.onnx --shape absent=1",
+            "inspect named.onnx --outputs absent",
+            "run named.onnx --output-dir out",
+            "run named.onnx --output-dir out --input double.npy",
+            "run named.onnx --output-dir out --input x.npy --compare reference",
+            "bench named.onnx --runs 1 --profile",
+            "bench named.onnx --runs 1 --profile --json",
+        ]:
+            with self.subTest(line):
+                finished = subprocess.run([PROGRAM, *line.split()], capture_output=True)
+                shown = (finished.stdout + finished.stderr).decode()
+                self.assertIn("[2J", shown)
+                self.assertTrue(shown.replace("\n", "").isprintable(), ascii(shown))
+                self.assertNotIn("\n  forged", shown)
+
+    def test_a_subset_of_the_outputs_can_be_chosen(self):
+        self.ingot("run dense.onnx --input x.npy --output-dir out --outputs z,y", says=["output_0.npy: 'z'"])
+        np.testing.assert_array_equal(np.load("out/output_0.npy"), -X)
+
+    def test_a_signal_leaves_no_draft(self):
+        # The program writes its first output as a draft, and then waits for someone to read the second.
+        Path("out").mkdir()
+        os.mkfifo("out/output_1.npy")
+        for number in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]:
+            words = [PROGRAM, *["run", "dense.onnx", "--input", "x.npy", "--output-dir", "out", "--threads", "2"]]
+            heed = functools.partial(signal.signal, number, signal.SIG_DFL)
+            with self.subTest(number), subprocess.Popen(words, preexec_fn=heed) as process:
+                while not any(Path("out").glob("*.part")) and process.poll() is None:
+                    time.sleep(0.01)
+                process.send_signal(number)
+                self.assertEqual(process.wait(), -number)
+                self.assertEqual(list(Path("out").iterdir()), [Path("out/output_1.npy")])
+
+    @unittest.skipIf(IS_SANITIZED, "a sanitizer needs more address space")
+    def test_too_little_memory_for_threads_or_inputs_gives_a_message(self):
+        def limit_memory():
+            resource.setrlimit(resource.RLIMIT_STACK, (8 << 20,) * 2)
+            resource.setrlimit(resource.RLIMIT_AS, (500_000 << 10,) * 2)
+
+        limited = {"status": 1, "preexec_fn": limit_memory, "timeout": 60}
+        self.ingot("bench dense.onnx --runs 1 --threads 64", says=["cannot start thread", "of 64"], **limited)
+        names = [f"x{i}" for i in range(17)]
+        save_model("huge.onnx", [node("Sum", names, "y")], [port(name, [1 << 30]) for name in names], ["y"])
+        self.ingot("bench huge.onnx", says=["limit of 64 GiB"], **limited)
+
     def test_comparison_names_the_first_layer_that_differs(self):
         # The reference sums in double. In f32, 2^25 swallows the 1 in whichever order neighbours are added.
         nodes = [node("Abs", ["x"], "first"), node("MatMul", ["first", "w"], "lossy"), node("Neg", ["lossy"], "last")]
@@ -267,6 +326,7 @@ class ProgramTest(unittest.TestCase):
 
     def test_inspect_shows_fusions_memory_and_fallbacks(self):
         self.ingot("inspect dense.onnx --dot plan.dot", says=["matmul+relu", "host arena", "steps on cpu: 2"])
+        self.ingot("inspect dense.onnx --backend reference", says=["weights: 160 bytes; folded constants: 0 bytes"])
         self.assertIn("matmul+relu", Path("plan.dot").read_text())
         weights = {"axis": np.array(1)}
         save_model("sum.onnx", [node("CumSum", ["x", "axis"], "y")], [port("x", [1, 8])], ["y"], weights)
