@@ -2,7 +2,7 @@
 //
 // Each of a tile's 16 outputs is a mixture of all 36 pixels of its patch, in which those outside the output's own
 // window cancel. They do so only to within rounding, and a NaN or an infinity never does. So the input transform finds
-// the outputs whose windows are faint beside the rest of the patch, and the output transform sums those directly.
+// the outputs whose windows are faint beside the rest of the patch, and the output transform sums their tiles directly.
 #pragma once
 
 #include <string_view>
@@ -135,24 +135,33 @@ INLINE void transform_output(Vector* v, int stride) {
   v[3 * stride] = NEAR * NEAR * NEAR * near_difference + FAR * FAR * FAR * far_difference + v[5 * stride];
 }
 
-// One output as the convolution defines it. filter: [3, 3, INPUT_CHANNELS, CHANNELS], from this vector's channel on
-INLINE Vector direct_sum(global const Second* image, global const float* filter, int top, int left) {
-  Vector sum = 0.0f;
-  BEGIN_SUMS(Vector, 1);
+// A tile as the convolution defines it, in the first four of each row of six `sums`.
+// filter: [3, 3, INPUT_CHANNELS, CHANNELS], from this vector's channel on
+INLINE void sum_directly(Vector* sums, global const Second* image, global const float* filter, int top, int left) {
+#pragma unroll
+  for (int i = 0; i < 16; ++i) sums[i / 4 * 6 + i % 4] = 0.0f;
+  BEGIN_SUMS(Vector, 16);
 #pragma unroll 1
-  for (int tap = 0; tap < 9; ++tap) {
-    const int y = top + tap / 3, x = left + tap % 3;
-    if (!within(y, HEIGHT) || !within(x, WIDTH)) continue;
-    global const Second* pixel = image + (y * WIDTH + x) * INPUT_CHANNELS;
-    global const float* weights = filter + tap * INPUT_CHANNELS * CHANNELS;
-#pragma unroll 16
-    for (int i = 0; i < INPUT_CHANNELS; ++i) {
-      sum += JOIN(scalar_, SECOND_TYPE)(pixel[i]) * read_f32(weights + i * CHANNELS);
-      ADDED_TERMS(1, sum);
+  for (int channel = 0; channel < INPUT_CHANNELS; ++channel) {
+    Vector weights[9];
+#pragma unroll
+    for (int tap = 0; tap < 9; ++tap) weights[tap] = read_f32(filter + (tap * INPUT_CHANNELS + channel) * CHANNELS);
+    const int corner = (top * WIDTH + left) * INPUT_CHANNELS + channel;
+#pragma unroll
+    for (int i = 0; i < 36; ++i) {
+      float pixel = 0.0f;
+      if (within(top + i / 6, HEIGHT) & within(left + i % 6, WIDTH)) {
+        pixel = JOIN(scalar_, SECOND_TYPE)(image[corner + (i / 6 * WIDTH + i % 6) * INPUT_CHANNELS]);
+      }
+#pragma unroll
+      for (int tap = 0; tap < 9; ++tap) {
+        const int y = i / 6 - tap / 3, x = i % 6 - tap % 3;
+        if (within(y, 4) & within(x, 4)) sums[y * 6 + x] += pixel * weights[tap];
+      }
     }
+    ADDED_TERMS(9, sums[nth / 4 * 6 + nth % 4]);
   }
-  END_SUMS(sum);
-  return sum;
+  END_SUMS(sums[nth / 4 * 6 + nth % 4]);
 }
 
 // Each work item makes 4 x 4 pixels of a vector of channels. input: [36, TILES, CHANNELS], verdicts: [TILES, SLICES]
@@ -166,7 +175,8 @@ KERNEL winograd_output(OUTPUT(output), INPUT(input), TENSOR(Second, images), TEN
   const int top = take(&index, DIVIDE_UP(OUTPUT_HEIGHT, 4)) * 4;
   const int image_top = index * OUTPUT_HEIGHT;
 
-  // A window of zeros, as in a black region, needs no sum.
+  // Bit i stands for output i. A window of zeros, as in a black region, needs no sum.
+  const uint inside = ((1u << min(OUTPUT_WIDTH - left, 4)) - 1) * (0x1111u >> 4 * max(top + 4 - OUTPUT_HEIGHT, 0));
   uint trusted = 0xFFFF;
   uint filled = 0;
   for (int slice = 0; slice < SLICES; ++slice) {
@@ -182,6 +192,10 @@ KERNEL winograd_output(OUTPUT(output), INPUT(input), TENSOR(Second, images), TEN
   for (int i = 0; i < 6; ++i) transform_output(patch + i, 6);
 #pragma unroll
   for (int i = 0; i < 4; ++i) transform_output(patch + i * 6, 1);
+  if ((inside & filled & ~trusted) != 0) {
+    global const Second* image = DATA(images) + index * (HEIGHT * WIDTH * INPUT_CHANNELS);
+    sum_directly(patch, image, DATA(filter) + channel, top - PAD_TOP, left - PAD_LEFT);
+  }
 #pragma unroll
   for (int i = 0; i < 16; ++i) {
     const int y = i / 4, x = i % 4;
@@ -196,17 +210,6 @@ KERNEL winograd_output(OUTPUT(output), INPUT(input), TENSOR(Second, images), TEN
     if (top + y < OUTPUT_HEIGHT && left + x < OUTPUT_WIDTH) {
       store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES, patch[y * 6 + x]);
     }
-  }
-
-  global const Second* image = DATA(images) + index * (HEIGHT * WIDTH * INPUT_CHANNELS);
-#pragma unroll 1
-  for (uint spoilt = filled & ~trusted, i = 0; spoilt != 0; spoilt >>= 1, ++i) {
-    const int y = top + i / 4, x = left + i % 4;
-    if ((spoilt & 1) == 0 || y >= OUTPUT_HEIGHT || x >= OUTPUT_WIDTH) continue;
-    const int pixel = (image_top + y) * OUTPUT_WIDTH + x;
-    const Vector sum = direct_sum(image, DATA(filter) + channel, y - PAD_TOP, x - PAD_LEFT);
-    store_vector(DATA(output) + (pixel * CHANNELS + channel), LANES,
-                 epilogue(sum, pixel, channel, LANES OPERAND_ARGUMENTS));
   }
 }
 )cl";
