@@ -30,6 +30,8 @@ inline void evaluate(const Dequantise& /*layer*/, Inputs inputs, const OutputRef
   };
   if (inputs[0].info.type == ElementType::i8)
     return by([](const TensorRef& x, auto i) { return x.as<std::int8_t>()[i]; });
+  if (inputs[0].info.type == ElementType::u8)
+    return by([](const TensorRef& x, auto i) { return x.as<std::uint8_t>()[i]; });
   by(load_real);
 }
 

@@ -78,17 +78,19 @@ inline NodeId dequantised_blocks(ModelBuilder& model, const Stored& x, std::int6
   const int outer = static_cast<int>(blocks.size(0, axis + 1));
   // With each block along an axis of its own, its scale and its zero point broadcast.
   const auto by_block = [&](NodeId parameter) {
-    const NodeId reals = cast(model, parameter, ElementType::f32);
-    if (model.info(parameter).size() == 1) return model.reshape(reals, {});
-    if (model.shape(parameter) == blocks) return model.reshape(reals, {outer, 1, -1});
+    if (model.info(parameter).size() == 1) return model.reshape(parameter, {});
+    if (model.shape(parameter) == blocks) return model.reshape(parameter, {outer, 1, -1});
     fail("'" + std::string(model.graph().name(parameter)) + "' must be " + to_name(blocks).str() +
          ", with one value for each block");
   };
   Pad filling{Shape::filled(shape.rank, 0), Shape::filled(shape.rank, 0)};
   filling.after[axis] = count * block - shape[axis];
   const NodeId whole = filling.after[axis] == 0 ? x.values : model.add(filling, {x.values});
-  NodeId steps = model.reshape(cast(model, whole, ElementType::f32), {outer, block, -1});
-  if (x.grid.zero_point != absent) steps = apply(model, Op::subtract, steps, by_block(x.grid.zero_point));
+  const NodeId values = model.reshape(whole, {outer, block, -1});
+  const NodeId zero_points = x.grid.zero_point == absent ? number(model, 0, values) : by_block(x.grid.zero_point);
+  const NodeId steps = is_real(model.type(zero_points))
+                           ? apply(model, Op::subtract, cast(model, values, ElementType::f32), zero_points)
+                           : model.add(Dequantise{}, {values, model.scalar(1), zero_points});
   const NodeId reals = apply(model, Op::multiply, steps, by_block(x.grid.scale));
   return part(model, model.reshape(reals, model.shape(whole)), axis, 0, shape[axis]);
 }

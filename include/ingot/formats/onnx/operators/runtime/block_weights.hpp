@@ -26,7 +26,7 @@ inline NodeId unpacked(Call& call, int index, int bits, const Shape& shape) {
 /// The zero points in input 3, one for each of `blocks`. Bytes are packed along the last axis, and reals are not.
 inline NodeId block_zero_points(Call& call, int bits, const Shape& blocks) {
   ModelBuilder& model = call.model;
-  if (!call.has(3)) return model.scalar(static_cast<float>(1 << (bits - 1)));
+  if (!call.has(3)) return model.add(Fill{{}, static_cast<double>(1 << (bits - 1)), ElementType::u8}, {});
   if (is_real(model.type(call.input(3)))) return model.reshape(call.input(3), blocks);
   const int last = blocks.rank - 1;
   return part(model, unpacked(call, 3, bits, spliced(blocks, last, last + 1, {-1})), last, 0, blocks[last]);
