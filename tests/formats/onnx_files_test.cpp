@@ -21,14 +21,14 @@ OnnxGraph adding(const Message& weight) {
 
 std::string bytes_of(const Floats& values) { return {reinterpret_cast<const char*>(values.data()), 4 * values.size()}; }
 
-std::string external_model(const std::string& location, const std::string& offset = "4") {
+std::string external_model(const std::string& location, const std::string& offset = "4",
+                           const std::string& length = "") {
   const auto entry = [](const std::string& key, const std::string& value) {
     return Message().text(1, key).text(2, value);
   };
-  return adding(tensor("w", float32, {2})
-                    .integer(14, 1)
-                    .children(13, {entry("location", location), entry("offset", offset)}))
-      .model();
+  Message weight =
+      tensor("w", float32, {2}).integer(14, 1).children(13, {entry("location", location), entry("offset", offset)});
+  return adding(length.empty() ? weight : weight.child(13, entry("length", length))).model();
 }
 
 Message function(const std::string& name, const std::vector<Message>& nodes) {
@@ -66,6 +66,11 @@ TEST_CASE("ONNX's external data is read from the model's folder and nowhere else
   };
   check_outputs(load_with("data/w.bin"), {{10, 20}}, {{{2}, {11, 22}}});
   CHECK(load_with("data/w.bin").data_files == std::vector{folder.path() / "model/data/w.bin"});
+  const auto load_length = [&](const std::string& length) {
+    return load(folder.write("model/model.onnx", external_model("data/w.bin", "4", length)));
+  };
+  check_outputs(load_length("0"), {{10, 20}}, {{{2}, {11, 22}}});
+  CHECK_THROWS_WITH(load_length("4"), contains("shorter than its shape"));
   CHECK_THROWS_WITH(load_with("absent.bin"), contains("'absent.bin' is missing"));
   CHECK_THROWS_WITH(load_with("data/w.bin", "8"), contains("truncated"));
   CHECK_THROWS_WITH(load_with("data/w.bin", "-4"), contains("offset '-4'"));

@@ -486,3 +486,31 @@ TEST_CASE("ONNX's 4-bit weights are dequantised by blocks, and nothing else read
   graph.weight("one", {}, {1}).add("QuantizeLinear", {"y", "one", "zero"}, "z");
   CHECK_THROWS_WITH(compiled::read_onnx(graph.model(21)), contains("QuantizeLinear") && contains("4-bit"));
 }
+
+TEST_CASE("ONNX's BatchNormalization takes a list, and statistics for each position", "[onnx]") {
+  OnnxGraph list;
+  list.input("x", {3}).weight("four", {1}, {4}).output("y");
+  list.add("BatchNormalization", {"x", "four", "four", "four", "four"}, "y", {real("epsilon", 0)});
+  check_outputs(list, {ramp(3)}, {{{3}, {-2, 0, 2}}});
+
+  OnnxGraph positions;
+  positions.input("x", {1, 1, 2}).weight("own", {1, 2}, {1, 4}).output("y");
+  positions.add("BatchNormalization", {"x", "own", "own", "own", "own"}, "y",
+                {real("epsilon", 0), integer("spatial", 0)});
+  check_outputs(positions, {{5, 5}}, {{{1, 1, 2}, {5, 6}}}, 7);
+}
+
+TEST_CASE("with input_forget an ONNX LSTM forgets as much as it takes in", "[onnx]") {
+  // The input gate is 3/4 and the output gate 1/2. The forget gate's own weight counts for nothing.
+  OnnxGraph graph;
+  graph.input("x", {2, 1, 1}).weight("w", {1, 4, 1}, {std::log(3.F), 0, 9, 1}).weight("r", {1, 4, 1}, Floats(4, 0));
+  graph.add(node("LSTM", {"x", "w", "r"}, {"", "", "cell"}, {integer("input_forget", 1)})).output("cell");
+  check_outputs(graph, {{1, 1}}, {{{1, 1, 1}, {0.75F * 1.25F * std::tanh(1.F)}}});
+}
+
+TEST_CASE("ONNX's MeanVarianceNormalization keeps a small spread round a large mean", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {3}).add("MeanVarianceNormalization", {"x"}, "y", {integers("axes", {0})}).output("y");
+  const float half = std::sqrt(0.5F);
+  check_outputs(graph, {{40000, 40000, 40001}}, {{{3}, {-half, -half, 2 * half}}});
+}

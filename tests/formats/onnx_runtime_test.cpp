@@ -156,3 +156,49 @@ TEST_CASE("ONNX Runtime's embeddings of four bits are signed, or packed in bytes
   graph.add(fused("GatherBlockQuantized", {"bytes", "rows", "scales"}, {"b"}, {integer("block_size", 16)}));
   check_outputs(graph.output("a").output("b"), {}, {{{2, 2}, {30, -10, 1, 2}}, {{2, 2}, {-50, 70, -7, -6}}});
 }
+
+TEST_CASE("MatMulNBits takes real zero points, one for each block, and the block of each column", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {1, 3}).initializer(integer_tensor("w", uint8, {1, 2, 1}, {0xA9, 0xF5}));  // 9, 10 and 5
+  graph.weight("scales", {2}, {1, -2}).weight("points", {2}, {8.5F, 1.25F});
+  graph.initializer(integer_tensor("owners", int32, {3}, {1, 0, 0}));
+  const std::vector<Message> attributes{integer("N", 1), integer("K", 3), integer("block_size", 2)};
+  graph.add(fused("MatMulNBits", {"x", "w", "scales", "points"}, {"y"}, attributes));
+  graph.add(fused("MatMulNBits", {"x", "w", "scales", "points", "owners"}, {"z"}, attributes));
+  check_outputs(graph.output("y").output("z"), {{100, 10, 1}}, {{{1, 1}, {57.5F}}, {{1, 1}, {-1538.5F}}});
+}
+
+TEST_CASE("FusedGemm takes every activation that ONNX Runtime fuses", "[onnx]") {
+  const auto check = [](const std::string& name, const Names& parameters, const Floats& expected) {
+    std::vector<Message> attributes{text("activation", name)};
+    for (float value = 2; const std::string& parameter : parameters)
+      attributes.push_back(real("activation_" + parameter, value++));
+    OnnxGraph graph;
+    graph.input("x", {2, 1}).weight("w", {1, 1}, {1}).add(fused("FusedGemm", {"x", "w"}, {"y"}, attributes));
+    CAPTURE(name);
+    check_outputs(graph.output("y"), {{-1, 3}}, {{{2, 1}, expected}});
+  };
+  const auto softplus = [](float x) { return std::log1p(std::exp(x)); };
+  check("Elu", {"alpha"}, {2 * std::expm1(-1.F), 3});
+  check("Selu", {"alpha", "gamma"}, {6 * std::expm1(-1.F), 9});
+  check("Celu", {"alpha"}, {2 * std::expm1(-0.5F), 3});
+  check("Softplus", {}, {softplus(-1), softplus(3)});
+  check("Softsign", {}, {-0.5F, 0.75F});
+  check("ThresholdedRelu", {"alpha"}, {0, 3});
+  check("HardSigmoid", {}, {0.3F, 1});
+  check("ScaledTanh", {"alpha", "beta"}, {2 * std::tanh(-3.F), 2 * std::tanh(9.F)});
+  check("ParametricSoftplus", {"alpha", "beta"}, {2 * softplus(-3), 2 * softplus(9)});
+}
+
+TEST_CASE("ONNX Runtime's attention takes masks of starts, of packed sequences and of the longest sequence", "[onnx]") {
+  const auto check = [](const Integers& shape, const Integers& mask, const Floats& expected) {
+    OnnxGraph graph;
+    graph.input("x", {1, 3, 1}).weight("w", {1, 3}, {1, 0, 1}).initializer(integer_tensor("mask", int32, shape, mask));
+    graph.add(fused("Attention", {"x", "w", "", "mask"}, {"y"}, {integer("num_heads", 1)}));
+    check_outputs(graph.output("y"), {{1, 2, 6}}, {{{1, 3, 1}, expected}});
+  };
+  check({2}, {3, 1}, {4, 4, 4});
+  check({5}, {2, 0, 3, 0, 3}, {1.5F, 1.5F, 1.5F});
+  check({1, 1}, {0}, {3, 3, 3});
+  check({1, 1, 4, 4}, {1, 0, 0, 0, 1, 1, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1}, {1, 1.5F, 4});
+}

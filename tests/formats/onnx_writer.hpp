@@ -12,7 +12,18 @@ using Floats = std::vector<float>;
 using Integers = std::vector<std::int64_t>;
 using Names = std::vector<std::string>;
 
-enum TypeCode { float32 = 1, uint8 = 2, int8 = 3, int32 = 6, int64 = 7, boolean = 9, float16 = 10, int4 = 22 };
+enum TypeCode {
+  float32 = 1,
+  uint8 = 2,
+  int8 = 3,
+  int32 = 6,
+  int64 = 7,
+  boolean = 9,
+  float16 = 10,
+  float64 = 11,
+  bfloat16 = 16,
+  int4 = 22
+};
 
 /// A message, written field by field.
 struct Message {

@@ -1,6 +1,7 @@
 // Each layer against values from PyTorch or NumPy in double precision, or from its definition where they lack it.
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 #include "support/catch.hpp"
 #include "support/single_layer.hpp"
@@ -313,6 +314,31 @@ TEST_CASE("top indices") {
   expect_layer(TopIndices{3, -1, true}, {pattern({5})}, list_of<std::int64_t>({0, 2, 4}));
   expect_layer(TopIndices{3}, {list_of({2, 1, 2, not_a_number})}, list_of<std::int64_t>({3, 0, 2}));
   expect_layer(TopIndices{.prefer_last = true}, {list_of({2, 1, 2})}, list_of<std::int64_t>({2}));
+}
+
+TEST_CASE("top indices sort a long axis, and tell neighbouring integers apart") {
+  constexpr int length = 200'000;  // An insertion sort would take minutes.
+  std::vector<std::uint64_t> values(length);
+  std::vector<std::int64_t> order(length);
+  for (int i = 0; i < length; ++i) {
+    values[i] = (std::uint64_t{1} << 63U) - length / 2 + i;
+    order[i] = length - 1 - i;
+  }
+  expect_layer(TopIndices{length}, {TensorData({length}, values)}, TensorData({length}, order));
+  expect_layer(TopIndices{2, -1, true}, {list_of({0, -0.F, -1})}, list_of<std::int64_t>({2, 0}));
+}
+
+TEST_CASE("non-maximum suppression goes on past thousands of boxes that it drops") {
+  // Each place has a thousand equal boxes, and all have one score.
+  constexpr int count = 3000;
+  std::vector<float> boxes;
+  for (int i = 0; i < count; ++i) {
+    const int place = i / 1000;
+    boxes.insert(boxes.end(), {0, static_cast<float>(place), 1, static_cast<float>(place + 1)});
+  }
+  expect_layer(NonMaxSuppression{4},
+               {TensorData({1, count, 4}, boxes), TensorData({1, 1, count}, std::vector<float>(count, 1))},
+               tensor_of<std::int64_t>({1, 1, 4}, {0, 1000, 2000, -1}));
 }
 
 TEST_CASE("non-maximum suppression") {
