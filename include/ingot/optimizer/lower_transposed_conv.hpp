@@ -162,9 +162,10 @@ class PhaseLowering {
   constexpr NodeId convolved(const PhaseRun& y, const PhaseRun& x, const Shape& order) {
     const int phases = y.count * x.count;
     const int depth = graph_.shape(filter_)[5];
-    const Slice mirrored{{0, y.taps - 1, y.first, x.taps - 1, x.first, 0},
-                         {layer_.filters, y.taps, y.count, x.taps, x.count, depth},
-                         {1, -1, 1, -1, 1, 1}};
+    // Not const: GCC 12 would refuse to build its shapes at compile time.
+    Slice mirrored{{0, y.taps - 1, y.first, x.taps - 1, x.first, 0},
+                   {layer_.filters, y.taps, y.count, x.taps, x.count, depth},
+                   {1, -1, 1, -1, 1, 1}};
     const NodeId filter = editor_.derive(Transpose{phases_first() ? Shape{2, 4, 0, 1, 3, 5} : Shape{0, 2, 4, 1, 3, 5}},
                                          {editor_.derive(mirrored, {filter_})});
     List<NodeId> inputs{graph_.input(id_, 0),
