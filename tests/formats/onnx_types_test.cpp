@@ -77,6 +77,14 @@ TEST_CASE("ONNX's CastLike goes by the declared type of a computed value", "[onn
   check_exactly(like("wide"), Floats{2049}, Floats{2049});
 }
 
+TEST_CASE("attention in halves stays fusable where its softmax is in f32", "[onnx]") {
+  OnnxGraph graph;
+  graph.input("x", {2, 2}).add("Softmax", {"x"}, "wide").add("Cast", {"wide"}, "half", {integer("to", float16)});
+  graph.initializer(tensor("values", float16, {2, 1}).integers(5, {0x3C00, 0x4000}))
+      .add("MatMul", {"half", "values"}, "y");
+  CHECK(layers_of(compiled::read_onnx(graph.output("y", float16).model())) == "softmax matmul cast");
+}
+
 TEST_CASE("ONNX's layers on f64 are computed in f64", "[onnx]") {
   const Integers row{1, 1, 2};
   check_f64("Conv", {"x", "w", "one"}, row, row, {}, {1.66});

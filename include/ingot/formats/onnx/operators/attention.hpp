@@ -63,7 +63,9 @@ inline NodeId attention(Call& call) {
   const NodeId bias = attention_bias(call, model.shape(queries)[2], count, count - model.shape(new_keys)[2]);
   const auto stages = attention_stages(call, queries, keys, bias);
   // A query that sees no key gives zeros. They are selected after the product, which leaves the attention fusable.
-  const bool may_see_none = call.has(3) || call.has(6) || call.integer("left_window_size", -1) >= 0;
+  const std::int64_t window = call.integer("left_window_size", -1);
+  const bool outruns_keys = window >= 0 && model.shape(queries)[2] - model.shape(new_keys)[2] > window;
+  const bool may_see_none = call.has(3) || call.has(6) || outruns_keys;
   const auto zeroed = [&](NodeId x) {
     if (!may_see_none) return x;
     const NodeId best =

@@ -17,12 +17,24 @@ inline NodeId matrix_product(ModelBuilder& model, NodeId a, NodeId b) {
   return model.add(Reduce{Reduction::sum, {-2}}, {terms});
 }
 
+/// `x`, or the softmax of which it is the cast to a half. Attention in halves has that cast only so that the product
+/// which follows is in halves, and here it is in f32. A probability cannot overflow, and without the cast it fuses.
+inline NodeId unrounded_probabilities(Call& call, NodeId x) {
+  const Graph& graph = call.model.graph();
+  const ElementType declared = call.halves.declared_type(x);
+  if (computed_as(declared) == declared || !graph.is<Cast>(x) || !graph.is<Cast>(graph.input(x, 0))) return x;
+  const NodeId source = graph.input(graph.input(x, 0), 0);
+  const bool is_softmax = graph.is<Softmax>(source) && !graph.as<Softmax>(source).log;
+  return is_softmax && graph[source].info == graph[x].info ? source : x;
+}
+
 /// As in NumPy, a vector stands for a row on the left and for a column on the right.
 inline NodeId matmul(Call& call) {
   ModelBuilder& model = call.model;
   const Shape a = call.shape(0);
   const Shape b = call.shape(1);
-  const NodeId left = a.rank == 1 ? model.reshape(call.input(0), {1, a[0]}) : call.input(0);
+  const NodeId left =
+      a.rank == 1 ? model.reshape(call.input(0), {1, a[0]}) : unrounded_probabilities(call, call.input(0));
   const NodeId right = b.rank == 1 ? model.reshape(call.input(1), {b[0], 1}) : call.input(1);
   const NodeId product = matrix_product(model, left, right);
   Shape shape = model.shape(product);
