@@ -89,7 +89,7 @@ TEST_CASE("dilated 3x3 convolutions take Winograd's method") {
   CHECK(kernels.contains("winograd4"));
 }
 
-TEST_CASE("a lengthy function after very few filters runs alone, on full vectors") {
+TEST_CASE("a transcendental function after very few filters runs alone, on full vectors") {
   ManyWorkers pool;
   for (const bool has_shortcut : {false, true}) {
     CaseBuilder builder(1);

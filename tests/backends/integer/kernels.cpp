@@ -16,7 +16,7 @@ static_assert(cpu::integer::BatchedProduct{.product = {.run = most}}.info().scra
 
 auto visit_kernel(const Graph& graph, NodeId id, const auto& visitor) {
   if (!cpu::integer::concerns(graph, id)) return visitor(cpu::Movement{});
-  return std::visit(visitor, cpu::integer::problem_of(cpu::integer::Instructions<Arch>::machine, graph, id));
+  return std::visit(visitor, cpu::integer::problem_of(cpu::integer::IntegerSimd<Arch>::machine, graph, id));
 }
 
 }  // namespace

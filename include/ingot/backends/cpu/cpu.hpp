@@ -63,20 +63,20 @@ Kernel prepare_as(const Problem& problem, const Graph& graph, NodeId id, const C
     return Movement::prepare(graph, id, constants);
   } else {
     static_assert(std::is_trivially_copyable_v<Problem>, "a kernel keeps its problem as bytes");
-    KernelRecipe recipe{std::as_bytes(std::span(&problem, 1)), problem.units(), problem.cycles()};
-    recipe.run_range = &run_range<Arch, Problem, P>;
+    ErasedProblem erased{std::as_bytes(std::span(&problem, 1)), problem.units(), problem.cycles()};
+    erased.run_range = &run_range<Arch, Problem, P>;
     if constexpr (requires { problem.packed_size(); }) {
-      recipe.layout = {problem.packed_size() * sizeof(float), problem.packed_inputs()};
-      recipe.pack = &pack<Arch, Problem>;
+      erased.layout = {problem.packed_size() * sizeof(float), problem.packed_inputs()};
+      erased.pack = &pack<Arch, Problem>;
     }
-    return make_kernel(recipe, graph, id, constants);
+    return make_kernel(erased, graph, id, constants);
   }
 }
 
 template <class Arch>
 constexpr auto visit_problem(CpuOptions options, const Graph& graph, NodeId id, const auto& visitor) {
   if (integer::concerns(graph, id))
-    return std::visit(visitor, integer::problem_of(integer::Instructions<Arch>::machine, graph, id));
+    return std::visit(visitor, integer::problem_of(integer::IntegerSimd<Arch>::machine, graph, id));
   return std::visit(visitor, problem_of(Simd<Arch>::machine, options, graph, id));
 }
 

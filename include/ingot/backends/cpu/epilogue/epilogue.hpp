@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "ingot/backend/kernel.hpp"
-#include "ingot/backends/cpu/kernels/movement/axes.hpp"
+#include "ingot/backends/cpu/runtime/axes.hpp"
 #include "ingot/graph/graph.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "ingot/backends/cpu/isa/integer_instructions.hpp"
+#include "ingot/backends/cpu/isa/integer_simd.hpp"
 #include "ingot/layers/quantisation/arguments.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
@@ -18,7 +18,7 @@ inline constexpr int stage_bytes = 320;
 /// What rescales one vector of sums. For `Rescaling::in_f64`, its bytes are one double for each lane: twice the factor.
 template <class Arch>
 struct Factors {
-  using Ints = typename Instructions<Arch>::Ints;
+  using Ints = typename IntegerSimd<Arch>::Ints;
 
   Ints multiplier;  ///< For `fast`, the bits of the f32.
   Ints shift;       ///< One less than the bits to the right.
@@ -39,7 +39,7 @@ struct Factors {
   /// The output's steps. For `exact` they are doubled, and `OutputStage` does the last of the rounding on 16 bits.
   template <Rounding R>
   [[gnu::always_inline]] Ints scaled(Ints sums) const {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     if constexpr (R == Rounding::fast) {
       return I::nearest(I::floats_of(sums) * as<typename I::Floats>(multiplier));
     } else {
@@ -69,7 +69,7 @@ struct Factors {
 
   /// The same for any other factor.
   [[gnu::noinline, gnu::cold]] void scale_large(Ints& sums, Rounding rounding) const {
-    for (int lane = 0; lane < Instructions<Arch>::lanes; ++lane) {
+    for (int lane = 0; lane < IntegerSimd<Arch>::lanes; ++lane) {
       if (rounding == Rounding::exact) {
         sums[lane] = 2 * std::clamp(FixedScale{multiplier[lane], -shift[lane] - 1}.times(sums[lane]), -512, 512);
       } else {
@@ -83,7 +83,7 @@ struct Factors {
 /// Adds the zero point, and applies the bounds.
 template <class Arch>
 struct OutputStage {
-  using I = Instructions<Arch>;
+  using I = IntegerSimd<Arch>;
   using Bytes = typename I::Bytes;
   using Shorts = typename I::Shorts;
   using Ints = typename I::Ints;

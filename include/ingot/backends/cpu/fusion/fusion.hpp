@@ -24,12 +24,12 @@ constexpr void skip_channel_padding(const Graph& graph, Substitution& chain) {
 }
 
 /// conv+sigmoid  ⇒  conv, sigmoid, where the filters fill half a vector at most: alone it runs on full ones
-constexpr void detach_lengthy_step(Machine machine, const Graph& graph, Substitution& chain) {
+constexpr void detach_transcendental(Machine machine, const Graph& graph, Substitution& chain) {
   constexpr int many_values = 2048;
   const Shape& shape = graph.shape(chain.result);
   if (shape.rank != 4 || shape[3] > machine.lanes / 2 || shape.size() < many_values) return;
   const EpilogueStep last = chain.epilogue.back();
-  if (!std::holds_alternative<Conv2d>(chain.layer) || last.operand >= 0 || !is_lengthy(last.operation.op)) return;
+  if (!std::holds_alternative<Conv2d>(chain.layer) || last.operand >= 0 || !is_transcendental(last.operation.op)) return;
   chain.result = graph.input(chain.result, 0);
   chain.epilogue.pop_back();
 }
@@ -54,7 +54,7 @@ constexpr List<Substitution> substitute(Machine machine, CpuOptions /*options*/,
       has_recurrence = has_recurrence || graph.is<Recurrence>(id);
     }
   }
-  for (Substitution& chain : substitutions) detach_lengthy_step(machine, graph, chain);
+  for (Substitution& chain : substitutions) detach_transcendental(machine, graph, chain);
   for (int i = 0; has_pad && i < substitutions.size(); ++i) skip_channel_padding(graph, substitutions[i]);
   if (has_resize) resize_bytes(subgraph, substitutions);
   if (has_recurrence) fuse_projection(subgraph, substitutions);

@@ -22,7 +22,7 @@ struct Matrix {
 
 template <class Arch>
 struct Packer {
-  using I = Instructions<Arch>;
+  using I = IntegerSimd<Arch>;
   using Operand = typename I::Operand;
 
   const Product& product;

@@ -10,7 +10,7 @@
 
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
 #include "ingot/backends/cpu/isa/cache.hpp"
-#include "ingot/backends/cpu/kernels/movement/axes.hpp"
+#include "ingot/backends/cpu/runtime/axes.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
@@ -81,7 +81,7 @@ struct Product {
 /// What a panel holds for each vector of columns, ahead of its weights.
 template <class Arch>
 struct Columns {
-  using Words = typename Instructions<Arch>::Words;
+  using Words = typename IntegerSimd<Arch>::Words;
 
   Words bias;
   Words weight_sums;  ///< Less their zero point.
@@ -106,7 +106,7 @@ struct Block {
 
 template <class Arch>
 struct Tiles {
-  using I = Instructions<Arch>;
+  using I = IntegerSimd<Arch>;
   using Operand = typename I::Operand;
   using Bytes = typename I::Bytes;
   using Words = typename I::Words;

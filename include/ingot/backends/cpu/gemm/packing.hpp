@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "ingot/backends/cpu/gemm/product.hpp"
-#include "ingot/backends/cpu/kernels/movement/transpose.hpp"
+#include "ingot/backends/cpu/isa/transpose.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 

@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/gemm/tiling.hpp"
-#include "ingot/backends/cpu/kernels/movement/axes.hpp"
+#include "ingot/backends/cpu/runtime/axes.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -117,7 +117,7 @@ class TileMultiplier {
       }
       if (product->streams_output) prefetch_output(*product, target, row, column);
       Sums sums = multiply(product, walk, a, work.panel, ahead);
-      sums.finish_full(part<&Product::epilogue>(product), target, row, column, last_lanes);
+      sums.store_whole_tile(part<&Product::epilogue>(product), target, row, column, last_lanes);
     }
     prefetcher = ahead;
   }

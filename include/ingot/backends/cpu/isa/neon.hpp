@@ -10,7 +10,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
-/// See `Instructions` in instructions.hpp for what each member means.
+/// See `IntegerSimd` in integer_simd.hpp for what each member means.
 template <class Arch, int Wanted>
 struct Native {
   static constexpr int width = 16;

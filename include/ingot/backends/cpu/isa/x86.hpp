@@ -110,7 +110,7 @@ inline constexpr int register_width =
     16;
 #endif
 
-/// See `Instructions` in instructions.hpp for what each member means.
+/// See `IntegerSimd` in integer_simd.hpp for what each member means.
 template <class Arch, int Wanted>
 struct Native {
   static constexpr int width = register_width<Wanted>;

@@ -15,9 +15,9 @@
 #include "ingot/backends/cpu/kernels/elementwise/convert.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/elementwise.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/select.hpp"
+#include "ingot/backends/cpu/kernels/matmul/dot_products.hpp"
 #include "ingot/backends/cpu/kernels/matmul/matmul.hpp"
-#include "ingot/backends/cpu/kernels/matmul/narrow_product.hpp"
-#include "ingot/backends/cpu/kernels/matmul/small_products.hpp"
+#include "ingot/backends/cpu/kernels/matmul/small_gemms.hpp"
 #include "ingot/backends/cpu/kernels/movement/movement.hpp"
 #include "ingot/backends/cpu/kernels/movement/resize.hpp"
 #include "ingot/backends/cpu/kernels/recurrent/recurrence.hpp"
@@ -46,7 +46,7 @@ namespace detail::cpu {
 /// A problem has `info()`, and, but for `Movement`, `units()`, `cycles()` and `run`, which does a range of the units.
 /// One that packs weights also has `packed_size()`, `packed_inputs()` and `pack`.
 using Problem = std::variant<DirectConv, WinogradConv, DepthwiseConv, SeparableRows, ElementwiseChain, BatchedProduct,
-                             AttentionBlocks, SmallProducts, NarrowProduct, NarrowGroups, GeneralDepthwise,
+                             AttentionBlocks, SmallGemms, DotProducts, NarrowGroups, GeneralDepthwise,
                              SmallMaxPool, Pool, SoftmaxLines, NormaliseLines, ReduceLines, ResizeRows, RecurrentSteps,
                              Conversion, SelectRows, ArgBest, Movement>;
 
@@ -74,10 +74,10 @@ constexpr int choose_winograd(Machine machine, ConvShape shape) {
 
 /// Whether dot products beat the tile, directly or with Winograd patches of this `side`.
 constexpr bool prefers_dots(Machine machine, ConvShape shape, int side) {
-  if (!NarrowProduct::takes(machine, shape)) return false;
-  if (is_pointwise(shape.window)) return NarrowProduct::is_faster(machine, shape.channels, shape.filters);
+  if (!DotProducts::takes(machine, shape)) return false;
+  if (is_pointwise(shape.window)) return DotProducts::is_faster(machine, shape.channels, shape.filters);
   shape.batch = 1;
-  return NarrowProduct::of(machine, shape, {}).cycles() <
+  return DotProducts::of(machine, shape, {}).cycles() <
          (side > 0 ? WinogradConv::of(machine, shape, {}, side).cycles() : DirectConv::of(machine, shape, {}).cycles());
 }
 
@@ -90,18 +90,18 @@ constexpr Problem conv_problem(Machine machine, CpuOptions options, ConvShape sh
   if (is_depthwise) return GeneralDepthwise::of(machine, shape, epilogue);
   if (NarrowGroups::takes(machine, shape)) return NarrowGroups{shape, machine.lanes, epilogue};
   const int side = options.winograd && WinogradConv::takes(shape) ? choose_winograd(machine, shape) : 0;
-  if (prefers_dots(machine, shape, side)) return NarrowProduct::of(machine, shape, epilogue);
+  if (prefers_dots(machine, shape, side)) return DotProducts::of(machine, shape, epilogue);
   if (side > 0) return WinogradConv::of(machine, shape, epilogue, side);
   return DirectConv::of(machine, shape, epilogue);
 }
 
 constexpr Problem problem_of(Machine machine, CpuOptions options, const Graph& graph, NodeId id) {
-  if (graph.is<Dense>(id) && NarrowProduct::is_faster(machine, graph.input_shape(id, 0)[-1], graph.shape(id)[-1])) {
-    return NarrowProduct::of_dense(machine, graph, id);
+  if (graph.is<Dense>(id) && DotProducts::is_faster(machine, graph.input_shape(id, 0)[-1], graph.shape(id)[-1])) {
+    return DotProducts::of_dense(machine, graph, id);
   }
   if (graph.is<Conv2d>(id)) return conv_problem(machine, options, conv_shape(graph, id), epilogue_of(graph, id));
   if (graph.is<Elementwise>(id)) return ElementwiseChain::of(machine, graph, id);
-  if (graph.is<MatMul>(id) && SmallProducts::takes(machine, graph, id)) return SmallProducts::of(machine, graph, id);
+  if (graph.is<MatMul>(id) && SmallGemms::takes(machine, graph, id)) return SmallGemms::of(machine, graph, id);
   if (graph.is<Dense>(id) || graph.is<MatMul>(id)) return BatchedProduct::of(machine, graph, id);
   if (graph.is<SeparableBlock>(id)) {
     return SeparableRows::of(machine, graph.as<SeparableBlock>(id), graph.input_shape(id, 0), epilogue_of(graph, id));

@@ -1,4 +1,4 @@
-// A short exponential, and the normal distribution, on several vectors abreast.
+// A short exponential, and the normal distribution, interleaved over several vectors.
 #pragma once
 
 #include <array>
@@ -12,25 +12,25 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// Vectors that go through a formula in step. A long chain for one vector after another fills the core's scheduler
+/// Vectors whose instructions are interleaved. A long chain for one vector after another fills the core's scheduler
 /// with waiting instructions, and runs at a third of the speed.
 template <class Arch, std::size_t N>
-using Abreast = std::array<xsimd::batch<float, Arch>, N>;
+using Interleaved = std::array<xsimd::batch<float, Arch>, N>;
 
 /// `function` on the first vector of each argument, then on the second, and so on.
 template <class Arch, std::size_t N>
-[[gnu::always_inline]] inline Abreast<Arch, N> each(auto function, const Abreast<Arch, N>& first, const auto&... rest) {
-  Abreast<Arch, N> result;
+[[gnu::always_inline]] inline Interleaved<Arch, N> each(auto function, const Interleaved<Arch, N>& first, const auto&... rest) {
+  Interleaved<Arch, N> result;
   INGOT_UNROLL for (std::size_t i = 0; i < N; ++i) result[i] = Simd<Arch>::pinned(function(first[i], rest[i]...));
   return result;
 }
 
 /// The polynomial with these coefficients, the highest first.
 template <class Arch, std::size_t N>
-[[gnu::always_inline]] inline Abreast<Arch, N> polynomial(const Abreast<Arch, N>& x, float highest,
+[[gnu::always_inline]] inline Interleaved<Arch, N> polynomial(const Interleaved<Arch, N>& x, float highest,
                                                           std::same_as<float> auto... lower) {
   using Batch = xsimd::batch<float, Arch>;
-  Abreast<Arch, N> sum;
+  Interleaved<Arch, N> sum;
   INGOT_UNROLL for (std::size_t i = 0; i < N; ++i) sum[i] = Batch(highest);
   const float coefficients[] = {lower...};
   INGOT_UNROLL for (std::size_t i = 0; i < sizeof...(lower); ++i) {
@@ -50,7 +50,7 @@ xsimd::batch<float, Arch> polynomial(xsimd::batch<float, Arch> x, float highest,
 /// `exp(x)` to 3e-7 relative, in half of xsimd's instructions. It gives 0 below -87.7 and infinity above 88.4, a little
 /// early on both sides, which no activation can tell.
 template <class Arch, std::size_t N>
-[[gnu::always_inline]] inline Abreast<Arch, N> quick_exp(const Abreast<Arch, N>& x) {
+[[gnu::always_inline]] inline Interleaved<Arch, N> quick_exp(const Interleaved<Arch, N>& x) {
   using S = Simd<Arch>;
   using Batch = typename S::Batch;
   // Adding this rounds x / ln 2 to an integer n, and leaves the biased exponent of 2^n in the low bits.
@@ -77,13 +77,13 @@ template <class Arch, std::size_t N>
 
 template <class Arch>
 [[gnu::always_inline]] inline xsimd::batch<float, Arch> quick_exp(xsimd::batch<float, Arch> x) {
-  return quick_exp(Abreast<Arch, 1>{x})[0];
+  return quick_exp(Interleaved<Arch, 1>{x})[0];
 }
 
 /// The standard normal distribution function to 3e-7, by Abramowitz and Stegun's approximation 7.1.28 of erf. Its tail
 /// is `(1 + q)^-16 / 2` for a polynomial q, and squaring apart from the 1 keeps the digits of a small q.
 template <class Arch, std::size_t N>
-[[gnu::always_inline]] inline Abreast<Arch, N> normal_distribution(const Abreast<Arch, N>& x) {
+[[gnu::always_inline]] inline Interleaved<Arch, N> normal_distribution(const Interleaved<Arch, N>& x) {
   using S = Simd<Arch>;
   using Batch = typename S::Batch;
   constexpr float root = std::numbers::sqrt2_v<float>;
@@ -99,7 +99,7 @@ template <class Arch, std::size_t N>
 
 template <class Arch>
 [[gnu::always_inline]] inline xsimd::batch<float, Arch> normal_distribution(xsimd::batch<float, Arch> x) {
-  return normal_distribution(Abreast<Arch, 1>{x})[0];
+  return normal_distribution(Interleaved<Arch, 1>{x})[0];
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

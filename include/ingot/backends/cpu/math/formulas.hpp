@@ -10,8 +10,8 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// Whether an operation takes so many instructions that it is better looped over a tile than unrolled.
-constexpr bool is_lengthy(Op op) {
+/// Whether an operation is transcendental, or goes lane by lane. Those are looped over a tile, and not unrolled.
+constexpr bool is_transcendental(Op op) {
   return op == Op::elu || op == Op::sigmoid || op == Op::tanh || op == Op::silu || op == Op::gelu ||
          op == Op::gelu_tanh || op == Op::softplus || op == Op::exp || op == Op::log || op == Op::pow ||
          (op >= Op::round && op <= Op::atanh) || (op >= Op::modulo && op <= Op::atan2);
@@ -28,13 +28,13 @@ Batch by_lane(Batch x, Batch y, float (*function)(float, float)) {
   return S::load(first);
 }
 
-/// Whether an operation has a form for several vectors abreast.
-constexpr bool runs_abreast(Op op) {
+/// Whether an operation has a form that interleaves several vectors.
+constexpr bool has_interleaved_form(Op op) {
   return op == Op::sigmoid || op == Op::silu || op == Op::gelu || op == Op::gelu_tanh || op == Op::exp;
 }
 
 template <Op O, class Arch, std::size_t N>
-[[gnu::always_inline]] inline Abreast<Arch, N> formula_abreast(const Abreast<Arch, N>& x) {
+[[gnu::always_inline]] inline Interleaved<Arch, N> interleaved_formula(const Interleaved<Arch, N>& x) {
   using S = Simd<Arch>;
   using Batch = typename S::Batch;
   if constexpr (O == Op::gelu) {
@@ -86,7 +86,7 @@ template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
   if constexpr (O == Op::clamp) return S::at_most(S::at_least(x, Batch(alpha)), Batch(beta));
   if constexpr (O == Op::leaky_relu) return xsimd::select(x < zero, x * alpha, x);
   if constexpr (O == Op::elu) return xsimd::select(x < zero, xsimd::expm1(x) * alpha, x);
-  if constexpr (runs_abreast(O)) return formula_abreast<O>(Abreast<Arch, 1>{x})[0];
+  if constexpr (has_interleaved_form(O)) return interleaved_formula<O>(Interleaved<Arch, 1>{x})[0];
   if constexpr (O == Op::tanh) return xsimd::tanh(x);
   if constexpr (O == Op::hard_sigmoid) {
     return S::at_most(S::at_least(S::multiply_add(x, Batch(alpha), Batch(beta)), zero), one);

@@ -14,7 +14,7 @@
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A problem without its type.
-struct KernelRecipe {
+struct ErasedProblem {
   std::span<const std::byte> problem = {};
   int units = 0;
   std::int64_t cycles = 0;
@@ -45,21 +45,21 @@ struct KernelState {
   }
 };
 
-[[gnu::noinline]] inline Kernel make_kernel(const KernelRecipe& recipe, const Graph& graph, NodeId id,
+[[gnu::noinline]] inline Kernel make_kernel(const ErasedProblem& erased, const Graph& graph, NodeId id,
                                             const Constants& constants) {
   const std::size_t moved = graph[graph.input(id, 0)].info.bytes() + graph[id].info.bytes();
-  KernelState state{{recipe.problem.begin(), recipe.problem.end()},
+  KernelState state{{erased.problem.begin(), erased.problem.end()},
                     {},
-                    recipe.units,
-                    recipe.cycles + cycles_to_move(moved),
-                    recipe.run_range};
-  if (recipe.layout.bytes > 0) {
-    state.packed = constants.packed(recipe.layout, [&](const PackedBuffer& to) {
-      recipe.pack(recipe.problem.data(), graph, id, constants, to.as<std::byte>());
+                    erased.units,
+                    erased.cycles + cycles_to_move(moved),
+                    erased.run_range};
+  if (erased.layout.bytes > 0) {
+    state.packed = constants.packed(erased.layout, [&](const PackedBuffer& to) {
+      erased.pack(erased.problem.data(), graph, id, constants, to.as<std::byte>());
     });
   }
   const auto run = most_tasks(state.units, state.cycles) > 1 ? &KernelState::run : &KernelState::run_alone;
-  return {run, std::make_shared<const KernelState>(std::move(state)), recipe.layout.inputs};
+  return {run, std::make_shared<const KernelState>(std::move(state)), erased.layout.inputs};
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

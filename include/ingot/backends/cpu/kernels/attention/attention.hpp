@@ -110,7 +110,7 @@ struct AttentionBlocks {
     using S = Simd<Arch>;
     int i = 0;
     for (; i + 4 * S::lanes <= count; i += 4 * S::lanes) {
-      Abreast<Arch, 4> group;
+      Interleaved<Arch, 4> group;
       INGOT_UNROLL for (int v = 0; v < 4; ++v) group[v] = S::load(values + i + v * S::lanes);
       const auto powers = quick_exp(group);
       INGOT_UNROLL for (int v = 0; v < 4; ++v) S::store(values + i + v * S::lanes, powers[v]);

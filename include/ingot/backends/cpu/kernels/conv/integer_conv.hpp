@@ -145,19 +145,19 @@ struct Conv {
     const int top = rows.position(first, 0);
     const int bottom = rows.position(first + lines - 1, rows.kernel - 1) + 1;
     if (pitch() == length && top >= 0 && bottom <= rows.input && rows.stride <= rows.span()) {
-      return Instructions<Arch>::convert(from + top * length, end, to, static_cast<int>((bottom - top) * length), flip);
+      return IntegerSimd<Arch>::convert(from + top * length, end, to, static_cast<int>((bottom - top) * length), flip);
     }
     const auto padding = static_cast<Operand>(zero_point);
     for (int y = top; y < bottom; ++y, to += pitch()) {
       if (rows.stride > rows.span() && (y - top) % rows.stride >= rows.span()) continue;
       if (y < 0 || y >= rows.input) {
-        Instructions<Arch>::fill(to, pitch(), padding);
+        IntegerSimd<Arch>::fill(to, pitch(), padding);
         continue;
       }
-      Instructions<Arch>::fill(to, columns.before * channels, padding);
-      Instructions<Arch>::convert(from + y * length, end, to + columns.before * channels, static_cast<int>(length),
+      IntegerSimd<Arch>::fill(to, columns.before * channels, padding);
+      IntegerSimd<Arch>::convert(from + y * length, end, to + columns.before * channels, static_cast<int>(length),
                                   flip);
-      Instructions<Arch>::fill(to + columns.before * channels + length, columns.after * channels, padding);
+      IntegerSimd<Arch>::fill(to + columns.before * channels + length, columns.after * channels, padding);
     }
   }
 

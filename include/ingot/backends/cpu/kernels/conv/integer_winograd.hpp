@@ -69,7 +69,7 @@ struct Winograd {
 
   template <class Arch>
   void pack(const Quantised& layer, Constants constants, std::byte* to) const {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     const Product& product = conv.product;
     const QuantisedArguments arguments(layer, constants);
     const Packer<Arch> packer{product, arguments};
@@ -107,13 +107,13 @@ struct Winograd {
   /// From a band to [16 places, patches, channels].
   template <class Arch>
   [[gnu::noinline, gnu::flatten]] void transform_input(const std::int16_t* band, int lines, std::int16_t* to) const {
-    using Shorts = typename Instructions<Arch>::Shorts;
+    using Shorts = typename IntegerSimd<Arch>::Shorts;
     const std::ptrdiff_t channels = conv.channels;
     const std::ptrdiff_t pitch = conv.pitch();
     const std::size_t place = place_size();
     for (int line = 0; line < lines; line += 2) {
       for (int x = 0, count = across(); x < count; ++x, to += channels) {
-        for (int c = 0; c < channels; c += 2 * Instructions<Arch>::lanes) {
+        for (int c = 0; c < channels; c += 2 * IntegerSimd<Arch>::lanes) {
           const std::int16_t* from = band + line * pitch + 2 * x * channels + c;
           Shorts mixed[4][4];
           INGOT_UNROLL for (int i = 0; i < 4; ++i, from += pitch) {
@@ -137,8 +137,8 @@ struct Winograd {
 
   /// The products of `Rows` patches, as [patch, vector, place].
   template <class Arch, int Rows, int Vectors>
-  [[gnu::noinline]] void multiply(Block block, int patch, typename Instructions<Arch>::Words (*products)[16]) const {
-    using I = Instructions<Arch>;
+  [[gnu::noinline]] void multiply(Block block, int patch, typename IntegerSimd<Arch>::Words (*products)[16]) const {
+    using I = IntegerSimd<Arch>;
     const Product product{.run = conv.channels};
     const auto* weights =
         reinterpret_cast<const typename I::Bytes*>(reinterpret_cast<const Columns<Arch>*>(block.panel) + Vectors);
@@ -173,7 +173,7 @@ struct Winograd {
   /// `lines` is how many of the band's lie in the output.
   template <class Arch, int Vectors, Rounding R>
   [[gnu::noinline, gnu::flatten]] static void run_panel(const Winograd& problem, const Block& block, int lines) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     constexpr int rows = Product::tile_rows(I::machine, Vectors);
     constexpr int panel_columns = Vectors * I::lanes;
     constexpr int room = std::bit_ceil<unsigned>(panel_columns);
@@ -217,7 +217,7 @@ struct Winograd {
 
   template <class Arch, class P>
   static void run(P problem, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch) {
-    if constexpr (Instructions<Arch>::depth == 2) {
+    if constexpr (IntegerSimd<Arch>::depth == 2) {
       const Conv& conv = problem->conv;
       const auto kernel = Tiles<Arch>::template select<2>(
           part<&Conv::product>(part<&Winograd::conv>(problem)), []<int Vectors, Result Kind>() {

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/isa/barriers.hpp"
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/next_strip.hpp"
@@ -112,7 +112,7 @@ class GroupStrips {
           weights += NarrowGroups::taps * S::lanes;
           swap_lanes<1>(sums, pass & -pass);
         }
-        sums.finish(part<&NarrowGroups::epilogue>(conv), target,
+        sums.store_tile(part<&NarrowGroups::epilogue>(conv), target,
                     {row * columns.output + x, channel, part_inside(columns.output, x, F.pixels), count});
       }
     }

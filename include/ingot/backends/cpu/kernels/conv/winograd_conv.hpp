@@ -5,7 +5,7 @@
 #include <array>
 #include <cstddef>
 
-#include "ingot/backends/cpu/epilogue/plain_finish.hpp"
+#include "ingot/backends/cpu/epilogue/add_and_clamp.hpp"
 #include "ingot/backends/cpu/gemm/packing.hpp"
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/conv/winograd_transforms.hpp"
@@ -294,7 +294,7 @@ class Winograd {
     const std::ptrdiff_t plane = conv->product_plane();
     const int end_filter = std::min(filters, first_filter + conv->width());
     const auto epilogue = part<&WinogradConv::epilogue>(conv);
-    const PlainFinish<Arch> plain(*epilogue, target);
+    const AddAndClamp<Arch> plain(*epilogue, target);
     Patch patch = patch_at(*conv, first);
     for (int index = 0; index < count; ++index, advance(*conv, patch)) {
       const int corner = (patch.image * down.output + patch.y) * across.output + patch.x;
@@ -321,7 +321,7 @@ class Winograd {
           } else {
             Accumulators<Arch, M, 1> tile;
             INGOT_UNROLL for (int j = 0; j < M; ++j) tile.at[j][0] = outputs[j];
-            tile.finish(epilogue, target, region);
+            tile.store_tile(epilogue, target, region);
           }
         }
       }
@@ -334,7 +334,7 @@ class Winograd {
                                                            std::array<Batch, M> outputs, Region region, int distance) {
     for (int j = 0; j < region.rows; ++j) {
       Accumulators<Arch, 1, 1> pixel{{{outputs[j]}}};
-      pixel.finish(epilogue, target, {region.row + j * distance, region.column, 1, region.columns});
+      pixel.store_tile(epilogue, target, {region.row + j * distance, region.column, 1, region.columns});
     }
   }
 };

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/sliding.hpp"
 
@@ -105,7 +105,7 @@ struct DepthwiseConv {
         slide(phase, rows);
       }
       for (int r = 0; r < phase.rows_in(pair); ++r) {
-        finish_stored<Arch>(part<&DepthwiseConv::epilogue>(conv), target,
+        apply_epilogue_in_place<Arch>(part<&DepthwiseConv::epilogue>(conv), target,
                             {(output_row + r * down.dilation) * across.output, first, across.output, rows.channels});
       }
     }

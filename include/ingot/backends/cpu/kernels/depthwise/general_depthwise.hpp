@@ -5,7 +5,7 @@
 #include <array>
 #include <cstddef>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/isa/barriers.hpp"
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
@@ -93,7 +93,7 @@ class DepthwiseRows {
             add_line(sums, shape, line, taps, x, filter, count);
           }
         }
-        sums.finish(part<&GeneralDepthwise::epilogue>(conv), target,
+        sums.store_tile(part<&GeneralDepthwise::epilogue>(conv), target,
                     {row * columns.output + x, filter, part_inside(columns.output, x, Pixels), count});
       }
     }

@@ -73,13 +73,13 @@ struct Depthwise {
 
   template <class Arch>
   struct Head {
-    typename Instructions<Arch>::Ints bias[2];
+    typename IntegerSimd<Arch>::Ints bias[2];
     Factors<Arch> factors[2];
   };
 
   template <class Arch>
   void pack(const Quantised& layer, Constants constants, std::byte* to) const {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     const QuantisedArguments arguments(layer, constants);
     std::memset(to, 0, packed_size() * sizeof(float));
     auto& stage = *new (to) OutputStage<Arch>(arguments, rounding);
@@ -107,7 +107,7 @@ struct Depthwise {
   template <class Arch, class P>
   [[gnu::flatten]] static void copy_row(P conv, const std::uint8_t* from, const std::uint8_t* end, std::uint8_t flip,
                                         std::int16_t zero, std::int16_t* to) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     const WindowAxis columns = conv->window.columns;
     const int channels = conv->channels;
     const int pixels = conv->phase_pixels();
@@ -132,7 +132,7 @@ struct Depthwise {
   [[gnu::always_inline]] static void tile(const OutputStage<Arch>& stage, const std::byte* packed,
                                           const std::int16_t* ring, const int* starts, int pairs, std::ptrdiff_t period,
                                           std::uint8_t* to, int count) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     using Shorts = typename I::Shorts;
     const auto& head = *reinterpret_cast<const Head<Arch>*>(packed);
     const auto* weights = reinterpret_cast<const Shorts*>(&head + 1);
@@ -162,7 +162,7 @@ struct Depthwise {
   template <class Arch, Rounding R, class P>
   [[gnu::noinline, gnu::flatten]] static void compute_row(P conv, const std::byte* packed, const std::int16_t* ring,
                                                           const int* starts, std::uint8_t* to) {
-    constexpr int chunk = 2 * Instructions<Arch>::lanes;
+    constexpr int chunk = 2 * IntegerSimd<Arch>::lanes;
     const auto& stage = *reinterpret_cast<const OutputStage<Arch>*>(packed);
     const int period = conv->period;
     const int pairs = conv->pairs();

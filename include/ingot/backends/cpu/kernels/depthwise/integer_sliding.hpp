@@ -66,7 +66,7 @@ struct SlidingDepthwise {
 
 template <class Arch>
 struct QuadSlider {
-  using I = Instructions<Arch>;
+  using I = IntegerSimd<Arch>;
   using Bytes = typename I::Bytes;
   using Shorts = typename I::Shorts;
   using Ints = typename I::Ints;
@@ -191,7 +191,7 @@ void SlidingDepthwise::pack(const Quantised& layer, Constants constants, std::by
   auto& stage = *new (to) OutputStage<Arch>(arguments, rounding);
   const int raise = flip_of(arguments.type(1));
   const int input_zero =
-      arguments.zero_point(0) + flip_of(arguments.type(0)) - (Instructions<Arch>::signed_activations ? 128 : 0);
+      arguments.zero_point(0) + flip_of(arguments.type(0)) - (IntegerSimd<Arch>::signed_activations ? 128 : 0);
   for (int i = 0; i < groups() * width; ++i) {
     auto& group = reinterpret_cast<typename QuadSlider<Arch>::Group*>(to + stage_bytes)[i / width];
     const int channel = first_channel(i / width) + i % width;
@@ -217,7 +217,7 @@ void SlidingDepthwise::pack(const Quantised& layer, Constants constants, std::by
 template <class Arch, class P>
 void SlidingDepthwise::run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end,
                            std::byte* /*scratch*/) {
-  if constexpr (Instructions<Arch>::depth == 4) {
+  if constexpr (IntegerSimd<Arch>::depth == 4) {
     using Slider = QuadSlider<Arch>;
     constexpr auto form = [](const SlidingDepthwise& of) {
       return 2 * static_cast<int>(of.rounding) + of.window.rows.stride - 1;

@@ -153,7 +153,7 @@ class SeparableRun {
     expand_(expansion_work(slice, input_line(image, 0)), {rings_}, 0, block_->expansion.tiling.tiles);
     for (int pair = 0; pair < sliding().pairs(); ++pair) slide_slice(image, pair, slice, rings_);
     const int pixels = sliding().window.rows.output * width();
-    finish_depthwise(target_, {image * pixels, slice * block_->slice_width(), pixels, slice_channels(slice)});
+    apply_depthwise_epilogue(target_, {image * pixels, slice * block_->slice_width(), pixels, slice_channels(slice)});
   }
 
   /// `follows` says that the rings still hold the rows of the pair before.
@@ -186,8 +186,8 @@ class SeparableRun {
       slide(image, pair, 0, block_->input_channels, block_->input_channels);
     }
     const int pixels = sliding().rows_in(pair) * width();
-    if (!projects()) return finish_depthwise(target_, {first_pixel(image, pair), 0, pixels, sliding().channels});
-    finish_depthwise({pair_}, {0, 0, pixels, sliding().channels});
+    if (!projects()) return apply_depthwise_epilogue(target_, {first_pixel(image, pair), 0, pixels, sliding().channels});
+    apply_depthwise_epilogue({pair_}, {0, 0, pixels, sliding().channels});
     const Product& product = block_->projection;
     const float* panels = packed_ + block_->expansion_size() + sliding().packed_size();
     for (int pixel = 0; pixel < pixels; pixel += width()) {
@@ -238,8 +238,8 @@ class SeparableRun {
     slide_(sliding(), rows_);
   }
 
-  void finish_depthwise(const Target& target, const Region& region) const {
-    finish_stored<Arch>(part<&SeparableRows::after_depthwise>(block_), target, region);
+  void apply_depthwise_epilogue(const Target& target, const Region& region) const {
+    apply_epilogue_in_place<Arch>(part<&SeparableRows::after_depthwise>(block_), target, region);
   }
 
   P block_;

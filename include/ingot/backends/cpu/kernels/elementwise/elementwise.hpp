@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/gemm/tiling.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
@@ -56,7 +56,7 @@ struct ElementwiseChain {
 
   constexpr std::int64_t cycles() const {
     int per_vector = 2;
-    for (int i = 0; i < epilogue.count; ++i) per_vector += is_lengthy(epilogue.steps[i].operation.op) ? 15 : 1;
+    for (int i = 0; i < epilogue.count; ++i) per_vector += is_transcendental(epilogue.steps[i].operation.op) ? 15 : 1;
     return extents.size() / lanes * per_vector;
   }
   constexpr KernelInfo info() const {
@@ -81,7 +81,7 @@ struct ElementwiseChain {
                                             : typename S::Batch(*line);
           }
         }
-        values.finish(part<&ElementwiseChain::epilogue>(chain), target, region);
+        values.store_tile(part<&ElementwiseChain::epilogue>(chain), target, region);
       }
     }
   }

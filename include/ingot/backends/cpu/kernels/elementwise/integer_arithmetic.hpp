@@ -9,7 +9,7 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
-#include "ingot/backends/cpu/kernels/movement/axes.hpp"
+#include "ingot/backends/cpu/runtime/axes.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 #include "ingot/graph/quantisation.hpp"
 
@@ -65,7 +65,7 @@ struct Arithmetic {
     auto& packed = *new (to) Packed<Arch>{{arguments, rounding}};
     packed.subtracts = layer.as<Elementwise>().op == Op::subtract;
     packed.sum = arguments.sum();
-    for (int lane = 0; lane < Instructions<Arch>::lanes; ++lane) {
+    for (int lane = 0; lane < IntegerSimd<Arch>::lanes; ++lane) {
       packed.stage.is_large =
           packed.factors.set(lane, multiplies ? arguments.product() : Rescaling{packed.sum.output}, rounding);
     }
@@ -80,7 +80,7 @@ struct Arithmetic {
   [[gnu::always_inline]] static Ints raised(Ints steps, FixedScale scale) {
     if (scale.shift == 0) return steps * (scale.multiplier >> (31 - SumRescaling::headroom));
     const Ints product =
-        Instructions<Arch>::fraction_product(steps * (1 << SumRescaling::headroom), Ints{} + scale.multiplier);
+        IntegerSimd<Arch>::fraction_product(steps * (1 << SumRescaling::headroom), Ints{} + scale.multiplier);
     return (product + (product >> 31) + (1 << (-scale.shift - 1))) >> -scale.shift;
   }
 
@@ -88,7 +88,7 @@ struct Arithmetic {
   template <class Arch, Rounding R, bool Multiplies>
   [[gnu::always_inline]] static auto combine(const Packed<Arch>& packed, const std::uint8_t* first,
                                              const std::uint8_t* second) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     const SumRescaling& sum = packed.sum;
     typename I::Ints steps[4];
     INGOT_UNROLL for (int i = 0; i < 4; ++i) {
@@ -112,7 +112,7 @@ struct Arithmetic {
   template <class Arch, Rounding R, bool Multiplies>
   [[gnu::noinline]] static void run_units(const Arithmetic& problem, const std::byte* shared, const KernelCall& call,
                                           int begin, int end) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     const auto packed = *reinterpret_cast<const Packed<Arch>*>(shared);
     const Shape rows = problem.extents.first(problem.extents.rank - 1);
     const int length = problem.extents[-1];

@@ -47,7 +47,7 @@ struct QuantiseRuns : Runs {
   template <class Arch, class P>
   [[gnu::flatten]] static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
                                    std::byte* /*scratch*/) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     using Floats = typename I::Floats;
     using Ints = typename I::Ints;
     const float scale = *call.inputs[1].as();
@@ -78,7 +78,7 @@ struct DequantiseRuns : Runs {
   template <class Arch, class P>
   [[gnu::flatten]] static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
                                    std::byte* /*scratch*/) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     if (layer->casts) {
       return layer->template for_each<I::lanes, std::int32_t, float>(
           call.inputs[0], call.output, begin, end,
@@ -100,7 +100,7 @@ struct LookUp : Runs {
   template <class Arch, class P>
   [[gnu::flatten]] static void run(P layer, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
                                    std::byte* /*scratch*/) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     using Bytes = typename I::Bytes;
     const auto* table = call.inputs[0].as<std::uint8_t>();
     const auto each = [&](const auto& map) {

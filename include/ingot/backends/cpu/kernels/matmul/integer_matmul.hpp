@@ -59,7 +59,7 @@ struct BatchedProduct {
     const int size = rows * product.run;
     const std::uint8_t* from = input.as<std::uint8_t>() + offset_at(batch, batches, first_strides) * size;
     const std::uint8_t flip = Tiles<Arch>::flip(input.info.type);
-    if (!layer.transpose_a) return Instructions<Arch>::convert(from, from + size, to, size, flip);
+    if (!layer.transpose_a) return IntegerSimd<Arch>::convert(from, from + size, to, size, flip);
     for (int k = 0; k < product.run; ++k) {
       for (int row = 0; row < rows; ++row) to[row * product.run + k] = static_cast<Operand>(*from++ ^ flip);
     }

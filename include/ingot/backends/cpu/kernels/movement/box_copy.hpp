@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
-#include "ingot/backends/cpu/kernels/movement/axes.hpp"
-#include "ingot/backends/cpu/kernels/movement/transpose.hpp"
+#include "ingot/backends/cpu/isa/transpose.hpp"
+#include "ingot/backends/cpu/runtime/axes.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 

@@ -66,7 +66,7 @@ struct ResizeRows {
   template <class Arch, class Weight, class P>
   [[gnu::flatten]] static void mix(P resize, const LinearTaps<Weight>* taps, const std::uint8_t* plane, int line,
                                    std::uint8_t* to, std::byte* scratch) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     using Ints = typename I::Ints;
     constexpr bool is_fixed = std::is_same_v<Weight, int>;
     using Vector = std::conditional_t<is_fixed, Ints, typename I::Floats>;

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <new>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/convert.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
@@ -116,13 +116,13 @@ struct ResizeRows {
         for (; channel + 4 * S::lanes <= channels; channel += 4 * S::lanes) {
           Accumulators<Arch, 1, 4> values;
           INGOT_UNROLL for (int v = 0; v < 4; ++v) values.at[0][v] = value_at(channel + v * S::lanes, S::lanes);
-          values.finish_full(part<&ResizeRows::epilogue>(resize), target, unit * width + x, channel, S::lanes);
+          values.store_whole_tile(part<&ResizeRows::epilogue>(resize), target, unit * width + x, channel, S::lanes);
         }
         for (; channel < channels; channel += S::lanes) {
           const int count = part_inside(channels, channel, S::lanes);
           Accumulators<Arch, 1, 1> value;
           value.at[0][0] = value_at(channel, count);
-          value.finish_full(part<&ResizeRows::epilogue>(resize), target, unit * width + x, channel, count);
+          value.store_whole_tile(part<&ResizeRows::epilogue>(resize), target, unit * width + x, channel, count);
         }
       }
     }

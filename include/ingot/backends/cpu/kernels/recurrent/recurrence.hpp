@@ -28,7 +28,7 @@ struct RecurrentSteps {
 
   /// From this batch on, several sequences share each load of the weights, and their sums go through scratch.
   static constexpr int large_batch = 3;
-  static constexpr int abreast = 4;
+  static constexpr int ways = 4;
   static constexpr int most_sequences = 16;  ///< That take a step together.
 
   /// The forms that PyTorch and Keras make.
@@ -72,7 +72,7 @@ struct RecurrentSteps {
   }
   constexpr KernelInfo info() const {
     if (!goes_abreast()) return {"recurrent", 1, panel_columns()};
-    return {"recurrent", abreast, panel_columns(), sizeof(float) * all_columns() * most_sequences};
+    return {"recurrent", ways, panel_columns(), sizeof(float) * all_columns() * most_sequences};
   }
   constexpr std::size_t packed_size() const { return all_columns() * panel_rows(); }
   constexpr unsigned packed_inputs() const { return features > 0 ? 0b10U | 0b11U << projection_input() : 0b10U; }
@@ -113,18 +113,18 @@ struct RecurrentSteps {
         for (int first = 0; first < count; first += abreast) {
           const float* values[abreast];
           Batch sums[abreast][2];
-          INGOT_UNROLL for (int r = 0; r < abreast; ++r) {
+          INGOT_UNROLL for (int r = 0; r < ways; ++r) {
             values[r] = hidden + std::min(first + r, count - 1) * width;
             sums[r][0] = sums[r][1] = Batch(0.F);
           }
           const float* row = packed + column;
           for (std::ptrdiff_t k = 0, depth = width; k < depth; ++k, row += columns) {
             const Batch weights[2] = {S::pinned(S::load(row)), S::pinned(S::load(row + S::lanes))};
-            INGOT_UNROLL for (int i = 0; i < 2 * abreast; ++i) {
+            INGOT_UNROLL for (int i = 0; i < 2 * ways; ++i) {
               S::accumulate(sums[i / 2][i % 2], Batch(values[i / 2][k]), weights[i % 2]);
             }
           }
-          INGOT_UNROLL for (int i = 0; i < 2 * abreast; ++i) {
+          INGOT_UNROLL for (int i = 0; i < 2 * ways; ++i) {
             S::store(to + (first + i / 2) * stride + column + i % 2 * S::lanes, sums[i / 2][i % 2]);
           }
         }

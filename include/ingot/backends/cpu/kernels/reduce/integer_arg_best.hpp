@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "ingot/backend/kernel.hpp"
-#include "ingot/backends/cpu/isa/integer_instructions.hpp"
+#include "ingot/backends/cpu/isa/integer_simd.hpp"
 #include "ingot/graph/graph.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
@@ -33,7 +33,7 @@ struct ArgBest {
   template <class Arch, class P>
   [[gnu::flatten]] static void run(P best, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
                                    std::byte* /*scratch*/) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     using Ints = typename I::Ints;
     constexpr int last_place = (1 << place_bits) - 1;
     const auto [outer, extent, inner] = best->lines;

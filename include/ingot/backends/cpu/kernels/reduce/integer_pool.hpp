@@ -82,7 +82,7 @@ struct Pool {
                                {arguments.scale(0), arguments.output_scale()},
                                arguments.zero_point(0) + flip_of(arguments.type(0)),
                                layer.rounding == Rounding::exact && (reduces || arguments.keeps_quantisation())};
-    for (int lane = 0; reduces && lane < Instructions<Arch>::lanes; ++lane) {
+    for (int lane = 0; reduces && lane < IntegerSimd<Arch>::lanes; ++lane) {
       const int divisor = layer.as<Reduce>().reduction == Reduction::mean ? window.columns.kernel : 1;
       packed.stage.is_large = packed.factors.set(lane, arguments.mean(divisor), layer.rounding);
     }
@@ -118,7 +118,7 @@ struct Pool {
 
   template <class Arch>
   static auto largest(const Packed<Arch>& packed, const Patch& patch) {
-    using Bytes = typename Instructions<Arch>::Bytes;
+    using Bytes = typename IntegerSimd<Arch>::Bytes;
     Bytes best = packed.stage.lower;
     patch.for_each<sizeof(Bytes)>([&](const std::uint8_t* from) {
       const Bytes value = load<Bytes>(from) ^ patch.flip;
@@ -130,7 +130,7 @@ struct Pool {
   /// `count` is an average's divisor.
   template <class Arch>
   static auto mean(const Packed<Arch>& packed, const Patch& patch, bool reduces, int count) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     using Words = typename I::Words;
     Words sums[4] = {};
     patch.for_each<I::width>([&](const std::uint8_t* from) {
@@ -164,7 +164,7 @@ struct Pool {
   template <class Arch, class P>
   [[gnu::flatten]] static void run(P pool, const std::byte* shared, const KernelCall& call, int begin, int end,
                                    std::byte* /*scratch*/) {
-    using I = Instructions<Arch>;
+    using I = IntegerSimd<Arch>;
     const auto& packed = *reinterpret_cast<const Packed<Arch>*>(shared);
     const auto [rows, columns] = pool->window;
     const int channels = pool->channels;

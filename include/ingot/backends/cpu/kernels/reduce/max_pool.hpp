@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -77,7 +77,7 @@ struct SmallMaxPool {
     for (int unit = begin; unit < end; ++unit) {
       row(*pool, call.inputs[0].as() + unit / rows.output * rows.input * columns.input * pool->channels,
           unit % rows.output, target.output + unit * columns.output * pool->channels);
-      finish_stored<Arch>(part<&SmallMaxPool::epilogue>(pool), target,
+      apply_epilogue_in_place<Arch>(part<&SmallMaxPool::epilogue>(pool), target,
                           {unit * columns.output, 0, columns.output, pool->channels});
     }
   }

@@ -6,7 +6,7 @@
 #include <functional>
 #include <numeric>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/kernels/reduce/lines.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
@@ -107,7 +107,7 @@ struct NormaliseLines {
             const float* from = call.inputs[0].as() + row * columns + column;
             INGOT_UNROLL for (int v = 0; v < vectors; ++v) values.at[0][v] =
                 (S::load(from + v * S::lanes) - *means) * *factors;
-            values.finish_full(part<&NormaliseLines::epilogue>(lines), target, row, column, S::lanes);
+            values.store_whole_tile(part<&NormaliseLines::epilogue>(lines), target, row, column, S::lanes);
             continue;
           }
           INGOT_UNROLL for (int v = 0; v < vectors; ++v) {
@@ -119,7 +119,7 @@ struct NormaliseLines {
                 (S::load(call.inputs[0].as() + row * columns + at, count - v * S::lanes) - statistic(means)) *
                 statistic(factors);
           }
-          values.finish(part<&NormaliseLines::epilogue>(lines), target, {row, column, 1, count});
+          values.store_tile(part<&NormaliseLines::epilogue>(lines), target, {row, column, 1, count});
         }
       }
     }

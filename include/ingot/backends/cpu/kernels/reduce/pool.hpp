@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
 #include "ingot/backends/cpu/kernels/reduce/lines.hpp"
 
@@ -102,7 +102,7 @@ struct Pool {
           }
           INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) totals[v] =
               is_max ? partial[v] : (totals[v] + partial[v]) * scale;
-          result.finish(part<&Pool::epilogue>(pool), target, {unit * columns.output + x, channel, 1, count});
+          result.store_tile(part<&Pool::epilogue>(pool), target, {unit * columns.output + x, channel, 1, count});
         }
       }
     }

@@ -23,7 +23,7 @@ template <class Arch>
 [[gnu::noinline, gnu::flatten]] Exponentials exponentiate(const float* in, float* out, int length) {
   using S = Simd<Arch>;
   using Batch = typename S::Batch;
-  constexpr int abreast = 4;
+  constexpr int ways = 4;
   const int whole = length / S::lanes * S::lanes;
   const Batch tail =
       xsimd::select(S::lane_numbers() < Batch(static_cast<float>(length - whole)), S::load(in + whole, length - whole),
@@ -37,11 +37,11 @@ template <class Arch>
     sum += power;
   };
   int i = 0;
-  for (; i + abreast * S::lanes <= whole; i += abreast * S::lanes) {
-    Abreast<Arch, abreast> values;
-    INGOT_UNROLL for (int v = 0; v < abreast; ++v) values[v] = S::load(in + i + v * S::lanes) - shift;
+  for (; i + ways * S::lanes <= whole; i += ways * S::lanes) {
+    Interleaved<Arch, ways> values;
+    INGOT_UNROLL for (int v = 0; v < ways; ++v) values[v] = S::load(in + i + v * S::lanes) - shift;
     const auto powers = quick_exp(values);
-    INGOT_UNROLL for (int v = 0; v < abreast; ++v) take(i + v * S::lanes, powers[v], S::lanes);
+    INGOT_UNROLL for (int v = 0; v < ways; ++v) take(i + v * S::lanes, powers[v], S::lanes);
   }
   for (; i < whole; i += S::lanes) take(i, quick_exp<Arch>(S::load(in + i) - shift), S::lanes);
   if (whole < length) take(whole, quick_exp<Arch>(tail - shift), length - whole);

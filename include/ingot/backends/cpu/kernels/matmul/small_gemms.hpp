@@ -8,12 +8,12 @@
 #include <type_traits>
 #include <utility>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Both operands are read in place. A unit of work is a run of matrices.
-struct SmallProducts {
+struct SmallGemms {
   enum class Form { fours, half_vector, one_vector, two_vectors };
 
   int count = 1;
@@ -34,7 +34,7 @@ struct SmallProducts {
            b.size(0, b.rank - 2) == count && std::max(a[-2], a[-1]) <= 16 && output[-1] <= 2 * machine.lanes;
   }
 
-  static constexpr SmallProducts of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr SmallGemms of(Machine machine, const Graph& graph, NodeId id) {
     const auto matmul = graph.as<MatMul>(id);
     const Shape& output = graph.shape(id);
     return {static_cast<int>(output.size(0, output.rank - 2)),
@@ -46,7 +46,7 @@ struct SmallProducts {
             epilogue_of(graph, id)};
   }
 
-  static constexpr Form form_of(const SmallProducts& products) {
+  static constexpr Form form_of(const SmallGemms& products) {
     if (products.rows == 4 && products.depth == 4 && products.columns == 4 && !products.transpose_a) return Form::fours;
     if (products.lanes == 16 && products.columns <= 8) return Form::half_vector;
     return products.columns <= products.lanes ? Form::one_vector : Form::two_vectors;
@@ -85,7 +85,7 @@ struct SmallProducts {
 
   /// `Rows` rows at a time. Beyond the last row it repeats that one.
   template <class Arch, int Rows, int Vectors, bool Whole>
-  [[gnu::always_inline]] static void multiply(const SmallProducts& shape, const float* a, const float* b, float* c) {
+  [[gnu::always_inline]] static void multiply(const SmallGemms& shape, const float* a, const float* b, float* c) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
     const int last_lanes = Whole ? S::lanes : shape.columns - (Vectors - 1) * S::lanes;
@@ -121,7 +121,7 @@ struct SmallProducts {
   [[gnu::noinline, gnu::flatten]] static void multiply_run(P products, const float* a, const float* b, float* c,
                                                            int length) {
     constexpr int vectors = F == Form::two_vectors ? 2 : 1;
-    const SmallProducts shape = *products;  // Stores could alias the original.
+    const SmallGemms shape = *products;  // Stores could alias the original.
     for (; length > 0;
          --length, a += shape.rows * shape.depth, b += shape.depth * shape.columns, c += shape.rows * shape.columns) {
       if constexpr (F == Form::fours) {
@@ -154,7 +154,7 @@ struct SmallProducts {
       kernel(products, call.inputs[0].as() + region.row * products->depth,
              call.inputs[1].as() + first * products->depth * region.columns,
              target.output + region.row * region.columns, length);
-      finish_stored<Arch>(part<&SmallProducts::epilogue>(products), target, region);
+      apply_epilogue_in_place<Arch>(part<&SmallGemms::epilogue>(products), target, region);
     }
   }
 };

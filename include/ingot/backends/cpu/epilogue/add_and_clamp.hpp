@@ -11,7 +11,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// An optional addition and then optional bounds.
 template <class Arch>
-struct PlainFinish {
+struct AddAndClamp {
   using S = Simd<Arch>;
   using Batch = typename S::Batch;
 
@@ -23,7 +23,7 @@ struct PlainFinish {
   std::ptrdiff_t addend_stride = 0;
   bool applies = false;  ///< Whether the epilogue has this form.
 
-  PlainFinish(const Epilogue& epilogue, const Target& target)
+  AddAndClamp(const Epilogue& epilogue, const Target& target)
       : output(target.output), output_stride(epilogue.output_stride) {
     int next = 0;
     if (const Step& step = epilogue.steps[0];
@@ -39,7 +39,7 @@ struct PlainFinish {
     applies = next == epilogue.count;
   }
 
-  /// Finishes one whole vector in each of `rows` rows.
+  /// Applies it to, and stores, one whole vector in each of `rows` rows.
   template <std::size_t N>
   [[gnu::always_inline]] void store(std::array<Batch, N> values, int row, int column, int rows) const {
     if (addend != nullptr) {

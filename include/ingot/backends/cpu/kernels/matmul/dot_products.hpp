@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "ingot/backends/cpu/epilogue/finish.hpp"
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/isa/lane_sums.hpp"
 #include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
@@ -16,7 +16,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Each output is a dot product with vectors along the depth, and the weights are read in place. A unit of work is a
 /// run of pixels in one line. Where the window is one pixel, all pixels are one line.
-struct NarrowProduct {
+struct DotProducts {
   ConvShape shape = {};
   int lanes = 1;
   /// Applied in a second pass over the run.
@@ -34,12 +34,12 @@ struct NarrowProduct {
     return 3 * std::int64_t{filters} * (divide_up(depth, machine.lanes) + folding) <= 2 * std::int64_t{depth};
   }
 
-  static constexpr NarrowProduct of(Machine machine, ConvShape shape, const Epilogue& epilogue) {
+  static constexpr DotProducts of(Machine machine, ConvShape shape, const Epilogue& epilogue) {
     if (is_pointwise(shape.window)) shape = as_one_line(shape);
     return {shape, machine.lanes, epilogue};
   }
 
-  static constexpr NarrowProduct of_dense(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr DotProducts of_dense(Machine machine, const Graph& graph, NodeId id) {
     const auto dense = graph.as<Dense>(id);
     const Shape& input = graph.input_shape(id, 0);
     const auto rows = static_cast<int>(input.size(0, input.rank - 1));
@@ -50,7 +50,7 @@ struct NarrowProduct {
 
   constexpr int taps() const { return shape.window.rows.kernel * shape.window.columns.kernel; }
   /// The filters and the pixels in a tile.
-  static constexpr int tile_filters(const NarrowProduct& product) {
+  static constexpr int tile_filters(const DotProducts& product) {
     const int filters = product.shape.filters;
     return filters % 3 == 0 ? 3 : filters % 2 == 0 ? 2 : 1;
   }
@@ -76,9 +76,9 @@ struct NarrowProduct {
   static void run(P product, const float* packed, const KernelCall& call, int begin, int end, float* scratch);
 };
 
-/// One output line of a `NarrowProduct`.
+/// One output line of a `DotProducts`.
 template <class Arch, class P>
-struct NarrowLine {
+struct DotProductLine {
   using S = Simd<Arch>;
   using Batch = typename S::Batch;
 
@@ -91,8 +91,8 @@ struct NarrowLine {
 
   /// The pixels from `first` up to `last`. Tiles take those whose windows lie between the edges.
   template <int Filters>
-  [[gnu::flatten]] static void run(const NarrowLine& line, int first, int last) {
-    constexpr int pixels = NarrowProduct::tile_pixels(S::lanes, Filters);
+  [[gnu::flatten]] static void run(const DotProductLine& line, int first, int last) {
+    constexpr int pixels = DotProducts::tile_pixels(S::lanes, Filters);
     const WindowAxis& columns = line.product->shape.window.columns;
     for (int x = first; x < last;) {
       const bool whole = columns.output >= pixels && x + pixels <= last && columns.position(x, 0) >= 0 &&
@@ -160,9 +160,9 @@ struct NarrowLine {
 };
 
 template <class Arch, class P>
-void NarrowProduct::run(P product, const float* /*packed*/, const KernelCall& call, int begin, int end,
+void DotProducts::run(P product, const float* /*packed*/, const KernelCall& call, int begin, int end,
                         float* /*scratch*/) {
-  using Line = NarrowLine<Arch, P>;
+  using Line = DotProductLine<Arch, P>;
   const auto compute = select_kernel<tile_filters, std::array{1, 2, 3}>(
       product, []<int Filters>() { return &Line::template run<Filters>; });
   const ConvShape& shape = product->shape;
@@ -176,7 +176,7 @@ void NarrowProduct::run(P product, const float* /*packed*/, const KernelCall& ca
              shape.has_bias ? call.inputs[2].as() : nullptr, output, line % rows.output},
             first, last);
     if (product->epilogue.count == 0) continue;
-    finish_stored<Arch>(part<&NarrowProduct::epilogue>(product), target_of(product->epilogue, call),
+    apply_epilogue_in_place<Arch>(part<&DotProducts::epilogue>(product), target_of(product->epilogue, call),
                         {line * columns.output + first, 0, last - first, shape.filters});
   }
 }

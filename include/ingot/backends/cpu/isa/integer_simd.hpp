@@ -36,7 +36,7 @@ constexpr std::uint8_t flip_of(ElementType type) { return type == ElementType::i
 ///   from the sums of two `add_taps`.
 /// - `fraction_product`, as the function of that name, for a second factor that is not negative.
 template <class Arch>
-struct Instructions : Native<Arch, 4 * Simd<Arch>::lanes> {
+struct IntegerSimd : Native<Arch, 4 * Simd<Arch>::lanes> {
   using Base = Native<Arch, 4 * Simd<Arch>::lanes>;
   using Base::width;
   using typename Base::Bytes;

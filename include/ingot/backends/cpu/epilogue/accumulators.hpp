@@ -49,9 +49,9 @@ template <class Arch, Op O>
   const int used = divide_up(region.columns, Simd<Arch>::lanes);
   if (!is_binary(O) && used == vectors) {
     int i = 0;
-    if constexpr (runs_abreast(O)) {
+    if constexpr (has_interleaved_form(O)) {
       for (; i + 4 <= region.rows * vectors; i += 4) {
-        const auto results = formula_abreast<O>(Abreast<Arch, 4>{tile[i], tile[i + 1], tile[i + 2], tile[i + 3]});
+        const auto results = interleaved_formula<O>(Interleaved<Arch, 4>{tile[i], tile[i + 1], tile[i + 2], tile[i + 3]});
         INGOT_UNROLL for (int j = 0; j < 4; ++j) tile[i + j] = results[j];
       }
     }
@@ -78,7 +78,7 @@ template <class Arch>
 
 /// A whole epilogue and the store, for a tile of which only a part is inside the output.
 template <class Arch>
-[[gnu::noinline]] void finish_in_memory(const Epilogue& epilogue, const Target& target, const Region& region,
+[[gnu::noinline]] void store_spilled_tile(const Epilogue& epilogue, const Target& target, const Region& region,
                                         xsimd::batch<float, Arch>* tile, int vectors) {
   using S = Simd<Arch>;
   apply_rest<Arch>(epilogue, 0, target, region, tile, vectors);
@@ -101,22 +101,22 @@ struct Accumulators {
 
   /// Applies the epilogue and stores the part of the tile that is inside the output.
   template <class E>
-  [[gnu::always_inline]] void finish(E epilogue, const Target& target, const Region& region) {
+  [[gnu::always_inline]] void store_tile(E epilogue, const Target& target, const Region& region) {
     if constexpr (E::is_fixed) {
       apply_fixed<E, 0>(target, region);
       store(target.output, epilogue->output_stride, region);
     } else if (region.rows == Rows && region.columns > (Vectors - 1) * S::lanes) {
-      finish_full(epilogue, target, region.row, region.column, region.columns - (Vectors - 1) * S::lanes);
+      store_whole_tile(epilogue, target, region.row, region.column, region.columns - (Vectors - 1) * S::lanes);
     } else {
       Batch spilled[Rows * Vectors];
       spill(spilled);
-      finish_in_memory<Arch>(*epilogue, target, region, spilled, Vectors);
+      store_spilled_tile<Arch>(*epilogue, target, region, spilled, Vectors);
     }
   }
 
   /// The same for a tile that is all inside, but for the lanes of its last vector from `last_lanes` on.
   template <class E>
-  [[gnu::always_inline]] void finish_full(E epilogue, const Target& target, int row, int column, int last_lanes) {
+  [[gnu::always_inline]] void store_whole_tile(E epilogue, const Target& target, int row, int column, int last_lanes) {
     const Region region{row, column, Rows, (Vectors - 1) * S::lanes + std::clamp(last_lanes, 1, S::lanes)};
     if constexpr (E::is_fixed) {
       apply_fixed<E, 0>(target, region);
@@ -126,9 +126,9 @@ struct Accumulators {
     const std::ptrdiff_t stride = epilogue->output_stride;
     float* const corner = target.output + row * stride + column;
     if (last_lanes >= S::lanes) [[likely]] {
-      store_full(corner, stride, S::lanes);
+      write_rows(corner, stride, S::lanes);
     } else {
-      store_full(corner, stride, last_lanes);
+      write_rows(corner, stride, last_lanes);
     }
   }
 
@@ -201,7 +201,7 @@ struct Accumulators {
                                           [[maybe_unused]] const Region& region) {
     if constexpr (I < E::value.count) {
       constexpr Step step = E::value.steps[I];
-      if constexpr (is_lengthy(step.operation.op)) {
+      if constexpr (is_transcendental(step.operation.op)) {
         Batch spilled[Rows * Vectors];
         spill(spilled);
         apply_in_memory<Arch, step.operation.op>(E::value.steps[I], target.operands[I], region, spilled, Vectors);
@@ -221,7 +221,7 @@ struct Accumulators {
     INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) at[i / Vectors][i % Vectors] = from[i];
   }
 
-  [[gnu::always_inline]] void store_full(float* line, std::ptrdiff_t stride, int last_lanes) const {
+  [[gnu::always_inline]] void write_rows(float* line, std::ptrdiff_t stride, int last_lanes) const {
     INGOT_UNROLL for (int r = 0; r < Rows; ++r, line += stride) {
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v)
           S::store(line + v * S::lanes, at[r][v], v + 1 < Vectors ? S::lanes : last_lanes);
@@ -247,7 +247,7 @@ constexpr int part_inside(int extent, int start, int block) {
 
 /// Applies an epilogue to a region of the output that is already stored.
 template <class Arch, class E>
-[[gnu::noinline, gnu::flatten]] void finish_stored(E epilogue, const Target& target, const Region& stored) {
+[[gnu::noinline, gnu::flatten]] void apply_epilogue_in_place(E epilogue, const Target& target, const Region& stored) {
   using S = Simd<Arch>;
   constexpr int height = 8;
   if (epilogue->count == 0) return;
@@ -265,7 +265,7 @@ template <class Arch, class E>
           values.at[r][0] = S::load_masked(corner + std::min(r, region.rows - 1) * stride, region.columns);
         }
       }
-      values.finish(epilogue, target, region);
+      values.store_tile(epilogue, target, region);
     }
   }
 }
