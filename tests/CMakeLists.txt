@@ -67,7 +67,8 @@ function(ingot_add_tests folder)
 endfunction()
 
 ingot_add_tests(backends/cpu OPTIMISED)
-set_source_files_properties(backends/cpu/random_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(backends/cpu/random_test.cpp backends/cpu/precision_test.cpp
+  backends/cpu/hard_values_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_subdirectory(backends/integer)
 # A build for a named instruction set is there to test the kernels alone.
 if(NOT INGOT_ARCH STREQUAL native)

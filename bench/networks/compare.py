@@ -5,6 +5,7 @@ The contenders alternate in short rounds, because a machine's speed drifts. Each
 
 import argparse
 import contextlib
+import itertools
 import os
 import platform
 import re
@@ -26,6 +27,8 @@ MINIMUM_ROUNDS = 7
 STARTS = 9  # A virtual machine may take the first few to back its pages.
 # Thread pools spin for a while after a run, and would take cores from the next contender.
 SETTLE_SECONDS = 0.1
+# Ingot's precision against peers that are held to the same, and against peers that choose their own.
+PRECISIONS = {"same": "f32", "defaults": "bf16"}
 
 
 def error_of(actual: np.ndarray, expected: np.ndarray) -> float:
@@ -37,17 +40,27 @@ def error_of(actual: np.ndarray, expected: np.ndarray) -> float:
     return float(difference.sum() / max((wanted - wanted.min()).sum(), 1))
 
 
-def is_right(runtime: Runtime, workload: Workload) -> bool:
-    """Runtimes round 8-bit sums in different ways, so only `exact` must match to the bit. Some reorder the outputs."""
-    if workload.is_quantised:
-        tolerance = 0.0 if runtime.name.endswith("exact") else 0.5
-    else:
-        tolerance = 1e-3 if isinstance(runtime, Peer) else 1e-4
+def l2_error_of(actual: np.ndarray, expected: np.ndarray) -> float:
+    wanted = expected.astype(np.float64).ravel()
+    return float(np.linalg.norm(actual.astype(np.float64).ravel() - wanted) / np.linalg.norm(wanted))
+
+
+def worst_error(runtime: Runtime, workload: Workload, measure: Callable[[np.ndarray, np.ndarray], float]) -> float:
+    """Some runtimes reorder the outputs, so each expected one is set against the nearest of its size."""
     outputs = runtime.outputs()
-    return all(
-        any(actual.size == expected.size and error_of(actual, expected) <= tolerance for actual in outputs)
+    return max(
+        min((measure(actual, expected) for actual in outputs if actual.size == expected.size), default=np.inf)
         for expected in map(np.load, workload.tensors("output"))
     )
+
+
+def is_right(runtime: Runtime, workload: Workload, defaults: bool) -> bool:
+    """Runtimes round 8-bit sums in different ways, so only `exact` must match to the bit."""
+    if workload.is_quantised:
+        return worst_error(runtime, workload, error_of) <= (0.0 if runtime.name.endswith("exact") else 0.5)
+    if defaults:  # Sigmoids near 0 magnify what bf16 does to their arguments. The tables give each error.
+        return worst_error(runtime, workload, l2_error_of) <= 0.25
+    return worst_error(runtime, workload, error_of) <= (1e-3 if isinstance(runtime, Peer) else 1e-4)
 
 
 def time_rounds(contenders: list[Runtime], threads: int, arguments: argparse.Namespace) -> dict[str, list[float]]:
@@ -81,45 +94,61 @@ class Comparison:
                 print(f"- {peer.name} is missing: {error}")
 
     def roundings(self, workload: Workload) -> list[str]:
-        return list(self.arguments.roundings) if workload.is_quantised else ["exact"]
+        if not workload.is_quantised:
+            return ["exact"]
+        return ["fast"] if workload.file("onnx") else list(self.arguments.roundings)  # ONNX has only the one.
+
+    def comparisons(self, workload: Workload) -> list[str]:
+        """A TFLite model in 8 bits has no floats whose precision a peer could lower."""
+        has_floats = not workload.is_quantised or workload.file("onnx")
+        return [name for name in self.arguments.comparisons if has_floats or name == "same"]
 
     def build(self, chosen: list[Workload]) -> None:
-        jobs = [(workload, rounding) for workload in chosen for rounding in self.roundings(workload)]
+        jobs = [
+            (workload, rounding, PRECISIONS[comparison])
+            for workload in chosen
+            for rounding in self.roundings(workload)
+            for comparison in self.comparisons(workload)
+        ]
         with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "1"))) as pool:
             list(pool.map(lambda job: self.builder.build(*job), jobs))
 
-    def compiled(self, name: str, workload: Workload, rounding: str, threads: int) -> runtimes.Compiled:
-        return runtimes.Compiled(name, self.builder.program(workload, rounding), workload, threads)
+    def compiled(self, name: str, workload: Workload, rounding: str, precision: str, threads: int) -> runtimes.Compiled:
+        return runtimes.Compiled(name, self.builder.program(workload, rounding, precision), workload, threads)
 
-    def speeds(self, workload: Workload, threads: int) -> dict[str, list[float]]:
+    def measure_speeds(self, workload: Workload, result: results.Result) -> None:
+        threads, precision, defaults = result.threads, PRECISIONS[result.comparison], result.comparison == "defaults"
         contenders: list[Runtime] = []
         with contextlib.ExitStack() as stack:
             for rounding in self.roundings(workload):
                 suffix = ", exact" if workload.is_quantised and rounding == "exact" else ""
                 if "fixed" in self.arguments.forms:
-                    served = self.compiled(f"Network{suffix}", workload, rounding, threads)
+                    served = self.compiled(f"Network{suffix}", workload, rounding, precision, threads)
                     contenders.append(stack.enter_context(contextlib.closing(served)))
                 if "dynamic" in self.arguments.forms:
-                    name = f"DynamicNetwork{suffix}"
-                    contenders.append(runtimes.Dynamic(name, self.arguments.ingot, workload, threads, rounding))
+                    name, options = f"DynamicNetwork{suffix}", [f"--rounding={rounding}", f"--precision={precision}"]
+                    contenders.append(runtimes.Dynamic(name, self.arguments.ingot, workload, threads, options))
             for runtime in contenders:
-                if not is_right(runtime, workload):
+                if not is_right(runtime, workload, defaults):
                     sys.exit(f"{runtime.name} is wrong on {workload.name}")
             for peer in self.peers:
                 if not peer.file_of(workload):
                     continue
                 call_seconds = peer(workloads.one_operation(self.arguments.folder / "models"), threads).seconds(1000)
-                if is_right(runtime := peer(workload, threads, call_seconds), workload):
+                if is_right(runtime := peer(workload, threads, call_seconds, defaults), workload, defaults):
                     contenders.append(runtime)
                 else:
                     print(f"- {peer.name} is wrong on {workload.name}, and is left out")
-            return time_rounds(contenders, threads, self.arguments)
+            if defaults:
+                result.errors = {runtime.name: worst_error(runtime, workload, l2_error_of) for runtime in contenders}
+            result.seconds = time_rounds(contenders, threads, self.arguments)
 
     def first_results(self, workload: Workload) -> dict[str, tuple[float, int]]:
         """The median of several starts on one thread."""
 
         def ours(workload: Workload, threads: int) -> tuple[float, int]:
-            with contextlib.closing(self.compiled("", workload, self.roundings(workload)[0], threads)) as served:
+            served = self.compiled("", workload, self.roundings(workload)[0], "f32", threads)
+            with contextlib.closing(served):
                 return served.first_result
 
         starts: dict[str, Callable[[Workload, int], tuple[float, int]]] = {"Network": ours}
@@ -137,8 +166,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--ingot", type=Path, required=True, help="the program `ingot`")
     parser.add_argument("--folder", type=Path, required=True, help="for models, programs, results.json and speed.svg")
     parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared/models", help="the shared models")
-    parser.add_argument("--models", nargs="*", choices=[*workloads.SUITES, *workloads.MODELS], default=workloads.MODELS)
+    parser.add_argument("--models", nargs="*", choices=[*workloads.SUITES, *workloads.MODELS], default=workloads.USUAL)
     parser.add_argument("--peers", nargs="+", choices=runtimes.PEERS, default=list(runtimes.PEERS))
+    parser.add_argument("--comparisons", nargs="+", choices=PRECISIONS, default=list(PRECISIONS))
     parser.add_argument("--forms", nargs="+", choices=["fixed", "dynamic"], default=["fixed", "dynamic"])
     parser.add_argument("--march", default="native", help="what the fixed form is compiled for")
     parser.add_argument("--roundings", nargs="+", choices=["fast", "exact"], default=["fast", "exact"])
@@ -168,13 +198,13 @@ def main() -> None:
 
     arguments.folder.mkdir(parents=True, exist_ok=True)
     path = arguments.folder / "results.json"
-    known = {(result.model, result.threads): result for result in results.load(path)}
+    known = {(result.model, result.threads, result.comparison): result for result in results.load(path)}
     for workload in chosen:
-        for threads in arguments.threads:
-            result = known.setdefault((workload.name, threads), results.Result(workload.name, threads))
+        for threads, name in itertools.product(arguments.threads, comparison.comparisons(workload)):
+            result = known.setdefault((workload.name, threads, name), results.Result(workload.name, threads, name))
             if "speed" in arguments.measure:
-                result.seconds = comparison.speeds(workload, threads)
-            if "start" in arguments.measure and "fixed" in arguments.forms and threads == 1:
+                comparison.measure_speeds(workload, result)
+            if "start" in arguments.measure and "fixed" in arguments.forms and (threads, name) == (1, "same"):
                 result.first_result = comparison.first_results(workload)
             results.save(path, list(known.values()))
     names = [workload.name for workload in chosen] or workloads.MODELS

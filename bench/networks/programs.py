@@ -14,7 +14,8 @@ MAIN = """\
 #include "serve.hpp"
 
 int main(int count, char** values) {
-  return bench::serve<model::graph>([] { return model::weights(); }, {values + 1, values + count});
+  const auto weights = [] { return model::weights(); };
+  return bench::serve<model::graph, ingot::Precision::PRECISION>(weights, {values + 1, values + count});
 }
 """
 
@@ -25,12 +26,12 @@ class Builder:
     folder: Path
     march: str
 
-    def program(self, workload: Workload, rounding: str) -> Path:
-        return self.folder / f"{workload.name}-{rounding}" / "serve"
+    def program(self, workload: Workload, rounding: str, precision: str) -> Path:
+        return self.folder / f"{workload.name}-{rounding}-{precision}" / "serve"
 
-    def build(self, workload: Workload, rounding: str) -> None:
+    def build(self, workload: Workload, rounding: str, precision: str) -> None:
         """Does nothing if the program is newer than `ingot`, which depends on the same headers."""
-        program = self.program(workload, rounding)
+        program = self.program(workload, rounding, precision)
         if program.exists() and program.stat().st_mtime > self.ingot.stat().st_mtime:
             return
         folder = program.parent
@@ -38,7 +39,7 @@ class Builder:
         write: list[str | Path] = [self.ingot, "compile", workload.model, *workload.shape_options(), "--name=model"]
         write += ["--weights=file", f"--rounding={rounding}", "--output-dir", folder]
         subprocess.run(write, check=True, stdout=subprocess.DEVNULL)
-        (folder / "main.cpp").write_text(MAIN)
+        (folder / "main.cpp").write_text(MAIN.replace("PRECISION", precision))
 
         compiler = os.environ.get("CXX", "g++")
         command: list[str | Path] = [compiler, "-std=c++20", "-O2", f"-march={self.march}", "-DNDEBUG", "-pthread"]

@@ -1,24 +1,29 @@
 """Measurements, kept in a JSON file so that runs of single models add up, and their tables and chart."""
 
+import itertools
 import json
 import statistics
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from workloads import MODELS, SUITES
+from workloads import MODELS, SUITES, USUAL
 
 VERSION = 1
 PEER_NAMES = ["ONNX Runtime", "OpenVINO", "LiteRT"]
 OWN_NAMES = ["Network", "DynamicNetwork", "Network, exact", "DynamicNetwork, exact"]
+ERROR_NAMES = ["Network", "DynamicNetwork", "OpenVINO"]
+COMPARISONS = {"same": "at the same precision", "defaults": "in bf16, against the peers' own defaults"}
 
 
 @dataclass
 class Result:
     model: str
     threads: int
+    comparison: str = "same"  # Or "defaults": Ingot in bf16, and each peer in the precision that it chooses.
     seconds: dict[str, list[float]] = field(default_factory=dict)  # By contender, for each round.
     first_result: dict[str, tuple[float, int]] = field(default_factory=dict)  # Seconds and peak bytes.
+    errors: dict[str, float] = field(default_factory=dict)  # The relative L2 error of the worst output.
 
     def speedups(self, name: str) -> list[float]:
         """Over the peer with the least median time, in each round."""
@@ -59,8 +64,9 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     )
 
 
-def among(results: list[Result], models: list[str], threads: int) -> list[Result]:
-    return [result for model in models for result in results if (result.model, result.threads) == (model, threads)]
+def among(results: list[Result], models: list[str], threads: int, comparison: str = "same") -> list[Result]:
+    known = {(result.model, result.threads, result.comparison): result for result in results}
+    return [known[model, threads, comparison] for model in models if (model, threads, comparison) in known]
 
 
 def speed_table(results: list[Result]) -> str:
@@ -70,13 +76,15 @@ def speed_table(results: list[Result]) -> str:
         times = [
             number(statistics.median(result.seconds[name]) * 1e3) if name in result.seconds else "" for name in names
         ]
-        rows.append([result.model, *times, *(spread(result.speedups(name)) for name in OWN_NAMES)])
+        errors = [f"{result.errors[name]:.1e}" if name in result.errors else "" for name in ERROR_NAMES]
+        rows.append([result.model, *times, *(spread(result.speedups(name)) for name in OWN_NAMES), *errors])
     means = []
     for name in OWN_NAMES:
         speedups = [result.speedups(name) for result in results]
         means.append(f"{statistics.geometric_mean(map(statistics.median, speedups)):.2f}" if all(speedups) else "")
-    rows.append(["Geometric mean", *[""] * len(names), *means])
-    return table(["Model", *names, *(f"Speed-up: {name}" for name in OWN_NAMES)], rows)
+    rows.append(["Geometric mean", *[""] * len(names), *means, *[""] * len(ERROR_NAMES)])
+    figures = [*(f"Speed-up: {name}" for name in OWN_NAMES), *(f"Error: {name}" for name in ERROR_NAMES)]
+    return table(["Model", *names, *figures], rows)
 
 
 def start_table(results: list[Result]) -> str:
@@ -91,10 +99,10 @@ def start_table(results: list[Result]) -> str:
 
 def tables(results: list[Result]) -> str:
     parts = ["Times are in ms. A speed-up is over the fastest peer: the median of the rounds, with their range.\n"]
-    for threads in sorted({result.threads for result in results}):
+    for comparison, threads in itertools.product(COMPARISONS, sorted({result.threads for result in results})):
         for suite, models in SUITES.items():
-            if chosen := [result for result in among(results, models, threads) if result.seconds]:
-                parts.append(f"{suite}, threads: {threads}\n\n{speed_table(chosen)}")
+            if chosen := [result for result in among(results, models, threads, comparison) if result.seconds]:
+                parts.append(f"{suite}, {COMPARISONS[comparison]}, threads: {threads}\n\n{speed_table(chosen)}")
     if started := [result for result in among(results, MODELS, 1) if result.first_result]:
         parts.append(f"From construction to the first result, and the peak memory\n\n{start_table(started)}")
     return "\n".join(parts)
@@ -103,10 +111,10 @@ def tables(results: list[Result]) -> str:
 def chart(results: list[Result]) -> str:
     """One bar for each model on one thread, as SVG."""
     bars = []
-    for result in among(results, [model for model in MODELS if model not in SUITES["overhead"]], 1):
+    for result in among(results, [model for model in USUAL if model not in SUITES["overhead"]], 1):
         if speedups := result.speedups("Network") or result.speedups("DynamicNetwork"):
             bars.append((result.model, statistics.median(speedups)))
-    title = "Speed over the fastest of LiteRT, ONNX Runtime and OpenVINO, on one thread"
+    title = "Speed over the fastest of LiteRT, ONNX Runtime and OpenVINO: one thread, the same precision"
     left, top, pitch = 170, 44, 20
     scale = 420 / max([1.0, *(speedup for _, speedup in bars)])
     bottom = top + pitch * len(bars)

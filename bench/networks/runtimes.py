@@ -70,10 +70,10 @@ class Compiled(Runtime):
 class Dynamic(Runtime):
     """The program `ingot`, which runs a DynamicNetwork."""
 
-    def __init__(self, name: str, ingot: Path, workload: Workload, threads: int, rounding: str) -> None:
+    def __init__(self, name: str, ingot: Path, workload: Workload, threads: int, options: list[str]) -> None:
         self.name = name
         self.ingot = ingot
-        self.options = [str(workload.model), f"--threads={threads}", f"--rounding={rounding}"]
+        self.options = [str(workload.model), f"--threads={threads}", *options]
         self.options += [f"--input={path}" for path in workload.tensors("input")]
 
     def outputs(self) -> list[np.ndarray]:
@@ -92,7 +92,9 @@ class Peer(Runtime):
     module: str
     formats: tuple[str, ...]
 
-    def __init__(self, workload: Workload, threads: int, call_seconds: float = 0.0) -> None:
+    def __init__(self, workload: Workload, threads: int, call_seconds: float = 0.0, defaults: bool = False) -> None:
+        """With `defaults` it chooses its own precision, and else it computes floats in f32."""
+        self.defaults = defaults
         self.call_seconds = call_seconds
         path = self.file_of(workload)
         assert path
@@ -171,13 +173,10 @@ class OpenVino(Peer):
     formats = ("onnx", "tflite")
 
     def load(self, library: ModuleType, path: Path, inputs: list[np.ndarray], threads: int) -> None:
-        # Left alone it picks bf16 on some chips, and uses only one thread of each core.
-        settings = {
-            "INFERENCE_PRECISION_HINT": "f32",
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_NUM_THREADS": threads,
-            "ENABLE_HYPER_THREADING": True,
-        }
+        # Left alone it uses only one thread of each core, and picks bf16 where the CPU has that.
+        settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, "ENABLE_HYPER_THREADING": True}
+        if not self.defaults:
+            settings["INFERENCE_PRECISION_HINT"] = "f32"
         core = library.Core()
         model = core.read_model(path)
         model.reshape({index: list(value.shape) for index, value in enumerate(inputs)})  # Fixed shapes are faster.

@@ -34,9 +34,10 @@ void for_each_index(const auto& work) {
   }(std::make_integer_sequence<int, Count>{});
 }
 
-template <auto Graph>
+template <auto Graph, ingot::Precision Precision>
 int serve(const auto& load_weights, const std::vector<std::string>& arguments) try {
-  using Net = ingot::Network<Graph, ingot::Cpu<>>;
+  using Cpu = ingot::Cpu<xsimd::default_arch, ingot::CallersExecutor, ingot::CpuOptions{.precision = Precision}>;
+  using Net = ingot::Network<Graph, Cpu>;
   std::vector<ingot::TensorData> inputs;
   for (std::size_t i = 2; i < arguments.size(); ++i) inputs.push_back(ingot::load_npy(arguments[i]));
 

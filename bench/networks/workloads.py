@@ -19,8 +19,10 @@ SUITES = {
     "8-bit": ["resnet8_i8", "kws_i8", "mobilenet_v2_i8", "mobilenet_v1_025_u8", "deeplabv3_u8"],
     "transformers": ["minilm_16", "minilm_128", "vit_b_16"],
     "overhead": ["mnist_f32", "micro_speech_i8"],
+    "server": ["bert_base", "resnet50_i8", "bert_base_i8"],
 }
 MODELS = [name for names in SUITES.values() for name in names]
+USUAL = [name for name in MODELS if name not in SUITES["server"]]
 
 
 @dataclass
@@ -76,7 +78,7 @@ def export(module: "torch.nn.Module", image: "torch.Tensor", folder: Path, with_
 
     # The older exporter is deprecated, but needs no further package.
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(module, (image,), folder / "model.onnx", dynamo=False)
+        torch.onnx.export(module, (image,), folder / "model.onnx", input_names=["input"], dynamo=False)
     if with_tflite and find_spec("ai_edge_litert"):
         from tflite_export import to_tflite
 
@@ -106,29 +108,81 @@ def make_seeded(folder: Path) -> None:
     export(module.eval(), torch.randn(1, 3, 224, 224), folder, folder.name in SEEDED)
 
 
+def run_unoptimised(path: Path, inputs: list[np.ndarray]) -> list[np.ndarray]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(path, options)
+    feed = {port.name: value for port, value in zip(session.get_inputs(), inputs, strict=True)}
+    return list(session.run(None, feed))
+
+
 def make_minilm(folder: Path) -> None:
     """The expected output comes from ONNX Runtime with its optimisations off."""
-    import onnxruntime
     from huggingface_hub import hf_hub_download
 
     shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), folder / "model.onnx")
     tokens = np.random.default_rng(0).integers(1000, 30000, (1, int(folder.name.split("_")[1])))
     inputs = [tokens, np.ones_like(tokens), np.zeros_like(tokens)]
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
-    feed = {port.name: value for port, value in zip(session.get_inputs(), inputs, strict=True)}
-    save_case(folder, inputs, session.run(None, feed))
+    save_case(folder, inputs, run_unoptimised(folder / "model.onnx", inputs))
+
+
+def make_bert(folder: Path) -> None:
+    """BERT-base's twelve encoder layers, on the embeddings of 128 tokens."""
+    import torch
+    from bert import Encoder
+
+    torch.manual_seed(0)
+    export(Encoder().eval(), torch.randn(1, 128, 768), folder, False)
+
+
+def make_quantised(folder: Path) -> None:
+    """A float model's products in 8 bits, by ONNX Runtime's quantiser. The expected output is ONNX Runtime's too."""
+    from onnxruntime import quantization
+
+    source = find(folder.name.removesuffix("_i8"), folder.parent, folder.parent)
+    assert source
+    inputs = source.inputs()
+
+    class Samples(quantization.CalibrationDataReader):
+        feeds = iter([{"input": inputs[0]}])
+
+        def get_next(self) -> dict[str, np.ndarray] | None:
+            return next(self.feeds, None)
+
+    # A transformer's sums, norms and softmax lose too much in 8 bits, so they are left in float.
+    is_transformer = folder.name.startswith("bert")
+    quantization.quantize_static(
+        source.model,
+        folder / "model.onnx",
+        Samples(),
+        per_channel=True,
+        activation_type=quantization.QuantType.QUInt8,
+        op_types_to_quantize=["MatMul"] if is_transformer else None,
+        nodes_to_exclude=products_of_activations(source.model),
+        extra_options={"OpTypesToExcludeOutputQuantization": ["MatMul"] if is_transformer else []},
+    )
+    save_case(folder, inputs, run_unoptimised(folder / "model.onnx", inputs))
+
+
+def products_of_activations(path: Path) -> list[str]:
+    import onnx
+
+    graph = onnx.load(path).graph
+    weights = {tensor.name for tensor in graph.initializer}
+    return [node.name for node in graph.node if node.op_type == "MatMul" and node.input[1] not in weights]
 
 
 def find(name: str, shared: Path, made: Path) -> Workload | None:
     """A model from the shared data, or one that is exported or downloaded into `made` the first time."""
-    if name not in SEEDED + SUITES["transformers"]:
+    if name not in SEEDED + SUITES["transformers"] + SUITES["server"]:
         return Workload(shared / name) if (shared / name).is_dir() else None
     folder = made / name
     if not (folder / "case0/output_0.npy").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        (make_minilm if name.startswith("minilm") else make_seeded)(folder)
+        makers = {"minilm": make_minilm, "bert": make_bert}
+        (make_quantised if name.endswith("_i8") else makers.get(name.split("_")[0], make_seeded))(folder)
     return Workload(folder)
 
 

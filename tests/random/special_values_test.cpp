@@ -1,9 +1,6 @@
 // Where a NaN or an infinity in an input goes, as docs/running.md states it.
-#include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <limits>
-#include <string_view>
 #include <vector>
 
 #include "backends/cpu/fused_cases.hpp"
@@ -22,19 +19,13 @@ namespace {
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
-bool uses_winograd(const Plan& plan) {
-  return std::ranges::any_of(plan.placements, [](const Placement& placement) {
-    return std::string_view(placement.kernel.name).starts_with("winograd");
-  });
-}
-
 /// Whether the CPU may give NaN where the reference gives something else.
 bool may_spread(const Graph& graph, float value) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const bool is_product = graph.is<Reduce>(id) && graph.as<Reduce>(id).reduction == Reduction::product;
-    if (std::isinf(value) && (graph.is<Resize>(id) || is_product)) return true;
+    if (std::isinf(value) && is_product) return true;
   }
-  return uses_winograd(cpu_plan(graph));
+  return false;
 }
 
 /// Puts `value` somewhere in an input. Returns whether it reached an output.
@@ -59,17 +50,6 @@ bool check_special_value(Case given, float value, std::uint32_t seed) {
   return reached;
 }
 
-/// How many pixels from (`centre`, `centre`) of the first image a value that is not finite lies at most.
-int reach_in(const Floats& images, const Shape& shape, int centre) {
-  int reach = -1;
-  for (int i = 0; i < shape.size(); ++i) {
-    const int row = i / shape[3] / shape[2];  // Those of later images count on.
-    const int column = i / shape[3] % shape[2];
-    if (!std::isfinite(images[i])) reach = std::max({reach, std::abs(row - centre), std::abs(column - centre)});
-  }
-  return reach;
-}
-
 }  // namespace
 
 TEST_CASE("each kernel treats NaN and infinity as the reference does", "[random]") {
@@ -89,24 +69,6 @@ TEST_CASE("a NaN in a graph's input goes where it goes in the reference", "[rand
   int reached = 0;
   for (const std::uint32_t seed : seeds(100)) reached += check_special_value(varied_graph(seed), not_a_number, seed);
   CHECK(reached > 50);
-}
-
-TEST_CASE("Winograd and transposed convolutions spread NaN and infinity only to outputs nearby") {
-  constexpr Shape image{2, 24, 24, 32};
-  for (int place = 9; place < 13; ++place) {
-    CaseBuilder builder(1);
-    const NodeId x = builder.input(image);
-    const NodeId wide = builder.add(Conv2d{.filters = 32, .kernel = 3, .padding = same}, x);
-    const NodeId larger = builder.add(TransposedConv2d{.filters = 2, .kernel = 3, .stride = 2, .padding = same}, x);
-    Case given = builder.finish({wide, larger});
-    REQUIRE(uses_winograd(cpu_plan(given.graph)));
-    given.inputs[0][(place * image[2] + place) * image[3]] = place % 2 == 0 ? not_a_number : infinity;
-    const Outputs outputs = run_cpu(given);
-    const int reaches[] = {reach_in(outputs[0], image, place),
-                           reach_in(outputs[1], given.graph.shape(larger), 2 * place + 1)};
-    CHECK((reaches[0] >= 1 && reaches[0] <= 4));
-    CHECK(reaches[1] == 1);
-  }
 }
 
 TEST_CASE("a NaN stays in a state until that is reset") {

@@ -5,9 +5,16 @@
 
 namespace testing {
 
-struct LinkedCpu : ingot::Cpu<> {
-  /// Defined in run_cpu.cpp.
-  static ingot::Kernel prepare(const ingot::Graph& graph, ingot::NodeId id, ingot::Constants constants);
+/// Defined in run_cpu.cpp.
+ingot::Kernel prepare_linked(ingot::Precision precision, const ingot::Graph& graph, ingot::NodeId id, ingot::Constants constants);
+
+template <ingot::Precision P>
+struct LinkedCpuIn : ingot::Cpu<xsimd::default_arch, ingot::CallersExecutor, ingot::CpuOptions{.precision = P}> {
+  static ingot::Kernel prepare(const ingot::Graph& graph, ingot::NodeId id, ingot::Constants constants) {
+    return prepare_linked(P, graph, id, constants);
+  }
 };
+
+using LinkedCpu = LinkedCpuIn<ingot::Precision::f32>;
 
 }  // namespace testing

@@ -5,6 +5,7 @@
 
 #include "ingot/backend/device.hpp"
 #include "ingot/backend/kernel.hpp"
+#include "ingot/backend/narrowing.hpp"
 #include "ingot/backend/substitution.hpp"
 #include "ingot/graph/graph.hpp"
 
@@ -18,6 +19,7 @@ namespace ingot::inline INGOT_ABI {
 ///   on a node's layer and epilogue, and on the types, shapes and constness of its tensors, and on nothing else.
 /// - `executor(passed)`, which picks the executor that its kernels are given.
 /// - `instruction_set`, a name for the plan.
+/// - `narrowing(graph, id)`, a `constexpr` `Narrowing` of a fused node, which is asked for if `narrows` is true.
 template <class B>
 concept HostBackend = requires(const Graph& graph, NodeId id, Constants constants) {
   { B::prepare(graph, id, constants) } -> std::same_as<Kernel>;
@@ -54,6 +56,8 @@ struct BackendTable {
   List<Substitution> (*substitute)(const Subgraph& subgraph) = nullptr;
   KernelInfo (*describe)(const Graph& graph, NodeId id) = nullptr;
   const char* instruction_set = "";
+  bool narrows = false;
+  Narrowing (*narrowing)(const Graph& graph, NodeId id) = nullptr;
 };
 
 template <class B>
@@ -83,9 +87,21 @@ constexpr const char* instruction_set_of() {
   }
 }
 
+template <class B>
+concept Narrows = B::narrows;
+
+template <class B>
+constexpr Narrowing narrowing([[maybe_unused]] const Graph& graph, [[maybe_unused]] NodeId id) {
+  if constexpr (Narrows<B>) {
+    return B::narrowing(graph, id);
+  } else {
+    return {};
+  }
+}
+
 template <Backend B>
 inline constexpr BackendTable backend_table{B::name,        DeviceBackend<B>, &B::refusal,
-                                            &substitute<B>, &describe<B>,     instruction_set_of<B>()};
+                                            &substitute<B>, &describe<B>,     instruction_set_of<B>(), Narrows<B>, &narrowing<B>};
 
 }  // namespace detail
 }  // namespace ingot::inline INGOT_ABI

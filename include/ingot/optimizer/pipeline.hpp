@@ -15,6 +15,7 @@
 #include "ingot/optimizer/merge_duplicates.hpp"
 #include "ingot/optimizer/merge_reshapes.hpp"
 #include "ingot/optimizer/merge_transposes.hpp"
+#include "ingot/optimizer/narrow_tensors.hpp"
 #include "ingot/optimizer/partition.hpp"
 #include "ingot/optimizer/rank_states.hpp"
 #include "ingot/optimizer/reduce_as_pool.hpp"
@@ -77,6 +78,7 @@ constexpr Plan make_plan(Graph graph, Backends backends, const PlanOptions& opti
   assign_backends(editor, backends);
   if (options.optimize) substitute_subgraphs(editor, backends);
   insert_transfers(editor, backends);
+  if (options.optimize) narrow_tensors(editor, backends);
 
   Plan plan;
   plan.graph = editor.finish();

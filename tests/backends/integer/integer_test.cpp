@@ -42,12 +42,12 @@ TEST_CASE("each 8-bit layer gives the reference's bytes, under both roundings an
       CHECK(differing_bytes(run_poisoned(packed, given.inputs, {}, 0xFF), expected) == 0);
       CHECK(differing_bytes(run_poisoned(packed, given.inputs, pool, 0x7F), expected) == 0);
       CHECK(packed.plan().steps_on("reference") == 0);
-      for (const Placement& placement : packed.plan().placements) kernels.insert(placement.kernel.name);
+      for (const Placement& placement : packed.plan().placements) kernels.insert({std::string(placement.kernel.name), std::string(placement.kernel.instruction)});
     }
   }
   CHECK(kernels.contains("integer-winograd") ==
-        (kernels.contains("integer-pmaddwd") || kernels.contains("integer-smlal")));
-  CHECK(kernels.contains("integer-sliding") == (kernels.contains("integer-vnni") || kernels.contains("integer-sdot")));
+        (kernels.contains("pmaddwd") || kernels.contains("smlal")));
+  CHECK(kernels.contains("integer-sliding") == (kernels.contains("vnni") || kernels.contains("sdot")));
   for (const char* kernel :
        {IntegerKernels::product_name(), "integer-depthwise", "integer-arithmetic", "integer-pool", "integer-resize",
         "integer-softmax", "integer-arg-best", "quantise", "dequantise", "look-up"}) {

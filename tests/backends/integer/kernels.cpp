@@ -7,43 +7,54 @@ namespace {
 
 using namespace ingot;
 namespace cpu = detail::cpu;
+namespace integer = cpu::integer;
 using Arch = xsimd::default_arch;
+
+/// A kernel without its tiles for reals, which take long to compile.
+template <class K>
+struct OnIntegers : K {
+  static constexpr bool accepts(const cpu::Instruction& instruction) { return instruction.is_integer(); }
+  static constexpr OnIntegers of(const cpu::Machine& machine, const Graph& graph, NodeId id) {
+    return {K::of(machine, graph, id)};
+  }
+};
+
+using Kernels =
+    cpu::KernelList<integer::SlidingDepthwise, integer::Depthwise, integer::Winograd, OnIntegers<cpu::DirectConv>,
+                    OnIntegers<cpu::BatchedGemm>, integer::Arithmetic, integer::QuantiseRuns, integer::DequantiseRuns,
+                    integer::LookUp, integer::Pool, integer::SoftmaxLines, integer::ArgBest, integer::ResizeRows,
+                    cpu::Movement>;
+using Own = cpu::BasicCpu<cpu::InstructionList<cpu::Fma<Arch>, cpu::IntegerDot<Arch>>, Kernels, CpuOptions{}>;
 
 // Sizes at the limit on elements. An overflow would be no constant expression.
 constexpr int most = static_cast<int>(max_elements);
-static_assert(cpu::integer::Product::choose_vectors({}, most) == 2);
-static_assert(cpu::integer::BatchedProduct{.product = {.run = most}}.info().scratch_bytes > 2 * max_elements);
-
-auto visit_kernel(const Graph& graph, NodeId id, const auto& visitor) {
-  if (!cpu::integer::concerns(graph, id)) return visitor(cpu::Movement{});
-  return std::visit(visitor, cpu::integer::problem_of(cpu::integer::IntegerSimd<Arch>::machine, graph, id));
-}
+constexpr auto on_matrix = [](int depth, int columns) {
+  return cpu::DirectConv::fastest(Own::machine(), cpu::matrix_shape(1, depth, columns, false), cpu::GemmResult::fast, {});
+};
+static_assert(on_matrix(1, most).gemm.weights.bytes() > max_elements);
+static_assert(on_matrix(most, 1).scratch_bytes() > max_elements);
 
 }  // namespace
 
-const char* IntegerKernels::refusal(const Graph& graph, NodeId id) { return Cpu<Arch>::refusal(graph, id); }
+const char* IntegerKernels::refusal(const Graph& graph, NodeId id) { return Own::refusal(graph, id); }
 
-KernelInfo IntegerKernels::describe(const Graph& graph, NodeId id) {
-  return visit_kernel(graph, id, [](const auto& problem) { return problem.info(); });
-}
+KernelInfo IntegerKernels::describe(const Graph& graph, NodeId id) { return Own::describe(graph, id); }
 
 Kernel IntegerKernels::prepare(const Graph& graph, NodeId id, Constants constants) {
-  return visit_kernel(graph, id, [&]<class Problem>(const Problem& problem) {
-    return cpu::prepare_as<Arch, cpu::Dynamic<Problem>>(problem, graph, id, constants);
-  });
+  return Own::prepare(graph, id, constants);
 }
 
 const char* IntegerKernels::product_name() {
 #if defined(__ARM_FEATURE_MATMUL_INT8)
-  return "integer-smmla";
+  return "smmla";
 #elif defined(__ARM_FEATURE_DOTPROD)
-  return "integer-sdot";
+  return "sdot";
 #elif defined(__aarch64__)
-  return "integer-smlal";
+  return "smlal";
 #elif defined(__AVX512VNNI__) || defined(__AVXVNNI__)
-  return "integer-vnni";
+  return "vnni";
 #else
-  return "integer-pmaddwd";
+  return "pmaddwd";
 #endif
 }
 

@@ -13,7 +13,7 @@ struct IntegerKernels {
   static ingot::Kernel prepare(const ingot::Graph& graph, ingot::NodeId id, ingot::Constants constants);
   static ingot::ExecutorRef executor(ingot::ExecutorRef passed) { return passed; }
 
-  /// The name that products must have under the flags of that source.
+  /// The instruction that products must use under the flags of that source.
   static const char* product_name();
 };
 

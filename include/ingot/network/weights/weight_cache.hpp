@@ -36,7 +36,7 @@ struct PackingKey {
     const Graph& graph = plan.graph;
     const KernelInfo& kernel = plan.placements[id].kernel;
     const PlannedBackend& backend = plan.backends[graph[id].backend];
-    PackingKey key{std::string(backend.name) + " " + backend.instruction_set + " " + kernel.name,
+    PackingKey key{std::string(backend.name) + " " + backend.instruction_set + " " + kernel.name + " " + kernel.instruction,
                    graph[id].layer,
                    {graph.epilogue(id).begin(), graph.epilogue(id).end()},
                    {},

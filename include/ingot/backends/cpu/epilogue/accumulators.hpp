@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ingot/backends/cpu/epilogue/epilogue.hpp"
+#include "ingot/backends/cpu/isa/narrow_floats.hpp"
 #include "ingot/backends/cpu/math/formulas.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 
@@ -25,16 +26,19 @@ constexpr int operand_columns(const Step& step, const Region& region) {
   return step.columns > 0 ? std::min(region.columns, step.columns - region.column) : region.columns;
 }
 
-/// One step on the vector at row `r` and vector `v` of a tile.
-template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
+/// One step on the vector at row `r` and vector `v` of a tile. With `Mixed` its operand may be bf16.
+template <class Arch, Op O, bool Mixed = NarrowFloats<Arch>::has_bf16, class Batch = xsimd::batch<float, Arch>>
 [[gnu::always_inline]] inline Batch apply_step(const Step& step, const float* operand, const Region& region, int r,
                                                int v, Batch x) {
   using S = Simd<Arch>;
   if constexpr (is_binary(O)) {
-    const float* line = operand + std::ptrdiff_t{region.row} * step.row_stride + std::ptrdiff_t{r} * step.row_stride;
-    const Batch y = step.column_stride == 0
-                        ? Batch(*line)
-                        : S::load(line + region.column + v * S::lanes, operand_columns(step, region) - v * S::lanes);
+    const std::ptrdiff_t line = std::ptrdiff_t{region.row} * step.row_stride + std::ptrdiff_t{r} * step.row_stride;
+    const std::ptrdiff_t at = line + region.column + v * S::lanes;
+    const int count = operand_columns(step, region) - v * S::lanes;
+    const Batch y = step.column_stride == 0 ? Batch(operand[line])
+                    : Mixed && step.type == ElementType::bf16
+                        ? NarrowFloats<Arch>::load(reinterpret_cast<const Bf16*>(operand) + at, count)
+                        : S::load(operand + at, count);
     return formula<Arch, O>(step.reversed ? y : x, step.reversed ? x : y, 0, 0);
   } else {
     return formula<Arch, O>(x, x, step.operation.alpha, step.operation.beta);
@@ -82,17 +86,25 @@ template <class Arch>
                                         xsimd::batch<float, Arch>* tile, int vectors) {
   using S = Simd<Arch>;
   apply_rest<Arch>(epilogue, 0, target, region, tile, vectors);
-  const int columns = region.columns;
-  for (int r = 0; r < region.rows; ++r) {
-    float* line = target.output + (region.row + r) * epilogue.output_stride + region.column;
-    for (int v = 0; v * S::lanes < columns; ++v)
-      S::store(line + v * S::lanes, tile[r * vectors + v], columns - v * S::lanes);
+  const auto write = [&](auto* output) {
+    for (int r = 0; r < region.rows; ++r) {
+      auto* line = output + (region.row + r) * epilogue.output_stride + region.column;
+      for (int v = 0; v * S::lanes < region.columns; ++v) {
+        NarrowFloats<Arch>::store(line + v * S::lanes, tile[r * vectors + v], region.columns - v * S::lanes);
+      }
+    }
+  };
+  if constexpr (NarrowFloats<Arch>::has_bf16) {
+    if (epilogue.output_type == ElementType::bf16) return write(reinterpret_cast<Bf16*>(target.output));
   }
+  write(target.output);
 }
 
 /// `Rows` by `Vectors` vectors, which stay in registers as long as every loop over them is unrolled and every
 /// function that takes them is inlined. Clang's `flatten` reaches only one call deep, so those are marked too.
-template <class Arch, int Rows, int Vectors>
+///
+/// With `Mixed` the output and the operands may be bf16.
+template <class Arch, int Rows, int Vectors, bool Mixed = false>
 struct Accumulators {
   using S = Simd<Arch>;
   using Batch = typename S::Batch;
@@ -104,7 +116,11 @@ struct Accumulators {
   [[gnu::always_inline]] void store_tile(E epilogue, const Target& target, const Region& region) {
     if constexpr (E::is_fixed) {
       apply_fixed<E, 0>(target, region);
-      store(target.output, epilogue->output_stride, region);
+      if constexpr (E::value.output_type == ElementType::bf16) {
+        store(reinterpret_cast<Bf16*>(target.output), epilogue->output_stride, region);
+      } else {
+        store(target.output, epilogue->output_stride, region);
+      }
     } else if (region.rows == Rows && region.columns > (Vectors - 1) * S::lanes) {
       store_whole_tile(epilogue, target, region.row, region.column, region.columns - (Vectors - 1) * S::lanes);
     } else {
@@ -124,12 +140,12 @@ struct Accumulators {
       apply_dynamic(*epilogue, target, region);
     }
     const std::ptrdiff_t stride = epilogue->output_stride;
-    float* const corner = target.output + row * stride + column;
-    if (last_lanes >= S::lanes) [[likely]] {
-      write_rows(corner, stride, S::lanes);
-    } else {
-      write_rows(corner, stride, last_lanes);
+    if constexpr (Mixed) {
+      if (epilogue->output_type == ElementType::bf16) {
+        return write_rows(reinterpret_cast<Bf16*>(target.output) + row * stride + column, stride, last_lanes);
+      }
     }
+    write_rows(target.output + row * stride + column, stride, last_lanes);
   }
 
   /// Code for every epilogue in every tile would be vast. The common steps stay in registers, and the rest spill.
@@ -166,17 +182,15 @@ struct Accumulators {
   template <Op O>
   [[gnu::always_inline]] bool try_binary(const Step& step, const float* operand, const Region& region) {
     if (step.column_stride == 0) return false;
-    const std::ptrdiff_t stride = step.row_stride;
-    const float* line = operand + region.row * stride + region.column;
-    const int columns = operand_columns(step, region);
-    if (columns == Vectors * S::lanes) [[likely]] {
-      INGOT_UNROLL for (int r = 0; r < Rows; ++r, line += stride) {
-        INGOT_UNROLL for (int v = 0; v < Vectors; ++v) at[r][v] =
-            formula<Arch, O>(at[r][v], S::load(line + v * S::lanes), 0, 0);
-      }
-      return true;
+    if constexpr (Mixed) {
+      if (step.type == ElementType::bf16) return try_whole<O>(step, reinterpret_cast<const Bf16*>(operand), region);
     }
+    if (try_whole<O>(step, operand, region)) [[likely]]
+      return true;
     if constexpr (S::has_masked_loads && O == Op::add) {
+      const std::ptrdiff_t stride = step.row_stride;
+      const float* line = operand + region.row * stride + region.column;
+      const int columns = operand_columns(step, region);
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
         if (columns <= v * S::lanes) continue;
         INGOT_UNROLL for (int r = 0; r < Rows; ++r) at[r][v] +=
@@ -187,12 +201,25 @@ struct Accumulators {
     return false;
   }
 
+  /// For an operand that has all the tile's columns.
+  template <Op O, class T>
+  [[gnu::always_inline]] bool try_whole(const Step& step, const T* operand, const Region& region) {
+    if (operand_columns(step, region) != Vectors * S::lanes) return false;
+    const std::ptrdiff_t stride = step.row_stride;
+    const T* line = operand + region.row * stride + region.column;
+    INGOT_UNROLL for (int r = 0; r < Rows; ++r, line += stride) {
+      INGOT_UNROLL for (int v = 0; v < Vectors; ++v) at[r][v] =
+          formula<Arch, O>(at[r][v], NarrowFloats<Arch>::load(line + v * S::lanes), 0, 0);
+    }
+    return true;
+  }
+
   template <Op O>
   [[gnu::always_inline]] void apply(const Step& step, const float* operand, const Region& region) {
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
       if (is_binary(O) && r >= region.rows) continue;
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) at[r][v] =
-          apply_step<Arch, O>(step, operand, region, r, v, at[r][v]);
+          apply_step<Arch, O, Mixed>(step, operand, region, r, v, at[r][v]);
     }
   }
 
@@ -221,19 +248,35 @@ struct Accumulators {
     INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) at[i / Vectors][i % Vectors] = from[i];
   }
 
-  [[gnu::always_inline]] void write_rows(float* line, std::ptrdiff_t stride, int last_lanes) const {
-    INGOT_UNROLL for (int r = 0; r < Rows; ++r, line += stride) {
-      INGOT_UNROLL for (int v = 0; v < Vectors; ++v)
-          S::store(line + v * S::lanes, at[r][v], v + 1 < Vectors ? S::lanes : last_lanes);
+  template <class T>
+  [[gnu::always_inline]] void write_rows(T* line, std::ptrdiff_t stride, int last_lanes) const {
+    if (last_lanes >= S::lanes) [[likely]] {
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r, line += stride) write_row(line, at[r], S::lanes);
+    } else {
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r, line += stride) write_row(line, at[r], last_lanes);
     }
   }
 
-  [[gnu::always_inline]] void store(float* output, std::ptrdiff_t stride, const Region& region) const {
-    float* corner = output + region.row * stride + region.column;
+  [[gnu::always_inline]] static void write_row(float* line, const Batch (&row)[Vectors], int last_lanes) {
+    INGOT_UNROLL for (int v = 0; v < Vectors; ++v)
+        S::store(line + v * S::lanes, row[v], v + 1 < Vectors ? S::lanes : last_lanes);
+  }
+
+  [[gnu::always_inline]] static void write_row(Bf16* line, const Batch (&row)[Vectors], int last_lanes) {
+    INGOT_UNROLL for (int v = 0; v + 1 < Vectors; v += 2) {
+      NarrowFloats<Arch>::store(line + v * S::lanes, row[v], row[v + 1],
+                                S::lanes + (v + 2 < Vectors ? S::lanes : last_lanes));
+    }
+    if (Vectors % 2 == 1) NarrowFloats<Arch>::store(line + (Vectors - 1) * S::lanes, row[Vectors - 1], last_lanes);
+  }
+
+  template <class T>
+  [[gnu::always_inline]] void store(T* output, std::ptrdiff_t stride, const Region& region) const {
+    T* corner = output + region.row * stride + region.column;
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
       if (r >= region.rows) continue;
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
-        S::store(corner + r * stride + v * S::lanes, at[r][v], region.columns - v * S::lanes);
+        NarrowFloats<Arch>::store(corner + r * stride + v * S::lanes, at[r][v], region.columns - v * S::lanes);
       }
     }
   }

@@ -20,18 +20,20 @@ struct Step {
   int row_stride = 0;     ///< The distance between that operand's values for two neighbouring rows.
   int column_stride = 0;  ///< 1, or 0 if it has one value for a whole row.
   int columns = 0;        ///< If it is narrower than the output, its width. It stands for zeros beyond.
+  ElementType type = ElementType::f32;  ///< Of that operand, which may be bf16.
 };
 
 struct Epilogue {
   int output_stride = 0;
   int count = 0;
   std::array<Step, max_fused_steps + 1> steps = {};  // An elementwise head is a step too.
+  ElementType output_type = ElementType::f32;
 };
 
 /// Such a step is never marked as reversed, so that `a + b` and `b + a` share their code.
 constexpr bool commutes(Op op) { return op == Op::add || op == Op::multiply; }
 
-/// The tensors that an epilogue writes and reads.
+/// The tensors that an epilogue writes and reads. Its types say which of them are in fact bf16.
 struct Target {
   float* output = nullptr;
   const float* operands[max_fused_steps + 1] = {};
@@ -54,19 +56,19 @@ constexpr int row_stride_of(const Shape& operand, const Shape& output) {
 
 constexpr Epilogue epilogue_of(const Graph& graph, NodeId id) {
   const Shape& output = graph.shape(id);
-  Epilogue epilogue{.output_stride = output[-1]};
+  Epilogue epilogue{.output_stride = output[-1], .output_type = graph[id].info.type};
   for (const EpilogueStep& step : graph.epilogue(id)) {
     Step& lowered = epilogue.steps[epilogue.count++];
     lowered.operation = step.operation;
     if (step.operand < 0) continue;
-    const Shape& operand = graph.input_shape(id, step.operand);
+    const auto& [type, operand] = graph[graph.input(id, step.operand)].info;
     if (operand.rank > 0 && operand[-1] > 1 && operand[-1] < output[-1]) {  // Its padding was fused.
-      lowered = {step.operation, false, step.operand, operand[-1], 1, operand[-1]};
+      lowered = {step.operation, false, step.operand, operand[-1], 1, operand[-1], type};
       continue;
     }
     const bool spans_columns = operand.rank > 0 && operand[-1] == output[-1];
     lowered = {step.operation, step.reversed && !commutes(step.operation.op), step.operand,
-               row_stride_of(operand, output), spans_columns ? 1 : 0};
+               row_stride_of(operand, output), spans_columns ? 1 : 0, 0, type};
   }
   return epilogue;
 }
@@ -101,6 +103,15 @@ constexpr unsigned operand_mask(const Epilogue& epilogue) {
   unsigned mask = 0;
   for (int i = 0; i < epilogue.count; ++i) {
     if (is_binary(epilogue.steps[i].operation.op)) mask |= 1U << epilogue.steps[i].input;
+  }
+  return mask;
+}
+
+/// Those of them that may be bf16.
+constexpr unsigned narrow_operand_mask(const Epilogue& epilogue) {
+  unsigned mask = 0;
+  for (int i = 0; i < epilogue.count; ++i) {
+    if (epilogue.steps[i].column_stride == 1) mask |= 1U << epilogue.steps[i].input;
   }
   return mask;
 }

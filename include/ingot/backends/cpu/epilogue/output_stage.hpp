@@ -147,9 +147,6 @@ struct OutputStage {
   }
 };
 
-/// The number of floats that packed data of so many bytes is given as.
-constexpr std::size_t in_floats(std::size_t bytes) { return divide_up(bytes, sizeof(float)); }
-
 /// All of a node's inputs from the `first` on.
 constexpr unsigned inputs_from(int first, int count) { return (1U << count) - (1U << first); }
 

@@ -6,9 +6,19 @@
 #include "ingot/backends/cpu/fusion/fuse_projection.hpp"
 #include "ingot/backends/cpu/fusion/resize_bytes.hpp"
 #include "ingot/backends/cpu/fusion/separable_pattern.hpp"
-#include "ingot/backends/cpu/kernels/selection.hpp"
+#include "ingot/backends/cpu/kernels/reduce/normalise.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
+
+constexpr bool applies_epilogue(const Graph& graph, NodeId id) {
+  return graph.is<Conv2d>(id) || graph.is<Elementwise>(id) || graph.is<Dense>(id) || graph.is<MatMul>(id) ||
+         graph.is<Pool2d>(id) || graph.is<Resize>(id) ||
+         (graph.is<Normalise>(id) && NormaliseLines::takes_epilogue(graph, id));
+}
+
+constexpr bool reads_operand(const Graph& graph, NodeId head, const Shape& operand) {
+  return graph.is<Elementwise>(head) || row_stride_of(operand, graph.shape(head)) >= 0;
+}
 
 /// conv + pad(x) with zeros after its channels  ⇒  conv + x, for an epilogue reads zeros beyond a narrow operand
 constexpr void skip_channel_padding(const Graph& graph, Substitution& chain) {
@@ -24,8 +34,8 @@ constexpr void skip_channel_padding(const Graph& graph, Substitution& chain) {
 }
 
 /// conv+sigmoid  ⇒  conv, sigmoid, where the filters fill half a vector at most: alone it runs on full ones
-constexpr void detach_transcendental(Machine machine, const Graph& graph, Substitution& chain) {
-  constexpr int many_values = 2048;
+constexpr void detach_transcendental(const Machine& machine, const Graph& graph, Substitution& chain) {
+  constexpr int many_values = 2048;  // With fewer, one more step costs as much as it saves.
   const Shape& shape = graph.shape(chain.result);
   if (shape.rank != 4 || shape[3] > machine.lanes / 2 || shape.size() < many_values) return;
   const EpilogueStep last = chain.epilogue.back();
@@ -36,7 +46,7 @@ constexpr void detach_transcendental(Machine machine, const Graph& graph, Substi
 
 /// Of two substitutions for one node the later holds. A pattern is only sought where its layer is, to spare the
 /// compiler.
-constexpr List<Substitution> substitute(Machine machine, CpuOptions /*options*/, const Subgraph& subgraph) {
+constexpr List<Substitution> substitute(const Machine& machine, const Subgraph& subgraph) {
   const Graph& graph = subgraph.graph;
   List<Substitution> substitutions = fuse_epilogues(subgraph, {max_fused_steps, &applies_epilogue, &reads_operand});
   bool has_pad = false;
@@ -63,7 +73,7 @@ constexpr List<Substitution> substitute(Machine machine, CpuOptions /*options*/,
     substitutions.append(blocks.begin(), blocks.size());
   }
   if (has_softmax) {
-    AttentionPattern attention(subgraph);
+    AttentionPattern attention(subgraph, true);
     for (const NodeId id : subgraph.nodes) attention.match(id, substitutions);
   }
   return substitutions;

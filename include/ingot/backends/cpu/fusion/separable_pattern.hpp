@@ -10,7 +10,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 class SeparablePattern {
  public:
   /// `chains` are the subgraph's heads with their epilogues.
-  constexpr SeparablePattern(Machine machine, const Subgraph& subgraph, const List<Substitution>& chains)
+  constexpr SeparablePattern(const Machine& machine, const Subgraph& subgraph, const List<Substitution>& chains)
       : machine_(machine),
         subgraph_(subgraph),
         graph_(subgraph.graph),
@@ -79,8 +79,8 @@ class SeparablePattern {
   }
 
   /// Going by pairs of rows needs rows that fill tiles, enough pairs for the threads, and weights that stay in cache.
-  static constexpr bool suits_rows(const Shape& output, std::int64_t weights) {
-    return output[1] >= 16 && output[2] >= 12 && !exceeds_cache(2 * weights);
+  constexpr bool suits_rows(const Shape& output, std::int64_t weights) const {
+    return output[1] >= 16 && output[2] >= 12 && !machine_.exceeds_cache(2 * weights * std::int64_t{sizeof(float)});
   }
 
   constexpr void match(const Stage& depthwise, List<Substitution>& found) {
@@ -104,7 +104,7 @@ class SeparablePattern {
       longer.expanded = middle.filters;
       longer.expansion_bias = conv(*expansion).bias;
       longer.after_expansion = activation(*expansion);
-      const SeparableRows block = SeparableRows::of(machine_, longer, input, {});
+      const SeparableRows block = SeparableRows::plan(machine_, longer, input, {});
       if (block.is_valid() &&
           (block.by_slices || suits_rows(output, weights + std::int64_t{input[3]} * middle.filters)))
         layer = longer;
@@ -136,7 +136,7 @@ class SeparablePattern {
     }
   }
 
-  Machine machine_;
+  const Machine& machine_;
   const Subgraph& subgraph_;
   const Graph& graph_;
   const List<Substitution>& chains_;

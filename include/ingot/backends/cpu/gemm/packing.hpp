@@ -1,71 +1,122 @@
-// Lays the second operand of a product out in panels.
+// Lays an f32 matrix out in panels of f32, bf16 or f16.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 
-#include "ingot/backends/cpu/gemm/product.hpp"
+#include "ingot/backends/cpu/gemm/weight_layout.hpp"
+#include "ingot/backends/cpu/isa/cache.hpp"
+#include "ingot/backends/cpu/isa/narrow_floats.hpp"
 #include "ingot/backends/cpu/isa/transpose.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// A [depth, columns] matrix, one of whose strides is 1, and a bias for each column or null.
-struct Matrix {
-  const float* values = nullptr;
-  std::ptrdiff_t depth_stride = 0;
-  std::ptrdiff_t column_stride = 0;
-  const float* bias = nullptr;
-};
+/// Writes one vector of columns for the depths from `k` on, as many as the instruction interleaves.
+template <InstructionTrait I, class Batch>
+[[gnu::always_inline]] inline void store_weights(typename I::B* weights, int k, int vector, int vectors, Batch first,
+                                                 [[maybe_unused]] Batch second) {
+  typename I::B* to = weights + weight_offset<I>(k, vector * I::info.n, vectors);
+  if constexpr (I::info.interleave == 2) {
+    NarrowFloats<typename I::Arch>::store_pairs(to, first, second);
+  } else {
+    NarrowFloats<typename I::Arch>::store(to, first);
+  }
+}
 
-/// Writes the panels from `begin` up to `end`, the last of which is filled up to whole vectors with zeros. Returns
-/// where they end.
+/// One vector of columns at depth `k`, as f32.
+template <InstructionTrait I>
+[[gnu::always_inline]] inline auto load_weights(const typename I::B* weights, int k, int vector, int vectors) {
+  constexpr int interleave = I::info.interleave;
+  const typename I::B* from = weights + weight_offset<I>(k / interleave * interleave, vector * I::info.n, vectors);
+  if constexpr (interleave == 2) {
+    return NarrowFloats<typename I::Arch>::load_from_pairs(from, k % 2 != 0);
+  } else {
+    return NarrowFloats<typename I::Arch>::load(from);
+  }
+}
+
+/// The rows of B that are packed at a time: few enough to stream, and one cache line of a column.
+inline constexpr int packed_strip = 16;
+
+/// Copies `count` rows from `start` on, of `columns` columns from `first` on, and fills them up to `width` with zeros.
 template <class Arch>
-[[gnu::noinline]] float* pack_panels(const Product& product, const Matrix& b, int begin, int end, float* to) {
+[[gnu::noinline]] void copy_strip(Matrix matrix, int depth, int start, int count, int first, int columns, int width,
+                                  float* rows) {
   using S = Simd<Arch>;
-  constexpr int strip = 16;  // Rows of B at a time: few enough to stream, and one cache line of a column.
-  const int depth = product.depth();
-  const std::ptrdiff_t size = product.panel_size();
-  const Matrix matrix = b;  // Stores could alias the original.
-  const auto pack_strip = [&](int panel, int start) {
-    const int first = panel * product.tiling.panel_columns;
-    const int columns = std::min(product.tiling.panel_columns, product.columns - first);
-    const int width = round_up(columns, S::lanes);
-    const int count = std::min(strip, depth - start);
-    float* rows = to + (panel - begin) * size + std::ptrdiff_t{start + (product.has_bias ? 1 : 0)} * width;
-    const float* corner = matrix.values + first * matrix.column_stride + start * matrix.depth_stride;
-    const auto copy_row = [&](const float* from, float* row) {
-      for (int c = 0; c < width; c += S::lanes) S::store(row + c, S::load(from + c, columns - c));
-    };
-    if (start == 0 && product.has_bias) copy_row(matrix.bias + first, rows - width);
-    if (matrix.column_stride == 1) {
-      for (int k = 0; k < count; ++k) {
-        // A few lines from each of many rows is no pattern that hardware prefetchers follow.
-        for (int c = 0; c < width; c += line_values) prefetch(corner, (k + strip) * matrix.depth_stride + c);
-        copy_row(corner + k * matrix.depth_stride, rows + k * width);
+  const auto* values = static_cast<const float*>(matrix.values);
+  const float* corner = values + first * matrix.column_stride + start * matrix.depth_stride;
+  if (matrix.column_stride == 1) {
+    for (int k = 0; k < count; ++k) {
+      // A few lines from each of many rows is no pattern that hardware prefetchers follow.
+      for (int c = 0; c < width; c += line_values) prefetch(corner, (k + packed_strip) * matrix.depth_stride + c);
+      for (int c = 0; c < width; c += S::lanes) {
+        S::store(rows + k * width + c, S::load(corner + k * matrix.depth_stride + c, columns - c));
       }
-      return;
     }
-    if (columns < width) std::fill_n(rows, count * width, 0.F);
-    // Where the columns adjoin, as in a filter, the strips of a panel fetch the next panel from end to end.
-    Prefetcher next_panel(matrix.values, std::ptrdiff_t{first + columns} * depth + std::ptrdiff_t{start} * columns,
-                          strip);
-    for (int c = 0; c < columns; c += strip) {
-      const int height = std::min(strip, columns - c);
-      for (int i = 0; matrix.column_stride == depth && i < height; ++i) next_panel.fetch();
-      transpose(corner + c * matrix.column_stride, matrix.column_stride, rows + c, width, height, count);
+    return;
+  }
+  if (columns < width) std::fill_n(rows, count * width, 0.F);
+  // Where the columns adjoin, as in a filter, the strips of a panel fetch the next panel from end to end.
+  Prefetcher next_panel(values, std::ptrdiff_t{first + columns} * depth + std::ptrdiff_t{start} * columns,
+                        packed_strip);
+  for (int c = 0; c < columns; c += packed_strip) {
+    const int height = std::min(packed_strip, columns - c);
+    for (int i = 0; matrix.column_stride == depth && i < height; ++i) next_panel.fetch();
+    transpose(corner + c * matrix.column_stride, matrix.column_stride, rows + c, width, height, count);
+  }
+}
+
+/// Writes the panels from `begin` up to `end` of a layout that has one run.
+template <InstructionTrait I>
+[[gnu::noinline]] void pack_panels(const WeightLayout& given, Matrix matrix, int begin, int end, std::byte* to) {
+  using Arch = typename I::Arch;
+  using S = Simd<Arch>;
+  const WeightLayout layout = given;  // Stores could alias the original.
+  const int padded_depth = layout.padded_depth();
+  const std::ptrdiff_t panel_bytes = layout.panel_bytes();
+  const auto pack_strip = [&](int panel, int start) {
+    const int first = panel * layout.panel_columns();
+    const int columns = std::min(layout.panel_columns(), layout.columns - first);
+    const int width = round_up(columns, S::lanes);
+    const int count = std::clamp(layout.run - start, 0, packed_strip);
+    std::byte* const header = to + (panel - begin) * panel_bytes;
+    for (int c = 0; start == 0 && layout.header_bytes > 0 && c < width; c += S::lanes) {
+      const float* bias = static_cast<const float*>(matrix.bias) + matrix.first_channel + first;
+      S::store(reinterpret_cast<float*>(header) + c, S::load(bias + c, columns - c));
+    }
+    auto* const weights = reinterpret_cast<typename I::B*>(header + layout.header_bytes * width);
+    if constexpr (std::is_same_v<typename I::B, float>) {
+      copy_strip<Arch>(matrix, layout.run, start, count, first, columns, width,
+                       weights + std::ptrdiff_t{start} * width);
+    } else {
+      float rows[packed_strip * I::info.max_vectors * S::lanes];
+      if (count > 0) copy_strip<Arch>(matrix, layout.run, start, count, first, columns, width, rows);
+      const auto row = [&](int k, int c) { return k < count ? S::load(rows + k * width + c) : typename S::Batch(0.F); };
+      for (int k = 0; k < std::min(packed_strip, padded_depth - start); k += I::info.interleave) {
+        for (int c = 0; c < width; c += S::lanes) {
+          store_weights<I>(weights, start + k, c / S::lanes, width / S::lanes, row(k, c), row(k + 1, c));
+        }
+      }
     }
   };
   // The outer loop follows the axis along which the source is not dense.
   if (matrix.column_stride == 1) {
-    for (int start = 0; start < depth; start += strip) {
+    for (int start = 0; start < padded_depth; start += packed_strip) {
       for (int panel = begin; panel < end; ++panel) pack_strip(panel, start);
     }
   } else {
     for (int panel = begin; panel < end; ++panel) {
-      for (int start = 0; start < depth; start += strip) pack_strip(panel, start);
+      for (int start = 0; start < padded_depth; start += packed_strip) pack_strip(panel, start);
     }
   }
-  return to + (end - begin) * size;
+}
+
+/// Writes all panels, and returns where they end.
+template <InstructionTrait I>
+std::byte* pack_panels(const WeightLayout& layout, const Matrix& matrix, std::byte* to) {
+  pack_panels<I>(layout, matrix, 0, layout.panels(), to);
+  return to + layout.bytes();
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -1,4 +1,4 @@
-// What the kernels assume of the cache, and how they fetch into it ahead of use.
+// How the kernels fetch into the cache ahead of use.
 #pragma once
 
 #include <cstddef>
@@ -8,20 +8,22 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// The values in a cache line.
-inline constexpr int line_values = 16;
+inline constexpr int line_bytes = 64;
+/// The f32 in a cache line.
+inline constexpr int line_values = line_bytes / sizeof(float);
 
-/// The bytes that a block may keep in the second-level cache: half of the smallest that is common.
-inline constexpr int block_bytes = 256 * 1024;
-
-constexpr bool exceeds_cache(std::int64_t values) { return values * std::int64_t{sizeof(float)} > block_bytes; }
+/// Whether so many f32 are likely to come from beyond the second-level cache, and so are worth prefetching. It is half
+/// of the smallest such cache that is common.
+constexpr bool is_worth_prefetching(std::int64_t values) { return values * std::int64_t{sizeof(float)} > 256 * 1024; }
 
 /// Fetches what later work will touch, a little at each step of the present work.
 class Prefetcher {
  public:
-  /// It starts at `base[offset]`, and moves on by `step` values each time.
-  explicit Prefetcher(const float* base, std::ptrdiff_t offset = 0, std::ptrdiff_t step = 0)
-      : address_(reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(float)), step_(step * sizeof(float)) {}
+  Prefetcher() = default;
+  /// It starts at `base[offset]`, and moves on by `step` elements each time.
+  template <class T>
+  explicit Prefetcher(const T* base, std::ptrdiff_t offset = 0, std::ptrdiff_t step = 0)
+      : address_(reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(T)), step_(step * sizeof(T)) {}
 
   void fetch() {
     __builtin_prefetch(reinterpret_cast<const void*>(address_), 0, 2);  // NOLINT(performance-no-int-to-ptr)
@@ -30,8 +32,13 @@ class Prefetcher {
   }
 
  private:
-  std::uintptr_t address_;
-  std::uintptr_t step_;
+  std::uintptr_t address_ = 0;
+  std::uintptr_t step_ = 0;
+};
+
+/// Stands for a `Prefetcher` where all is in cache already.
+struct NoPrefetcher {
+  static void fetch() {}
 };
 
 /// Fetches `base[offset]`, which need not exist, into the second-level cache.

@@ -6,30 +6,17 @@
 #include <type_traits>
 #include <utility>
 
-#include "ingot/backends/cpu/isa/neon.hpp"
+#include "ingot/backends/cpu/isa/integer_neon.hpp"
+#include "ingot/backends/cpu/isa/integer_x86.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
-#include "ingot/backends/cpu/isa/x86.hpp"
 #include "ingot/tensor/element_type.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
-
-/// An instruction set as the planning of integer kernels sees it.
-struct Machine {
-  int lanes = 4;  ///< The sums in a vector.
-  int depth = 2;  ///< The products that one step adds to each sum. At 2 the operands have 16 bits, and above it 8.
-  int registers = 15;
-  Dot dot = Dot::pmaddwd;
-
-  constexpr int operand_bytes() const { return depth == 2 ? 2 : 1; }
-  constexpr bool operator==(const Machine&) const = default;
-};
 
 /// Kernels work on unsigned bytes. Flipping the top bit of an i8 gives the u8 that lies 128 higher.
 constexpr std::uint8_t flip_of(ElementType type) { return type == ElementType::i8 ? 128 : 0; }
 
 /// From `Native` come:
-/// - `multiply_add(sums, repeat(activations), weights)`: one step of a product. `weight_place` says where each weight
-///   goes. At a depth of 8 it takes `two_rows` and two columns, and `untangle` turns two such squares into two rows.
 /// - `add_taps`: two taps of `2 * lanes` channels of a depthwise convolution. `tap_place` says where each weight goes
 ///   among its two vectors, and `channel_place` where each sum lands among its two.
 /// - `pack`, which saturates. `order_ints` sorts the bytes that were packed from four `Ints`, and `order_shorts` those
@@ -43,10 +30,8 @@ struct IntegerSimd : Native<Arch, 4 * Simd<Arch>::lanes> {
   using typename Base::Floats;
   using typename Base::Ints;
   using typename Base::Shorts;
-  using Operand = std::conditional_t<Base::depth == 2, std::int16_t, std::int8_t>;
 
   static constexpr int lanes = width / 4;
-  static constexpr Machine machine{lanes, Base::depth, Base::registers, Base::dot};
 
   static Floats floats_of(Ints x) { return __builtin_convertvector(x, Floats); }
 
@@ -99,6 +84,49 @@ struct IntegerSimd : Native<Arch, 4 * Simd<Arch>::lanes> {
     }
     for (; done < count; ++done) to[done] = static_cast<To>(from[done] ^ flip);
   }
+
+  /// The same, but it touches no byte beyond the `count` values.
+  template <class To>
+  [[gnu::always_inline]] static void convert_exactly(const std::uint8_t* from, To* to, int count, std::uint8_t flip) {
+    constexpr int run = width / sizeof(To);
+    const auto vector = [=](int at) __attribute__((always_inline)) {
+      if constexpr (sizeof(To) == 2) {
+        store(to + at, Base::shorts_of(from + at) ^ flip);
+      } else {
+        store(to + at, load<Bytes>(from + at) ^ flip);
+      }
+    };
+    if (count >= run) {
+      for (int done = 0; done < count - run; done += run) vector(done);
+      vector(count - run);
+    } else if constexpr (sizeof(To) == 1 && requires { Base::R::load_first(from, count); }) {
+      Base::R::store_first(to, Base::R::load_first(from, count) ^ flip, count);
+    } else {
+      for (int i = 0; i < count; ++i) to[i] = static_cast<To>(from[i] ^ flip);
+    }
+  }
 };
+
+/// The types and loads of an instruction whose step takes four bytes of a row of A, and one vector of B.
+template <class Architecture, class Activation, class Weight>
+struct WordOperands {
+  using Arch = Architecture;
+  using A = Activation;
+  using B = Weight;
+  using Sum = typename IntegerSimd<Arch>::Ints;
+
+  [[gnu::always_inline]] static auto load_a(const A* row) {
+    return as<typename IntegerSimd<Arch>::Bytes>(typename IntegerSimd<Arch>::Words{} + load<std::uint32_t>(row));
+  }
+  [[gnu::always_inline]] static auto load_b(const B* weights) {
+    return in_register(load<typename IntegerSimd<Arch>::Bytes>(weights));
+  }
+};
+
+/// What turns a stored activation into the instruction `I`'s.
+template <class I>
+constexpr std::uint8_t flip_for(ElementType type) {
+  return flip_of(type) ^ flip_of(I::info.a);
+}
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu::integer

@@ -8,18 +8,11 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
-/// The instruction that products are built on.
-enum class Dot { pmaddwd, vnni, smlal, sdot, smmla };
-
-constexpr const char* name_of(Dot dot) {
-  constexpr const char* names[] = {"integer-pmaddwd", "integer-vnni", "integer-smlal", "integer-sdot", "integer-smmla"};
-  return names[static_cast<int>(dot)];
-}
-
 template <int Width>
 struct Vectors {
   using Bytes [[gnu::vector_size(Width)]] = std::uint8_t;
   using Shorts [[gnu::vector_size(Width)]] = std::int16_t;
+  using Halves [[gnu::vector_size(Width)]] = std::uint16_t;  ///< The bits of bf16 and f16.
   using Ints [[gnu::vector_size(Width)]] = std::int32_t;
   using Words [[gnu::vector_size(Width)]] = std::uint32_t;  ///< For sums, which may wrap.
   using Longs [[gnu::vector_size(Width)]] = std::uint64_t;

@@ -19,25 +19,18 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// An instruction set as the cost models see it.
-struct Machine {
-  int lanes = 4;
-  int registers = 16;  ///< Those free for a tile: without FMA, one goes to the product.
-
-  constexpr bool operator==(const Machine&) const = default;
-};
-
 template <class Arch>
 struct Simd {
   using Batch = xsimd::batch<float, Arch>;
   static constexpr int lanes = static_cast<int>(Batch::size);
 
+  /// The vector registers that are free for a kernel: without FMA, one goes to the product.
 #if defined(__aarch64__)
-  static constexpr Machine machine{lanes, 32};
+  static constexpr int registers = 32;
 #elif defined(__FMA__) || defined(__AVX512F__)
-  static constexpr Machine machine{lanes, lanes == 16 ? 32 : 16};
+  static constexpr int registers = lanes == 16 ? 32 : 16;
 #else
-  static constexpr Machine machine{lanes, 15};
+  static constexpr int registers = 15;
 #endif
 
   static Batch load(const float* from) { return Batch::load_unaligned(from); }
@@ -68,17 +61,6 @@ struct Simd {
     float values[lanes] = {};
     INGOT_UNROLL for (int i = 0; i < lanes - 1; ++i) values[i] = i < count ? from[i] : 0.F;
     return load(values);
-  }
-
-  /// Four values, as often as they fit.
-  static Batch load_four_repeated(const float* from) {
-#if defined(__AVX512F__)
-    if constexpr (lanes == 16) return _mm512_maskz_broadcast_f32x4(0xFFFF, _mm_loadu_ps(from));
-#endif
-#if defined(__AVX__)
-    if constexpr (lanes == 8) return _mm256_broadcast_ps(reinterpret_cast<const __m128*>(from));
-#endif
-    return load(from);
   }
 
   /// Calls `work(start, count)` for each vector of a run. For all but the last, the compiler knows the count.

@@ -123,7 +123,7 @@ template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
   if constexpr (O == Op::modulo) {
     return by_lane<Arch>(x, y, [](float a, float b) {
       const float rest = std::fmod(a, b);
-      return rest != 0 && (a < 0) != (b < 0) ? rest + b : rest;
+      return rest == 0 ? std::copysign(0.F, b) : (a < 0) != (b < 0) ? rest + b : rest;
     });
   }
   if constexpr (O == Op::floor) return xsimd::floor(x);

@@ -19,7 +19,7 @@ struct ErasedProblem {
   int units = 0;
   std::int64_t cycles = 0;
   PackedLayout layout = {};
-  void (*pack)(const void* problem, const Graph& graph, NodeId id, const Constants& constants, std::byte* to) = nullptr;
+  void (*pack)(const void* problem, const Layer& layer, const Constants& constants, std::byte* to) = nullptr;
   RangeFunction run_range = nullptr;
 };
 
@@ -40,7 +40,7 @@ struct KernelState {
 
   /// For a kernel that no number of workers would share.
   static Status run_alone(const KernelCall& call) {
-    of(call).run_range(call, 0, of(call).units, reinterpret_cast<float*>(call.scratch(0)));
+    of(call).run_range(call, 0, of(call).units, call.scratch(0));
     return Status::ok;
   }
 };
@@ -55,7 +55,7 @@ struct KernelState {
                     erased.run_range};
   if (erased.layout.bytes > 0) {
     state.packed = constants.packed(erased.layout, [&](const PackedBuffer& to) {
-      erased.pack(erased.problem.data(), graph, id, constants, to.as<std::byte>());
+      erased.pack(erased.problem.data(), graph[id].layer, constants, to.as<std::byte>());
     });
   }
   const auto run = most_tasks(state.units, state.cycles) > 1 ? &KernelState::run : &KernelState::run_alone;

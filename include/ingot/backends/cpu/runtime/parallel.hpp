@@ -12,7 +12,7 @@
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Does the units from `begin` up to `end` with a worker's scratch.
-using RangeFunction = void (*)(const KernelCall& call, int begin, int end, float* scratch);
+using RangeFunction = void (*)(const KernelCall& call, int begin, int end, std::byte* scratch);
 
 /// Waking a worker and moving data to its cache costs about this many cycles, so a smaller task does not pay.
 inline constexpr std::int64_t cycles_per_task = 12000;
@@ -36,7 +36,7 @@ class Shares {
 
   void run(int task, int worker) const {
     const ScopedFloatMode mode(callers_mode_);
-    auto* scratch = reinterpret_cast<float*>(call_.scratch(worker));
+    std::byte* scratch = call_.scratch(worker);
     function_(call_, start(task), first_piece(task), scratch);
     for (int i = 0; piece_ > 0 && i < tasks_; ++i) {
       const int owner = (task + i) % tasks_;
@@ -71,7 +71,7 @@ constexpr int most_tasks(int units, std::int64_t cycles) {
 
 inline void parallel_for(const KernelCall& call, int units, std::int64_t cycles, RangeFunction function) {
   const int tasks = std::min(call.executor.workers(), most_tasks(units, cycles));
-  if (tasks <= 1) return function(call, 0, units, reinterpret_cast<float*>(call.scratch(0)));
+  if (tasks <= 1) return function(call, 0, units, call.scratch(0));
   const Shares shares(call, function, units, tasks, cycles / tasks >= 25 * cycles_per_task);
   call.executor.executor->run(
       tasks, [](const void* context, int task, int worker) { static_cast<const Shares*>(context)->run(task, worker); },

@@ -28,6 +28,16 @@ struct Dynamic {
   const Problem& operator*() const { return *problem; }
 };
 
+/// A handle of the kind `P` on a problem, which for a fixed one must be its own.
+template <class P, class Problem>
+[[gnu::always_inline]] inline P handle_of([[maybe_unused]] const Problem& problem) {
+  if constexpr (P::is_fixed) {
+    return {};
+  } else {
+    return {&problem};
+  }
+}
+
 /// A member of a problem, as a problem of the same kind.
 template <auto Member, auto Problem>
 constexpr auto part(Fixed<Problem> /*whole*/) {

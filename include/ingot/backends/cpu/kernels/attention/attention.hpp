@@ -5,62 +5,80 @@
 #include <cstddef>
 #include <functional>
 #include <limits>
+#include <type_traits>
 
+#include "ingot/backends/cpu/gemm/multiplier.hpp"
 #include "ingot/backends/cpu/gemm/packing.hpp"
-#include "ingot/backends/cpu/kernels/reduce/lines.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/layers/fused_attention.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one block of queries of one head. Scratch holds the head's packed keys and values, and then the
-/// block's scaled queries, scores and results. The division of the softmax is left until the results are copied out.
+/// block's scaled queries, scores, weights and results. In f32 the weights take the place of the scores. The division
+/// of the softmax is left until the results are copied out.
 struct AttentionBlocks {
-  static constexpr int most_queries = 24;
+  using Heads = LayerSet<FusedAttention>;
 
   FusedAttention layer = {};
   Shape mask_strides = {};
-  int block_queries = 1;
-  Product scores = {};
-  Product results = {};
+  ElementType output_type = ElementType::f32;
+  Gemm scores = {};
+  Gemm results = {};
 
-  static constexpr AttentionBlocks of(Machine machine, const Graph& graph, NodeId id) {
-    const auto layer = graph.as<FusedAttention>(id);
-    const int rows = divide_up(layer.queries, divide_up(layer.queries, most_queries));
-    const auto product = [&](int depth, int stride, int columns) {
-      const int padded = round_up(columns, machine.lanes);
-      const int vectors = choose_vectors(machine, rows, padded, depth);
-      return Product{.columns = padded,
-                     .line = {rows, stride},
-                     .inner = {depth, 1},
-                     .panel_stride = vectors * machine.lanes,
-                     .tiling = tiling_with(machine, vectors, rows, padded),
-                     .epilogue = {.output_stride = padded}};
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& /*graph*/, NodeId /*id*/) { return true; }
+
+  static constexpr AttentionBlocks on(const Instruction& instruction, const FusedAttention& layer) {
+    // One tile of a matrix instruction, or else a number that tiles of 3, 4, 6 and 8 rows divide.
+    const int rows = instruction.is_matrix() ? std::min(layer.queries, instruction.tile_rows(1))
+                                             : divide_up(layer.queries, divide_up(layer.queries, 24));
+    const auto gemm = [&](int depth, int columns) {
+      const int padded = round_up(columns, instruction.n);
+      return Gemm::of(with_best_width({instruction, padded, 1, depth}, rows), rows,
+                      round_up(depth, std::max(instruction.n, instruction.k)), {.output_stride = padded});
     };
-    AttentionBlocks blocks{layer,
-                           {},
-                           rows,
-                           product(layer.key_size, round_up(layer.key_size, machine.lanes), layer.keys),
-                           product(layer.keys, round_up(layer.keys, machine.lanes), layer.value_size)};
+    return {.layer = layer, .scores = gemm(layer.key_size, layer.keys), .results = gemm(layer.keys, layer.value_size)};
+  }
+
+  static constexpr AttentionBlocks of(const Machine& machine, const Graph& graph, NodeId id) {
+    const auto layer = graph.as<FusedAttention>(id);
+    const auto cycles = [&layer](const Instruction& tried) { return on(tried, layer).cycles(); };
+    AttentionBlocks blocks = on(machine.fastest(false, cycles), layer);
+    blocks.output_type = graph[id].info.type;
     if (layer.masked) {
       blocks.mask_strides = broadcast_strides(graph.input_shape(id, layer.arity() - 1), Shape::filled(4, 1));
     }
     return blocks;
   }
 
-  static constexpr std::ptrdiff_t panels_size(const Product& product) {
-    return product.panel_size() * product.tiling.panels;
+  static constexpr bool accepts(const Instruction& instruction) {
+    return !instruction.is_integer() && !instruction.widens();
   }
+  constexpr const Instruction& instruction() const { return scores.instruction(); }
+  constexpr Narrowing narrowing() const { return {.writes = instruction().is_matrix()}; }
 
-  constexpr int blocks() const { return divide_up(layer.queries, block_queries); }
+  constexpr int block_queries() const { return scores.tiling.rows; }
+  constexpr int blocks() const { return divide_up(layer.queries, block_queries()); }
   constexpr int units() const { return layer.batch * layer.heads * blocks(); }
   constexpr std::int64_t cycles() const {
-    return units() * (cycles_of(scores.tiling, scores.depth()) + cycles_of(results.tiling, results.depth()) +
-                      std::int64_t{block_queries} * (layer.keys + 40));
+    // A score's exponential takes about a cycle. Packing a vector takes two, and as long again to round it.
+    const std::int64_t vectors = std::int64_t{layer.keys} * (layer.key_size + layer.value_size) / instruction().n;
+    return units() * (scores.cycles() + results.cycles() + std::int64_t{block_queries()} * (layer.keys + 40)) +
+           vectors * layer.batch * layer.heads * (instruction().b == ElementType::f32 ? 2 : 4);
   }
+
+  /// Of a GEMM's A in scratch, and of its C.
+  static constexpr std::size_t a_bytes(const Gemm& gemm) {
+    return round_up(size_of(gemm.instruction().a) * gemm.tiling.block_rows(gemm.instruction()) * gemm.line.stride, 64);
+  }
+  static constexpr std::size_t c_bytes(const Gemm& gemm) {
+    return sizeof(float) * gemm.tiling.rows * gemm.weights.columns;
+  }
+  constexpr std::size_t weights_offset() const { return instruction().a == ElementType::f32 ? 0 : c_bytes(scores); }
   constexpr KernelInfo info() const {
-    const std::ptrdiff_t row = std::ptrdiff_t{scores.line.stride} + scores.columns + results.columns;
-    return {"attention", scores.tiling.tile.rows, scores.tiling.panel_columns,
-            sizeof(float) * (panels_size(scores) + panels_size(results) + block_queries * row)};
+    return {"attention", scores.tiling.height, scores.weights.panel_columns(),
+            scores.weights.bytes() + results.weights.bytes() + a_bytes(scores) + weights_offset() + a_bytes(results) +
+                c_bytes(results)};
   }
 
   float scale(Inputs inputs) const {
@@ -72,50 +90,71 @@ struct AttentionBlocks {
     return product;
   }
 
-  template <class Arch>
-  static void pack_operand(Product product, int columns, const Matrix& matrix, float* to) {
-    product.columns = columns;
-    pack_panels<Arch>(product, matrix, 0, product.tiling.panels, to);
+  template <InstructionTrait I>
+  static void pack_operand(WeightLayout layout, int columns, const Matrix& matrix, std::byte* to) {
+    layout.columns = columns;
+    pack_panels<I>(layout, matrix, to);
   }
 
-  template <class Arch>
-  [[gnu::flatten]] static void copy_scaled(const float* from, int count, float factor, float* to) {
+  template <class Arch, class To>
+  [[gnu::flatten]] static void copy_scaled(const float* from, int count, float factor, To* to) {
     using S = Simd<Arch>;
-    S::for_each_vector(count, [=](int i, int lanes) { S::store(to + i, S::load(from + i, lanes) * factor, lanes); });
+    S::for_each_vector(
+        count, [=](int i, int lanes) { NarrowFloats<Arch>::store(to + i, S::load(from + i, lanes) * factor, lanes); });
   }
 
-  /// Adds any mask to a query's scores, and takes their largest value off them. The padding comes to minus infinity.
+  /// Adds any mask to a query's scores, and returns the largest. Those of hidden keys, and the padding, come to minus
+  /// infinity.
   template <class Arch>
-  [[gnu::flatten]] void shift(float* row, const float* mask) const {
+  [[gnu::flatten]] float mask_scores(float* row, KeyRange visible, const float* mask) const {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
+    constexpr float nothing = -std::numeric_limits<float>::infinity();
     const int keys = layer.keys;
+    if (visible.begin > 0) std::fill(row, row + visible.begin, nothing);
+    if (visible.end < keys) std::fill(row + visible.end, row + keys, nothing);
     const bool varies = mask_strides[3] != 0;
-    const Batch nothing(-std::numeric_limits<float>::infinity());
-    Batch largest = nothing;
+    Batch largest(nothing);
     S::for_each_vector(keys, [&](int i, int lanes) {
       Batch value = S::load(row + i);
       if (mask != nullptr) value += varies ? S::load(mask + i, lanes) : Batch(*mask);
-      if (lanes < S::lanes) value = xsimd::select(S::lane_numbers() < Batch(static_cast<float>(lanes)), value, nothing);
+      if (lanes < S::lanes) {
+        value = xsimd::select(S::lane_numbers() < Batch(static_cast<float>(lanes)), value, Batch(nothing));
+      }
       S::store(row + i, value);
       largest = S::at_least(value, largest);
     });
-    const Batch top(S::reduce(largest, [](float a, float b) { return std::max(a, b); }));
-    for (int i = 0; i < keys; i += S::lanes) S::store(row + i, S::load(row + i) - top);
+    return S::reduce(largest, [](float a, float b) { return std::max(a, b); });
   }
 
-  /// Takes the exponentials of whole vectors. All the block's rows go as one run, however short each is.
-  template <class Arch>
-  [[gnu::noinline, gnu::flatten]] static void weigh(float* values, int count) {
+  /// Writes the exponential of each score less its row's largest, and replaces that by their sum. Four rows are
+  /// interleaved, so that short ones are as fast as long ones.
+  template <class Arch, class To>
+  [[gnu::noinline, gnu::flatten]] static void weigh(const float* scores, int rows, int columns, float* largest,
+                                                    To* weights, std::ptrdiff_t stride) {
     using S = Simd<Arch>;
-    int i = 0;
-    for (; i + 4 * S::lanes <= count; i += 4 * S::lanes) {
-      Interleaved<Arch, 4> group;
-      INGOT_UNROLL for (int v = 0; v < 4; ++v) group[v] = S::load(values + i + v * S::lanes);
-      const auto powers = quick_exp(group);
-      INGOT_UNROLL for (int v = 0; v < 4; ++v) S::store(values + i + v * S::lanes, powers[v]);
+    using Batch = typename S::Batch;
+    constexpr int ways = 4;
+    for (int first = 0; first < rows; first += ways) {
+      std::ptrdiff_t row[ways];
+      Interleaved<Arch, ways> shifts;
+      Interleaved<Arch, ways> sums;
+      INGOT_UNROLL for (int r = 0; r < ways; ++r) {
+        row[r] = std::min(first + r, rows - 1);
+        shifts[r] = Batch(largest[row[r]]);
+        sums[r] = Batch(0.F);
+      }
+      for (int i = 0; i < columns; i += S::lanes) {
+        Interleaved<Arch, ways> values;
+        INGOT_UNROLL for (int r = 0; r < ways; ++r) values[r] = S::load(scores + row[r] * columns + i) - shifts[r];
+        const auto powers = quick_exp(values);
+        INGOT_UNROLL for (int r = 0; r < ways; ++r) {
+          NarrowFloats<Arch>::store(weights + row[r] * stride + i, powers[r]);
+          sums[r] += powers[r];
+        }
+      }
+      INGOT_UNROLL for (int r = 0; r < ways; ++r) largest[row[r]] = S::reduce(sums[r], std::plus<>());
     }
-    for (; i < count; i += S::lanes) S::store(values + i, quick_exp<Arch>(S::load(values + i)));
   }
 
   /// Fetches one token of the next head. Tokens lie too far apart for hardware prefetchers.
@@ -128,62 +167,67 @@ struct AttentionBlocks {
     }
   }
 
-  template <class Arch, class P>
-  static void run(P attention, const float* /*packed*/, const KernelCall& call, int begin, int end, float* scratch) {
+  template <InstructionTrait I, class P>
+  static void run(P attention, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                  std::byte* scratch) {
+    using Arch = typename I::Arch;
+    using A = typename I::A;
     const FusedAttention& layer = attention->layer;
-    const int rows = attention->block_queries;
-    const int query_stride = attention->scores.line.stride;
-    float* const keys = scratch;
-    float* const values = keys + panels_size(attention->scores);
-    float* const queries = values + panels_size(attention->results);
-    float* const scores = queries + rows * query_stride;
-    float* const results = scores + rows * attention->scores.columns;
-    const auto multiplier = [](auto product) {
-      return [product, multiply = Multiplier<Arch, decltype(product)>(product)](const float* a, const float* b,
-                                                                                float* to) {
-        for (int panel = 0; panel < product->tiling.panels; ++panel) {
-          multiply({.a = a, .panel = b + panel * product->panel_size(), .panel_index = panel}, {to}, 0,
-                   product->tiling.tiles);
-        }
-      };
-    };
+    const Gemm& scoring = attention->scores;
+    const Gemm& mixing = attention->results;
+    const int rows = attention->block_queries();
+    std::byte* const keys = scratch;
+    std::byte* const values = keys + scoring.weights.bytes();
+    std::byte* const queries = values + mixing.weights.bytes();
+    std::byte* const scores = queries + a_bytes(scoring);
+    std::byte* const weights = scores + attention->weights_offset();
+    auto* const results = reinterpret_cast<float*>(weights + a_bytes(mixing));
+    const auto multiplier = [](auto gemm) { return Multiplier<I, decltype(gemm)>(gemm); };
     const auto score = multiplier(part<&AttentionBlocks::scores>(attention));
     const auto mix = multiplier(part<&AttentionBlocks::results>(attention));
+    Prefetcher unused;
     const float scale = attention->scale(call.inputs);
     const HeadLayout output = layer.output_layout();
     const Shape& mask_strides = attention->mask_strides;
-    // A short last block computes stale rows and drops them, but they should not be slow denormal numbers.
-    std::fill_n(queries, rows * query_stride, 0.F);
+    // The ends of rows must not be NaN. A short last block computes stale rows, which should not be slow denormals.
+    std::fill_n(queries, a_bytes(scoring), std::byte{0});
+    if constexpr (!std::is_same_v<A, float>) std::fill_n(weights, a_bytes(mixing), std::byte{0});
     for (int unit = begin; unit < end; ++unit) {
       const int first = unit % attention->blocks() * rows;
       const int head = unit / attention->blocks() % layer.heads;
       const int batch = unit / attention->blocks() / layer.heads;
       const auto operand = [&](int index) { return call.inputs[index].as() + layer.layouts[index].start(batch, head); };
       if (first == 0 || unit == begin) {
-        pack_operand<Arch>(attention->scores, layer.keys, {operand(1), 1, layer.layouts[1].token_stride}, keys);
-        pack_operand<Arch>(attention->results, layer.value_size, {operand(2), layer.layouts[2].token_stride, 1},
-                           values);
+        pack_operand<I>(scoring.weights, layer.keys, {operand(1), 1, layer.layouts[1].token_stride}, keys);
+        pack_operand<I>(mixing.weights, layer.value_size, {operand(2), layer.layouts[2].token_stride, 1}, values);
       }
       const int count = std::min(rows, layer.queries - first);
       for (int i = 0; i < count; ++i) {
         copy_scaled<Arch>(operand(0) + (first + i) * layer.layouts[0].token_stride, layer.key_size, scale,
-                          queries + i * query_stride);
+                          reinterpret_cast<A*>(queries) + i * scoring.line.stride);
       }
-      score(queries, keys, scores);
+      score({.a = queries, .panel = keys, .panels = scoring.weights.panels()}, {reinterpret_cast<float*>(scores)}, 0,
+            scoring.tiling.tiles, unused);
+      float totals[2 * std::max(I::info.m, 16)];
       for (int i = 0; i < count; ++i) {
         const float* mask = layer.masked ? call.inputs.back().as() + batch * mask_strides[0] + head * mask_strides[1] +
                                                (first + i) * mask_strides[2]
                                          : nullptr;
-        attention->template shift<Arch>(scores + i * attention->scores.columns, mask);
+        totals[i] = attention->template mask_scores<Arch>(reinterpret_cast<float*>(scores) + i * scoring.weights.columns,
+                                                          layer.visible_keys(call.inputs, batch, first + i), mask);
         attention->fetch_next_head(call.inputs, batch, head, first + i);
       }
-      weigh<Arch>(scores, count * attention->scores.columns);
-      mix(scores, values, results);
+      weigh<Arch>(reinterpret_cast<float*>(scores), count, scoring.weights.columns, totals,
+                  reinterpret_cast<A*>(weights), mixing.line.stride);
+      mix({.a = weights, .panel = values, .panels = mixing.weights.panels()}, {results}, 0, mixing.tiling.tiles, unused);
       for (int i = 0; i < count; ++i) {
-        const int columns = attention->scores.columns;
-        const float total = fold_row<Arch, Op::add>(scores + i * columns, columns, 0, std::identity());
-        copy_scaled<Arch>(results + i * attention->results.columns, layer.value_size, 1 / total,
-                          call.output.as() + output.start(batch, head) + (first + i) * output.token_stride);
+        const float* result = results + i * mixing.weights.columns;
+        const int at = output.start(batch, head) + (first + i) * output.token_stride;
+        if (I::info.is_matrix() && attention->output_type == ElementType::bf16) {
+          copy_scaled<Arch>(result, layer.value_size, 1 / totals[i], call.output.as<Bf16>() + at);
+        } else {
+          copy_scaled<Arch>(result, layer.value_size, 1 / totals[i], call.output.as() + at);
+        }
       }
     }
   }

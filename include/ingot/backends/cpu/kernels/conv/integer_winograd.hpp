@@ -9,95 +9,116 @@
 #include <cstring>
 #include <numeric>
 
-#include "ingot/backends/cpu/kernels/conv/integer_conv.hpp"
+#include "ingot/backends/cpu/kernels/conv/direct_conv.hpp"
+
+#include "ingot/tensor/abi.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// It takes 16 products for a patch of 2x2 outputs, in place of 36. With the filter's transform doubled along each
 /// axis, all values are integers and the sums are four times the direct ones, so the result is the same to the bit.
 ///
-/// A unit of work is one panel for one band of lines, as for `Conv`.
+/// A unit of work is one panel for one band of lines. Scratch holds the band's 16 places, and then its padded lines.
 struct Winograd {
+  using Heads = LayerSet<Quantised>;
+  static constexpr bool is_special = true;
+
   /// With more, four times a sum might not fit 32 bits.
   static constexpr int most_channels = 896;
 
-  Conv conv = {};  ///< Its window is filled up to whole patches, and its product is that of one of the 16 places.
-  Size2d size = {};
+  ConvShape shape = {};  ///< Its window is filled up to whole patches.
+  Size2d size = {};      ///< Of the output.
+  Gemm gemm = {};        ///< One place of one band.
+  int band_lines = 2;
+  int zero_point_input = 0;
 
-  static constexpr bool is_faster(const Conv& direct) {
-    const auto& [rows, columns] = direct.window;
+  static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
+    if (!accepts(machine.integer_dot()) || !is_quantised<Conv2d>(graph, id) || !is_byte(graph[id].info.type)) return false;
+    const ConvShape shape = conv_shape(graph, id);
+    const auto& [rows, columns] = shape.window;
     const auto is_plain = [](const WindowAxis& axis) {
-      return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+      return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
     };
-    if (direct.product.machine.depth != 2 || direct.product.result == Result::sums || direct.groups != 1) return false;
-    if (!is_plain(rows) || !is_plain(columns) || direct.channels < 12 || direct.channels > most_channels) return false;
-    // Its weights are larger, which a small image does not make up for once they come from memory.
-    const int pixels = rows.output * columns.output;
-    return std::min(rows.output, columns.output) >= 4 &&
-           (pixels >= 144 || direct.channels * direct.product.columns <= 128 * 128);
+    // With few channels the transforms cost more than they save. The weights are larger too, which a small image does
+    // not make up for once they come from memory.
+    return shape.groups == 1 && is_plain(rows) && is_plain(columns) && shape.channels >= 12 &&
+           shape.channels <= most_channels &&
+           (shape.pixels() >= 144 || std::int64_t{shape.channels} * shape.filters <= 128 * 128);
   }
 
-  static constexpr Winograd of(Conv conv) {
-    const Size2d size{conv.window.rows.output, conv.window.columns.output};
-    for (WindowAxis* axis : {&conv.window.rows, &conv.window.columns}) {
+  static constexpr Winograd of(const Machine& machine, const Graph& graph, NodeId id) {
+    Winograd conv{.shape = conv_shape(graph, id), .zero_point_input = zero_point_input_of(graph, id)};
+    auto& [rows, columns] = conv.shape.window;
+    conv.size = {rows.output, columns.output};
+    for (WindowAxis* axis : {&rows, &columns}) {
       axis->after += axis->output % 2;
       axis->output += axis->output % 2;
     }
-    conv.product.outer = conv.product.middle = {};
-    conv.product.run = conv.channels;
-    const int across = conv.window.columns.output / 2;
-    const int whole_tiles = across > 32 ? 1 : conv.product.rows() / std::gcd(conv.product.rows(), across);
-    conv.band_lines = std::min(2 * round_up(divide_up(24, across), whole_tiles), conv.window.rows.output);
-    return {conv, size};
+    const WeightLayout layout =
+        with_best_width({machine.integer_dot(), conv.shape.filters, 1, conv.shape.channels, column_header_bytes});
+    // A band has 24 patches or more, in whole tiles unless its lines are long.
+    const int height = layout.instruction.tile_rows(layout.vectors);
+    const int whole_tiles = conv.across() > 32 ? 1 : height / std::gcd(height, conv.across());
+    conv.band_lines = std::min(2 * round_up(divide_up(24, conv.across()), whole_tiles), rows.output);
+    conv.gemm = Gemm::of(layout, conv.band_lines / 2 * conv.across(), conv.shape.channels, {});
+    conv.gemm.result = result_of(graph, id);
+    return conv;
   }
 
-  constexpr int across() const { return conv.window.columns.output / 2; }
-  constexpr int patches() const { return conv.band_lines / 2 * across(); }
+  static constexpr bool accepts(const Instruction& instruction) { return instruction.a == ElementType::i16; }
+  constexpr const Instruction& instruction() const { return gemm.instruction(); }
+
+  constexpr int across() const { return shape.window.columns.output / 2; }
+  constexpr int pitch() const { return shape.padded_width() * shape.channels; }
+  constexpr int bands() const { return divide_up(shape.window.rows.output, band_lines); }
   /// The values of a band for one place. An odd number of cache lines keeps the places in different sets.
-  constexpr std::size_t place_size() const { return round_up(std::size_t{1} * patches() * conv.channels, 64) + 32; }
-  constexpr std::size_t panel_bytes() const {
-    return conv.product.panel_bytes() + 15 * conv.product.vectors * conv.product.strip_bytes();
+  constexpr std::size_t place_size() const {
+    return round_up(std::size_t{1} * gemm.tiling.rows * shape.channels, 64) + 32;
   }
-  constexpr int units() const { return conv.units(); }
-  constexpr std::int64_t cycles() const { return 5 * conv.cycles(); }
-  constexpr std::size_t packed_size() const { return in_floats(stage_bytes + conv.panels() * panel_bytes()); }
-  constexpr unsigned packed_inputs() const { return conv.packed_inputs(); }
+  constexpr std::size_t panel_bytes() const {
+    return gemm.weights.panel_bytes() + std::size_t{15} * gemm.weights.steps() * gemm.weights.step_bytes();
+  }
+  constexpr int units() const { return shape.batch * bands() * gemm.weights.panels(); }
+  constexpr std::int64_t cycles() const { return 20 * gemm.cycles() * shape.batch * bands(); }
+  constexpr std::size_t packed_bytes() const { return stage_bytes + gemm.weights.panels() * panel_bytes(); }
+  constexpr unsigned packed_inputs() const { return packed_inputs_of(shape.has_bias, zero_point_input); }
   constexpr KernelInfo info() const {
-    return {"integer-winograd", conv.product.rows(), conv.product.panel_columns(),
-            conv.info().scratch_bytes + 16 * sizeof(std::int16_t) * place_size()};
+    return {"integer-winograd", gemm.tiling.height, gemm.weights.panel_columns(),
+            sizeof(std::int16_t) * (16 * place_size() + (band_lines + std::size_t{2}) * pitch()) + line_bytes};
   }
 
-  template <class Arch>
-  void pack(const Quantised& layer, Constants constants, std::byte* to) const {
-    using I = IntegerSimd<Arch>;
-    const Product& product = conv.product;
+  template <InstructionTrait I>
+  void pack(const Layer& any, Constants constants, std::byte* to) const {
+    using Header = Columns<typename I::Arch>;
+    const auto& layer = std::get<Quantised>(any);
+    const WeightLayout& layout = gemm.weights;
     const QuantisedArguments arguments(layer, constants);
-    const Packer<Arch> packer{product, arguments};
-    std::memset(to, 0, packed_size() * sizeof(float));
-    packer.pack_header(product.columns, to);
-    const std::size_t place_values = product.vectors * product.strip_bytes() / sizeof(std::int16_t);
+    const Packer<I> packer{layout, arguments, layer.rounding};
+    std::memset(to, 0, packed_bytes());
+    packer.pack_prefix(layout.columns, to);
     const auto spread = [](int a, int b, int c) { return std::array{2 * a, a + b + c, a - b + c, 2 * c}; };
-    for (int filter = 0; filter < product.columns; ++filter) {
-      auto* columns =
-          reinterpret_cast<Columns<Arch>*>(to + stage_bytes + filter / product.panel_columns() * panel_bytes());
-      const int column = filter % product.panel_columns();
-      const int lane = column % I::lanes;
+    for (int filter = 0; filter < layout.columns; ++filter) {
+      const int panel = filter / layout.panel_columns();
+      const int vectors = layout.vectors_in(panel);
+      const std::size_t place_values = std::size_t{1} * layout.padded_depth() * vectors * I::info.n;
+      auto* headers = reinterpret_cast<Header*>(to + stage_bytes + panel * panel_bytes());
+      const int column = filter % layout.panel_columns();
       const int zero = packer.zero_point(filter) + 128;
       std::uint32_t sum = 0;
-      for (int k = 0; k < conv.channels; ++k) {
-        const std::uint8_t* stored = constants[1].ref().as<std::uint8_t>() + filter * 9 * conv.channels + k;
-        const auto tap = [&](int i) { return (stored[i * conv.channels] ^ packer.raise) - zero; };
+      for (int k = 0; k < shape.channels; ++k) {
+        const std::uint8_t* stored = constants[1].ref().as<std::uint8_t>() + filter * 9 * shape.channels + k;
+        const auto tap = [&](int i) { return (stored[i * shape.channels] ^ packer.raise) - zero; };
         const std::array<int, 4> lines[] = {spread(tap(0), tap(1), tap(2)), spread(tap(3), tap(4), tap(5)),
                                             spread(tap(6), tap(7), tap(8))};
         sum += lines[0][1] + lines[1][1] + lines[2][1];
-        auto* weights = reinterpret_cast<std::int16_t*>(columns + product.vectors) +
-                        2 * (k / 2 * product.panel_columns() + column - lane) + I::weight_place(lane, k % 2);
+        auto* weights = reinterpret_cast<std::int16_t*>(headers + vectors) + weight_offset<I>(k, column, vectors);
         for (int j = 0; j < 4; ++j) {
           const std::array<int, 4> down = spread(lines[0][j], lines[1][j], lines[2][j]);
           for (int i = 0; i < 4; ++i) weights[(4 * i + j) * place_values] = static_cast<std::int16_t>(down[i]);
         }
       }
-      Columns<Arch>& own = columns[column / I::lanes];
+      Header& own = headers[column / I::info.n];
+      const int lane = column % I::info.n;
       own.bias[lane] = layer.has_bias() ? constants[2].ref().as<std::int32_t>()[filter] : 0;
       own.weight_sums[lane] = sum;
       own.factors.set(lane, arguments.product(filter), layer.rounding);
@@ -108,8 +129,8 @@ struct Winograd {
   template <class Arch>
   [[gnu::noinline, gnu::flatten]] void transform_input(const std::int16_t* band, int lines, std::int16_t* to) const {
     using Shorts = typename IntegerSimd<Arch>::Shorts;
-    const std::ptrdiff_t channels = conv.channels;
-    const std::ptrdiff_t pitch = conv.pitch();
+    const std::ptrdiff_t channels = shape.channels;
+    const std::ptrdiff_t pitch = this->pitch();
     const std::size_t place = place_size();
     for (int line = 0; line < lines; line += 2) {
       for (int x = 0, count = across(); x < count; ++x, to += channels) {
@@ -135,21 +156,34 @@ struct Winograd {
     }
   }
 
-  /// The products of `Rows` patches, as [patch, vector, place].
-  template <class Arch, int Rows, int Vectors>
-  [[gnu::noinline]] void multiply(Block block, int patch, typename IntegerSimd<Arch>::Words (*products)[16]) const {
-    using I = IntegerSimd<Arch>;
-    const Product product{.run = conv.channels};
-    const auto* weights =
-        reinterpret_cast<const typename I::Bytes*>(reinterpret_cast<const Columns<Arch>*>(block.panel) + Vectors);
+  /// One panel of one band.
+  struct Work {
+    const std::byte* stage = nullptr;
+    const std::byte* panel = nullptr;
+    const std::int16_t* places = nullptr;
+    std::uint8_t* output = nullptr;
+    int zero_point = 0;
+    int patches = 0;
+    int lines = 0;    ///< Those from the band's first to the output's last.
+    int columns = 0;  ///< Those from the panel's first to the last filter.
+  };
+
+  /// The products of `Rows` patches, as [patch, vector, place]. Rows past the last patch repeat it.
+  template <InstructionTrait I, int Rows, int Vectors, class Words>
+  [[gnu::noinline, gnu::flatten]] void multiply(const Work& work, int patch, Words (*products)[16]) const {
+    using Tile = RegisterTile<I, Rows, Vectors>;
+    const Gemm place_gemm{.inner = gemm.inner};  // The compiler then knows that it has one run.
+    const Dynamic<Gemm> handle{&place_gemm};
+    const auto* weights = reinterpret_cast<const std::int16_t*>(work.panel + column_header_bytes * Vectors * I::info.n);
     const std::size_t place_values = place_size();
-    const typename I::Ints zeros[Vectors] = {};
-    block.fetched = 0;
-    for (int place = 0; place < 16; ++place, weights += Vectors * divide_up(product.run, 2)) {
-      typename I::Ints sums[Rows * Vectors];
-      Tiles<Arch>::template multiply<Rows>(product, block, patch, weights, zeros, sums);
-      INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) products[i][place] = as<typename I::Words>(sums[i]);
-      block.activations = static_cast<const std::int16_t*>(block.activations) + place_values;
+    const std::int16_t* rows[Rows];
+    INGOT_UNROLL for (int r = 0; r < Rows; ++r) rows[r] = work.places + std::min(patch + r, work.patches - 1) * shape.channels;
+    NoPrefetcher idle;
+    for (int place = 0; place < 16; ++place, weights += handle->inner.count * Vectors * I::info.n * I::info.k) {
+      typename I::Sum sums[Rows][Vectors];
+      Tile::multiply(handle, Tile::walk_of(handle), rows, weights, [](int /*vector*/) { return zero_sum<I>(); }, idle, sums);
+      INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) products[i][place] = as<Words>(sums[i / Vectors][i % Vectors]);
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r) rows[r] += place_values;
     }
   }
 
@@ -170,36 +204,37 @@ struct Winograd {
     }
   }
 
-  /// `lines` is how many of the band's lie in the output.
-  template <class Arch, int Vectors, Rounding R>
-  [[gnu::noinline, gnu::flatten]] static void run_panel(const Winograd& problem, const Block& block, int lines) {
-    using I = IntegerSimd<Arch>;
-    constexpr int rows = Product::tile_rows(I::machine, Vectors);
-    constexpr int panel_columns = Vectors * I::lanes;
+  template <InstructionTrait I, int Vectors, Rounding R>
+  [[gnu::noinline, gnu::flatten]] static void run_panel(const Winograd& problem, const Work& work) {
+    using Arch = typename I::Arch;
+    using V = IntegerSimd<Arch>;
+    constexpr int rows = I::info.tile_rows(Vectors);
+    constexpr int panel_columns = Vectors * V::lanes;
     constexpr int room = std::bit_ceil<unsigned>(panel_columns);
-    const auto& stage = *reinterpret_cast<const OutputStage<Arch>*>(block.header);
-    const auto* columns = reinterpret_cast<const Columns<Arch>*>(block.panel);
-    typename I::Words first[Vectors];
+    const auto& stage = *reinterpret_cast<const OutputStage<Arch>*>(work.stage);
+    const auto* columns = reinterpret_cast<const Columns<Arch>*>(work.panel);
+    typename V::Words first[Vectors];
     INGOT_UNROLL for (int v = 0; v < Vectors; ++v) first[v] =
-        columns[v].bias - columns[v].weight_sums * static_cast<std::uint32_t>(block.zero_point);
-    const std::ptrdiff_t stride = problem.conv.product.output_stride;
+        columns[v].start(work.zero_point);
+    const std::ptrdiff_t stride = problem.shape.filters;
     const int width = problem.size.width;
-    const int count = block.columns;
-    auto* const output = static_cast<std::uint8_t*>(block.output);
-    typename I::Words products[rows * Vectors][16];
-    for (int patch = 0, x = 0, y = 0, end = block.rows; patch < end;) {
-      const int tile = end - patch >= rows - 1 ? rows : 2;  // Rows past the last repeat it.
+    const int count = work.columns;
+    const int lines = work.lines;
+    std::uint8_t* const output = work.output;
+    typename V::Words products[rows * Vectors][16];
+    for (int patch = 0, x = 0, y = 0, end = work.patches; patch < end;) {
+      const int tile = end - patch >= rows - 1 ? rows : 2;
       if (tile == rows) {
-        problem.multiply<Arch, rows, Vectors>(block, patch, products);
+        problem.multiply<I, rows, Vectors>(work, patch, products);
       } else {
-        problem.multiply<Arch, 2, Vectors>(block, patch, products);
+        problem.multiply<I, 2, Vectors>(work, patch, products);
       }
       for (int r = 0; r < tile && patch < end; ++r, ++patch) {
-        typename I::Ints sums[4 * Vectors];
+        typename V::Ints sums[4 * Vectors];
         transform_output(products + r * Vectors, first, sums);
         stage.template scale<R>(sums, [columns](int i) -> const auto& { return columns[i % Vectors].factors; });
         std::uint8_t held[4 * room];
-        Tiles<Arch>::template store_bytes<R, Vectors>(stage, sums, held, room);
+        store_rows_of_bytes<R, Vectors>(stage, sums, held, room);
         INGOT_UNROLL for (int i = 0; i < 4; ++i) {
           if (y + i / 2 >= lines || x + i % 2 >= width) continue;
           std::uint8_t* to = output + ((y + i / 2) * width + x + i % 2) * stride;
@@ -215,36 +250,56 @@ struct Winograd {
     }
   }
 
-  template <class Arch, class P>
-  static void run(P problem, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch) {
-    if constexpr (IntegerSimd<Arch>::depth == 2) {
-      const Conv& conv = problem->conv;
-      const auto kernel = Tiles<Arch>::template select<2>(
-          part<&Conv::product>(part<&Winograd::conv>(problem)), []<int Vectors, Result Kind>() {
-            return &run_panel < Arch, Vectors, Kind == Result::exact ? Rounding::exact : Rounding::fast > ;
-          });
-      auto* places = reinterpret_cast<std::int16_t*>(scratch);
-      int* starts = reinterpret_cast<int*>(places + 16 * problem->place_size());
-      auto* band = reinterpret_cast<std::int16_t*>(starts + conv.band_pixels());
-      Block block{.header = packed,
-                  .activations = places,
-                  .starts = starts,
-                  .zero_point = Tiles<Arch>::zero_point(call.inputs[conv.zero_point_input])};
-      for (int unit = begin; unit < end;) {
-        const auto [image, first, lines] = conv.band_of(unit);
-        conv.copy_band<Arch>(call.inputs[0], image, first, lines, block.zero_point, band);
-        problem->template transform_input<Arch>(band, lines, places);
-        block.rows = lines / 2 * problem->across();
-        for (int patch = 0; patch <= block.rows; ++patch)
-          starts[patch] = std::min(patch, block.rows - 1) * conv.channels;
-        const std::ptrdiff_t origin =
-            std::ptrdiff_t{image * problem->size.height + first} * problem->size.width * conv.product.columns;
-        for (int panel = unit % conv.panels(); panel < conv.panels() && unit < end; ++panel, ++unit) {
-          block.panel = packed + stage_bytes + panel * problem->panel_bytes();
-          block.output = call.output.as<std::byte>() + origin + panel * conv.product.panel_columns();
-          block.columns = conv.product.columns - panel * conv.product.panel_columns();
-          kernel(*problem, block, problem->size.height - first);
-        }
+  struct Form {
+    int vectors = 1;
+    Rounding rounding = Rounding::exact;
+
+    constexpr bool operator==(const Form&) const = default;
+  };
+
+  template <bool InLastPanel>
+  static constexpr Form form_of(const Winograd& conv) {
+    const WeightLayout& layout = conv.gemm.weights;
+    return {layout.vectors_in(InLastPanel ? layout.panels() - 1 : 0),
+            conv.gemm.result == GemmResult::exact ? Rounding::exact : Rounding::fast};
+  }
+
+  template <InstructionTrait I, bool InLastPanel>
+  static auto kernel(auto conv) {
+    constexpr auto all_forms = [] {
+      std::array<Form, std::size_t{2} * I::info.max_vectors> forms{};
+      for (int i = 0; i < 2 * I::info.max_vectors; ++i) forms[i] = {i / 2 + 1, Rounding{i % 2}};
+      return forms;
+    }();
+    return select_kernel<form_of<InLastPanel>, all_forms>(conv, []<Form F>() { return &run_panel<I, F.vectors, F.rounding>; });
+  }
+
+  template <InstructionTrait I, class P>
+  static void run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch) {
+    const ConvShape& shape = conv->shape;
+    const WeightLayout& layout = conv->gemm.weights;
+    const std::array kernels{kernel<I, false>(conv), kernel<I, true>(conv)};
+    const auto input = Activations<I>::of(call.inputs[0], call.inputs[conv->zero_point_input]);
+    auto* const places = reinterpret_cast<std::int16_t*>(scratch);
+    std::int16_t* const band = places + 16 * conv->place_size();
+    const int panels = layout.panels();
+    const int width = shape.window.columns.output;
+    Work work{.stage = packed, .places = places, .zero_point = input.zero};
+    for (int unit = begin; unit < end;) {
+      const std::ptrdiff_t image = unit / panels / conv->bands();
+      const int first = unit / panels % conv->bands() * conv->band_lines;
+      const int lines = std::min(conv->band_lines, shape.window.rows.output - first);
+      PaddedBand<I>{shape, input.from(image * shape.image_size()), band, std::ptrdiff_t{first} * conv->pitch()}.copy(
+          first * width, (first + lines) * width - 1);
+      conv->template transform_input<typename I::Arch>(band, lines, places);
+      work.patches = lines / 2 * conv->across();
+      work.lines = conv->size.height - first;
+      const std::ptrdiff_t origin = (image * conv->size.height + first) * conv->size.width * shape.filters;
+      for (int panel = unit % panels; panel < panels && unit < end; ++panel, ++unit) {
+        work.panel = packed + stage_bytes + panel * conv->panel_bytes();
+        work.output = call.output.as<std::uint8_t>() + origin + panel * layout.panel_columns();
+        work.columns = shape.filters - panel * layout.panel_columns();
+        kernels[panel + 1 == panels ? 1 : 0](*conv, work);
       }
     }
   }

@@ -8,9 +8,10 @@
 #include <utility>
 
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/gemm/conv_shape.hpp"
 #include "ingot/backends/cpu/isa/barriers.hpp"
-#include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/next_strip.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -19,6 +20,9 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 ///
 /// A unit of work is one strip of pixels in a row of the output.
 struct NarrowGroups {
+  using Heads = LayerSet<Conv2d>;
+  static constexpr bool is_special = true;
+
   struct Form {
     int pixels = 8;  ///< In a strip.
     int stride = 1;  ///< Along a row.
@@ -32,12 +36,18 @@ struct NarrowGroups {
   int lanes = 1;
   Epilogue epilogue = {};
 
-  static constexpr bool takes(Machine machine, const ConvShape& shape) {
+  static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
+    if (graph.as<Conv2d>(id).groups == 1) return false;
+    const ConvShape shape = conv_shape(graph, id);
     const auto& [rows, columns] = shape.window;
     const int passes = shape.channels / shape.groups;
-    return shape.groups > 1 && shape.filters == shape.channels && passes > 1 && machine.lanes % passes == 0 &&
+    return shape.filters == shape.channels && passes > 1 && machine.lanes % passes == 0 &&
            rows.kernel == 3 && columns.kernel == 3 && columns.dilation == 1 && columns.stride <= 2 &&
            columns.output > 3;
+  }
+
+  static constexpr NarrowGroups of(const Machine& machine, const Graph& graph, NodeId id) {
+    return {conv_shape(graph, id), machine.lanes, epilogue_of(graph, id)};
   }
 
   static constexpr Form form_of(const NarrowGroups& conv) {
@@ -54,11 +64,13 @@ struct NarrowGroups {
   constexpr KernelInfo info() const {
     return {"narrow-groups", form_of(*this).pixels, lanes, 0, operand_mask(epilogue)};
   }
+  constexpr std::size_t packed_bytes() const { return sizeof(float) * packed_size(); }
   constexpr unsigned packed_inputs() const { return shape.weight_inputs(); }
 
   /// For each vector of channels: the bias, then the taps of each pass. Passes count down, and the last is in order.
   template <class Arch>
-  void pack(Constants constants, float* to) const {
+  void pack(const Layer& /*layer*/, Constants constants, std::byte* packed) const {
+    auto* to = reinterpret_cast<float*>(packed);
     std::fill_n(to, packed_size(), 0.F);
     const float* weights = constants[1].ref().as();  // [filters, taps, passes]
     for (int channel = 0; channel < shape.channels; ++channel) {
@@ -75,7 +87,7 @@ struct NarrowGroups {
   }
 
   template <class Arch, class P>
-  static void run(P conv, const float* packed, const KernelCall& call, int begin, int end, float* scratch);
+  static void run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch);
 };
 
 template <class Arch, NarrowGroups::Form F>
@@ -167,10 +179,10 @@ class GroupStrips {
 };
 
 template <class Arch, class P>
-void NarrowGroups::run(P conv, const float* packed, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+void NarrowGroups::run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
   const auto strips =
       select_kernel<form_of, all_forms>(conv, []<Form F>() { return &GroupStrips<Arch, F>::template run<P>; });
-  strips(conv, packed, call.inputs[0].as(), target_of(conv->epilogue, call), begin, end);
+  strips(conv, reinterpret_cast<const float*>(packed), call.inputs[0].as(), target_of(conv->epilogue, call), begin, end);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

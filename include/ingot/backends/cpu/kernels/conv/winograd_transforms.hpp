@@ -29,6 +29,12 @@ struct WinogradTransforms {
     }
   }
 
+  /// The inverse, from the first three points and the last.
+  static std::array<Batch, 3> to_filter(Batch first, Batch second, Batch third, Batch last) {
+    if constexpr (M == 2) return {first, second - third, last};
+    return {first * 4.F, (third - second) * 3.F, last};
+  }
+
   [[gnu::always_inline]] static Points of_input(const Points& d) {
     if constexpr (M == 2) {
       return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[3] - d[1]};

@@ -5,8 +5,10 @@
 #include <cstddef>
 
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
-#include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
+#include "ingot/backends/cpu/gemm/conv_shape.hpp"
+#include "ingot/backends/cpu/kernels/depthwise/general_depthwise.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/sliding.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -14,6 +16,9 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 ///
 /// With a dilation of d, every d-th row and column of the output is an undilated convolution of its own: a *phase*.
 struct DepthwiseConv {
+  using Heads = LayerSet<Conv2d>;
+  static constexpr bool is_special = true;
+
   static constexpr int group_channels = 128;
 
   int batch = 1;
@@ -21,9 +26,11 @@ struct DepthwiseConv {
   Sliding sliding = {};
   Epilogue epilogue = {};  ///< What follows the bounds, in a second pass over the unit's results.
 
-  static constexpr bool takes(Machine machine, const ConvShape& shape) {
+  static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
+    if (!has_few_filters_per_channel(machine, graph, id)) return false;
+    const ConvShape shape = conv_shape(graph, id);
     const auto& [rows, columns] = shape.window;
-    return shape.groups == shape.channels && shape.filters == shape.channels &&
+    return shape.filters == shape.channels &&
            (rows.stride == 1 || (rows.dilation == 1 && columns.dilation == 1)) &&
            Sliding::takes(machine, {phase_of(rows, 0).axis, phase_of(columns, 0).axis}, shape.channels);
   }
@@ -42,7 +49,9 @@ struct DepthwiseConv {
             first};
   }
 
-  static constexpr DepthwiseConv of(Machine machine, const ConvShape& shape, Epilogue epilogue) {
+  static constexpr DepthwiseConv of(const Machine& machine, const Graph& graph, NodeId id) {
+    const ConvShape shape = conv_shape(graph, id);
+    Epilogue epilogue = epilogue_of(graph, id);
     const Bounds bounds = take_bounds(epilogue);
     return {shape.batch, shape.has_bias, Sliding::of(machine, shape.window, shape.channels, bounds), epilogue};
   }
@@ -54,15 +63,17 @@ struct DepthwiseConv {
   constexpr std::int64_t cycles() const { return batch * sliding.cycles(); }
   constexpr std::size_t packed_size() const { return sliding.packed_size(); }
   constexpr KernelInfo info() const { return {"depthwise", 2, sliding.lanes}; }
+  constexpr std::size_t packed_bytes() const { return sizeof(float) * packed_size(); }
   constexpr unsigned packed_inputs() const { return has_bias ? 0b110 : 0b10; }
 
   template <class Arch>
-  void pack(Constants constants, float* to) const {
+  void pack(const Layer& /*layer*/, Constants constants, std::byte* packed) const {
+    auto* to = reinterpret_cast<float*>(packed);
     sliding.pack(constants[1].ref().as(), has_bias ? constants[2].ref().as() : nullptr, sliding.channels, to);
   }
 
   template <class Arch, class P>
-  static void run(P conv, const float* packed, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
     const auto& [down, across] = conv->sliding.window;
     const auto slide = slider_for<Arch>(part<&DepthwiseConv::sliding>(conv));
     const Target target = target_of(conv->epilogue, call);
@@ -73,7 +84,7 @@ struct DepthwiseConv {
     // The window takes a few bytes from each of many pixels, which hardware prefetchers follow badly.
     SlidingRows rows{.input_stride = pixel_stride,
                      .output_stride = pixel_stride,
-                     .prefetches = down.dilation == 1 && exceeds_cache(2 * down.input * input_line)};
+                     .prefetches = down.dilation == 1 && is_worth_prefetching(2 * down.input * input_line)};
     Sliding phase = conv->sliding;
     for (int unit = begin; unit < end; ++unit) {
       const int group = unit % conv->groups();
@@ -87,7 +98,7 @@ struct DepthwiseConv {
       const int output_row = image * down.output + row_phase + 2 * pair * down.dilation;
       const std::ptrdiff_t input_row = image * down.input + lines.first_input;
       rows.channels = group + 1 < conv->groups() ? group_channels : channels - first;
-      rows.weights = packed + phase.weights_before(first);
+      rows.weights = reinterpret_cast<const float*>(packed) + phase.weights_before(first);
       rows.next_input = Prefetcher(
           call.inputs[0].as(), (input_row + phase.end_line(pair)) * input_line + 2 * down.stride * first * across.input,
           phase.prefetch_step());

@@ -6,27 +6,43 @@
 #include <cstddef>
 
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/gemm/conv_shape.hpp"
 #include "ingot/backends/cpu/isa/barriers.hpp"
-#include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/next_strip.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
+/// Whether a node is depthwise. With many filters for each channel, a GEMM for each group fills its vectors and is the
+/// faster.
+constexpr bool has_few_filters_per_channel(const Machine& machine, const Graph& graph, NodeId id) {
+  const auto conv = graph.as<Conv2d>(id);
+  return conv.groups > 1 && conv.groups == graph.input_shape(id, 0)[3] && conv.filters / conv.groups < machine.lanes / 2;
+}
+
 /// A unit of work is one strip of pixels in a row of the output.
 struct GeneralDepthwise {
+  using Heads = LayerSet<Conv2d>;
+  static constexpr bool is_special = true;
+
   ConvShape shape = {};
   int lanes = 1;
   int strip = 8;  ///< The output pixels that are computed at once.
   Epilogue epilogue = {};
 
-  static constexpr GeneralDepthwise of(Machine machine, const ConvShape& shape, const Epilogue& epilogue) {
+  static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
+    return has_few_filters_per_channel(machine, graph, id);
+  }
+
+  static constexpr GeneralDepthwise of(const Machine& machine, const Graph& graph, NodeId id) {
+    const ConvShape shape = conv_shape(graph, id);
     const int width = shape.window.columns.output;
     return {shape, machine.lanes,
             width <= 4 || (width < 32 && width % 8 == 4) ? 4
             : width % 7 == 0 && width % 8 != 0           ? 7
                                                          : 8,
-            epilogue};
+            epilogue_of(graph, id)};
   }
 
   constexpr int taps() const { return shape.window.rows.kernel * shape.window.columns.kernel; }
@@ -37,11 +53,13 @@ struct GeneralDepthwise {
   }
   constexpr std::size_t packed_size() const { return std::size_t{1} * round_up(shape.filters, lanes) * (1 + taps()); }
   constexpr KernelInfo info() const { return {"depthwise-general", strip, lanes, 0, operand_mask(epilogue)}; }
+  constexpr std::size_t packed_bytes() const { return sizeof(float) * packed_size(); }
   constexpr unsigned packed_inputs() const { return shape.weight_inputs(); }
 
   /// For each vector of channels: the bias, then the taps.
   template <class Arch>
-  void pack(Constants constants, float* to) const {
+  void pack(const Layer& /*layer*/, Constants constants, std::byte* packed) const {
+    auto* to = reinterpret_cast<float*>(packed);
     std::fill_n(to, packed_size(), 0.F);
     for (int filter = 0; filter < shape.filters; ++filter) {
       float* lane = to + std::ptrdiff_t{filter / lanes} * lanes * (1 + taps()) + filter % lanes;
@@ -51,7 +69,7 @@ struct GeneralDepthwise {
   }
 
   template <class Arch, class P>
-  static void run(P conv, const float* packed, const KernelCall& call, int begin, int end, float* scratch);
+  static void run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch);
 };
 
 template <class Arch, int Pixels>
@@ -156,11 +174,11 @@ class DepthwiseRows {
 constexpr int strip_of(const GeneralDepthwise& conv) { return conv.strip; }
 
 template <class Arch, class P>
-void GeneralDepthwise::run(P conv, const float* packed, const KernelCall& call, int begin, int end,
-                           float* /*scratch*/) {
+void GeneralDepthwise::run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end,
+                           std::byte* /*scratch*/) {
   const auto rows = select_kernel<strip_of, std::array{4, 7, 8}>(
       conv, []<int Pixels>() { return &DepthwiseRows<Arch, Pixels>::template run<P>; });
-  rows(conv, packed, call.inputs[0].as(), target_of(conv->epilogue, call), begin, end);
+  rows(conv, reinterpret_cast<const float*>(packed), call.inputs[0].as(), target_of(conv->epilogue, call), begin, end);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -12,6 +12,7 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 #include "ingot/graph/quantisation.hpp"
 
@@ -21,6 +22,9 @@ namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 /// for each step of the stride. Each tap then reads one flat run, whatever the number of channels. The weights repeat
 /// after `period` values, which are as many pixels as fill whole vectors.
 struct Depthwise {
+  using Heads = LayerSet<Quantised>;
+  static constexpr bool is_special = true;
+
   Window window = {};
   int batch = 1;
   int channels = 1;
@@ -29,17 +33,17 @@ struct Depthwise {
   Rounding rounding = Rounding::exact;
   int input_count = 0;
 
-  static constexpr bool takes(const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     if (!is_quantised<Conv2d>(graph, id) || !is_byte(graph[id].info.type) || !graph.has_constant_parameters(id))
       return false;
     const auto conv = graph.as<Quantised>(id).as<Conv2d>();
     return conv.groups == graph.input_shape(id, 0)[3] && conv.filters == conv.groups;
   }
 
-  static constexpr Depthwise of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr Depthwise of(const Machine& machine, const Graph& graph, NodeId id) {
     const auto layer = graph.as<Quantised>(id);
     const Shape& image = graph.input_shape(id, 0);
-    const int chunk = 2 * machine.lanes;
+    const int chunk = 2 * machine.integer_dot().n;
     const int period = image[3] < 16 * chunk ? std::lcm(image[3], chunk) : image[3];
     return {
         layer.as<Conv2d>().window(image), image[0], image[3], chunk, period, layer.rounding, graph[id].inputs.count};
@@ -60,7 +64,7 @@ struct Depthwise {
 
   /// For each chunk: two vectors of biases, two `Factors`, and two vectors for each pair of taps.
   constexpr std::size_t chunk_bytes() const { return std::size_t{2} * chunk * (6 + 2 * pairs()); }
-  constexpr std::size_t packed_size() const { return in_floats(stage_bytes + chunks() * chunk_bytes()); }
+  constexpr std::size_t packed_bytes() const { return stage_bytes + chunks() * chunk_bytes(); }
   constexpr int zero_point_input() const { return input_count - 5; }
   constexpr unsigned packed_inputs() const { return inputs_from(1, input_count) & ~(1U << zero_point_input()); }
   constexpr int units() const { return batch * window.rows.output; }
@@ -78,10 +82,11 @@ struct Depthwise {
   };
 
   template <class Arch>
-  void pack(const Quantised& layer, Constants constants, std::byte* to) const {
+  void pack(const Layer& any, Constants constants, std::byte* to) const {
     using I = IntegerSimd<Arch>;
+    const auto& layer = std::get<Quantised>(any);
     const QuantisedArguments arguments(layer, constants);
-    std::memset(to, 0, packed_size() * sizeof(float));
+    std::memset(to, 0, packed_bytes());
     auto& stage = *new (to) OutputStage<Arch>(arguments, rounding);
     const int flip = flip_of(arguments.type(1));
     const auto input_zero = static_cast<std::uint32_t>(arguments.zero_point(0) + flip_of(arguments.type(0)));

@@ -9,8 +9,10 @@
 #include <new>
 #include <utility>
 
-#include "ingot/backends/cpu/gemm/integer_product.hpp"
+#include "ingot/backends/cpu/isa/dot_neon.hpp"
+#include "ingot/backends/cpu/isa/dot_x86.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/integer_depthwise.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
@@ -18,6 +20,9 @@ namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 /// so that each sum has one column of its window in one step. With a stride of 1 the same four serve two output rows,
 /// a dilation apart, and a unit of work is such a pair. The last vector of channels may overlap the one before it.
 struct SlidingDepthwise {
+  using Heads = LayerSet<Quantised>;
+  static constexpr bool is_special = true;
+
   Window window = {};
   int batch = 1;
   int channels = 1;
@@ -25,14 +30,17 @@ struct SlidingDepthwise {
   Rounding rounding = Rounding::exact;
   int input_count = 0;
 
-  static constexpr bool is_faster(Machine machine, const Depthwise& general) {
+  static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
+    if (machine.integer_dot().k != 4 || !Depthwise::takes(machine, graph, id)) return false;
+    const Depthwise general = Depthwise::of(machine, graph, id);
     const auto& [rows, columns] = general.window;
-    return machine.depth == 4 && general.channels >= 4 * machine.lanes && rows.kernel == 3 && columns.kernel == 3 &&
+    return general.channels >= 4 * machine.integer_dot().n && rows.kernel == 3 && columns.kernel == 3 &&
            rows.stride == columns.stride && (rows.stride == 1 || (rows.stride == 2 && columns.dilation == 1));
   }
 
-  static constexpr SlidingDepthwise of(Machine machine, const Depthwise& general) {
-    return {general.window, general.batch, general.channels, 4 * machine.lanes, general.rounding, general.input_count};
+  static constexpr SlidingDepthwise of(const Machine& machine, const Graph& graph, NodeId id) {
+    const Depthwise general = Depthwise::of(machine, graph, id);
+    return {general.window, general.batch, general.channels, 4 * machine.integer_dot().n, general.rounding, general.input_count};
   }
 
   constexpr int groups() const { return divide_up(channels, width); }
@@ -49,8 +57,8 @@ struct SlidingDepthwise {
 
   /// The vectors in a `Group`.
   static constexpr int group_vectors = 44;
-  constexpr std::size_t packed_size() const {
-    return in_floats(stage_bytes + std::size_t{group_vectors} * width * groups());
+  constexpr std::size_t packed_bytes() const {
+    return stage_bytes + std::size_t{group_vectors} * width * groups();
   }
   constexpr int zero_point_input() const { return input_count - 5; }
   constexpr unsigned packed_inputs() const { return inputs_from(1, input_count) & ~(1U << zero_point_input()); }
@@ -59,7 +67,7 @@ struct SlidingDepthwise {
   static constexpr KernelInfo info() { return {"integer-sliding"}; }
 
   template <class Arch>
-  void pack(const Quantised& layer, Constants constants, std::byte* to) const;
+  void pack(const Layer& any, Constants constants, std::byte* to) const;
   template <class Arch, class P>
   static void run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch);
 };
@@ -132,13 +140,13 @@ struct QuadSlider {
     Ints sums[4];
     INGOT_UNROLL for (int k = 0; k < 4; ++k) {
       sums[k] = group.bias[k];
-      INGOT_UNROLL for (int j = 0; j < 3; ++j) I::multiply_add(sums[k], window[j].at[k], group.weights[row][j].at[k]);
+      INGOT_UNROLL for (int j = 0; j < 3; ++j) IntegerDot<Arch>::multiply(sums[k], window[j].at[k], group.weights[row][j].at[k]);
     }
     if (stage.has_weight_zero_points) {
       INGOT_UNROLL for (int k = 0; k < 4; ++k) {
         Ints excess = {};
         INGOT_UNROLL for (const Column& column : window)
-            I::multiply_add(excess, column.at[k], group.zero_points[row].at[k]);
+            IntegerDot<Arch>::multiply(excess, column.at[k], group.zero_points[row].at[k]);
         sums[k] = as<Ints>(as<Words>(sums[k]) - as<Words>(excess));
       }
     }
@@ -185,13 +193,14 @@ struct QuadSlider {
 };
 
 template <class Arch>
-void SlidingDepthwise::pack(const Quantised& layer, Constants constants, std::byte* to) const {
+void SlidingDepthwise::pack(const Layer& any, Constants constants, std::byte* to) const {
+  const auto& layer = std::get<Quantised>(any);
   const QuantisedArguments arguments(layer, constants);
-  std::memset(to, 0, packed_size() * sizeof(float));
+  std::memset(to, 0, packed_bytes());
   auto& stage = *new (to) OutputStage<Arch>(arguments, rounding);
   const int raise = flip_of(arguments.type(1));
   const int input_zero =
-      arguments.zero_point(0) + flip_of(arguments.type(0)) - (IntegerSimd<Arch>::signed_activations ? 128 : 0);
+      arguments.zero_point(0) + flip_of(arguments.type(0)) - flip_of(IntegerDot<Arch>::info.a);
   for (int i = 0; i < groups() * width; ++i) {
     auto& group = reinterpret_cast<typename QuadSlider<Arch>::Group*>(to + stage_bytes)[i / width];
     const int channel = first_channel(i / width) + i % width;
@@ -217,7 +226,7 @@ void SlidingDepthwise::pack(const Quantised& layer, Constants constants, std::by
 template <class Arch, class P>
 void SlidingDepthwise::run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end,
                            std::byte* /*scratch*/) {
-  if constexpr (IntegerSimd<Arch>::depth == 4) {
+  if constexpr (IntegerDot<Arch>::info.k == 4) {
     using Slider = QuadSlider<Arch>;
     constexpr auto form = [](const SlidingDepthwise& of) {
       return 2 * static_cast<int>(of.rounding) + of.window.rows.stride - 1;
@@ -227,7 +236,7 @@ void SlidingDepthwise::run(P conv, const std::byte* packed, const KernelCall& ca
     const auto& [rows, columns] = conv->window;
     const TensorRef& input = call.inputs[0];
     typename Slider::Rows unit_rows{.zero_point = *call.inputs[conv->zero_point_input()].template as<std::uint8_t>(),
-                                    .flip = Tiles<Arch>::flip(input.info.type)};
+                                    .flip = flip_for<IntegerDot<Arch>>(input.info.type)};
     for (int unit = begin; unit < end; ++unit) {
       const std::ptrdiff_t image = unit / conv->image_units();
       const int first = conv->first_row(unit % conv->image_units());

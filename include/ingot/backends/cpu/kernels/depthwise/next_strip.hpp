@@ -6,7 +6,7 @@
 
 #include "ingot/backends/cpu/isa/cache.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
-#include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
+#include "ingot/backends/cpu/gemm/conv_shape.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -19,7 +19,7 @@ class NextStrip {
       : inputs_{newest(shape, image, row, x, 1), newest(shape, image, row, x, 2)},
         output_(output, (std::ptrdiff_t{row} * shape.window.columns.output + x + Pixels) * shape.filters, line_values),
         is_strided_(shape.window.columns.stride > 1),
-        is_needed_(exceeds_cache(shape.image_size())) {}
+        is_needed_(is_worth_prefetching(shape.image_size())) {}
 
   /// Fetches the share of one vector of channels.
   [[gnu::always_inline]] void fetch() {

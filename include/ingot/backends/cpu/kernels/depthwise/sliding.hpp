@@ -8,6 +8,7 @@
 
 #include "ingot/backends/cpu/epilogue/epilogue.hpp"
 #include "ingot/backends/cpu/isa/cache.hpp"
+#include "ingot/backends/cpu/isa/machine.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 
@@ -37,15 +38,17 @@ inline constexpr std::array<SlidingForm, 11> all_sliding_forms{{{3, 1, 0},
 
 /// Some channels of the rows that a pair of output rows reads and writes.
 struct SlidingRows {
-  const float* lines[8] = {};  ///< Null in the padding.
+  static constexpr int most_lines = 8;
+
+  const float* lines[most_lines] = {};  ///< Null in the padding.
   int input_stride = 0;        ///< Between pixels.
   float* outputs[2] = {};      ///< Equal if there is only one row left.
   int output_stride = 0;
   const float* weights = nullptr;
   int channels = 0;  ///< If they are no whole vectors, the last vector overlaps the one before it.
   bool prefetches = false;
-  Prefetcher next_input{nullptr};  ///< Stepping by `prefetch_step`, these two cover the next pair's rows.
-  Prefetcher next_output{nullptr};
+  Prefetcher next_input = {};  ///< Stepping by `prefetch_step`, these two cover the next pair's rows.
+  Prefetcher next_output = {};
 };
 
 struct Sliding {
@@ -55,7 +58,7 @@ struct Sliding {
   SlidingForm form = {};
   Bounds bounds = {};
 
-  static constexpr Sliding of(Machine machine, const Window& window, int channels, Bounds bounds) {
+  static constexpr Sliding of(const Machine& machine, const Window& window, int channels, Bounds bounds) {
     const bool narrow = channels < machine.lanes;
     const int taps = window.rows.kernel;
     return {window,
@@ -65,7 +68,7 @@ struct Sliding {
             bounds};
   }
 
-  static constexpr bool takes(Machine machine, const Window& window, int channels) {
+  static constexpr bool takes(const Machine& machine, const Window& window, int channels) {
     const auto& [rows, columns] = window;
     return rows.kernel == columns.kernel && rows.stride == columns.stride && rows.dilation == 1 &&
            columns.dilation == 1 && std::ranges::count(all_sliding_forms, of(machine, window, channels, {}).form) > 0;
@@ -118,7 +121,7 @@ class Slider {
   using S = Simd<Arch>;
   using Batch = typename S::Batch;
   static constexpr int open = divide_up(F.taps, F.stride);
-  static constexpr int height = 2 * open + 4 <= S::machine.registers ? 2 : 1;
+  static constexpr int height = 2 * open + 4 <= S::registers ? 2 : 1;
   static constexpr int lines = F.taps + (height - 1) * F.stride;
   static constexpr int fetches = divide_up(height * S::lanes, line_values);
   static constexpr bool resident = F.taps == 3;

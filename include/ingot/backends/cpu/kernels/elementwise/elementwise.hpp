@@ -5,12 +5,15 @@
 
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/gemm/tiling.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The first input is loaded, and the head and all that follows are its epilogue. The last two of the merged axes are
 /// the epilogue's rows and columns. A unit of work is a box of them.
 struct ElementwiseChain {
+  using Heads = LayerSet<Elementwise>;
+
   static constexpr int max_tensors = max_fused_steps + 2;
   static constexpr int unit_elements = 4096;
   static constexpr std::array<Tile, 2> all_forms{{{1, 8}, {8, 1}}};
@@ -21,7 +24,11 @@ struct ElementwiseChain {
   Tile tile = {};
   Epilogue epilogue = {};
 
-  static constexpr ElementwiseChain of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return is_f32(graph, id);
+  }
+
+  static constexpr ElementwiseChain of(const Machine& machine, const Graph& graph, NodeId id) {
     ElementwiseChain chain{.extents = graph.shape(id), .lanes = machine.lanes};
     const int inputs = graph[id].inputs.count;
     for (int i = 0; i < inputs; ++i) chain.strides[i] = broadcast_strides(graph.input_shape(id, i), chain.extents);
@@ -87,7 +94,7 @@ struct ElementwiseChain {
   }
 
   template <class Arch, class P>
-  static void run(P chain, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run(P chain, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
     const auto box = select_kernel<tile_of, all_forms>(chain, []<Tile T>() { return &run_box<Arch, T, P>; });
     const Shape planes = chain->extents.first(chain->extents.rank - 2);
     for (int unit = begin; unit < end; ++unit) {

@@ -10,6 +10,7 @@
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
 #include "ingot/backends/cpu/runtime/axes.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 #include "ingot/graph/quantisation.hpp"
 
@@ -17,6 +18,8 @@ namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is a piece of one row. Along a row each operand either runs on or repeats one value.
 struct Arithmetic {
+  using Heads = LayerSet<Quantised>;
+
   static constexpr int piece = 4096;
 
   Shape extents = {};
@@ -24,12 +27,16 @@ struct Arithmetic {
   bool multiplies = false;
   Rounding rounding = Rounding::exact;
 
-  static constexpr bool takes(const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    if (!is_8_bit<Elementwise>(graph, id)) return false;
     const Op op = graph.as<Quantised>(id).as<Elementwise>().op;
     return op == Op::add || op == Op::subtract || op == Op::multiply;
   }
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    return is_8_bit<Elementwise>(graph, id) || is_8_bit<Requantise>(graph, id) ? "on 8 bits it adds, subtracts and multiplies, and the optimizer makes tables of functions of one tensor" : nullptr;
+  }
 
-  static constexpr Arithmetic of(const Graph& graph, NodeId id) {
+  static constexpr Arithmetic of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     const auto layer = graph.as<Quantised>(id);
     const Shape& shape = graph.shape(id);
     Arithmetic result{
@@ -45,7 +52,7 @@ struct Arithmetic {
   constexpr int units() const { return static_cast<int>(extents.size(0, extents.rank - 1)) * pieces(); }
   constexpr std::int64_t cycles() const { return extents.size() / 2; }
   constexpr KernelInfo info() const { return {.name = "integer-arithmetic", .overwritable = 0b11}; }
-  constexpr std::size_t packed_size() const { return in_floats(stage_bytes + 256); }
+  constexpr std::size_t packed_bytes() const { return stage_bytes + 256; }
   constexpr unsigned packed_inputs() const { return inputs_from(2, 8); }
 
   template <class Arch>
@@ -59,8 +66,9 @@ struct Arithmetic {
   };
 
   template <class Arch>
-  [[gnu::cold]] void pack(const Quantised& layer, Constants constants, std::byte* to) const {
+  [[gnu::cold]] void pack(const Layer& any, Constants constants, std::byte* to) const {
     static_assert(sizeof(Packed<Arch>) <= stage_bytes + 256);
+    const auto& layer = std::get<Quantised>(any);
     const QuantisedArguments arguments(layer, constants);
     auto& packed = *new (to) Packed<Arch>{{arguments, rounding}};
     packed.subtracts = layer.as<Elementwise>().op == Op::subtract;

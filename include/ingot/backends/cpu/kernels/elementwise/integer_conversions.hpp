@@ -8,6 +8,7 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/quantisation.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
@@ -17,6 +18,8 @@ struct Runs {
   static constexpr int length = 4096;
 
   int size = 1;
+
+  static constexpr Runs over(const Shape& shape) { return {static_cast<int>(shape.size())}; }
 
   constexpr int units() const { return divide_up(size, length); }
   constexpr std::int64_t cycles() const { return size / 2; }
@@ -38,9 +41,26 @@ struct Runs {
   }
 };
 
+constexpr bool converts_bytes_with_one_scale(const Graph& graph, NodeId id) {
+  return is_byte(graph[graph.input(id, 2)].info.type) && graph.input_shape(id, 1).size() == 1 &&
+         graph.input_shape(id, 2).size() == 1;
+}
+
 /// The scale and zero point are read on each run, so they may be computed.
 struct QuantiseRuns : Runs {
+  using Heads = LayerSet<Quantise>;
+
   Ties ties = Ties::away;
+
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return graph[graph.input(id, 0)].info.type == ElementType::f32 && converts_bytes_with_one_scale(graph, id);
+  }
+  static constexpr const char* refusal(const Graph& /*graph*/, NodeId /*id*/) {
+    return "it converts only 8-bit tensors that have one scale";
+  }
+  static constexpr QuantiseRuns of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return {over(graph.shape(id)), graph.as<Quantise>(id).ties};
+  }
 
   constexpr KernelInfo info() const { return {"quantise"}; }
 
@@ -71,7 +91,20 @@ struct QuantiseRuns : Runs {
 
 /// Also the cast from i32, which follows a product that gives plain sums.
 struct DequantiseRuns : Runs {
+  using Heads = LayerSet<Dequantise, Cast>;
+
   bool casts = false;
+
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    if (graph.is<Dequantise>(id)) return converts_bytes_with_one_scale(graph, id);
+    return graph[graph.input(id, 0)].info.type == ElementType::i32 && graph[id].info.type == ElementType::f32;
+  }
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    return graph.is<Dequantise>(id) ? "it converts only 8-bit tensors that have one scale" : nullptr;
+  }
+  static constexpr DequantiseRuns of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return {over(graph.shape(id)), graph.is<Cast>(id)};
+  }
 
   constexpr KernelInfo info() const { return {.name = "dequantise", .overwritable = casts ? 1U : 0U}; }
 
@@ -95,6 +128,14 @@ struct DequantiseRuns : Runs {
 };
 
 struct LookUp : Runs {
+  using Heads = LayerSet<Gather>;
+
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) { return is_lookup(graph, id); }
+  static constexpr const char* refusal(const Graph& /*graph*/, NodeId /*id*/) {
+    return "it gathers only from a constant table of 256 bytes";
+  }
+  static constexpr LookUp of(const Machine& /*machine*/, const Graph& graph, NodeId id) { return {over(graph.shape(id))}; }
+
   constexpr KernelInfo info() const { return {.name = "look-up", .overwritable = 0b10}; }
 
   template <class Arch, class P>

@@ -6,16 +6,23 @@
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
 #include "ingot/backends/cpu/runtime/axes.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/graph.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one row of the merged axes.
 struct SelectRows {
+  using Heads = LayerSet<Select>;
+
   Shape extents = {};
   Shape strides[3] = {};  ///< By input.
 
-  static constexpr SelectRows of(const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return graph[id].info.type == ElementType::f32;
+  }
+
+  static constexpr SelectRows of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     SelectRows rows{.extents = graph.shape(id)};
     for (int i = 0; i < 3; ++i) rows.strides[i] = broadcast_strides(graph.input_shape(id, i), rows.extents);
     merge_axes(rows.extents, rows.strides, 1);
@@ -27,7 +34,7 @@ struct SelectRows {
   constexpr KernelInfo info() const { return {.name = "select", .overwritable = 0b110}; }
 
   template <class Arch, class P>
-  static void run(P rows, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run(P rows, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
     const int columns = rows->extents[-1];

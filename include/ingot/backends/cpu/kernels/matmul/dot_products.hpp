@@ -8,15 +8,21 @@
 #include <functional>
 
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/gemm/conv_shape.hpp"
 #include "ingot/backends/cpu/isa/lane_sums.hpp"
-#include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
+#include "ingot/backends/cpu/kernels/conv/winograd_conv.hpp"
+#include "ingot/backends/cpu/math/compensated_sum.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Each output is a dot product with vectors along the depth, and the weights are read in place. A unit of work is a
 /// run of pixels in one line. Where the window is one pixel, all pixels are one line.
 struct DotProducts {
+  using Heads = LayerSet<Conv2d, Dense>;
+  static constexpr bool is_special = true;
+
   ConvShape shape = {};
   int lanes = 1;
   /// Applied in a second pass over the run.
@@ -25,29 +31,34 @@ struct DotProducts {
   /// Folding the lanes of a sum costs about as much as this many multiply-adds.
   static constexpr int folding = 8;
 
-  static constexpr bool takes(Machine machine, const ConvShape& shape) {
-    return shape.groups == 1 && shape.filters <= 3 * machine.lanes / 4;
+  static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
+    // A GEMM whose one vector is three quarters full is always the faster.
+    if (graph.shape(id)[-1] > 3 * machine.lanes / 4 || !is_float(graph, id)) return false;
+    ConvShape shape = shape_of(graph, id);
+    if (shape.groups > 1) return false;
+    if (is_pointwise(shape.window)) {
+      // The GEMM takes a multiply-add for each step of the depth. These load twice for each, so they must save a third.
+      return 3 * std::int64_t{shape.filters} * (divide_up(shape.channels, machine.lanes) + folding) <=
+             2 * std::int64_t{shape.channels};
+    }
+    shape.batch = 1;
+    return DotProducts{shape, machine.lanes}.cycles() < WinogradConv::choose(machine, shape).cycles;
   }
 
-  /// Whether it beats the tile where the window is one pixel.
-  static constexpr bool is_faster(Machine machine, int depth, int filters) {
-    return 3 * std::int64_t{filters} * (divide_up(depth, machine.lanes) + folding) <= 2 * std::int64_t{depth};
-  }
-
-  static constexpr DotProducts of(Machine machine, ConvShape shape, const Epilogue& epilogue) {
-    if (is_pointwise(shape.window)) shape = as_one_line(shape);
-    return {shape, machine.lanes, epilogue};
-  }
-
-  static constexpr DotProducts of_dense(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr ConvShape shape_of(const Graph& graph, NodeId id) {
+    if (graph.is<Conv2d>(id)) return conv_shape(graph, id);
     const auto dense = graph.as<Dense>(id);
     const Shape& input = graph.input_shape(id, 0);
-    const auto rows = static_cast<int>(input.size(0, input.rank - 1));
-    return of(machine,
-              {rows, input[-1], dense.units, 1, dense.bias, {{.input = 1, .output = 1}, {.input = 1, .output = 1}}},
-              epilogue_of(graph, id));
+    return matrix_shape(static_cast<int>(input.size(0, input.rank - 1)), input[-1], dense.units, dense.bias);
   }
 
+  static constexpr DotProducts of(const Machine& machine, const Graph& graph, NodeId id) {
+    const ConvShape shape = shape_of(graph, id);
+    return {is_pointwise(shape.window) ? as_one_line(shape) : shape, machine.lanes, epilogue_of(graph, id)};
+  }
+
+  /// Each lane's sum is too long for f32, and goes in parts.
+  constexpr bool sums_in_parts() const { return shape.depth() / lanes > 16 * plain_sum_terms; }
   constexpr int taps() const { return shape.window.rows.kernel * shape.window.columns.kernel; }
   /// The filters and the pixels in a tile.
   static constexpr int tile_filters(const DotProducts& product) {
@@ -73,7 +84,7 @@ struct DotProducts {
   static constexpr KernelInfo info() { return {"dot"}; }
 
   template <class Arch, class P>
-  static void run(P product, const float* packed, const KernelCall& call, int begin, int end, float* scratch);
+  static void run(P product, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch);
 };
 
 /// One output line of a `DotProducts`.
@@ -94,6 +105,10 @@ struct DotProductLine {
   [[gnu::flatten]] static void run(const DotProductLine& line, int first, int last) {
     constexpr int pixels = DotProducts::tile_pixels(S::lanes, Filters);
     const WindowAxis& columns = line.product->shape.window.columns;
+    if (line.product->sums_in_parts()) {
+      for (int x = first; x < last; ++x) line.long_pixel(x);
+      return;
+    }
     for (int x = first; x < last;) {
       const bool whole = columns.output >= pixels && x + pixels <= last && columns.position(x, 0) >= 0 &&
                          columns.position(x + pixels - 1, columns.kernel - 1) < columns.input;
@@ -105,6 +120,33 @@ struct DotProductLine {
         }
       }
       x += whole ? pixels : 1;
+    }
+  }
+
+  [[gnu::noinline]] void long_pixel(int x) const {
+    const ConvShape& shape = product->shape;
+    const auto& [rows, columns] = shape.window;
+    const std::ptrdiff_t channels = shape.channels;
+    const Taps down = taps_within(rows, y, 0, rows.input);
+    const Taps across = taps_within(columns, x, 0, columns.input);
+    const int adjoining = columns.dilation == 1 ? across.count() : 1;
+    for (int filter = 0; filter < shape.filters; ++filter) {
+      CompensatedSum<Arch> sum;
+      for (int i = down.begin; i < down.end; ++i) {
+        for (int j = across.begin; j < across.end; j += adjoining) {
+          const float* a =
+              image + (std::ptrdiff_t{rows.position(y, i)} * columns.input + columns.position(x, j)) * channels;
+          const float* b = weights + ((std::ptrdiff_t{filter} * rows.kernel + i) * columns.kernel + j) * channels;
+          for (int at = 0, length = adjoining * shape.channels; at < length;) {
+            Batch part(0.F);
+            for (const int end = std::min(length, at + 32 * S::lanes); at < end; at += S::lanes) {
+              part = S::multiply_add(S::load(a + at, length - at), S::load(b + at, length - at), part);
+            }
+            sum.add(part);
+          }
+        }
+      }
+      output[x * shape.filters + filter] = S::reduce(sum.total, std::plus<>()) + (shape.has_bias ? bias[filter] : 0);
     }
   }
 
@@ -160,8 +202,8 @@ struct DotProductLine {
 };
 
 template <class Arch, class P>
-void DotProducts::run(P product, const float* /*packed*/, const KernelCall& call, int begin, int end,
-                        float* /*scratch*/) {
+void DotProducts::run(P product, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                        std::byte* /*scratch*/) {
   using Line = DotProductLine<Arch, P>;
   const auto compute = select_kernel<tile_filters, std::array{1, 2, 3}>(
       product, []<int Filters>() { return &Line::template run<Filters>; });

@@ -1,159 +1,185 @@
-// Dense layers and batched matrix products.
+// Dense layers and batched matrix products, on reals or on integers.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <utility>
 
-#include "ingot/backends/cpu/gemm/packing.hpp"
-#include "ingot/backends/cpu/gemm/product.hpp"
+#include "ingot/backends/cpu/gemm/blocking.hpp"
+#include "ingot/backends/cpu/gemm/packed_operand.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one tile.
-struct BatchedProduct {
+struct BatchedGemm {
+  using Heads = LayerSet<Dense, MatMul, Quantised>;
+
   /// How the tiles get at B.
   enum class Source {
     packed,    ///< It is constant, and was packed at construction.
     in_place,  ///< It is small or read once, and its rows are whole vectors.
-    scratch,   ///< Each run packs it, one group of `block_panels` panels at a time.
+    scratch,   ///< Each run packs it, `group_panels` panels at a time.
   };
 
-  int rows = 1;
+  ImplicitGemm product = {};
   Shape batches = {};
   Shape a_strides = {};  ///< In matrices.
   Shape b_strides = {};
   int b_matrices = 1;
   bool transpose_b = false;
   Source source = Source::packed;
-  Product product = {};
+  int group_panels = 1;
+  int zero_point_input = 0;
 
-  static constexpr BatchedProduct of(Machine machine, const Graph& graph, NodeId id) {
-    const bool is_dense = graph.is<Dense>(id);
-    const MatMul matmul = is_dense ? MatMul{.transpose_b = true} : graph.as<MatMul>(id);
-    const bool has_bias = is_dense && graph.as<Dense>(id).bias;
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    if (!graph.is<Quantised>(id)) return is_float(graph, id);
+    const auto layer = graph.as<Quantised>(id);
+    if (!layer.is<Dense>() && !layer.is<MatMul>()) return false;
+    return has_constant_weights(graph, id, layer.has_bias()) || is_8_bit<MatMul>(graph, id);
+  }
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    return is_8_bit<Dense>(graph, id) ? "the weights and bias must be constant" : nullptr;
+  }
+
+  static constexpr BatchedGemm of(const Machine& machine, const Graph& graph, NodeId id) {
+    const bool is_dense = graph.is<Dense>(id) || is_quantised<Dense>(graph, id);
+    const MatMul matmul = is_dense ? MatMul{.transpose_b = true} : layer_of<MatMul>(graph, id);
+    const bool has_bias = is_dense && layer_of<Dense>(graph, id).bias;
     const Shape output = graph.shape(id).with_rank(max_rank);
     const Shape a = graph.input_shape(id, 0).with_rank(max_rank);
     const Shape b = graph.input_shape(id, 1).with_rank(max_rank);
-    const int depth = matmul.depth(a);
-    const int columns = output[-1];
 
-    BatchedProduct batched{
-        .rows = output[-2], .batches = output.first(max_rank - 2), .transpose_b = matmul.transpose_b};
+    BatchedGemm batched{.batches = output.first(max_rank - 2),
+                        .b_matrices = static_cast<int>(b.size(0, max_rank - 2)),
+                        .transpose_b = matmul.transpose_b,
+                        .zero_point_input = zero_point_input_of(graph, id)};
     Shape strides[] = {broadcast_strides(a.first(max_rank - 2), batched.batches),
                        broadcast_strides(b.first(max_rank - 2), batched.batches)};
     merge_axes(batched.batches, strides, 1);
+    int rows = output[-2];
     if (strides[1][-1] == 0 && !matmul.transpose_a) {  // Matrices of A that share their B are one taller matrix.
       const int joined = std::exchange(batched.batches[-1], 1);
-      batched.rows *= joined;
+      rows *= joined;
       for (int axis = 0; axis < batched.batches.rank; ++axis) strides[0][axis] /= joined;
     }
     batched.a_strides = strides[0];
     batched.b_strides = strides[1];
-    batched.b_matrices = static_cast<int>(b.size(0, max_rank - 2));
 
-    const bool constant = graph[graph.input(id, 1)].constant && (!has_bias || graph[graph.input(id, 2)].constant);
-    const int vectors = choose_vectors(machine, constant ? many_rows : batched.rows, columns, depth);
-    Product& product = batched.product;
-    product = {.columns = columns,
-               .line = {batched.rows, matmul.transpose_a ? 1 : depth},
-               .inner = {depth, matmul.transpose_a ? batched.rows : 1},
-               .panel_stride = vectors * machine.lanes,
-               .has_bias = has_bias,
-               .tiling = tiling_with(machine, vectors, batched.rows, columns),
-               .epilogue = epilogue_of(graph, id)};
-    plan_cache_use(product, depth);
-    if (!constant) batched.plan_computed_b();
+    const ConvShape shape = matrix_shape(rows, matmul.depth(a), output[-1], has_bias);
+    const GemmResult result = result_of(graph, id);
+    const bool constant = has_constant_weights(graph, id, has_bias);
+    // Only f32 reads a transposed A, or a B that few rows use, in place. Converting those would cost more than it saves.
+    const bool is_plain = result == GemmResult::reals && (matmul.transpose_a || (!constant && rows < 16));
+    const int typical_rows = constant ? many_rows : rows;
+    const WeightLayout layout = is_plain ? ImplicitGemm::layout_for(machine.fma(), shape, typical_rows)
+                                         : ImplicitGemm::fastest_layout(machine, shape, result, typical_rows);
+    batched.product = ImplicitGemm::schedule(machine, layout, shape, result, epilogue_of(graph, id),
+                                             constant ? layout.bytes() : 0);
+    if (matmul.transpose_a) batched.product.transpose_a();
+    batched.group_panels = layout.panels();
+    if (constant) {
+      batched.product.narrow_weights_if_asked(machine);
+    } else {
+      batched.plan_computed_b(machine);
+    }
     return batched;
   }
 
-  constexpr void plan_computed_b() {
-    const Tiling& tiling = product.tiling;
-    const std::int64_t panel_bytes = product.panel_size() * std::int64_t{sizeof(float)};
-    keep_b_in_cache(product, product.depth());
-    const bool whole_vectors = !transpose_b && product.columns % (tiling.panel_columns / tiling.tile.vectors) == 0;
-    if (whole_vectors && (tiling.tiles == 1 || panel_bytes * tiling.panels <= block_bytes / 8)) {
+  constexpr void plan_computed_b(const Machine& machine) {
+    Gemm& gemm = product.gemm;
+    const WeightLayout& layout = gemm.weights;
+    const bool is_ready = layout.instruction.b == ElementType::f32 && !transpose_b && !product.shape.has_bias &&
+                          layout.columns % layout.instruction.n == 0;
+    if (is_ready && (gemm.tiling.tiles == 1 || layout.bytes() <= machine.options.caches.first)) {
       source = Source::in_place;
-      product.panel_stride = product.columns;
+      gemm.b_stride = layout.columns;
       return;
     }
     source = Source::scratch;
-    const auto most = static_cast<int>(std::clamp<std::int64_t>(block_bytes / 2 / panel_bytes, 1, tiling.panels));
-    product.block_panels = divide_up(tiling.panels, divide_up(tiling.panels, most));
+    const auto most =
+        static_cast<int>(std::clamp<std::int64_t>(machine.block_bytes() / 2 / layout.panel_bytes(), 1, layout.panels()));
+    group_panels = divide_up(layout.panels(), divide_up(layout.panels(), most));
   }
 
-  constexpr int units() const {
-    return static_cast<int>(batches.size()) * product.tiling.panels * product.tiling.tiles;
-  }
-  constexpr std::int64_t cycles() const { return cycles_of(product.tiling, product.depth()) * batches.size(); }
-  constexpr std::size_t packed_size() const {
-    return source == Source::packed ? product.panel_size() * product.tiling.panels * b_matrices : 0;
-  }
+  static constexpr bool accepts(const Instruction& /*instruction*/) { return true; }
+  constexpr const Instruction& instruction() const { return product.gemm.instruction(); }
+  constexpr Narrowing narrowing() const { return product.narrowing(); }
+  constexpr bool is_bound_by_weights() const { return product.is_bound_by_weights(); }
 
+  constexpr const WeightLayout& layout() const { return product.gemm.weights; }
+  constexpr int units() const { return static_cast<int>(batches.size()) * product.units(); }
+  constexpr std::int64_t cycles() const { return product.cycles() * batches.size(); }
   constexpr KernelInfo info() const {
-    return {"matmul", product.tiling.tile.rows, product.tiling.panel_columns,
-            source == Source::scratch ? sizeof(float) * product.panel_size() * product.block_panels : 0,
-            operand_mask(product.epilogue)};
+    KernelInfo own = product.info("matmul");
+    if (source == Source::scratch) own.scratch_bytes += layout().panel_bytes() * group_panels;
+    return own;
   }
-  constexpr unsigned packed_inputs() const { return source != Source::packed ? 0 : product.has_bias ? 0b110 : 0b10; }
-
-  Matrix matrix(const float* b, std::ptrdiff_t index, const float* bias) const {
-    return {b + index * product.depth() * product.columns, transpose_b ? 1 : product.columns,
-            transpose_b ? product.depth() : 1, bias};
+  constexpr std::size_t packed_bytes() const {
+    return product.prefix_bytes() + (source == Source::packed ? layout().bytes() * b_matrices : 0);
+  }
+  constexpr unsigned packed_inputs() const {
+    return source == Source::packed ? packed_inputs_of(product.shape.has_bias, zero_point_input) : 0;
   }
 
-  template <class Arch>
-  void pack(Constants constants, float* to) const {
-    const float* bias = product.has_bias ? constants[2].ref().as() : nullptr;
-    for (int i = 0; i < b_matrices; ++i) {
-      to = pack_panels<Arch>(product, matrix(constants[1].ref().as(), i, bias), 0, product.tiling.panels, to);
+  Matrix matrix(const TensorRef& b, std::ptrdiff_t index, const void* bias) const {
+    const std::ptrdiff_t depth = product.shape.channels;
+    const std::ptrdiff_t columns = product.shape.filters;
+    return {b.as<std::byte>() + size_of(b.info.type) * index * depth * columns, transpose_b ? 1 : columns,
+            transpose_b ? depth : 1, bias};
+  }
+
+  template <InstructionTrait I>
+  void pack(const Layer& layer, Constants constants, std::byte* to) const {
+    const OperandPacker<I> packer(product.gemm, layer, constants);
+    packer.pack_prefix(layout().columns, to);
+    to += product.prefix_bytes();
+    for (int i = 0; source == Source::packed && i < b_matrices; ++i, to += layout().bytes()) {
+      packer.pack(matrix(constants[1].ref(), i, product.shape.has_bias ? constants[2].ref().data : nullptr), 0,
+                  layout().panels(), to);
     }
   }
 
-  template <class Arch, class P>
-  static void run(P batched, const float* packed, const KernelCall& call, int begin, int end, float* scratch) {
-    const Product& product = batched->product;
-    const Tiling& tiling = product.tiling;
-    const Multiplier<Arch, decltype(part<&BatchedProduct::product>(batched))> multiply(
-        part<&BatchedProduct::product>(batched));
-    const Target target = target_of(product.epilogue, call);
-    const int group_panels = product.block_panels;
-    const int group_units = tiling.tiles * group_panels;
-    const float* in_scratch = nullptr;  // The first column of B that was packed last.
-    for (int unit = begin; unit < end;) {
-      const int batch = unit / (tiling.panels * tiling.tiles);
-      const int within = unit % (tiling.panels * tiling.tiles);
-      const int first_panel = within / group_units * group_panels;
-      const int end_panel = std::min(first_panel + group_panels, tiling.panels);
-      const std::ptrdiff_t b_index = offset_at(batch, batched->batches, batched->b_strides);
-      const float* a = call.inputs[0].as() +
-                       offset_at(batch, batched->batches, batched->a_strides) * batched->rows * product.depth();
+  /// On integers, a B that is not constant is always a matmul's.
+  template <InstructionTrait I>
+  [[gnu::noinline]] void pack_computed(Inputs inputs, const Matrix& b, const PanelRange& range, std::byte* to) const {
+    const Layer layer = Quantised{MatMul{}};
+    OperandPacker<I>(product.gemm, layer, inputs).pack(b, range.first, range.first + range.count, to);
+  }
 
-      const float* panels = scratch;
-      std::ptrdiff_t panel_step = product.panel_size();
+  template <InstructionTrait I, class P>
+  static void run(P batched, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch) {
+    const ImplicitGemm& product = batched->product;
+    const WeightLayout& layout = product.gemm.weights;
+    BlockedGemm<I, decltype(part<&BatchedGemm::product>(batched))> gemm(part<&BatchedGemm::product>(batched), call,
+                                                                        batched->zero_point_input, packed, scratch);
+    const int rows = product.gemm.tiling.rows;
+    const int tiles = product.gemm.tiling.tiles;
+    const int units = product.units();
+    const int group_units = tiles * batched->group_panels;
+    std::byte* const packed_b = scratch + product.scratch_bytes();
+    std::ptrdiff_t last_packed = -1;  // The first panel in scratch, counted through all matrices.
+    for (int unit = begin; unit < end;) {
+      const int batch = unit / units;
+      const int within = unit % units % group_units;
+      PanelRange range{packed_b, unit % units / group_units * batched->group_panels};
+      range.count = std::min(batched->group_panels, layout.panels() - range.first);
+      const std::ptrdiff_t b_index = offset_at(batch, batched->batches, batched->b_strides);
       if (batched->source == Source::packed) {
-        panels = packed + b_index * tiling.panels * panel_step;
+        range.panels = packed + product.prefix_bytes() + b_index * layout.bytes();
       } else {
-        const Matrix b =
-            batched->matrix(call.inputs[1].as(), b_index, product.has_bias ? call.inputs[2].as() : nullptr);
+        const Matrix b = batched->matrix(call.inputs[1], b_index, product.shape.has_bias ? call.inputs[2].data : nullptr);
         if (batched->source == Source::in_place) {
-          panels = b.values;
-          panel_step = tiling.panel_columns;
-        } else if (const float* first = b.values + first_panel * b.column_stride; first != in_scratch) {
-          pack_panels<Arch>(product, b, first_panel, end_panel, scratch);
-          in_scratch = first;
+          range.panels = static_cast<const std::byte*>(b.values);
+        } else if (const std::ptrdiff_t first = b_index * layout.panels() + range.first; first != last_packed) {
+          batched->template pack_computed<I>(call.inputs, b, range, packed_b);
+          last_packed = first;
         }
       }
-
-      TileRun run = TileRun::at(tiling, end_panel - first_panel, within % group_units, end - unit);
-      do {
-        multiply({.a = a,
-                  .panel = panels + run.panel * panel_step,
-                  .panel_index = first_panel + run.panel,
-                  .first_row = batch * batched->rows},
-                 target, run.begin, run.end);
-        unit += run.end - run.begin;
-      } while (run.advance(tiling, end_panel - first_panel, end - unit));
+      const int count = std::min(end - unit, tiles * range.count - within);
+      gemm.run(offset_at(batch, batched->batches, batched->a_strides) * product.shape.image_size(), batch * rows, range,
+               within, within + count);
+      unit += count;
     }
   }
 };

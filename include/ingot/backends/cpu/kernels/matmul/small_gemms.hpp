@@ -6,15 +6,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
-#include <utility>
 
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Both operands are read in place. A unit of work is a run of matrices.
 struct SmallGemms {
-  enum class Form { fours, half_vector, one_vector, two_vectors };
+  using Heads = LayerSet<MatMul>;
+  static constexpr bool is_special = true;
+
+  enum class Form { half_vector, one_vector, two_vectors };
 
   int count = 1;
   int rows = 1;
@@ -24,17 +27,18 @@ struct SmallGemms {
   bool transpose_a = false;
   Epilogue epilogue = {};  ///< Applied in a second pass over the run.
 
-  static constexpr bool takes(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
     const auto matmul = graph.as<MatMul>(id);
     const Shape& a = graph.input_shape(id, 0);
     const Shape& b = graph.input_shape(id, 1);
     const Shape& output = graph.shape(id);
     const std::int64_t count = output.size(0, output.rank - 2);
-    return !matmul.transpose_b && !graph[graph.input(id, 1)].constant && a.size(0, a.rank - 2) == count &&
+    // Up to 16 rows by 16, a matrix takes about as long as the GEMM does to start.
+    return is_f32(graph, id) && !matmul.transpose_b && !graph[graph.input(id, 1)].constant && a.size(0, a.rank - 2) == count &&
            b.size(0, b.rank - 2) == count && std::max(a[-2], a[-1]) <= 16 && output[-1] <= 2 * machine.lanes;
   }
 
-  static constexpr SmallGemms of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr SmallGemms of(const Machine& machine, const Graph& graph, NodeId id) {
     const auto matmul = graph.as<MatMul>(id);
     const Shape& output = graph.shape(id);
     return {static_cast<int>(output.size(0, output.rank - 2)),
@@ -47,7 +51,6 @@ struct SmallGemms {
   }
 
   static constexpr Form form_of(const SmallGemms& products) {
-    if (products.rows == 4 && products.depth == 4 && products.columns == 4 && !products.transpose_a) return Form::fours;
     if (products.lanes == 16 && products.columns <= 8) return Form::half_vector;
     return products.columns <= products.lanes ? Form::one_vector : Form::two_vectors;
   }
@@ -57,23 +60,6 @@ struct SmallGemms {
   constexpr std::int64_t cycles() const { return std::int64_t{count} * rows * depth * divide_up(columns, lanes) / 2; }
   constexpr KernelInfo info() const {
     return {"small-matmul", 4, form_of(*this) == Form::half_vector ? 8 : round_up(columns, lanes)};
-  }
-
-  /// A vector holds several whole rows of a 4x4 matrix.
-  template <class Arch, std::size_t... Lane>
-  [[gnu::always_inline]] static void multiply_fours(const float* a, const float* b, float* c,
-                                                    std::index_sequence<Lane...>) {
-    using S = Simd<Arch>;
-    using Batch = typename S::Batch;
-    Batch right[4];
-    INGOT_UNROLL for (int k = 0; k < 4; ++k) right[k] = S::load_four_repeated(b + 4 * k);
-    INGOT_UNROLL for (int at = 0; at < 16; at += S::lanes) {
-      const typename Batch::register_type left = S::load(a + at);
-      const Batch even = Batch(__builtin_shufflevector(left, left, (Lane / 4 * 4)...)) * right[0];
-      const Batch odd = Batch(__builtin_shufflevector(left, left, (Lane / 4 * 4 + 1)...)) * right[1];
-      S::store(c + at, S::multiply_add(__builtin_shufflevector(left, left, (Lane / 4 * 4 + 2)...), right[2], even) +
-                           S::multiply_add(__builtin_shufflevector(left, left, (Lane / 4 * 4 + 3)...), right[3], odd));
-    }
   }
 
   /// Threes leave no row over where fours would, but a kernel with run-time extents has only the one form.
@@ -124,9 +110,7 @@ struct SmallGemms {
     const SmallGemms shape = *products;  // Stores could alias the original.
     for (; length > 0;
          --length, a += shape.rows * shape.depth, b += shape.depth * shape.columns, c += shape.rows * shape.columns) {
-      if constexpr (F == Form::fours) {
-        multiply_fours<Arch>(a, b, c, std::make_index_sequence<Simd<Arch>::lanes>{});
-      } else if (shape.columns == vectors * Simd<Arch>::lanes) {
+      if (shape.columns == vectors * Simd<Arch>::lanes) {
         multiply<Arch, height<P>(), vectors, true>(shape, a, b, c);
       } else {
         multiply<Arch, height<P>(), vectors, false>(shape, a, b, c);
@@ -135,9 +119,9 @@ struct SmallGemms {
   }
 
   template <class Arch, class P>
-  static void run(P products, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run(P products, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
     const auto kernel =
-        select_kernel<form_of, std::array{Form::fours, Form::half_vector, Form::one_vector, Form::two_vectors}>(
+        select_kernel<form_of, std::array{Form::half_vector, Form::one_vector, Form::two_vectors}>(
             products, []<Form F>() {
               using Narrower = std::conditional_t<Simd<Arch>::lanes == 16, xsimd::avx2, Arch>;
               if constexpr (F == Form::half_vector) {

@@ -10,6 +10,7 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/layers/quantisation/resize.hpp"
 
@@ -18,12 +19,18 @@ namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 /// A unit of work is one output row. A linear one first weighs its two input rows into scratch. The taps of every row
 /// and column are worked out at construction.
 struct ResizeRows {
+  using Heads = LayerSet<Quantised>;
+
   Shape image = {};
   Size2d size = {};
   bool is_nearest = false;
   bool is_signed = false;
 
-  static constexpr ResizeRows of(const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return is_8_bit<Resize>(graph, id);
+  }
+
+  static constexpr ResizeRows of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     const auto resize = graph.as<Quantised>(id).as<Resize>();
     return {graph.input_shape(id, 0), resize.size, resize.interpolation == Interpolation::nearest,
             graph[id].info.type == ElementType::i8};
@@ -37,12 +44,12 @@ struct ResizeRows {
   constexpr KernelInfo info() const {
     return {"integer-resize", 0, 0, is_nearest ? 0 : 2 * sizeof(float) * line_size()};
   }
-  constexpr std::size_t packed_size() const { return std::size_t{3} * (size.height + size.width); }
+  constexpr std::size_t packed_bytes() const { return sizeof(LinearTaps<int>) * (size.height + size.width); }
   constexpr unsigned packed_inputs() const { return 0; }
 
   template <class Arch>
-  void pack(const Quantised& layer, Constants /*constants*/, std::byte* to) const {
-    const auto resize = layer.as<Resize>();
+  void pack(const Layer& layer, Constants /*constants*/, std::byte* to) const {
+    const auto resize = std::get<Quantised>(layer).as<Resize>();
     for (int i = 0; i < size.height + size.width; ++i, to += sizeof(LinearTaps<int>)) {
       const int axis = i < size.height ? 1 : 2;
       const int extent = axis == 1 ? size.height : size.width;

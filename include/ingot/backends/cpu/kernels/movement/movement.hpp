@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ingot/backends/cpu/kernels/movement/box_copy.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/backends/cpu/runtime/parallel.hpp"
 #include "ingot/graph/quantisation.hpp"
 
@@ -16,12 +17,15 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// These are bound by memory and gain nothing from constant extents, so one kernel serves them all.
 struct Movement {
-  static constexpr bool moves(const Graph& graph, NodeId id) {
-    return graph.is<Transpose>(id) || graph.is<Slice>(id) || graph.is<Concat>(id) || graph.is<Broadcast>(id) ||
-           graph.is<Copy>(id) || pads(graph, id);
+  using Heads = LayerSet<Transpose, Slice, Concat, Broadcast, Copy, Pad, Quantised>;
+
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return (!graph.is<Quantised>(id) || pads(graph, id)) && refusal(graph, id) == nullptr;
   }
+  static constexpr Movement of(const Machine& /*machine*/, const Graph& /*graph*/, NodeId /*id*/) { return {}; }
 
   static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    if (graph.is<Quantised>(id) && !pads(graph, id)) return nullptr;
     const std::size_t size = size_of(graph[id].info.type);
     if (size != 1 && size != sizeof(float)) return "it moves only elements of one or four bytes";
     if (!pads(graph, id)) return nullptr;
@@ -123,7 +127,7 @@ struct Movement {
 
   /// `T` only gives the size of an element, whose bits are never interpreted.
   template <class T>
-  static void run_units(const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run_units(const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
     for (const auto& [input, copy] : static_cast<const Boxes*>(call.state)->copies) {
       copy.run(static_cast<const T*>(call.inputs[input].data), static_cast<T*>(call.output.data), std::max(begin, 0),
                std::min(end, copy.units()));

@@ -7,12 +7,15 @@
 
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/convert.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one row of the output. What is packed is a table of where each row, and then each column, reads.
 /// A bilinear one first mixes its two rows into scratch.
 struct ResizeRows {
+  using Heads = LayerSet<Resize>;
+
   struct Source {
     int first = 0;  ///< Offsets in the image.
     int second = 0;
@@ -25,13 +28,17 @@ struct ResizeRows {
   Epilogue epilogue = {};
   bool reads_bytes = false;  ///< The image is u8. The rows that are read are converted in scratch, and no others.
 
-  static constexpr bool takes(const Resize& layer) {
-    return layer.coordinates != Coordinates::crop &&
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    const auto layer = graph.as<Resize>(id);
+    return graph[id].info.type == ElementType::f32 && layer.coordinates != Coordinates::crop &&
            (layer.interpolation == Interpolation::nearest ||
             (layer.interpolation == Interpolation::linear && !layer.antialias));
   }
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    return is_f32(graph, id) ? "it has no cubic, antialiased or cropping kernel" : nullptr;
+  }
 
-  static constexpr ResizeRows of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr ResizeRows of(const Machine& machine, const Graph& graph, NodeId id) {
     return {graph.as<Resize>(id), graph.input_shape(id, 0), machine.lanes, epilogue_of(graph, id),
             graph[graph.input(id, 0)].info.type == ElementType::u8};
   }
@@ -46,8 +53,8 @@ struct ResizeRows {
             .scratch_bytes = ((reads_bytes ? 1 : 0) + (is_linear() ? 1 : 0)) * sizeof(float) * image.size(2, 4),
             .overwritable = operand_mask(epilogue)};
   }
-  constexpr std::size_t packed_size() const {
-    return sizeof(Source) / sizeof(float) * (layer.size.height + layer.size.width);
+  constexpr std::size_t packed_bytes() const {
+    return sizeof(Source) * (layer.size.height + layer.size.width);
   }
   constexpr unsigned packed_inputs() const { return 0; }
 
@@ -56,11 +63,13 @@ struct ResizeRows {
     if (!is_linear()) return {layer.nearest_source(image, axis, i) * stride};
     const double position = std::clamp(layer.source(image, axis, i), 0.0, image[axis] - 1.0);
     const int below = static_cast<int>(position);
-    return {below * stride, (position > below ? below + 1 : below) * stride, static_cast<float>(position - below)};
+    // No weight may be 0 or 1, or an infinity would turn into NaN. So a lone source is taken as two halves.
+    if (position == below) return {below * stride, below * stride, 0.5F};
+    return {below * stride, (below + 1) * stride, std::clamp(static_cast<float>(position - below), 0x1p-126F, 1 - 0x1p-24F)};
   }
 
   template <class Arch>
-  void pack(Constants /*constants*/, float* to) const {
+  void pack(const Layer& /*layer*/, Constants /*constants*/, std::byte* to) const {
     auto* next = reinterpret_cast<Source*>(to);
     for (int y = 0; y < layer.size.height; ++y) new (next++) Source(source(1, y));
     for (int x = 0; x < layer.size.width; ++x) new (next++) Source(source(2, x));
@@ -93,8 +102,8 @@ struct ResizeRows {
   }
 
   template <class Arch, class P>
-  [[gnu::flatten]] static void run(P resize, const float* packed, const KernelCall& call, int begin, int end,
-                                   float* scratch) {
+  [[gnu::flatten]] static void run(P resize, const std::byte* packed, const KernelCall& call, int begin, int end,
+                                   std::byte* scratch) {
     using S = Simd<Arch>;
     const auto* sources = reinterpret_cast<const Source*>(packed);
     const Target target = target_of(resize->epilogue, call);
@@ -104,7 +113,7 @@ struct ResizeRows {
     const bool is_linear = resize->is_linear();
     for (int unit = begin; unit < end; ++unit) {
       const std::ptrdiff_t start = unit / height * resize->image.size(1, 4);
-      const float* line = resize->template line_of<Arch>(call.inputs[0], start, sources[unit % height], scratch);
+      const float* line = resize->template line_of<Arch>(call.inputs[0], start, sources[unit % height], reinterpret_cast<float*>(scratch));
       for (int x = 0; x < width; ++x) {
         const Source column = sources[height + x];
         const typename S::Batch weight(column.weight);

@@ -9,6 +9,7 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/kernels/recurrent/recurrent_cells.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 #include "ingot/graph/graph.hpp"
 
@@ -16,6 +17,8 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one sequence. A panel holds all gates of a few vectors of cells.
 struct RecurrentSteps {
+  using Heads = LayerSet<Recurrence>;
+
   Cell cell = Cell::lstm;
   bool reverse = false;
   int steps = 1;
@@ -28,17 +31,21 @@ struct RecurrentSteps {
 
   /// From this batch on, several sequences share each load of the weights, and their sums go through scratch.
   static constexpr int large_batch = 3;
-  static constexpr int ways = 4;
+  static constexpr int tile_sequences = 4;
   static constexpr int most_sequences = 16;  ///< That take a step together.
 
   /// The forms that PyTorch and Keras make.
-  static constexpr bool takes(const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     const auto layer = graph.as<Recurrence>(id);
-    return layer == Recurrence{.cell = layer.cell, .reverse = layer.reverse} && layer.cell != Cell::gru &&
+    return is_f32(graph, id) && layer == Recurrence{.cell = layer.cell, .reverse = layer.reverse} && layer.cell != Cell::gru &&
            layer.cell != Cell::peephole_lstm && graph[graph.input(id, 1)].constant;
   }
 
-  static constexpr RecurrentSteps of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    return is_f32(graph, id) ? "it takes only PyTorch's cells, with constant weights and no lengths" : nullptr;
+  }
+
+  static constexpr RecurrentSteps of(const Machine& machine, const Graph& graph, NodeId id) {
     const auto layer = graph.as<Recurrence>(id);
     const Shape& x = graph.input_shape(id, 0);
     const bool projects = graph[id].inputs.count > layer.arity();
@@ -66,21 +73,23 @@ struct RecurrentSteps {
   constexpr std::int64_t cycles() const {
     return (static_cast<std::int64_t>(packed_size()) / lanes / 2 + 4 * width) * steps * batch;
   }
-  constexpr bool goes_abreast() const { return batch >= large_batch && features == 0; }
+  constexpr bool is_batched() const { return batch >= large_batch && features == 0; }
   constexpr std::size_t all_columns() const {
     return std::size_t{1} * divide_up(width, panel_cells()) * panel_columns();
   }
   constexpr KernelInfo info() const {
-    if (!goes_abreast()) return {"recurrent", 1, panel_columns()};
-    return {"recurrent", ways, panel_columns(), sizeof(float) * all_columns() * most_sequences};
+    if (!is_batched()) return {"recurrent", 1, panel_columns()};
+    return {"recurrent", tile_sequences, panel_columns(), sizeof(float) * all_columns() * most_sequences};
   }
   constexpr std::size_t packed_size() const { return all_columns() * panel_rows(); }
+  constexpr std::size_t packed_bytes() const { return sizeof(float) * packed_size(); }
   constexpr unsigned packed_inputs() const { return features > 0 ? 0b10U | 0b11U << projection_input() : 0b10U; }
 
   /// Each matrix [gates, cells, depth] gives `depth` rows of each panel, and a row is [gates, cells of the panel]. An
   /// LSTM's output gate has rows of its own, after those of the other three.
   template <class Arch>
-  void pack(Constants constants, float* to) const {
+  void pack(const Layer& /*layer*/, Constants constants, std::byte* packed) const {
+    auto* to = reinterpret_cast<float*>(packed);
     const auto add_gates = [&](int first, int begin, int end) {
       const auto add_rows = [&](int input, int depth) {
         const float* matrix = constants[input].ref().as();
@@ -104,27 +113,27 @@ struct RecurrentSteps {
 
   /// The recurrent sums of `count` sequences, each laid out as the packed weights would be if they had one row.
   template <class Arch>
-  [[gnu::noinline]] void sum_abreast(const float* packed, const float* hidden, int count, float* to) const {
+  [[gnu::noinline]] void sum_batch(const float* packed, const float* hidden, int count, float* to) const {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
     const auto stride = static_cast<std::ptrdiff_t>(all_columns());
     const auto sum_gates = [&](int columns) {
       for (int column = 0; column < columns; column += 2 * S::lanes) {
-        for (int first = 0; first < count; first += abreast) {
-          const float* values[abreast];
-          Batch sums[abreast][2];
-          INGOT_UNROLL for (int r = 0; r < ways; ++r) {
+        for (int first = 0; first < count; first += tile_sequences) {
+          const float* values[tile_sequences];
+          Batch sums[tile_sequences][2];
+          INGOT_UNROLL for (int r = 0; r < tile_sequences; ++r) {
             values[r] = hidden + std::min(first + r, count - 1) * width;
             sums[r][0] = sums[r][1] = Batch(0.F);
           }
           const float* row = packed + column;
           for (std::ptrdiff_t k = 0, depth = width; k < depth; ++k, row += columns) {
             const Batch weights[2] = {S::pinned(S::load(row)), S::pinned(S::load(row + S::lanes))};
-            INGOT_UNROLL for (int i = 0; i < 2 * ways; ++i) {
+            INGOT_UNROLL for (int i = 0; i < 2 * tile_sequences; ++i) {
               S::accumulate(sums[i / 2][i % 2], Batch(values[i / 2][k]), weights[i % 2]);
             }
           }
-          INGOT_UNROLL for (int i = 0; i < 2 * ways; ++i) {
+          INGOT_UNROLL for (int i = 0; i < 2 * tile_sequences; ++i) {
             S::store(to + (first + i / 2) * stride + column + i % 2 * S::lanes, sums[i / 2][i % 2]);
           }
         }
@@ -150,7 +159,7 @@ struct RecurrentSteps {
       begin = 0;
       end = 1;
     }
-    const int together = layer->goes_abreast() ? most_sequences : 1;
+    const int together = layer->is_batched() ? most_sequences : 1;
     for (int first = begin; first < end; first += together) {
       const int count = together == 1 ? 1 : std::min(together, end - first);
       const float* last_hidden = call.inputs[2].as() + first * width;
@@ -159,7 +168,7 @@ struct RecurrentSteps {
         const int row = (layer->reverse ? layer->steps - 1 - step : step) * layer->batch + first;
         float* hidden = call.output.as() + row * width;
         float* cell = hidden + (F.cell == Cell::lstm ? layer->steps * step_size : 0);
-        if (together > 1) layer->template sum_abreast<Arch>(packed, last_hidden, count, scratch);
+        if (together > 1) layer->template sum_batch<Arch>(packed, last_hidden, count, scratch);
         for (int i = 0; i < count; ++i) {
           const CellTensors tensors{
               .input = call.inputs[0].as() + (row + i) * (features > 0 ? features : gates * width),
@@ -183,10 +192,10 @@ struct RecurrentSteps {
   }
 
   template <class Arch, class P>
-  static void run(P layer, const float* packed, const KernelCall& call, int begin, int end, float* scratch) {
+  static void run(P layer, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch) {
     constexpr std::array<Form, 4> forms{{{Cell::rnn, 4}, {Cell::gru_reset_after, 2}, {Cell::lstm, 2}, {Cell::lstm, 4}}};
     const auto kernel = select_kernel<&form_of, forms>(layer, []<Form F>() { return &run_cells<Arch, F, P>; });
-    kernel(layer, packed, call, begin, end, scratch);
+    kernel(layer, reinterpret_cast<const float*>(packed), call, begin, end, reinterpret_cast<float*>(scratch));
   }
 };
 

@@ -90,7 +90,7 @@ struct CellPanel {
   }
 
  private:
-  static constexpr bool has_many_registers = S::machine.registers == 32;
+  static constexpr bool has_many_registers = S::registers == 32;
 
   /// A few sums would each wait for their last multiply-add, so they deal their terms out to several copies.
   static constexpr int copies_for(int gates) {

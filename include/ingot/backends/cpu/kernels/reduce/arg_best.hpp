@@ -6,24 +6,31 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/graph.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Each lane follows one line along the axis. A unit of work is one vector of lines.
 struct ArgBest {
+  using Heads = LayerSet<TopIndices>;
+
   AroundAxis shape = {};
   int lanes = 1;
   float sign = 1;  ///< -1 for the smallest.
 
   /// The places are counted in floats.
-  static constexpr bool takes(const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     const auto top = graph.as<TopIndices>(id);
     const TensorInfo& input = graph[graph.input(id, 0)].info;
     return input.type == ElementType::f32 && top.count == 1 && !top.prefer_last && input.shape[top.axis] <= 1 << 24;
   }
 
-  static constexpr ArgBest of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr const char* refusal(const Graph& /*graph*/, NodeId /*id*/) {
+    return "it finds only the first best of f32 and 8-bit values";
+  }
+
+  static constexpr ArgBest of(const Machine& machine, const Graph& graph, NodeId id) {
     const auto top = graph.as<TopIndices>(id);
     return {graph.input_shape(id, 0).around(top.axis), machine.lanes, top.smallest ? -1.F : 1.F};
   }
@@ -34,7 +41,7 @@ struct ArgBest {
   constexpr KernelInfo info() const { return {"arg-best"}; }
 
   template <class Arch, class P>
-  static void run(P best, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run(P best, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
     const int length = best->shape.extent;

@@ -7,22 +7,25 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/isa/integer_simd.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/graph.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is one line. Each value and its place make one key, and the largest key wins.
 struct ArgBest {
+  using Heads = LayerSet<TopIndices>;
+
   static constexpr int place_bits = 22;
 
   AroundAxis lines = {};
   bool smallest = false;
 
-  static constexpr bool takes(const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     const auto top = graph.as<TopIndices>(id);
-    return top.count == 1 && !top.prefer_last && graph.input_shape(id, 0)[top.axis] < 1 << place_bits;
+    return is_byte(graph[graph.input(id, 0)].info.type) && top.count == 1 && !top.prefer_last && graph.input_shape(id, 0)[top.axis] < 1 << place_bits;
   }
-  static constexpr ArgBest of(const Graph& graph, NodeId id) {
+  static constexpr ArgBest of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     return {graph.input_shape(id, 0).around(graph.as<TopIndices>(id).axis), graph.as<TopIndices>(id).smallest};
   }
 

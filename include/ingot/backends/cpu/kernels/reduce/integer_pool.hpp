@@ -9,12 +9,15 @@
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/quantisation.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is one output row. A reduction is a pool whose window is the reduced axes.
 struct Pool {
+  using Heads = LayerSet<Quantised>;
+
   enum class Kind { max, average, reduction };
 
   /// Up to this many values, an f32 quotient truncates to the same integer as the exact one.
@@ -26,15 +29,18 @@ struct Pool {
   Kind kind = Kind::max;
   bool count_padding = false;
 
-  static constexpr bool takes(const Graph& graph, NodeId id) {
-    const auto layer = graph.as<Quantised>(id);
-    if (layer.is<Reduce>()) return of(graph, id).channels > 0;
-    const auto pool = layer.as<Pool2d>();
+  static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
+    if (is_8_bit<Reduce>(graph, id)) return of(machine, graph, id).channels > 0;
+    if (!is_8_bit<Pool2d>(graph, id)) return false;
+    const auto pool = graph.as<Quantised>(id).as<Pool2d>();
     return pool.pooling == Pooling::max || std::int64_t{pool.kernel.height} * pool.kernel.width <= largest_average;
+  }
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    return is_8_bit<Reduce>(graph, id) ? "the axes must be neighbours" : is_8_bit<Pool2d>(graph, id) ? "an average may have at most 32,768 values" : nullptr;
   }
 
   /// It has no channels if the reduced axes are not neighbours.
-  static constexpr Pool of(const Graph& graph, NodeId id) {
+  static constexpr Pool of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     const auto layer = graph.as<Quantised>(id);
     const Shape& input = graph.input_shape(id, 0);
     if (layer.is<Pool2d>()) {
@@ -59,7 +65,7 @@ struct Pool {
            window.columns.kernel;
   }
   constexpr KernelInfo info() const { return {"integer-pool"}; }
-  constexpr std::size_t packed_size() const { return in_floats(stage_bytes + 256); }
+  constexpr std::size_t packed_bytes() const { return stage_bytes + 256; }
   constexpr unsigned packed_inputs() const { return 0; }  // The factor depends on the extents.
 
   template <class Arch>
@@ -72,8 +78,9 @@ struct Pool {
   };
 
   template <class Arch>
-  [[gnu::cold]] void pack(const Quantised& layer, Constants constants, std::byte* to) const {
+  [[gnu::cold]] void pack(const Layer& any, Constants constants, std::byte* to) const {
     static_assert(sizeof(Packed<Arch>) <= stage_bytes + 256);
+    const auto& layer = std::get<Quantised>(any);
     const QuantisedArguments arguments(layer, constants);
     const bool reduces = kind == Kind::reduction;
     auto& packed =

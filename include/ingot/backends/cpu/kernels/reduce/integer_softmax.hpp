@@ -8,6 +8,7 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/quantisation.hpp"
 #include "ingot/layers/quantisation/softmax.hpp"
 
@@ -15,6 +16,8 @@ namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// A unit of work is one line.
 struct SoftmaxLines {
+  using Heads = LayerSet<Quantised>;
+
   AroundAxis lines = {};
 
   struct Packed {
@@ -24,19 +27,26 @@ struct SoftmaxLines {
     int upper = 0;
   };
 
-  static constexpr SoftmaxLines of(const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return is_8_bit<Softmax>(graph, id) && !graph.as<Quantised>(id).as<Softmax>().log;
+  }
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    return is_8_bit<Softmax>(graph, id) ? "it has no 8-bit log-softmax" : nullptr;
+  }
+
+  static constexpr SoftmaxLines of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     return {graph.shape(id).around(graph.as<Quantised>(id).as<Softmax>().axis)};
   }
 
   constexpr int units() const { return lines.outer * lines.inner; }
   constexpr std::int64_t cycles() const { return units() * (std::int64_t{5} * lines.extent + 100); }
   constexpr KernelInfo info() const { return {.name = "integer-softmax", .overwritable = 1}; }
-  constexpr std::size_t packed_size() const { return in_floats(sizeof(Packed)); }
+  constexpr std::size_t packed_bytes() const { return sizeof(Packed); }
   constexpr unsigned packed_inputs() const { return inputs_from(1, 5); }
 
   template <class Arch>
-  [[gnu::cold]] void pack(const Quantised& layer, Constants constants, std::byte* to) const {
-    const QuantisedArguments arguments(layer, constants);
+  [[gnu::cold]] void pack(const Layer& layer, Constants constants, std::byte* to) const {
+    const QuantisedArguments arguments(std::get<Quantised>(layer), constants);
     new (to) Packed{SoftmaxTable(arguments.scale(0)), arguments.output_scale(), arguments.output_zero_point(),
                     arguments.upper()};
   }

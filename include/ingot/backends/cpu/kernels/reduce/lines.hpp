@@ -1,8 +1,10 @@
 // Folds a tensor along a run of neighbouring axes: the loops under reductions and normalisation.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
+#include "ingot/backends/cpu/math/compensated_sum.hpp"
 #include "ingot/backends/cpu/math/formulas.hpp"
 #include "ingot/layers/axes.hpp"
 
@@ -29,27 +31,25 @@ constexpr std::optional<FoldedShape> folded_shape(const Shape& shape, const Axes
   return FoldedShape{runs[0], runs[1], runs[2], runs[3]};
 }
 
-/// Partial results of this many values each keep the rounding error of a long sum small.
-inline constexpr int fold_block = 256;
-
 /// `O` over `term(x)` for `count` vectors `stride` apart, of which the first `lanes` lanes are read.
 template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
 Batch fold_vectors(const float* from, int count, std::ptrdiff_t stride, int lanes, Batch identity, const auto& term) {
   const auto joined = [](Batch a, Batch b) { return formula<Arch, O>(a, b, 0, 0); };
   const auto next = [&](int i) { return term(Simd<Arch>::load(from + i * stride, lanes)); };
-  Batch total = identity;
-  for (int i = 0; i < count;) {
-    const int end = count - i > fold_block ? i + fold_block : count;
+  const auto fold = [&](int i, int end) {
     Batch even = identity;
     Batch odd = identity;
     for (; i + 2 <= end; i += 2) {
       even = joined(even, next(i));
       odd = joined(odd, next(i + 1));
     }
-    if (i < end) even = joined(even, next(i++));
-    total = joined(total, joined(even, odd));
-  }
-  return total;
+    if (i < end) even = joined(even, next(i));
+    return joined(even, odd);
+  };
+  if (O != Op::add || count <= plain_sum_terms) return fold(0, count);
+  CompensatedSum<Arch> sum;
+  for (int i = 0; i < count; i += plain_sum_terms) sum.add(fold(i, std::min(count, i + plain_sum_terms)));
+  return sum.total;
 }
 
 /// `O` over `term(x)` for `count` consecutive values.

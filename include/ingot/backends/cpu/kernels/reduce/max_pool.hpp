@@ -5,19 +5,23 @@
 #include <array>
 
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one row of the output. Taking a value twice changes no maximum, so a tap in the padding reads the
 /// nearest pixel, and the last vector of channels overlaps the one before it.
 struct SmallMaxPool {
+  using Heads = LayerSet<Pool2d>;
+  static constexpr bool is_special = true;
+
   int batch = 1;
   int channels = 1;
   int lanes = 1;
   Window window = {};
   Epilogue epilogue = {};  ///< Applied in a second pass over the row.
 
-  static constexpr bool takes(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
     const auto pool = graph.as<Pool2d>(id);
     const Shape& image = graph.input_shape(id, 0);
     const Window window = pool.window(image);
@@ -29,7 +33,7 @@ struct SmallMaxPool {
            (window.rows.kernel == 2 || window.rows.kernel == 3) && fits(window.rows) && fits(window.columns);
   }
 
-  static constexpr SmallMaxPool of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr SmallMaxPool of(const Machine& machine, const Graph& graph, NodeId id) {
     const Shape& image = graph.input_shape(id, 0);
     return {image[0], image[3], machine.lanes, graph.as<Pool2d>(id).window(image), epilogue_of(graph, id)};
   }
@@ -70,7 +74,7 @@ struct SmallMaxPool {
   }
 
   template <class Arch, class P>
-  static void run(P pool, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run(P pool, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
     const auto row = select_kernel<taps_of, std::array{2, 3}>(pool, []<int Taps>() { return &pool_row<Arch, Taps>; });
     const Target target = target_of(pool->epilogue, call);
     const auto& [rows, columns] = pool->window;

@@ -7,6 +7,7 @@
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"
 #include "ingot/backends/cpu/kernels/reduce/lines.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -22,6 +23,8 @@ inline constexpr std::array<PoolForm, 4> all_pool_forms{
 
 /// A unit of work is one row of the output.
 struct Pool {
+  using Heads = LayerSet<Pool2d>;
+
   int batch = 1;
   int channels = 1;
   int lanes = 1;
@@ -30,7 +33,11 @@ struct Pool {
   PoolForm form = {};
   Epilogue epilogue = {};
 
-  static constexpr Pool of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return is_f32(graph, id);
+  }
+
+  static constexpr Pool of(const Machine& machine, const Graph& graph, NodeId id) {
     const auto pool = graph.as<Pool2d>(id);
     const Shape& image = graph.input_shape(id, 0);
     const int vectors = divide_up(image[3], machine.lanes);
@@ -74,10 +81,10 @@ struct Pool {
         for (int channel = 0; channel < channels; channel += Form.vectors * S::lanes) {
           const int count = part_inside(channels, channel, Form.vectors * S::lanes);
           Accumulators<Arch, 1, Form.vectors> result;
-          auto& totals = result.at[0];
+          CompensatedSum<Arch> totals[Form.vectors];
           Batch partial[Form.vectors];
           INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) {
-            totals[v] = partial[v] = Batch(is_max ? -std::numeric_limits<float>::infinity() : 0.F);
+            partial[v] = Batch(is_max ? -std::numeric_limits<float>::infinity() : 0.F);
           }
           for (int i = down.begin, pending = 0; i < down.end; ++i) {
             for (int j = across.begin; j < across.end; ++j) {
@@ -92,16 +99,16 @@ struct Pool {
                                     : partial[v] + (adds_four ? (tap(0) + tap(1)) + (tap(2) + tap(3)) : tap(0));
               }
               if (adds_four) j += 3;
-              if (is_max || rows.kernel * columns.kernel <= fold_block || ++pending < fold_block) continue;
+              if (is_max || rows.kernel * columns.kernel <= plain_sum_terms || ++pending < plain_sum_terms) continue;
               pending = 0;
               INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) {
-                totals[v] += partial[v];
+                totals[v].add(partial[v]);
                 partial[v] = Batch(0.F);
               }
             }
           }
-          INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) totals[v] =
-              is_max ? partial[v] : (totals[v] + partial[v]) * scale;
+          INGOT_UNROLL for (int v = 0; v < Form.vectors; ++v) result.at[0][v] =
+              is_max ? partial[v] : (totals[v].total + partial[v]) * scale;
           result.store_tile(part<&Pool::epilogue>(pool), target, {unit * columns.output + x, channel, 1, count});
         }
       }
@@ -109,7 +116,7 @@ struct Pool {
   }
 
   template <class Arch, class P>
-  static void run(P pool, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run(P pool, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
     const auto rows =
         select_kernel<form_of, all_pool_forms>(pool, []<PoolForm Form>() { return &pool_rows<Arch, Form, P>; });
     rows(pool, call.inputs[0].as(), target_of(pool->epilogue, call), begin, end);

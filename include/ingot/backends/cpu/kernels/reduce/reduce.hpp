@@ -7,6 +7,7 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/kernels/reduce/lines.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 #include "ingot/graph/graph.hpp"
 
@@ -14,17 +15,22 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one index before the axes, with one vector of those after them.
 struct ReduceLines {
+  using Heads = LayerSet<Reduce>;
+
   FoldedShape shape = {};
   int lanes = 1;
   Op op = Op::add;
   float scale = 1;
 
-  static constexpr bool takes(const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     const auto shape = folded_shape(graph.input_shape(id, 0), graph.as<Reduce>(id).axes);
-    return shape && shape->group == 1;
+    return is_f32(graph, id) && shape && shape->group == 1;
+  }
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    return is_f32(graph, id) ? "the axes must be neighbours" : nullptr;
   }
 
-  static constexpr ReduceLines of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr ReduceLines of(const Machine& machine, const Graph& graph, NodeId id) {
     const auto reduce = graph.as<Reduce>(id);
     const FoldedShape shape = *folded_shape(graph.input_shape(id, 0), reduce.axes);
     constexpr Op ops[] = {Op::add, Op::add, Op::maximum, Op::minimum, Op::multiply};  // By `Reduction`.
@@ -60,7 +66,7 @@ struct ReduceLines {
   }
 
   template <class Arch, class P>
-  static void run(P reduce, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run(P reduce, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
     select_kernel<op_of, std::array{Op::add, Op::maximum, Op::minimum, Op::multiply}>(
         reduce, []<Op O>() { return &run_units<Arch, O>; })(*reduce, call.inputs[0].as(), call.output.as(), begin, end);
   }

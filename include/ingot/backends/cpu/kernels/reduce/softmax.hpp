@@ -5,9 +5,12 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <utility>
 
 #include "ingot/backend/kernel.hpp"
+#include "ingot/backends/cpu/math/compensated_sum.hpp"
 #include "ingot/backends/cpu/math/exponential.hpp"
+#include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/graph.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
@@ -32,6 +35,7 @@ template <class Arch>
   for (int i = 0; i < whole; i += S::lanes) largest = S::at_least(S::load(in + i), largest);
   const float shift = S::reduce(largest, [](float a, float b) { return std::max(a, b); });
   Batch sum(0.F);
+  CompensatedSum<Arch> earlier;
   const auto take = [&](int at, Batch power, int count) __attribute__((always_inline)) {
     if (out != nullptr) S::store(out + at, power, count);
     sum += power;
@@ -42,19 +46,26 @@ template <class Arch>
     INGOT_UNROLL for (int v = 0; v < ways; ++v) values[v] = S::load(in + i + v * S::lanes) - shift;
     const auto powers = quick_exp(values);
     INGOT_UNROLL for (int v = 0; v < ways; ++v) take(i + v * S::lanes, powers[v], S::lanes);
+    if ((i + ways * S::lanes) % (plain_sum_terms * S::lanes) == 0) earlier.add(std::exchange(sum, Batch(0.F)));
   }
   for (; i < whole; i += S::lanes) take(i, quick_exp<Arch>(S::load(in + i) - shift), S::lanes);
   if (whole < length) take(whole, quick_exp<Arch>(tail - shift), length - whole);
-  return {shift, S::reduce(sum, std::plus<>())};
+  return {shift, S::reduce(earlier.total + sum, std::plus<>())};
 }
 
 /// A unit of work is one index before the axis, with one vector of those after it.
 struct SoftmaxLines {
+  using Heads = LayerSet<Softmax>;
+
   AroundAxis shape = {};
   int lanes = 1;
   bool log = false;
 
-  static constexpr SoftmaxLines of(Machine machine, const Graph& graph, NodeId id) {
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return is_f32(graph, id);
+  }
+
+  static constexpr SoftmaxLines of(const Machine& machine, const Graph& graph, NodeId id) {
     return {graph.shape(id).around(graph.as<Softmax>(id).axis), machine.lanes, graph.as<Softmax>(id).log};
   }
 
@@ -88,11 +99,14 @@ struct SoftmaxLines {
     Batch largest = S::load(in, count);
     for (int i = stride; i < end; i += stride) largest = S::at_least(S::load(in + i, count), largest);
     Batch sum(0.F);
-    for (int i = 0; i < end; i += stride) {
+    CompensatedSum<Arch> earlier;
+    for (int i = 0, terms = 0; i < end; i += stride) {
       const Batch power = quick_exp<Arch>(S::load(in + i, count) - largest);
       if (!log) S::store(out + i, power, count);
       sum += power;
+      if (++terms % plain_sum_terms == 0) earlier.add(std::exchange(sum, Batch(0.F)));
     }
+    sum += earlier.total;
     if (log) {
       const Batch offset = xsimd::log1p(sum - 1.F);  // The largest value alone gives 1.
       for (int i = 0; i < end; i += stride) S::store(out + i, S::load(in + i, count) - largest - offset, count);
@@ -103,7 +117,7 @@ struct SoftmaxLines {
   }
 
   template <class Arch, class P>
-  static void run(P softmax, const float* /*packed*/, const KernelCall& call, int begin, int end, float* /*scratch*/) {
+  static void run(P softmax, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
     const auto [outer, length, inner] = softmax->shape;
     const int vectors = divide_up(inner, softmax->lanes);
     for (int unit = begin; unit < end; ++unit) {

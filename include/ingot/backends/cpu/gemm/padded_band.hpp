@@ -1,24 +1,21 @@
-// Copies the part of an image that some outputs of a window read, with zeros for its padding.
+// Copies the part of an image that some outputs of a window read, with its padding.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 
-#include "ingot/backends/cpu/kernels/conv/conv_shape.hpp"
+#include "ingot/backends/cpu/gemm/activations.hpp"
+#include "ingot/backends/cpu/gemm/conv_shape.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Rows of the padded image, of which only the values that will be read are written.
+template <InstructionTrait I>
 struct PaddedBand {
   const ConvShape& shape;
-  const float* image;
-  float* values;
-  int origin;  ///< The offset in the whole padded image at which `values` points.
-
-  static constexpr int pitch(const ConvShape& shape) {
-    const WindowAxis& columns = shape.window.columns;
-    return (columns.before + columns.input + columns.after) * shape.channels;
-  }
+  Activations<I> image;
+  typename I::A* values;
+  std::ptrdiff_t origin;  ///< The offset in the whole padded image at which `values` points.
 
   /// For the output pixels from `first` to `last`. The band may start at the first pixel's window if they are in one
   /// line.
@@ -51,14 +48,16 @@ struct PaddedBand {
 
   void copy_run(int y, int begin, int end) const {
     const auto& [rows, columns] = shape.window;
-    const std::ptrdiff_t channels = shape.channels;
+    const int channels = shape.channels;
     const int first = y < 0 || y >= rows.input ? end : std::clamp(0, begin, end);
     const int last = std::clamp(columns.input, first, end);
-    float* to =
-        values + (std::ptrdiff_t{y + rows.before} * pitch(shape) + (begin + columns.before) * channels - origin);
-    to = std::fill_n(to, (first - begin) * channels, 0.F);
-    if (last > first) to = std::copy_n(image + (y * columns.input + first) * channels, (last - first) * channels, to);
-    std::fill_n(to, (end - last) * channels, 0.F);
+    const Activations<I> from = image;  // Stores could alias the original.
+    typename I::A* to =
+        values + ((std::ptrdiff_t{y + rows.before} * shape.padded_width() + begin + columns.before) * channels - origin);
+    const std::ptrdiff_t start = (std::ptrdiff_t{y} * columns.input + first) * channels;
+    to = from.pad(std::ptrdiff_t{first - begin} * channels, to);
+    if (last > first) to = from.copy(start, (last - first) * channels, to);
+    from.pad(std::ptrdiff_t{end - last} * channels, to);
   }
 };
 

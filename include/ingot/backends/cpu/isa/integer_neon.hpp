@@ -1,4 +1,4 @@
-// The integer instructions of NEON, with `sdot` and `smmla` where the compiler's flags allow them.
+// The integer vector operations of NEON.
 #pragma once
 
 #if defined(__aarch64__)
@@ -21,42 +21,9 @@ struct Native {
   using Words = Vectors<width>::Words;
   using Floats = Vectors<width>::Floats;
 
-#if defined(__ARM_FEATURE_MATMUL_INT8)
-  static constexpr int depth = 8;
-  static constexpr Dot dot = Dot::smmla;
-  static Bytes two_rows(const void* first, const void* second) {
-    return as<Bytes>(vcombine_s8(load<int8x8_t>(first), load<int8x8_t>(second)));
-  }
-  static void multiply_add(Ints& sums, Bytes activations, Bytes weights) {
-    sums = as<Ints>(vmmlaq_s32(as<int32x4_t>(sums), as<int8x16_t>(activations), as<int8x16_t>(weights)));
-  }
-  static void untangle(Ints& first, Ints& second) {
-    const Ints upper = __builtin_shufflevector(first, second, 0, 1, 4, 5);
-    second = __builtin_shufflevector(first, second, 2, 3, 6, 7);
-    first = upper;
-  }
-#elif defined(__ARM_FEATURE_DOTPROD)
-  static constexpr int depth = 4;
-  static constexpr Dot dot = Dot::sdot;
-  static void multiply_add(Ints& sums, Bytes activations, Bytes weights) {
-    sums = as<Ints>(vdotq_s32(as<int32x4_t>(sums), as<int8x16_t>(activations), as<int8x16_t>(weights)));
-  }
-#else
-  static constexpr int depth = 2;
-  static constexpr Dot dot = Dot::smlal;
-  static void multiply_add(Ints& sums, Bytes activations, Bytes weights) {
-    const auto a = as<int16x8_t>(activations);
-    const auto w = as<int16x8_t>(weights);
-    sums = as<Ints>(vmlal_high_laneq_s16(vmlal_laneq_s16(as<int32x4_t>(sums), vget_low_s16(w), a, 0), w, a, 1));
-  }
-#endif
-  static constexpr bool signed_activations = depth > 2;
-
-  static constexpr int weight_place(int lane, int k) { return depth == 2 ? k * 4 + lane : lane * depth + k; }
   static constexpr int tap_place(int channel, int tap) { return tap * 8 + channel; }
   static constexpr int channel_place(int channel) { return channel; }
 
-  static Bytes repeat(const void* activations) { return as<Bytes>(Words{} + load<std::uint32_t>(activations)); }
   static void add_taps(Ints& low, Ints& high, Shorts a, Shorts b, Shorts first, Shorts second) {
     const auto add = [&](int16x8_t values, int16x8_t weights) {
       low = as<Ints>(vmlal_s16(as<int32x4_t>(low), vget_low_s16(values), vget_low_s16(weights)));

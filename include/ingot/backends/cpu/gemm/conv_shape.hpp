@@ -17,6 +17,13 @@ struct ConvShape {
   /// The filter and any bias, which every algorithm packs.
   constexpr unsigned weight_inputs() const { return has_bias ? 0b110 : 0b10; }
   constexpr int image_size() const { return window.rows.input * window.columns.input * channels; }
+  constexpr int padded_width() const { return window.columns.before + window.columns.input + window.columns.after; }
+  /// The products in each output.
+  constexpr int depth() const { return window.rows.kernel * window.columns.kernel * (channels / groups); }
+  /// Whether all that one row of the window reads lies side by side.
+  constexpr bool taps_adjoin() const { return groups == 1 && window.columns.dilation == 1; }
+  /// The runs of neighbouring values in a window.
+  constexpr int runs() const { return window.rows.kernel * (taps_adjoin() ? 1 : window.columns.kernel); }
 };
 
 /// Whether each output pixel reads its own input pixel and no other.
@@ -34,8 +41,19 @@ constexpr ConvShape as_one_line(ConvShape shape) {
   return shape;
 }
 
+/// For [rows, depth] by [depth, columns].
+constexpr ConvShape matrix_shape(int rows, int depth, int columns, bool has_bias) {
+  return {1, depth, columns, 1, has_bias, {.columns = {.input = rows, .output = rows}}};
+}
+
+/// A node's layer, whether that is on reals or inside `Quantised`.
+template <class L>
+constexpr L layer_of(const Graph& graph, NodeId id) {
+  return graph.is<L>(id) ? graph.as<L>(id) : graph.as<Quantised>(id).as<L>();
+}
+
 constexpr ConvShape conv_shape(const Graph& graph, NodeId id) {
-  const auto conv = graph.as<Conv2d>(id);
+  const auto conv = layer_of<Conv2d>(graph, id);
   const Shape& image = graph.input_shape(id, 0);
   return {image[0], image[3], conv.filters, conv.groups, conv.bias, conv.window(image)};
 }

@@ -1,4 +1,4 @@
-// The integer instructions of SSE2, AVX2 and AVX-512, with VNNI where the compiler's flags allow it.
+// The integer vector operations of SSE2, AVX2 and AVX-512.
 #pragma once
 
 #if defined(__SSE2__)
@@ -88,6 +88,9 @@ struct Register<Arch, 64> {
   }
   static Raw nearest(__m512 x) { return _mm512_maskz_cvtps_epi32(0xFFFF, x); }
   static Raw odd_from(Raw even, Raw odd) { return _mm512_mask_blend_epi32(0xAAAA, even, odd); }
+  static Vectors<64>::Bytes load_first(const void* from, int count) {
+    return as<Vectors<64>::Bytes>(_mm512_maskz_loadu_epi8((__mmask64{1} << count) - 1, from));
+  }
   static void store_first(void* to, Vectors<64>::Bytes values, int count) {
     _mm512_mask_storeu_epi8(to, count > 0 ? (__mmask64{1} << count) - 1 : 0, as<Raw>(values));
   }
@@ -124,28 +127,16 @@ struct Native {
   using Floats = typename Vectors<width>::Floats;
 
 #if defined(__AVX512VNNI__) && defined(__AVX512VL__)
-  static constexpr bool has_vnni = true;
-  static Ints add_step(Ints sums, Raw a, Raw b) {
-    asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
-    return sums;
-  }
   static Ints add_pairs(Ints sums, Raw a, Raw b) {
     asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
     return sums;
   }
 #elif defined(__AVXVNNI__)
-  static constexpr bool has_vnni = true;
-  static Ints add_step(Ints sums, Raw a, Raw b) {
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
-    return sums;
-  }
   static Ints add_pairs(Ints sums, Raw a, Raw b) {
     asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
     return sums;
   }
 #else
-  // `pmaddubsw` would take bytes, but it saturates. So they are widened.
-  static constexpr bool has_vnni = false;
   static Ints add_pairs(Ints sums, Raw a, Raw b) {
     const Raw products = R::pair_products(a, b);
     // Left to add them itself, GCC takes all products first and runs out of registers.
@@ -156,15 +147,10 @@ struct Native {
 #endif
     return sums;
   }
-  static Ints add_step(Ints sums, Raw a, Raw b) { return add_pairs(sums, a, b); }
 #endif
 
-  static constexpr int depth = has_vnni ? 4 : 2;
-  static constexpr int registers = (width == 64 ? 32 : 16) - (has_vnni ? 0 : 1);
-  static constexpr bool signed_activations = false;
-  static constexpr Dot dot = has_vnni ? Dot::vnni : Dot::pmaddwd;
+  static constexpr int registers = width == 64 ? 32 : 16;
 
-  static constexpr int weight_place(int lane, int k) { return lane * depth + k; }
   static constexpr int tap_place(int channel, int tap) {
     return channel % 8 / 4 * (width / 2) + channel / 8 * 8 + channel % 4 * 2 + tap;
   }
@@ -172,10 +158,6 @@ struct Native {
     return channel % 8 / 4 * (width / 4) + channel / 8 * 4 + channel % 4;
   }
 
-  static Bytes repeat(const void* activations) { return as<Bytes>(Words{} + load<std::uint32_t>(activations)); }
-  static void multiply_add(Ints& sums, Bytes activations, Bytes weights) {
-    sums = add_step(sums, as<Raw>(activations), as<Raw>(weights));
-  }
   static void add_taps(Ints& low, Ints& high, Shorts a, Shorts b, Shorts first, Shorts second) {
     low = add_pairs(low, R::interleave_low(as<Raw>(a), as<Raw>(b)), as<Raw>(first));
     high = add_pairs(high, R::interleave_high(as<Raw>(a), as<Raw>(b)), as<Raw>(second));

@@ -1,0 +1,13 @@
+// Which tensors of a node a back end can keep as bf16, which halves their traffic.
+#pragma once
+
+#include "ingot/tensor/abi.hpp"
+
+namespace ingot::inline INGOT_ABI {
+
+struct Narrowing {
+  bool writes = false;  ///< The f32 result may be stored as bf16.
+  unsigned reads = 0;   ///< Bit `i`: input `i` may be.
+};
+
+}  // namespace ingot::inline INGOT_ABI

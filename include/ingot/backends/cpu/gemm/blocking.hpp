@@ -1,0 +1,153 @@
+// The blocking loop of every convolution, dense layer and matmul, on any instruction.
+//
+// The rows of A are cut into blocks. A block is brought into the instruction's form once, and stays in cache while the
+// panels of B pass. Within a panel the tiles go down the block, so the panel is read from memory once. A unit of work
+// is one tile, and units count block by block and then panel by panel. So threads can share them evenly, however few
+// blocks and panels there are.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "ingot/backends/cpu/gemm/gathered_rows.hpp"
+#include "ingot/backends/cpu/gemm/implicit_gemm.hpp"
+#include "ingot/backends/cpu/gemm/multiplier.hpp"
+#include "ingot/backends/cpu/gemm/padded_band.hpp"
+#include "ingot/backends/cpu/gemm/row_sums.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::cpu {
+
+/// Some neighbouring panels of one B, or all panels of all groups.
+struct PanelRange {
+  const std::byte* panels = nullptr;
+  int first = 0;
+  int count = 1;
+};
+
+/// `P` is a handle on an `ImplicitGemm`.
+template <InstructionTrait I, class P>
+class BlockedGemm {
+  using A = typename I::A;
+
+ public:
+  /// `packed` starts with the layout's prefix. `zero_point_input` is the activations', for integers.
+  BlockedGemm(P problem, const KernelCall& call, int zero_point_input, const std::byte* packed, std::byte* scratch)
+      : problem_(problem),
+        multiply_(part<&ImplicitGemm::gemm>(problem)),
+        input_(Activations<I>::of(call.inputs[0], call.inputs[zero_point_input])),
+        scratch_(scratch) {
+    if constexpr (I::info.is_integer()) {
+      target_ = {call.output.data, packed, input_.zero};
+    } else {
+      target_ = target_of(problem->gemm.epilogue, call);
+    }
+  }
+
+  /// Does the units from `begin` up to `end` for one image, which starts at `offset` in the input and at `first_row` in
+  /// the output.
+  void run(std::ptrdiff_t offset, int first_row, const PanelRange& range, int begin, int end) {
+    const Gemm& gemm = problem_->gemm;
+    const Tiling& tiling = gemm.tiling;
+    const int groups = problem_->shape.groups;
+    const int group_panels = groups == 1 ? range.count : range.count / groups;
+    const Activations<I> image = input_.from(offset);
+    for (int unit = begin, block = begin / (tiling.block_tiles * range.count); unit < end; ++block) {
+      const int first_tile = tiling.block_begin(block);
+      const int tiles = tiling.block_end(block) - first_tile;
+      const Rows rows{tiling.first_row(first_tile), tiling.first_row(first_tile + tiles)};
+      const int stop = std::min(end, (first_tile + tiles) * range.count);
+      const int within = unit - first_tile * range.count;
+      Prefetcher ahead = next_rows(image, rows, tiles * range.count);
+      PanelWork work{.first_row = first_row};
+      for (int panel = within / tiles, tile = within % tiles, loaded = -1; unit < stop; tile = 0) {
+        const int group = groups == 1 ? 0 : panel / group_panels;
+        if (group != loaded) load(image, rows, group, loaded < 0, work);
+        loaded = group;
+        const int count = std::min(tiles - tile, stop - unit);
+        work.panels = count < tiles ? 1 : std::min((stop - unit) / tiles, (group + 1) * group_panels - panel);
+        work.panel = range.panels + panel * gemm.panel_step();
+        work.panel_index = range.first + panel - group * group_panels;
+        work.first_column = group * gemm.weights.columns;
+        multiply_(work, target_, first_tile + tile, first_tile + tile + count, ahead);
+        unit += work.panels * count;
+        panel += work.panels;
+      }
+    }
+  }
+
+ private:
+  struct Rows {
+    int begin = 0;
+    int end = 0;
+  };
+
+  /// Spreads the fetches for the rows after these over this block's `tiles`.
+  Prefetcher next_rows(const Activations<I>& image, Rows rows, int tiles) const {
+    if (problem_->gemm.prefetch != Prefetch::callers_choice) return {};
+    const std::int64_t row_bytes = std::int64_t{problem_->shape.channels} * image.element_bytes();
+    const std::int64_t fetches = std::max<std::int64_t>(tiles * problem_->gemm.tile_fetches(), 1);
+    return Prefetcher(image.values, rows.end * row_bytes, divide_up((rows.end - rows.begin) * row_bytes, fetches));
+  }
+
+  /// Points `work` at a block's rows of A for one group. `is_first` says that nothing of the block is in scratch yet.
+  void load(const Activations<I>& image, Rows rows, int group, bool is_first, PanelWork& work) {
+    const ConvShape& shape = problem_->shape;
+    const Gemm& gemm = problem_->gemm;
+    const int channel = group * (shape.channels / shape.groups);
+    A* const copy = reinterpret_cast<A*>(scratch_ + problem_->row_sum_bytes());
+    if (problem_->source == RowSource::in_place) {
+      work.a = image.from(channel).values;
+      return;
+    }
+    // Rows that run on through the padding count as the nearest pixel.
+    const int width = shape.window.columns.output;
+    const auto pixel_of = [&](int row) {
+      return gemm.line_outputs == 0 ? row : row / gemm.line.count * width + std::min(row % gemm.line.count, width - 1);
+    };
+    const int first = pixel_of(rows.begin);
+    const int last = pixel_of(rows.end - 1);
+    if (problem_->source == RowSource::band) {
+      work.a = copy + channel;
+      work.a_origin = std::ptrdiff_t{first / width} * gemm.line_stride;
+      if (last / width == first / width && gemm.line_outputs == 0) work.a_origin += first % width * gemm.line.stride;
+      if (is_first) PaddedBand<I>{shape, image, copy, work.a_origin}.copy(first, last);
+    } else if constexpr (!std::is_same_v<A, float>) {
+      work.a = copy;
+      work.a_origin = std::ptrdiff_t{first} * gemm.line.stride;
+      if (problem_->source == RowSource::gathered) {
+        gather_rows<I>(shape, gemm.weights, image.from(channel), first, last + 1, gemm.line.stride, copy);
+      } else {
+        transpose_rows(image, rows, copy);
+      }
+    }
+    if constexpr (sizeof(typename I::B) == 1) {
+      if (!reinterpret_cast<const integer::OutputStage<typename I::Arch>*>(target_.stage)->has_weight_zero_points) return;
+      auto* const sums = reinterpret_cast<std::uint32_t*>(scratch_);
+      integer::sum_rows<I>(gemm, work, target_.stage + integer::stage_bytes, first, last + 1, sums);
+      target_.row_sums = sums;
+      target_.first_summed_row = work.first_row + first;
+    }
+  }
+
+  /// Only integers come here: reals are multiplied in f32, which reads a transposed matrix in place.
+  void transpose_rows([[maybe_unused]] const Activations<I>& matrix, [[maybe_unused]] Rows rows,
+                      [[maybe_unused]] A* to) const {
+    if constexpr (I::info.is_integer()) {
+      const std::ptrdiff_t stride = problem_->gemm.line.stride;
+      const std::uint8_t flip = integer::flip_for<I>(matrix.type);
+      const auto* from = reinterpret_cast<const std::uint8_t*>(matrix.values) + rows.begin;
+      for (int k = problem_->shape.channels; k > 0; --k, ++to, from += problem_->gemm.tiling.rows) {
+        for (int r = 0; r < rows.end - rows.begin; ++r) to[r * stride] = static_cast<A>(from[r] ^ flip);
+      }
+    }
+  }
+
+  P problem_;
+  Multiplier<I, decltype(part<&ImplicitGemm::gemm>(P{}))> multiply_;
+  Activations<I> input_;
+  TargetOf<I> target_;
+  std::byte* scratch_;
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

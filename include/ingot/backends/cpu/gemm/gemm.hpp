@@ -1,0 +1,112 @@
+// The schedule of one matrix product: where its rows of A are, its tiles and blocks, and what it prefetches.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ingot/backends/cpu/epilogue/epilogue.hpp"
+#include "ingot/backends/cpu/gemm/tiling.hpp"
+#include "ingot/backends/cpu/isa/cache.hpp"
+#include "ingot/backends/cpu/isa/machine.hpp"
+#include "ingot/backends/cpu/runtime/axes.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::cpu {
+
+/// What comes from beyond the cache, and so is fetched while the tiles before it are computed.
+enum class Prefetch { nothing, next_panel, callers_choice };
+
+/// What a tile makes of its sums: reals through an epilogue, bytes by one of the roundings, or the i32 themselves.
+enum class GemmResult { reals, exact, fast, sums };
+
+/// C = A × B. Strides in A count elements of the instruction's type.
+struct Gemm {
+  WeightLayout weights = {};
+  Tiling tiling = {};
+  /// The rows of A come in lines of `line.count`, and the lines lie `line_stride` apart. A matrix is one line.
+  Loop line = {};
+  int line_stride = 0;
+  /// Unless 0, only so many rows of each line are in C. A matrix instruction needs rows at even distances, so it
+  /// computes on through an image's padding.
+  int line_outputs = 0;
+  /// Three nested loops walk along one row of A, and each trip of the last is a step.
+  Loop outer = {};
+  Loop middle = {};
+  Loop inner = {};
+  int b_stride = 0;  ///< Unless 0, B is read in place, and its rows lie this far apart.
+  Prefetch prefetch = Prefetch::nothing;
+  bool streams_output = false;  ///< The output is too large to be in cache already.
+  int output_ahead = 0;         ///< How many elements beyond a tile the output is then prefetched.
+  GemmResult result = GemmResult::reals;
+  Epilogue epilogue = {};
+
+  /// For a plain matrix A, whose rows lie `stride` apart.
+  static constexpr Gemm of(const WeightLayout& weights, int rows, int stride, const Epilogue& epilogue) {
+    return {.weights = weights,
+            .tiling = Tiling::of(weights, rows),
+            .line = {rows, stride},
+            .inner = {weights.steps(), weights.instruction.k},
+            .epilogue = epilogue};
+  }
+
+  constexpr const Instruction& instruction() const { return weights.instruction; }
+  constexpr std::int64_t cycles() const { return cycles_of(weights, tiling); }
+  /// The distance from one panel to the next.
+  constexpr std::ptrdiff_t panel_step() const { return b_stride > 0 ? weights.step_bytes() : weights.panel_bytes(); }
+
+  /// A matrix instruction's step takes long enough for this many prefetches.
+  static constexpr int matrix_step_fetches = 8;
+  /// How often a tile calls its prefetcher. A vector instruction does on every second step of its unrolled loop.
+  constexpr std::int64_t tile_fetches() const {
+    return std::int64_t{outer.count} * middle.count *
+           (instruction().is_matrix() ? inner.count * matrix_step_fetches : inner.count / 4 * 2);
+  }
+  constexpr std::int64_t fetches() const { return tile_fetches() * tiling.tiles * weights.panels(); }
+
+  /// The error of an f32 sum can grow with its number of steps, and reaches 1e-4 at about 6,000. Longer ones go in
+  /// parts. The limit lets a 3x3 convolution of 512 channels through.
+  constexpr bool sums_in_parts() const {
+    return !instruction().is_integer() && !instruction().is_matrix() && weights.steps() > 4608;
+  }
+
+  /// Chooses the blocks and what to prefetch, where each row adds `row_bytes` of A. All of B has `b_bytes`, or 0 if it
+  /// is in cache whatever its size.
+  constexpr void plan_cache_use(const Machine& machine, std::int64_t row_bytes, std::int64_t b_bytes) {
+    const std::int64_t output_bytes = epilogue.output_stride * static_cast<std::int64_t>(size_of(epilogue.output_type));
+    const bool is_matrix = instruction().is_matrix();
+    // Twice over, as the layer before or after has a tensor like it.
+    streams_output = result == GemmResult::reals && machine.exceeds_cache(2 * tiling.rows * output_bytes);
+    const bool streams_b = machine.exceeds_cache(2 * b_bytes);
+    if (streams_b) {
+      // Each block fetches all of B again, so blocks are as large as the cache allows, and long enough to hide that.
+      prefetch = Prefetch::next_panel;
+      tiling.choose_blocks(row_bytes, machine.block_bytes() / (is_matrix ? 2 : 1), is_matrix ? 4 : 16);
+    } else if (is_matrix) {
+      tiling.choose_blocks(row_bytes + output_bytes / 4, machine.options.caches.first / 2, 1);
+    } else {
+      // A small block finishes whole rows of the output while their lines are still near.
+      tiling.choose_blocks(row_bytes + output_bytes, machine.options.caches.first / 2, 4);
+    }
+    if (!streams_output) return;
+    // A deep tile has the time to fetch its own output. A matrix tile stores while the next one multiplies.
+    const auto next_block = static_cast<int>(
+        std::min<std::int64_t>(std::int64_t{tiling.block_tiles} * tiling.height * epilogue.output_stride, 1 << 30));
+    if (is_matrix) {
+      output_ahead = streams_b ? weights.panel_columns() : next_block;
+    } else if (weights.steps() < 64) {
+      output_ahead = next_block;
+    }
+  }
+};
+
+/// Neighbouring panels of B, and the A and the place in C that they go with.
+struct PanelWork {
+  const void* a = nullptr;
+  std::ptrdiff_t a_origin = 0;  ///< The offset in the whole of A at which `a` points.
+  const std::byte* panel = nullptr;
+  int panel_index = 0;
+  int panels = 1;
+  int first_row = 0;  ///< Where the whole product starts in the target.
+  int first_column = 0;
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -1,0 +1,209 @@
+// What a GEMM's tile starts from and what becomes of its sums: an epilogue for reals, and rescaling for integers.
+//
+// A stage is made for one panel. `stage(v)` is what the sums of its `v`-th vector start from, and `store` takes a tile.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/epilogue/output_stage.hpp"
+#include "ingot/backends/cpu/gemm/gemm.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::cpu {
+
+template <InstructionTrait I, int Vectors, class P>
+class EpilogueStage {
+  using S = Simd<typename I::Arch>;
+  using Batch = typename S::Batch;
+  /// Only a matrix instruction is fast enough for tensors in bf16 to pay, so no other has code for them.
+  static constexpr bool mixed = I::info.is_matrix();
+
+ public:
+  using Target = cpu::Target;
+
+  [[gnu::always_inline]] EpilogueStage(P gemm, const Target& target, const PanelWork& work)
+      : gemm_(gemm), target_(target), bias_(reinterpret_cast<const float*>(work.panel)) {
+    const int within = work.panel_index * gemm->weights.vectors * S::lanes;
+    const int columns = gemm->weights.columns;
+    column_ = work.first_column + within;
+    last_lanes_ = columns % S::lanes == 0 ? S::lanes : columns - within - (Vectors - 1) * S::lanes;
+  }
+
+  [[gnu::always_inline]] Batch operator()(int v) const {
+    return gemm_->weights.header_bytes > 0 ? S::load(bias_ + v * S::lanes) : Batch(0.F);
+  }
+
+  /// Fetches the lines of the output, and of a shortcut, that this or a later tile will touch.
+  template <int Rows>
+  [[gnu::always_inline]] void prefetch(int row) const {
+    if (!gemm_->streams_output) return;
+    const Epilogue& epilogue = gemm_->epilogue;
+    prefetch<Rows>(target_.output, epilogue.output_type, row);
+    if (epilogue.count > 0 && epilogue.steps[0].row_stride == epilogue.output_stride) {
+      prefetch<Rows>(target_.operands[0], epilogue.steps[0].type, row);
+    }
+  }
+
+  template <int Rows>
+  [[gnu::always_inline]] void store(const Batch (&sums)[Rows][Vectors], int row, int /*rows_after*/) const {
+    Accumulators<typename I::Arch, Rows, Vectors, mixed> tile;
+    INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+      tile.at[i / Vectors][i % Vectors] = sums[i / Vectors][i % Vectors];
+    }
+    tile.store_whole_tile(part<&Gemm::epilogue>(gemm_), target_, row, column_, last_lanes_);
+  }
+
+ private:
+  template <int Rows>
+  [[gnu::always_inline]] void prefetch(const float* tensor, ElementType type, int row) const {
+    const std::ptrdiff_t stride = gemm_->epilogue.output_stride;
+    const std::ptrdiff_t corner = row * stride + column_ + gemm_->output_ahead;
+    const int size = mixed && type == ElementType::bf16 ? sizeof(Bf16) : sizeof(float);
+    INGOT_UNROLL for (int at = 0; at < Vectors * S::lanes * int{sizeof(float)}; at += line_bytes) {
+      if (at >= Vectors * S::lanes * size) continue;
+      Prefetcher lines(reinterpret_cast<const std::byte*>(tensor), corner * size + at, stride * size);
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r) lines.fetch();
+    }
+  }
+
+  P gemm_;
+  const Target& target_;
+  const float* bias_;
+  int column_;
+  int last_lanes_;
+};
+
+namespace integer {
+
+/// A panel's header for one vector of columns.
+template <class Arch>
+struct Columns {
+  using Words = typename IntegerSimd<Arch>::Words;
+
+  Words bias;
+  Words weight_sums;  ///< Less their zero point.
+  Words zero_points;  ///< Of weights that are bytes. Those of 16 bits have it taken off.
+  Factors<Arch> factors;
+
+  /// Activations keep their zero point, whose share is taken out through the sums of the weights.
+  [[gnu::always_inline]] Words start(int activations_zero_point) const {
+    return bias - weight_sums * static_cast<std::uint32_t>(activations_zero_point);
+  }
+};
+
+/// The bytes of `Columns` for each column.
+inline constexpr int column_header_bytes = 5 * sizeof(std::int32_t);
+
+/// Where an integer GEMM writes, and what it needs besides its panels.
+struct Target {
+  void* output = nullptr;
+  const std::byte* stage = nullptr;  ///< The layer's `OutputStage`.
+  int zero_point = 0;                ///< Of the activations, as the instruction takes them.
+  /// Where weights that are bytes have zero points, the sum of each row of A from `first_summed_row` on. Else null.
+  const std::uint32_t* row_sums = nullptr;
+  int first_summed_row = 0;
+};
+
+/// Stores the vectors from the `Index`-th on, `Vectors` to a row. Each four of them become one vector of `bytes`.
+template <Rounding R, int Vectors, int Index = 0, class Arch, class Ints, int Count>
+[[gnu::always_inline]] inline void store_rows_of_bytes(const OutputStage<Arch>& stage, const Ints (&steps)[Count],
+                                                       std::uint8_t* to, std::ptrdiff_t stride,
+                                                       typename IntegerSimd<Arch>::Bytes bytes = typename IntegerSimd<Arch>::Bytes{}) {
+  using V = IntegerSimd<Arch>;
+  if constexpr (Index % 4 == 0) {
+    constexpr int last = Count - 1;
+    bytes = stage.template bytes<R>(steps[Index], steps[std::min(Index + 1, last)], steps[std::min(Index + 2, last)],
+                                    steps[std::min(Index + 3, last)]);
+  }
+  constexpr int together = Vectors == 3 ? 1 : Vectors;
+  V::template store_bytes<Index % 4 * V::lanes, together * V::lanes>(
+      to + Index / Vectors * stride + Index % Vectors * V::lanes, bytes, V::width);
+  if constexpr (Index + together < Count) {
+    store_rows_of_bytes<R, Vectors, Index + together>(stage, steps, to, stride, bytes);
+  }
+}
+
+template <InstructionTrait I, int Vectors, GemmResult Result>
+class RescalingStage {
+  using Arch = typename I::Arch;
+  using V = IntegerSimd<Arch>;
+  using Ints = typename V::Ints;
+  using Words = typename V::Words;
+  static constexpr int width = Vectors * V::lanes;
+  static_assert(sizeof(Columns<Arch>) == std::size_t{column_header_bytes} * V::lanes);
+
+ public:
+  using Target = integer::Target;
+
+  /// It copies what it needs, as a stored byte could alias the originals.
+  [[gnu::always_inline]] RescalingStage(auto gemm, const Target& target, const PanelWork& work)
+      : target_(target),
+        headers_(reinterpret_cast<const Columns<Arch>*>(work.panel)),
+        stride_(gemm->epilogue.output_stride) {
+    const int within = work.panel_index * gemm->weights.vectors * V::lanes;
+    column_ = work.first_column + within;
+    columns_ = gemm->weights.columns - within;
+    INGOT_UNROLL for (int v = 0; v < Vectors; ++v) first_[v] = as<Ints>(headers_[v].start(target.zero_point));
+  }
+
+  [[gnu::always_inline]] Ints operator()(int v) const { return first_[v]; }
+
+  template <int Rows>
+  static void prefetch(int /*row*/) {}
+
+  /// `rows_after` is how many rows of this panel the caller stores next.
+  template <int Rows>
+  [[gnu::always_inline]] void store(const Ints (&tile)[Rows][Vectors], int row, int rows_after) const {
+    Ints sums[Rows * Vectors];
+    INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) sums[i] = tile[i / Vectors][i % Vectors];
+    if (sizeof(typename I::B) == 1 && target_.row_sums != nullptr) {
+      const std::uint32_t* row_sums = target_.row_sums + (row - target_.first_summed_row);
+      INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+        sums[i] = as<Ints>(as<Words>(sums[i]) - headers_[i % Vectors].zero_points * row_sums[i / Vectors]);
+      }
+    }
+    const std::ptrdiff_t corner = row * stride_ + column_;
+    if constexpr (Result == GemmResult::sums) {
+      INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+        const int column = i % Vectors * V::lanes;
+        V::store_bytes(static_cast<std::uint8_t*>(target_.output) + 4 * (corner + i / Vectors * stride_ + column),
+                       as<typename V::Bytes>(sums[i]), 4 * std::min(columns_ - column, V::lanes));
+      }
+    } else {
+      constexpr Rounding rounding = Result == GemmResult::exact ? Rounding::exact : Rounding::fast;
+      const auto& stage = *reinterpret_cast<const OutputStage<Arch>*>(target_.stage);
+      stage.template scale<rounding>(sums, [this](int i) -> const auto& { return headers_[i % Vectors].factors; });
+      std::uint8_t* to = static_cast<std::uint8_t*>(target_.output) + corner;
+      // Where the panel holds whole rows, what is stored past a row is written again with the rows that follow.
+      const std::ptrdiff_t room_left = columns_ == stride_ ? (rows_after + 1) * stride_ : columns_;
+      if (room_left >= width) return store_rows_of_bytes<rounding, Vectors>(stage, sums, to, stride_);
+      constexpr int room = std::bit_ceil<unsigned>(width);
+      std::uint8_t held[Rows][room];
+      store_rows_of_bytes<rounding, Vectors>(stage, sums, reinterpret_cast<std::uint8_t*>(held), room);
+      for (int r = 0; r < Rows; ++r) copy_few<room / 2>(to + r * stride_, held[r], columns_);
+    }
+  }
+
+ private:
+  Ints first_[Vectors];
+  Target target_;
+  const Columns<Arch>* headers_;
+  std::ptrdiff_t stride_;
+  int column_;
+  int columns_;  // Those from the panel's first to the product's last.
+};
+
+}  // namespace integer
+
+template <InstructionTrait I, int Vectors, GemmResult Result, class P>
+using OutputStageOf =
+    std::conditional_t<I::info.is_integer(), integer::RescalingStage<I, Vectors, Result>, EpilogueStage<I, Vectors, P>>;
+
+template <InstructionTrait I>
+using TargetOf = std::conditional_t<I::info.is_integer(), integer::Target, Target>;
+
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

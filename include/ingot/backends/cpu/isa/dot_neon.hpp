@@ -1,0 +1,95 @@
+// NEON's integer dot products: `smlal`, `sdot` and `smmla`.
+#pragma once
+
+#include "ingot/backends/cpu/isa/instruction.hpp"
+#include "ingot/backends/cpu/isa/integer_simd.hpp"
+
+#if defined(__aarch64__)
+#include <cstdint>
+
+namespace ingot::inline INGOT_ABI::detail::cpu {
+
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+
+/// One instruction gives 2×2 sums, so a step of two rows by four columns takes two.
+template <class Architecture>
+struct Smmla {
+  using Arch = Architecture;
+  using A = std::int8_t;
+  using B = std::int8_t;
+  using Sum = typename integer::IntegerSimd<Arch>::Ints;
+
+  static constexpr const char* name = "smmla";
+  static constexpr Instruction info{
+      .a = ElementType::i8, .b = ElementType::i8, .m = 2, .n = 4, .k = 8, .interleave = 8, .registers = 32};
+
+  struct Columns {
+    int8x16_t first_two;
+    int8x16_t last_two;
+  };
+
+  static int8x16_t load_a(const A* upper, const A* lower) { return vcombine_s8(vld1_s8(upper), vld1_s8(lower)); }
+  static Columns load_b(const B* weights) {
+    return {in_register(vld1q_s8(weights)), in_register(vld1q_s8(weights + 16))};
+  }
+  static void multiply(Sum& left, Sum& right, int8x16_t a, const Columns& b) {
+    left = integer::as<Sum>(vmmlaq_s32(integer::as<int32x4_t>(left), a, b.first_two));
+    right = integer::as<Sum>(vmmlaq_s32(integer::as<int32x4_t>(right), a, b.last_two));
+  }
+  static void swap_layout(Sum& first, Sum& second) {
+    const Sum upper = __builtin_shufflevector(first, second, 0, 1, 4, 5);
+    second = __builtin_shufflevector(first, second, 2, 3, 6, 7);
+    first = upper;
+  }
+};
+
+/// The best integer instruction on vectors that the compiler's flags allow.
+template <class Arch>
+using IntegerDot = Smmla<Arch>;
+
+#elif defined(__ARM_FEATURE_DOTPROD)
+
+template <class Architecture>
+struct Sdot : integer::WordOperands<Architecture, std::int8_t, std::int8_t> {
+  using V = integer::IntegerSimd<Architecture>;
+
+  static constexpr const char* name = "sdot";
+  static constexpr Instruction info{
+      .a = ElementType::i8, .b = ElementType::i8, .n = 4, .k = 4, .interleave = 4, .registers = 32};
+
+  static void multiply(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
+    using integer::as;
+    sum = as<typename V::Ints>(vdotq_s32(as<int32x4_t>(sum), as<int8x16_t>(a), as<int8x16_t>(b)));
+  }
+};
+
+template <class Arch>
+using IntegerDot = Sdot<Arch>;
+
+#else
+
+/// Bytes are widened to 16 bits, and a step is two multiplies by lane.
+template <class Architecture>
+struct Smlal : integer::WordOperands<Architecture, std::int16_t, std::int16_t> {
+  using V = integer::IntegerSimd<Architecture>;
+
+  static constexpr const char* name = "smlal";
+  static constexpr Instruction info{
+      .a = ElementType::i16, .b = ElementType::i16, .n = 4, .k = 2, .tenths = 10, .registers = 32};
+
+  static void multiply(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
+    using integer::as;
+    const auto values = as<int16x8_t>(a);
+    const auto weights = as<int16x8_t>(b);
+    const int32x4_t first = vmlal_laneq_s16(as<int32x4_t>(sum), vget_low_s16(weights), values, 0);
+    sum = as<typename V::Ints>(vmlal_high_laneq_s16(first, weights, values, 1));
+  }
+};
+
+template <class Arch>
+using IntegerDot = Smlal<Arch>;
+
+#endif
+
+}  // namespace ingot::inline INGOT_ABI::detail::cpu
+#endif

@@ -1,0 +1,37 @@
+// The f32 multiply-add, on weights of f32, bf16 or f16.
+#pragma once
+
+#include <type_traits>
+
+#include "ingot/backends/cpu/isa/instruction.hpp"
+#include "ingot/backends/cpu/isa/narrow_floats.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::cpu {
+
+/// 16-bit weights are widened as they are loaded. They serve layers that wait for memory, which have few rows.
+template <class Architecture, class Weight = float>
+struct Fma {
+  using Arch = Architecture;
+  using A = float;
+  using B = Weight;
+  using Sum = typename Simd<Arch>::Batch;
+
+  static constexpr bool widens = !std::is_same_v<B, float>;
+  static constexpr bool is_half = std::is_same_v<B, Half>;
+  static constexpr const char* name = !widens ? "fma" : is_half ? "fma-f16-weights" : "fma-bf16-weights";
+  static constexpr Instruction info{.b = !widens   ? ElementType::f32
+                                         : is_half ? ElementType::f16
+                                                   : ElementType::bf16,
+                                    .n = Simd<Arch>::lanes,
+                                    .registers = Simd<Arch>::registers,
+                                    .max_rows = widens ? 4 : 8,
+                                    .every_height = !widens};
+
+  [[gnu::always_inline]] static Sum load_a(const A* row) { return Sum(*row); }
+  [[gnu::always_inline]] static Sum load_b(const B* weights) {
+    return Simd<Arch>::pinned(NarrowFloats<Arch>::load(weights));
+  }
+  [[gnu::always_inline]] static void multiply(Sum& sum, Sum a, Sum b) { Simd<Arch>::accumulate(sum, a, b); }
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

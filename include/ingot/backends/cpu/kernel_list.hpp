@@ -1,0 +1,139 @@
+// The list of all kernels, from which come the choice for each node and the reason for each refusal.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <variant>
+
+#include "ingot/backends/cpu/kernels/attention/attention.hpp"
+#include "ingot/backends/cpu/kernels/conv/direct_conv.hpp"
+#include "ingot/backends/cpu/kernels/conv/integer_winograd.hpp"
+#include "ingot/backends/cpu/kernels/conv/narrow_groups.hpp"
+#include "ingot/backends/cpu/kernels/conv/winograd_conv.hpp"
+#include "ingot/backends/cpu/kernels/depthwise/depthwise_conv.hpp"
+#include "ingot/backends/cpu/kernels/depthwise/general_depthwise.hpp"
+#include "ingot/backends/cpu/kernels/depthwise/integer_depthwise.hpp"
+#include "ingot/backends/cpu/kernels/depthwise/integer_sliding.hpp"
+#include "ingot/backends/cpu/kernels/depthwise/separable.hpp"
+#include "ingot/backends/cpu/kernels/elementwise/convert.hpp"
+#include "ingot/backends/cpu/kernels/elementwise/elementwise.hpp"
+#include "ingot/backends/cpu/kernels/elementwise/integer_arithmetic.hpp"
+#include "ingot/backends/cpu/kernels/elementwise/integer_conversions.hpp"
+#include "ingot/backends/cpu/kernels/elementwise/select.hpp"
+#include "ingot/backends/cpu/kernels/matmul/dot_products.hpp"
+#include "ingot/backends/cpu/kernels/matmul/matmul.hpp"
+#include "ingot/backends/cpu/kernels/matmul/small_gemms.hpp"
+#include "ingot/backends/cpu/kernels/movement/integer_resize.hpp"
+#include "ingot/backends/cpu/kernels/movement/movement.hpp"
+#include "ingot/backends/cpu/kernels/movement/resize.hpp"
+#include "ingot/backends/cpu/kernels/recurrent/recurrence.hpp"
+#include "ingot/backends/cpu/kernels/reduce/arg_best.hpp"
+#include "ingot/backends/cpu/kernels/reduce/integer_arg_best.hpp"
+#include "ingot/backends/cpu/kernels/reduce/integer_pool.hpp"
+#include "ingot/backends/cpu/kernels/reduce/integer_softmax.hpp"
+#include "ingot/backends/cpu/kernels/reduce/max_pool.hpp"
+#include "ingot/backends/cpu/kernels/reduce/normalise.hpp"
+#include "ingot/backends/cpu/kernels/reduce/pool.hpp"
+#include "ingot/backends/cpu/kernels/reduce/reduce.hpp"
+#include "ingot/backends/cpu/kernels/reduce/softmax.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::cpu {
+
+/// A node gets the first kernel that takes it, so one for a special case stands before the general one of its kind. It
+/// is asked only about nodes that the general one takes too.
+template <CpuKernel... Ks>
+struct KernelList {
+  using Problem = std::variant<Ks...>;
+
+  /// Null if a kernel takes the node. The general kernels are asked first, as they answer without a cost model.
+  static constexpr const char* refusal(const Machine& machine, const Graph& graph, NodeId id) {
+    const std::uint64_t candidates = by_layer[graph[id].layer.index()];
+    for (std::uint64_t left = candidates & ~special; left != 0; left &= left - 1) {
+      if (entries[std::countr_zero(left)].takes(machine, graph, id)) return nullptr;
+    }
+    for (std::uint64_t left = candidates; left != 0; left &= left - 1) {
+      if (const char* reason = entries[std::countr_zero(left)].refusal(graph, id)) return reason;
+    }
+    if (graph.is<BatchNorm>(id) || graph.is<TransposedConv2d>(id) || is_quantised<TransposedConv2d>(graph, id)) {
+      return "this layer needs constant weights and the optimizer";
+    }
+    if (graph.is<Quantised>(id) && !has_constant_scales(graph, id)) return "the scales and zero points must be constant";
+    return candidates == 0 || graph.is<Quantised>(id) || is_f32(graph, id) ? "it has no kernel for this layer"
+                                                                           : "it has kernels only for f32";
+  }
+
+  /// The place in the list of a node's kernel.
+  static constexpr int choose(const Machine& machine, const Graph& graph, NodeId id) {
+    std::uint64_t left = by_layer[graph[id].layer.index()];
+    while ((left & (left - 1)) != 0 && !entries[std::countr_zero(left)].takes(machine, graph, id)) left &= left - 1;
+    return std::countr_zero(left);
+  }
+
+  /// `visitor(problem)` for a node that is not refused.
+  template <class Visitor>
+  static constexpr auto visit(const Machine& machine, const Graph& graph, NodeId id, const Visitor& visitor) {
+    return visitors<Visitor>[choose(machine, graph, id)](machine, graph, id, visitor);
+  }
+
+ private:
+  static_assert(sizeof...(Ks) <= 64, "each kernel is a bit of a mask");
+
+  struct Entry {
+    bool (*takes)(const Machine&, const Graph&, NodeId) = nullptr;
+    const char* (*refusal)(const Graph&, NodeId) = nullptr;
+  };
+
+  template <class K>
+  static constexpr const char* refusal_of([[maybe_unused]] const Graph& graph, [[maybe_unused]] NodeId id) {
+    if constexpr (requires { K::refusal(graph, id); }) return K::refusal(graph, id);
+    return nullptr;
+  }
+
+  template <class K, class Visitor>
+  static constexpr auto visit_as(const Machine& machine, const Graph& graph, NodeId id, const Visitor& visitor) {
+    return visitor(K::of(machine, graph, id));
+  }
+
+  INGOT_HIDDEN static constexpr Entry entries[] = {{&Ks::takes, &refusal_of<Ks>}...};
+  template <class Visitor>
+  INGOT_HIDDEN static constexpr std::array visitors{&visit_as<Ks, Visitor>...};
+
+  static constexpr std::uint64_t special = [] {
+    std::uint64_t mask = 0;
+    std::uint64_t bit = 1;
+    ((mask |= SpecialKernel<Ks> ? bit : 0, bit <<= 1), ...);
+    return mask;
+  }();
+
+  /// For each kind of layer, the kernels that have it among their heads.
+  INGOT_HIDDEN static constexpr auto by_layer = [] {
+    std::array<std::uint64_t, std::variant_size_v<Layer>> masks{};
+    std::uint64_t bit = 1;
+    const auto add = [&](const auto& indices) {
+      for (const std::size_t index : indices) masks[index] |= bit;
+      bit <<= 1;
+    };
+    (add(Ks::Heads::indices), ...);
+    return masks;
+  }();
+};
+
+// The commonest come first, as the compiler takes longer to reach later alternatives of a variant.
+using Kernels = KernelList<
+    // Convolution
+    DepthwiseConv, GeneralDepthwise, NarrowGroups, DotProducts, WinogradConv, integer::SlidingDepthwise,
+    integer::Depthwise, integer::Winograd, DirectConv, SeparableRows,
+    // Other products
+    SmallGemms, BatchedGemm, AttentionBlocks, RecurrentSteps,
+    // Elementwise
+    ElementwiseChain, integer::Arithmetic, SelectRows, Conversion, integer::QuantiseRuns, integer::DequantiseRuns,
+    integer::LookUp,
+    // Reductions
+    SmallMaxPool, Pool, integer::Pool, SoftmaxLines, integer::SoftmaxLines, NormaliseLines, ReduceLines, ArgBest,
+    integer::ArgBest,
+    // Movement
+    ResizeRows, integer::ResizeRows, Movement>;
+
+}  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -1,0 +1,25 @@
+// What a user can choose about the CPU back end.
+#pragma once
+
+#include "ingot/backend/precision.hpp"
+
+namespace ingot::inline INGOT_ABI {
+
+/// The bytes of one core's data caches. Zero stands for the smallest that is common with the instruction set.
+struct CacheSizes {
+  int first = 0;
+  int second = 0;
+};
+
+/// The third template argument of `Cpu`.
+struct CpuOptions {
+  /// Use Winograd's method for 3x3 convolutions where it is faster. It rounds about ten times more coarsely than a
+  /// direct sum, and packs up to four times the bytes.
+  bool winograd = true;
+  /// `bf16` rounds the operands of products to bf16 where that is faster. The plan names each step's instruction.
+  Precision precision = Precision::f32;
+  /// What products are blocked for.
+  CacheSizes caches = {};
+};
+
+}  // namespace ingot::inline INGOT_ABI
