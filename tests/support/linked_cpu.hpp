@@ -6,7 +6,8 @@
 namespace testing {
 
 /// Defined in run_cpu.cpp.
-ingot::Kernel prepare_linked(ingot::Precision precision, const ingot::Graph& graph, ingot::NodeId id, ingot::Constants constants);
+ingot::Kernel prepare_linked(ingot::Precision precision, const ingot::Graph& graph, ingot::NodeId id,
+                             ingot::Constants constants);
 
 template <ingot::Precision P>
 struct LinkedCpuIn : ingot::Cpu<xsimd::default_arch, ingot::CallersExecutor, ingot::CpuOptions{.precision = P}> {

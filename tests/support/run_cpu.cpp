@@ -23,7 +23,8 @@ std::vector<Tensors> run_in_turn(const ingot::Model& model, const std::vector<Te
   return outputs;
 }
 
-ingot::Kernel prepare_linked(ingot::Precision precision, const ingot::Graph& graph, ingot::NodeId id, ingot::Constants constants) {
+ingot::Kernel prepare_linked(ingot::Precision precision, const ingot::Graph& graph, ingot::NodeId id,
+                             ingot::Constants constants) {
   return cli::cpu_backend(precision).prepare(graph, id, constants);
 }
 

@@ -101,7 +101,8 @@ constexpr Narrowing narrowing([[maybe_unused]] const Graph& graph, [[maybe_unuse
 
 template <Backend B>
 inline constexpr BackendTable backend_table{B::name,        DeviceBackend<B>, &B::refusal,
-                                            &substitute<B>, &describe<B>,     instruction_set_of<B>(), Narrows<B>, &narrowing<B>};
+                                                         &substitute<B>, &describe<B>,     instruction_set_of<B>(),
+                                                         Narrows<B>,     &narrowing<B>};
 
 }  // namespace detail
 }  // namespace ingot::inline INGOT_ABI

@@ -16,7 +16,7 @@ struct KernelInfo {
   unsigned overwritable = 0;      ///< Bit `i`: the output may take the memory of input `i`, if that is as large.
   std::size_t packed_bytes = 0;   ///< The size of its constants in the kernel's own layout.
   unsigned packed_inputs = 0;     ///< Bit `i`: constant input `i` is among those, and is not held as it is.
-  const char* instruction = "";  ///< What it multiplies with, such as "fma" or "amx-bf16", if it has a choice.
+  const char* instruction = "";   ///< What it multiplies with, such as "fma" or "amx-bf16", if it has a choice.
 };
 
 }  // namespace ingot::inline INGOT_ABI

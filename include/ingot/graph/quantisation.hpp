@@ -70,7 +70,7 @@ inline void require_scales(std::string_view name, std::span<const float> scales)
   const bool converts = graph.is<Quantise>(id) || graph.is<Dequantise>(id);
   if (!converts && !graph.is<Quantised>(id)) return {};
   bool is_known = true;
-  const int end = converts ? 3 : graph[id].inputs.count;  // A conversion may have an epilogue's operands too.
+  const int end = converts ? 3 : graph.as<Quantised>(id).arity();  // An epilogue's operands may follow.
   for (int scale = converts ? 1 : graph.as<Quantised>(id).first_parameter(); scale < end; scale += 2) {
     is_known = is_known && constants[scale] && constants[scale + 1];
     const std::string_view own = graph.name(graph.input(id, scale));

@@ -15,6 +15,7 @@
 #include "ingot/optimizer/merge_duplicates.hpp"
 #include "ingot/optimizer/merge_reshapes.hpp"
 #include "ingot/optimizer/merge_transposes.hpp"
+#include "ingot/optimizer/multiply_integers.hpp"
 #include "ingot/optimizer/narrow_tensors.hpp"
 #include "ingot/optimizer/partition.hpp"
 #include "ingot/optimizer/rank_states.hpp"
@@ -55,6 +56,7 @@ constexpr void rewrite(Editor& editor) {
       fold_transpose_into_matmul(edit, id);
     });
   }
+  if (editor.has<Dequantise>()) editor.apply(multiply_integers);
   if (editor.has<Reduce>()) editor.apply(reduce_as_pool);
   if (editor.has<Pad>() || editor.has<Quantised>()) editor.apply(fold_padding);
   if (editor.has<Reshape>()) editor.apply(simplify_reshapes);

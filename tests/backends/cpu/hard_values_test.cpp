@@ -41,7 +41,8 @@ TEST_CASE("under Winograd's method an outlier spoils only the outputs that read 
     CaseBuilder builder(seed);
     const int side = builder.among({6, 7, 13, 14, 15, 16});
     const Shape image{1, side, side + builder.between(0, 3), builder.among({29, 32, 64})};
-    const Conv2d conv{.filters = 40, .kernel = 3, .dilation = builder.among({1, 1, 2}), .padding = builder.among({same, valid})};
+    const Conv2d conv{
+        .filters = 40, .kernel = 3, .dilation = builder.among({1, 1, 2}), .padding = builder.among({same, valid})};
     Case given = builder.finish({builder.add(conv, builder.input(image, builder.one_in(2) ? 0.5F : -1, 1))});
     // One value, one pixel, or a run of pixels.
     const int length = builder.among({1, image[3], 3 * image[3]});

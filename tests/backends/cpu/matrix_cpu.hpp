@@ -13,9 +13,9 @@ using namespace ingot::detail::cpu;
 using Arch = xsimd::default_arch;
 using Instructions = InstructionList<Fma<Arch>, Vnni<Arch>, Fma<Arch, Bf16>, Amx<Vnni<Arch>>, Amx<DotBf16<Arch>>>;
 using Products = KernelList<DirectConv, SeparableRows, BatchedGemm, AttentionBlocks, ElementwiseChain, SoftmaxLines,
-                            NormaliseLines, Movement>;
+                            NormaliseLines, SmallMaxPool, Pool, integer::DequantiseRuns, Movement>;
 /// Small caches make small layers span several blocks.
-inline constexpr ingot::CpuOptions options{.precision = ingot::Precision::bf16, .caches = {8 << 10, 128 << 10}};
+inline constexpr ingot::CpuOptions options{.precision = ingot::Precision::bf16, .caches = {8 << 10, 256 << 10}};
 
 }  // namespace matrix
 

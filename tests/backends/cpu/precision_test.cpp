@@ -49,7 +49,8 @@ Case exact_product(std::uint32_t seed) {
   if (seed % 4 == 0) {
     const NodeId x = builder.input({builder.between(1, 3), builder.between(1, 70), depth * builder.between(1, 3)});
     const bool transposes = builder.one_in(2);
-    const Shape b{builder.shape(x)[0], transposes ? filters : builder.shape(x)[2], transposes ? builder.shape(x)[2] : filters};
+    const Shape b{builder.shape(x)[0], transposes ? filters : builder.shape(x)[2],
+                  transposes ? builder.shape(x)[2] : filters};
     y = builder.one_in(2) ? builder.add(Dense{filters, builder.one_in(2)}, x)
                           : builder.add(MatMul{.transpose_b = transposes}, {x, builder.operand(b)});
   } else {
@@ -78,7 +79,8 @@ Case chained_products(std::uint32_t seed) {
   const auto relu = [&](NodeId x) { return builder.add(Elementwise{Op::relu}, {x}); };
   const int width = builder.among({32, 40, 64, 83});
   const int side = builder.between(5, 15);
-  const NodeId stem = relu(builder.add(Conv2d{.filters = width}, builder.input({1, side, side, 32})));
+  NodeId stem = relu(builder.add(Conv2d{.filters = width}, builder.input({1, side + 1, side + 1, 32})));
+  stem = builder.add(Pool2d{.kernel = 2, .stride = 1}, {stem});
   NodeId x = relu(builder.add(Conv2d{.filters = 32, .kernel = 3, .padding = same}, stem));
   x = relu(builder.add(Elementwise{Op::add}, {builder.add(Conv2d{.filters = width}, x), stem}));
   const NodeId tokens = builder.add(Dense{width}, builder.add(Reshape{{side * side, width}}, {x}));
@@ -86,6 +88,27 @@ Case chained_products(std::uint32_t seed) {
   const NodeId hidden = builder.add(Elementwise{Op::gelu}, {builder.add(Dense{96}, normal)});
   const Op op = builder.among({Op::add, Op::multiply, Op::subtract});
   return builder.finish({builder.add(Elementwise{op}, {builder.add(Dense{width}, hidden), normal})});
+}
+
+/// A product of dequantised bytes whose result stays in f32, as in a quantised transformer.
+Case dequantised_product(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const int depth = builder.among({5, 64, 200});
+  const int units = builder.among({7, 32, 75});
+  const bool is_dense = seed % 2 == 0;
+  const auto dequantised = [&](NodeId values, ElementType type, const Shape& parameters, float low) {
+    const NodeId zero = builder.add(Cast{type}, {builder.constant(parameters, low, low + 9)});
+    return builder.add(Dequantise{},
+                       {builder.add(Cast{type}, {values}), builder.constant(parameters, 0.001F, 0.004F), zero});
+  };
+  const NodeId x = dequantised(builder.input({2, builder.between(1, 40), depth}, 0, 255), ElementType::u8, {}, 100);
+  const Shape by_unit = is_dense ? Shape{units, 1} : Shape{units};
+  const NodeId weights = dequantised(builder.constant(is_dense ? Shape{units, depth} : Shape{depth, units}, -127, 127),
+                                     ElementType::i8, builder.one_in(2) ? by_unit : Shape{}, -4);
+  NodeId y = is_dense ? builder.add(Dense{units}, {x, weights, builder.constant({units})})
+                      : builder.add(MatMul{}, {x, weights});
+  if (builder.one_in(2)) y = builder.add(Elementwise{Op::add}, {y, builder.input(builder.shape(y))});
+  return builder.finish({fused::activate(builder, y)});
 }
 
 /// Returns the kernels that ran, each with its instruction.
@@ -115,7 +138,11 @@ std::set<std::string> check_bf16() {
   }
   for (const std::uint32_t seed : seeds(24)) {
     CAPTURE(seed);
-    for (const auto draw : {fused::separable_blocks, fused::attention, chained_products}) check(draw(seed), bf16_tolerance);
+    const Case given = dequantised_product(seed);
+    check(given, tolerance);
+    CHECK(Net::make_plan(given.graph).steps() == 2);  // The input's cast, and the product.
+    for (const auto draw : {fused::separable_blocks, fused::attention, chained_products})
+      check(draw(seed), bf16_tolerance);
   }
   for (const int channels : {127, 128}) {
     CaseBuilder builder(channels);
@@ -156,9 +183,9 @@ TEST_CASE("products in bf16 match the reference") {
 
 #if defined(INGOT_TESTS_MATRICES)
 TEST_CASE("products on matrix registers match the reference, and pass bf16 to each other") {
-  check_contains(check_bf16<MatrixCpu>(), {"direct amx-bf16", "matmul amx-bf16", "attention amx-bf16",
-                                           "expand-depthwise-project amx-bf16", "direct into bf16", "matmul into bf16",
-                                           "normalise into bf16"});
+  check_contains(check_bf16<MatrixCpu>(),
+                 {"direct amx-bf16", "matmul amx-bf16", "attention amx-bf16", "expand-depthwise-project amx-bf16",
+                  "direct into bf16", "matmul into bf16", "max-pool into bf16", "normalise into bf16"});
 }
 
 TEST_CASE("8-bit products on matrix registers give the reference's bytes") {
@@ -190,7 +217,8 @@ TEST_CASE("a layer that waits for its weights keeps them in 16 bits where that l
   for (const int rows : {1, 7, 16, 17}) {
     CaseBuilder builder(rows);
     const NodeId x = builder.input({1, 1, rows, 1031});
-    const Case drawn = builder.finish({rows == 7 ? builder.add(Conv2d{.filters = 531}, x) : builder.add(Dense{531}, x)});
+    const Case drawn =
+        builder.finish({rows == 7 ? builder.add(Conv2d{.filters = 531}, x) : builder.add(Dense{531}, x)});
     for (const auto cut : {+[](float value) { return value; }, cut_to_bf16, cut_to_f16}) {
       const Case given = with_weights_cut(drawn, cut);
       const WeightCache cache;

@@ -130,9 +130,11 @@ TEST_CASE("each unit of a kernel is done once, whoever takes it") {
     for (const int units : {1, 2, 25, 104, 1001}) {
       std::vector<int> done(units);
       const KernelCall call{.output = {{}, done.data()}, .executor = *executor};
-      detail::cpu::parallel_for(call, units, 1'000'000'000, [](const KernelCall& shared, int begin, int end, std::byte*) {
-        for (int unit = begin; unit < end; ++unit) ++static_cast<int*>(shared.output.data)[unit];
-      });
+      detail::cpu::parallel_for(call, units, 1'000'000'000,
+                                [](const KernelCall& shared, int begin, int end, std::byte*) {
+                                  for (int unit = begin; unit < end; ++unit)
+                                    ++static_cast<int*>(shared.output.data)[unit];
+                                });
       CHECK(done == std::vector<int>(units, 1));
     }
   }

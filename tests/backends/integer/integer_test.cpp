@@ -42,11 +42,11 @@ TEST_CASE("each 8-bit layer gives the reference's bytes, under both roundings an
       CHECK(differing_bytes(run_poisoned(packed, given.inputs, {}, 0xFF), expected) == 0);
       CHECK(differing_bytes(run_poisoned(packed, given.inputs, pool, 0x7F), expected) == 0);
       CHECK(packed.plan().steps_on("reference") == 0);
-      for (const Placement& placement : packed.plan().placements) kernels.insert({std::string(placement.kernel.name), std::string(placement.kernel.instruction)});
+      for (const Placement& placement : packed.plan().placements)
+        kernels.insert({std::string(placement.kernel.name), std::string(placement.kernel.instruction)});
     }
   }
-  CHECK(kernels.contains("integer-winograd") ==
-        (kernels.contains("pmaddwd") || kernels.contains("smlal")));
+  CHECK(kernels.contains("integer-winograd") == (kernels.contains("pmaddwd") || kernels.contains("smlal")));
   CHECK(kernels.contains("integer-sliding") == (kernels.contains("vnni") || kernels.contains("sdot")));
   for (const char* kernel :
        {IntegerKernels::product_name(), "integer-depthwise", "integer-arithmetic", "integer-pool", "integer-resize",

@@ -19,17 +19,17 @@ struct OnIntegers : K {
   }
 };
 
-using Kernels =
-    cpu::KernelList<integer::SlidingDepthwise, integer::Depthwise, integer::Winograd, OnIntegers<cpu::DirectConv>,
-                    OnIntegers<cpu::BatchedGemm>, integer::Arithmetic, integer::QuantiseRuns, integer::DequantiseRuns,
-                    integer::LookUp, integer::Pool, integer::SoftmaxLines, integer::ArgBest, integer::ResizeRows,
-                    cpu::Movement>;
+using Kernels = cpu::KernelList<integer::SlidingDepthwise, integer::Depthwise, integer::Winograd,
+                                OnIntegers<cpu::DirectConv>, OnIntegers<cpu::BatchedGemm>, integer::Arithmetic,
+                                integer::QuantiseRuns, integer::DequantiseRuns, integer::LookUp, integer::Pool,
+                                integer::SoftmaxLines, integer::ArgBest, integer::ResizeRows, cpu::Movement>;
 using Own = cpu::BasicCpu<cpu::InstructionList<cpu::Fma<Arch>, cpu::IntegerDot<Arch>>, Kernels, CpuOptions{}>;
 
 // Sizes at the limit on elements. An overflow would be no constant expression.
 constexpr int most = static_cast<int>(max_elements);
 constexpr auto on_matrix = [](int depth, int columns) {
-  return cpu::DirectConv::fastest(Own::machine(), cpu::matrix_shape(1, depth, columns, false), cpu::GemmResult::fast, {});
+  return cpu::DirectConv::fastest(Own::machine(), cpu::matrix_shape(1, depth, columns, false), cpu::GemmResult::fast,
+                                  {});
 };
 static_assert(on_matrix(1, most).gemm.weights.bytes() > max_elements);
 static_assert(on_matrix(most, 1).scratch_bytes() > max_elements);

@@ -32,7 +32,9 @@ struct BasicCpu {
 
   static constexpr const Machine& machine() { return Instructions::template machine<Options>; }
 
-  static constexpr const char* refusal(const Graph& graph, NodeId id) { return KernelSet::refusal(machine(), graph, id); }
+  static constexpr const char* refusal(const Graph& graph, NodeId id) {
+    return KernelSet::refusal(machine(), graph, id);
+  }
 
   static constexpr List<Substitution> substitute(const Subgraph& subgraph) {
     return cpu::substitute(machine(), subgraph);
@@ -46,12 +48,17 @@ struct BasicCpu {
   }
 
   static constexpr typename KernelSet::Problem problem(const Graph& graph, NodeId id) {
-    return KernelSet::visit(machine(), graph, id, [](const auto& chosen) { return typename KernelSet::Problem(chosen); });
+    return KernelSet::visit(machine(), graph, id,
+                            [](const auto& chosen) { return typename KernelSet::Problem(chosen); });
   }
 
   static constexpr KernelInfo describe(const Graph& graph, NodeId id) {
     return KernelSet::visit(machine(), graph, id, [](const auto& chosen) {
       KernelInfo info = chosen.info();
+      if constexpr (requires { chosen.packed_bytes(); }) {
+        info.packed_bytes = chosen.packed_bytes();
+        info.packed_inputs = chosen.packed_inputs();
+      }
       if constexpr (requires { chosen.instruction(); }) info.instruction = Instructions::names[chosen.instruction().id];
       return info;
     });
@@ -74,7 +81,8 @@ struct BasicCpu {
 /// Fused, register-tiled kernels for the xsimd instruction set `Arch`. The default is the best that the compiler's
 /// flags allow, so build with `-march=native` or the like.
 template <class Arch = xsimd::default_arch, class ExecutorPolicy = CallersExecutor, CpuOptions Options = CpuOptions{}>
-struct Cpu : detail::cpu::BasicCpu<detail::cpu::InstructionsOf<Arch, Options.precision>, detail::cpu::Kernels, Options> {
+struct Cpu
+    : detail::cpu::BasicCpu<detail::cpu::InstructionsOf<Arch, Options.precision>, detail::cpu::Kernels, Options> {
   static ExecutorRef executor(ExecutorRef passed) { return ExecutorPolicy::choose(passed); }
 };
 

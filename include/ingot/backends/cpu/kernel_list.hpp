@@ -59,7 +59,8 @@ struct KernelList {
     if (graph.is<BatchNorm>(id) || graph.is<TransposedConv2d>(id) || is_quantised<TransposedConv2d>(graph, id)) {
       return "this layer needs constant weights and the optimizer";
     }
-    if (graph.is<Quantised>(id) && !has_constant_scales(graph, id)) return "the scales and zero points must be constant";
+    if (graph.is<Quantised>(id) && !has_constant_scales(graph, id))
+      return "the scales and zero points must be constant";
     return candidates == 0 || graph.is<Quantised>(id) || is_f32(graph, id) ? "it has no kernel for this layer"
                                                                            : "it has kernels only for f32";
   }

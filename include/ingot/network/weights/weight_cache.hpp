@@ -36,11 +36,12 @@ struct PackingKey {
     const Graph& graph = plan.graph;
     const KernelInfo& kernel = plan.placements[id].kernel;
     const PlannedBackend& backend = plan.backends[graph[id].backend];
-    PackingKey key{std::string(backend.name) + " " + backend.instruction_set + " " + kernel.name + " " + kernel.instruction,
-                   graph[id].layer,
-                   {graph.epilogue(id).begin(), graph.epilogue(id).end()},
-                   {},
-                   {layout.bytes, layout.inputs, static_cast<std::size_t>(kernel.tile_columns)}};
+    PackingKey key{
+        std::string(backend.name) + " " + backend.instruction_set + " " + kernel.name + " " + kernel.instruction,
+        graph[id].layer,
+        {graph.epilogue(id).begin(), graph.epilogue(id).end()},
+        {},
+        {layout.bytes, layout.inputs, static_cast<std::size_t>(kernel.tile_columns)}};
     for (int i = 0; i < graph[id].inputs.count; ++i) {
       const bool is_operand = std::ranges::any_of(key.epilogue, [i](const auto& step) { return step.operand == i; });
       if (is_operand && !has_bit(layout.inputs, i)) continue;

@@ -55,7 +55,8 @@ template <class Arch, Op O>
     int i = 0;
     if constexpr (has_interleaved_form(O)) {
       for (; i + 4 <= region.rows * vectors; i += 4) {
-        const auto results = interleaved_formula<O>(Interleaved<Arch, 4>{tile[i], tile[i + 1], tile[i + 2], tile[i + 3]});
+        const auto results =
+            interleaved_formula<O>(Interleaved<Arch, 4>{tile[i], tile[i + 1], tile[i + 2], tile[i + 3]});
         INGOT_UNROLL for (int j = 0; j < 4; ++j) tile[i + j] = results[j];
       }
     }
@@ -83,7 +84,7 @@ template <class Arch>
 /// A whole epilogue and the store, for a tile of which only a part is inside the output.
 template <class Arch>
 [[gnu::noinline]] void store_spilled_tile(const Epilogue& epilogue, const Target& target, const Region& region,
-                                        xsimd::batch<float, Arch>* tile, int vectors) {
+                                          xsimd::batch<float, Arch>* tile, int vectors) {
   using S = Simd<Arch>;
   apply_rest<Arch>(epilogue, 0, target, region, tile, vectors);
   const auto write = [&](auto* output) {

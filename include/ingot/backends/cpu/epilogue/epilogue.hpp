@@ -11,15 +11,15 @@
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The most steps that follow a head.
-inline constexpr int max_fused_steps = 4;
+INGOT_HIDDEN inline constexpr int max_fused_steps = 4;
 
 struct Step {
   Elementwise operation = {};
   bool reversed = false;
-  int input = 0;          ///< Which of the node's inputs a binary operation reads.
-  int row_stride = 0;     ///< The distance between that operand's values for two neighbouring rows.
-  int column_stride = 0;  ///< 1, or 0 if it has one value for a whole row.
-  int columns = 0;        ///< If it is narrower than the output, its width. It stands for zeros beyond.
+  int input = 0;                        ///< Which of the node's inputs a binary operation reads.
+  int row_stride = 0;                   ///< The distance between that operand's values for two neighbouring rows.
+  int column_stride = 0;                ///< 1, or 0 if it has one value for a whole row.
+  int columns = 0;                      ///< If it is narrower than the output, its width. It stands for zeros beyond.
   ElementType type = ElementType::f32;  ///< Of that operand, which may be bf16.
 };
 
@@ -67,8 +67,13 @@ constexpr Epilogue epilogue_of(const Graph& graph, NodeId id) {
       continue;
     }
     const bool spans_columns = operand.rank > 0 && operand[-1] == output[-1];
-    lowered = {step.operation, step.reversed && !commutes(step.operation.op), step.operand,
-               row_stride_of(operand, output), spans_columns ? 1 : 0, 0, type};
+    lowered = {step.operation,
+               step.reversed && !commutes(step.operation.op),
+               step.operand,
+               row_stride_of(operand, output),
+               spans_columns ? 1 : 0,
+               0,
+               type};
   }
   return epilogue;
 }

@@ -13,7 +13,7 @@
 namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 
 /// The room that an `OutputStage` has at the start of packed data, for any width.
-inline constexpr int stage_bytes = 320;
+INGOT_HIDDEN inline constexpr int stage_bytes = 320;
 
 /// What rescales one vector of sums. For `Rescaling::in_f64`, its bytes are one double for each lane: twice the factor.
 template <class Arch>

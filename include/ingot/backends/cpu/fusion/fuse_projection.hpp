@@ -6,7 +6,8 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// A separate product is the faster where it has many long rows, or where several sequences share each load of the weights.
+/// A separate product is the faster where it has many long rows, or where several sequences share each load of the
+/// weights.
 constexpr void fuse_projection(const Subgraph& subgraph, List<Substitution>& fused) {
   constexpr int few_features = 8;
   const Graph& graph = subgraph.graph;

@@ -3,6 +3,7 @@
 
 #include "ingot/backend/attention_pattern.hpp"
 #include "ingot/backend/fusion.hpp"
+#include "ingot/backends/cpu/fusion/fuse_conversion.hpp"
 #include "ingot/backends/cpu/fusion/fuse_projection.hpp"
 #include "ingot/backends/cpu/fusion/resize_bytes.hpp"
 #include "ingot/backends/cpu/fusion/separable_pattern.hpp"
@@ -12,7 +13,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 constexpr bool applies_epilogue(const Graph& graph, NodeId id) {
   return graph.is<Conv2d>(id) || graph.is<Elementwise>(id) || graph.is<Dense>(id) || graph.is<MatMul>(id) ||
-         graph.is<Pool2d>(id) || graph.is<Resize>(id) ||
+         graph.is<Pool2d>(id) || graph.is<Resize>(id) || casts_sums(graph, id) ||
          (graph.is<Normalise>(id) && NormaliseLines::takes_epilogue(graph, id));
 }
 
@@ -39,7 +40,8 @@ constexpr void detach_transcendental(const Machine& machine, const Graph& graph,
   const Shape& shape = graph.shape(chain.result);
   if (shape.rank != 4 || shape[3] > machine.lanes / 2 || shape.size() < many_values) return;
   const EpilogueStep last = chain.epilogue.back();
-  if (!std::holds_alternative<Conv2d>(chain.layer) || last.operand >= 0 || !is_transcendental(last.operation.op)) return;
+  if (!std::holds_alternative<Conv2d>(chain.layer) || last.operand >= 0 || !is_transcendental(last.operation.op))
+    return;
   chain.result = graph.input(chain.result, 0);
   chain.epilogue.pop_back();
 }
@@ -64,7 +66,10 @@ constexpr List<Substitution> substitute(const Machine& machine, const Subgraph& 
       has_recurrence = has_recurrence || graph.is<Recurrence>(id);
     }
   }
-  for (Substitution& chain : substitutions) detach_transcendental(machine, graph, chain);
+  for (Substitution& chain : substitutions) {
+    detach_transcendental(machine, graph, chain);
+    fuse_conversion(graph, chain);
+  }
   for (int i = 0; has_pad && i < substitutions.size(); ++i) skip_channel_padding(graph, substitutions[i]);
   if (has_resize) resize_bytes(subgraph, substitutions);
   if (has_recurrence) fuse_projection(subgraph, substitutions);

@@ -52,6 +52,29 @@ struct Activations {
     return to + count;
   }
 
+  /// Whether so many values are less than one vector of an instruction set that can mask their loads.
+  static constexpr bool is_short(int count) {
+    return I::info.n == 16 && I::info.a != ElementType::i16 && count * sizeof(A) < 64;
+  }
+
+  /// `copy` for such a count. It writes a whole vector.
+  [[gnu::always_inline]] void copy_short([[maybe_unused]] std::ptrdiff_t offset, [[maybe_unused]] int count,
+                                         [[maybe_unused]] A* to) const {
+    using Arch = typename I::Arch;
+    using V = integer::IntegerSimd<Arch>;
+    if constexpr (!is_short(1)) {
+      return;
+    } else if constexpr (I::info.is_integer()) {
+      integer::store(to, V::R::load_first(values + offset, count) ^ integer::flip_for<I>(type));
+    } else if (holds_bf16()) {
+      integer::store(to, V::R::load_first(values + 2 * offset, 2 * count));
+    } else {
+      const float* from = reinterpret_cast<const float*>(values) + offset;
+      NarrowFloats<Arch>::store(to, Simd<Arch>::load_masked(from, count),
+                                Simd<Arch>::load_masked(from + 16, count - 16), 32);
+    }
+  }
+
   [[gnu::always_inline]] A* pad(std::ptrdiff_t count, A* to) const {
     return std::fill_n(to, count, I::info.is_integer() ? zero : A{});
   }

@@ -36,13 +36,18 @@ class BlockedGemm {
       : problem_(problem),
         multiply_(part<&ImplicitGemm::gemm>(problem)),
         input_(Activations<I>::of(call.inputs[0], call.inputs[zero_point_input])),
-        scratch_(scratch) {
+        tensors_(target_of(problem->gemm.epilogue, call)),
+        scratch_(scratch),
+        block_tiles_(problem->block_tiles_for(call.executor.workers())) {
     if constexpr (I::info.is_integer()) {
-      target_ = {call.output.data, packed, input_.zero};
+      target_ = {&tensors_, packed, input_.zero};
     } else {
-      target_ = target_of(problem->gemm.epilogue, call);
+      target_ = tensors_;
     }
   }
+  BlockedGemm(const BlockedGemm&) = delete;
+  BlockedGemm& operator=(const BlockedGemm&) = delete;
+  ~BlockedGemm() = default;
 
   /// Does the units from `begin` up to `end` for one image, which starts at `offset` in the input and at `first_row` in
   /// the output.
@@ -52,9 +57,9 @@ class BlockedGemm {
     const int groups = problem_->shape.groups;
     const int group_panels = groups == 1 ? range.count : range.count / groups;
     const Activations<I> image = input_.from(offset);
-    for (int unit = begin, block = begin / (tiling.block_tiles * range.count); unit < end; ++block) {
-      const int first_tile = tiling.block_begin(block);
-      const int tiles = tiling.block_end(block) - first_tile;
+    for (int unit = begin, block = begin / (block_tiles_ * range.count); unit < end; ++block) {
+      const int first_tile = block * block_tiles_;
+      const int tiles = std::min(block_tiles_, tiling.tiles - first_tile);
       const Rows rows{tiling.first_row(first_tile), tiling.first_row(first_tile + tiles)};
       const int stop = std::min(end, (first_tile + tiles) * range.count);
       const int within = unit - first_tile * range.count;
@@ -122,7 +127,8 @@ class BlockedGemm {
       }
     }
     if constexpr (sizeof(typename I::B) == 1) {
-      if (!reinterpret_cast<const integer::OutputStage<typename I::Arch>*>(target_.stage)->has_weight_zero_points) return;
+      if (!reinterpret_cast<const integer::OutputStage<typename I::Arch>*>(target_.stage)->has_weight_zero_points)
+        return;
       auto* const sums = reinterpret_cast<std::uint32_t*>(scratch_);
       integer::sum_rows<I>(gemm, work, target_.stage + integer::stage_bytes, first, last + 1, sums);
       target_.row_sums = sums;
@@ -146,8 +152,10 @@ class BlockedGemm {
   P problem_;
   Multiplier<I, decltype(part<&ImplicitGemm::gemm>(P{}))> multiply_;
   Activations<I> input_;
+  Target tensors_;
   TargetOf<I> target_;
   std::byte* scratch_;
+  int block_tiles_;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

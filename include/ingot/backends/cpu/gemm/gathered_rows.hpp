@@ -23,12 +23,23 @@ template <InstructionTrait I>
   const int gap = layout.runs > 1 ? round_up(layout.run, I::info.k) - layout.run : 0;
   // What an integer instruction reads beyond a run meets weights of zero, but a real must not be NaN.
   const int tail = I::info.is_integer() ? 0 : layout.padded_depth() - layout.run;
+  // As in the first layer of a network. Each run's store overhangs into what is written next.
+  const bool has_short_runs = shape.taps_adjoin() && Activations<I>::is_short(taps * channels);
+  const std::ptrdiff_t line_step = std::ptrdiff_t{rows.dilation} * columns.input * shape.channels;
   for (int y = first / columns.output, x = first % columns.output; first < end; ++first, to += stride) {
     const int left = columns.position(x, 0);
     const int top = rows.position(y, 0);
-    const bool inside = left >= 0 && top >= 0 && left + columns.span() <= columns.input && top + rows.span() <= rows.input;
+    const bool inside =
+        left >= 0 && top >= 0 && left + columns.span() <= columns.input && top + rows.span() <= rows.input;
     typename I::A* next = to;
-    for (int i = 0, line = top; i < rows.kernel; ++i, line += rows.dilation) {
+    const bool is_quick = inside && has_short_runs;
+    if (is_quick) {
+      std::ptrdiff_t start = (std::ptrdiff_t{top} * columns.input + left) * shape.channels;
+      for (int i = 0; i < rows.kernel; ++i, start += line_step, next += taps * channels + gap) {
+        image.copy_short(start, taps * channels, next);
+      }
+    }
+    for (int i = 0, line = top; !is_quick && i < rows.kernel; ++i, line += rows.dilation) {
       for (int j = 0, column = left; j < columns.kernel; j += taps, column += columns.dilation, next += gap) {
         const std::ptrdiff_t start = (std::ptrdiff_t{line} * columns.input + column) * shape.channels;
         if (inside) [[likely]] {

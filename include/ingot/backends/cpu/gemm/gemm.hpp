@@ -15,8 +15,14 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 /// What comes from beyond the cache, and so is fetched while the tiles before it are computed.
 enum class Prefetch { nothing, next_panel, callers_choice };
 
-/// What a tile makes of its sums: reals through an epilogue, bytes by one of the roundings, or the i32 themselves.
-enum class GemmResult { reals, exact, fast, sums };
+/// What a tile makes of its sums.
+enum class GemmResult {
+  reals,      ///< They are reals, and go through the epilogue.
+  exact,      ///< They are integers, and become bytes by this rounding.
+  fast,       ///< Or by this.
+  converted,  ///< They are integers, and go through the epilogue as f32.
+  sums,       ///< They are integers, and stay so.
+};
 
 /// C = A × B. Strides in A count elements of the instruction's type.
 struct Gemm {
@@ -53,9 +59,9 @@ struct Gemm {
   /// The distance from one panel to the next.
   constexpr std::ptrdiff_t panel_step() const { return b_stride > 0 ? weights.step_bytes() : weights.panel_bytes(); }
 
-  /// A matrix instruction's step takes long enough for this many prefetches.
+  /// How often a tile calls its prefetcher: on every second step of a vector instruction's unrolled loop, and on every
+  /// step of a matrix instruction for `matrix_step_fetches` lines.
   static constexpr int matrix_step_fetches = 8;
-  /// How often a tile calls its prefetcher. A vector instruction does on every second step of its unrolled loop.
   constexpr std::int64_t tile_fetches() const {
     return std::int64_t{outer.count} * middle.count *
            (instruction().is_matrix() ? inner.count * matrix_step_fetches : inner.count / 4 * 2);
@@ -74,7 +80,9 @@ struct Gemm {
     const std::int64_t output_bytes = epilogue.output_stride * static_cast<std::int64_t>(size_of(epilogue.output_type));
     const bool is_matrix = instruction().is_matrix();
     // Twice over, as the layer before or after has a tensor like it.
-    streams_output = result == GemmResult::reals && machine.exceeds_cache(2 * tiling.rows * output_bytes);
+    // A matrix instruction has the time to spare, and with several threads another core's cache has the lines.
+    streams_output =
+        result == GemmResult::reals && (is_matrix || machine.exceeds_cache(2 * tiling.rows * output_bytes));
     const bool streams_b = machine.exceeds_cache(2 * b_bytes);
     if (streams_b) {
       // Each block fetches all of B again, so blocks are as large as the cache allows, and long enough to hide that.

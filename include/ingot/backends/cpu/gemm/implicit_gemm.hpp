@@ -129,13 +129,28 @@ struct ImplicitGemm {
     return {true, 1U | narrow_operand_mask(gemm.epilogue)};
   }
 
+  /// Threads that share a block all read its rows, and those that share a panel its weights. Where blocks are large,
+  /// this halves them while that lessens what each thread must fetch.
+  constexpr int block_tiles_for(int workers) const {
+    const Tiling& tiling = gemm.tiling;
+    if (workers == 1 || gemm.prefetch != Prefetch::next_panel) return tiling.block_tiles;
+    const std::int64_t a_bytes = shape.image_size() * static_cast<std::int64_t>(size_of(gemm.instruction().a));
+    const auto fetched = [&](int blocks) { return a_bytes / blocks + gemm.weights.bytes() * blocks / workers; };
+    int blocks = 1;
+    while (2 * blocks * shape.batch <= workers && 4 * blocks <= tiling.tiles && fetched(2 * blocks) < fetched(blocks)) {
+      blocks *= 2;
+    }
+    return std::min(tiling.block_tiles, divide_up(tiling.tiles, blocks));
+  }
+
   constexpr int units() const { return gemm.tiling.tiles * shape.groups * gemm.weights.panels(); }
   constexpr std::int64_t cycles() const {
     // A copy stores half a cache line in a cycle, and starting a run of a gathered row takes about 6.
     const auto bytes = static_cast<std::int64_t>(size_of(gemm.instruction().a));
     const std::int64_t copying = source == RowSource::in_place || gemm.instruction().a == ElementType::f32 ? 0
                                  : source == RowSource::band ? shape.image_size() * bytes / 32
-                                     : (gemm.line.stride * bytes / 32 + 6 * shape.runs()) * shape.pixels() * shape.groups;
+                                                             : (gemm.line.stride * bytes / 32 + 6 * shape.runs()) *
+                                                                   shape.pixels() * shape.groups;
     return gemm.cycles() * shape.groups + copying;
   }
 

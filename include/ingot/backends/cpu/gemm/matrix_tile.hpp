@@ -14,7 +14,7 @@
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The rows of spilled sums that go through the epilogue together.
-inline constexpr int stored_rows = 8;
+INGOT_HIDDEN inline constexpr int stored_rows = 8;
 
 /// Applies the output stage to `count` rows of spilled sums, the first of which is `row` of the target.
 template <InstructionTrait I, int Vectors, class Output, class P>
@@ -76,6 +76,34 @@ class EmulatedMatrices {
   Sum sums_[2][2][I::info.m];
 };
 
+/// Fetches a panel along four streams at once. The hardware's own prefetcher joins in on each, and a core then reads a
+/// quarter more from memory than along one.
+class PanelPrefetcher {
+ public:
+  PanelPrefetcher() = default;
+  /// It has all the lines after `steps` calls of `fetch`.
+  PanelPrefetcher(const std::byte* panel, std::ptrdiff_t bytes, std::ptrdiff_t steps)
+      : next_(panel),
+        stream_bytes_(round_up(bytes / streams, line_bytes)),
+        end_(panel + stream_bytes_),
+        lines_(static_cast<int>(divide_up(stream_bytes_ / line_bytes, steps))) {}
+
+  [[gnu::always_inline]] void fetch() {
+    for (int i = 0; i < lines_ && next_ != end_; ++i, next_ += line_bytes) {
+      Prefetcher across(next_, 0, stream_bytes_);
+      INGOT_UNROLL for (int stream = 0; stream < streams; ++stream) across.fetch();
+    }
+  }
+
+ private:
+  static constexpr int streams = 4;
+
+  const std::byte* next_ = nullptr;
+  std::ptrdiff_t stream_bytes_ = 0;
+  const std::byte* end_ = nullptr;
+  int lines_ = 0;
+};
+
 /// A step takes tens of cycles, so constant extents would gain this loop nothing, and all layers share it.
 template <InstructionTrait I>
 class MatrixTiles {
@@ -92,17 +120,22 @@ class MatrixTiles {
 
   /// `Registers` is `I`, or its emulation.
   template <class Registers>
-  [[gnu::noinline]] void run(PanelWork work, int begin, int end, Prefetcher& callers) {
+  [[gnu::noinline]] void run(PanelWork work, int begin, int end, Prefetcher& ahead) {
     Registers registers;
     const WeightLayout& layout = gemm_.weights;
     const std::ptrdiff_t panel_bytes = layout.panel_bytes();
-    const auto fetch_step = static_cast<std::ptrdiff_t>(divide_up(panel_bytes, (end - begin) * gemm_.tile_fetches()));
     const int last_panel = layout.panels() - 1;
     const int last_vectors = layout.last_vectors();
-    steps_between_ = std::max(1, layout.steps() / (2 * m / stored_rows));
+    // A shallow tile has too few steps to hide its epilogue between them.
+    const int pieces = layout.steps() >= 8 ? 2 * m / stored_rows : 1;
+    steps_between_ = layout.steps() / pieces;
+    piece_rows_ = 2 * m / pieces;
     for (int left = work.panels; left > 0; --left, ++work.panel_index, work.panel += panel_bytes) {
-      Prefetcher next_panel(work.panel, panel_bytes, fetch_step);
-      Prefetcher& ahead = gemm_.prefetch == Prefetch::next_panel ? next_panel : callers;
+      // The panel after the last is another thread's, or none. Memory is too slow to fetch it in vain.
+      next_panel_ =
+          gemm_.prefetch == Prefetch::next_panel && left > 1
+              ? PanelPrefetcher(work.panel + panel_bytes, panel_bytes, std::ptrdiff_t{end - begin} * layout.steps())
+              : PanelPrefetcher();
       const bool is_last = work.panel_index == last_panel;
       const bool is_wide = (is_last ? last_vectors : layout.vectors) == 2;
       for (int row = 2 * m * begin; row < 2 * m * end; row += 2 * m) {
@@ -141,15 +174,16 @@ class MatrixTiles {
     const A* const a = static_cast<const A*>(work.a) + (row * stride - work.a_origin);
     const auto* b =
         reinterpret_cast<const typename I::B*>(work.panel + gemm_.weights.header_bytes * Vectors * I::info.n);
-    const bool prefetches = gemm_.prefetch != Prefetch::nothing;
+    const bool prefetches = gemm_.prefetch == Prefetch::callers_choice;
     Prefetcher ahead = prefetcher;
-    int until_store = 1;
+    int until_store = std::min(2, steps_between_);  // The sums take a while to arrive.
     registers.zero();
     for (int line = 0; line < gemm_.outer.count; ++line) {
       for (int run = 0; run < gemm_.middle.count; ++run) {
         const A* at = a + line * gemm_.outer.stride + run * gemm_.middle.stride;
         for (int k = gemm_.inner.count; k > 0; --k, at += I::info.k, b += Vectors * I::info.n * I::info.k) {
           registers.template step<Blocks, Vectors>(at, stride * std::ptrdiff_t{sizeof(A)}, b);
+          next_panel_.fetch();
           if (prefetches) {
             INGOT_UNROLL for (int i = 0; i < Gemm::matrix_step_fetches; ++i) ahead.fetch();
           }
@@ -166,7 +200,7 @@ class MatrixTiles {
   /// Stores a few rows of one line, and then passes over any that are not in the output.
   void store_some() {
     Pending& next = pending_;
-    int count = std::min(next.rows, stored_rows);
+    int count = std::min(next.rows, piece_rows_);
     int passed = count;
     if (const int outputs = gemm_.line_outputs; outputs > 0) {
       count = std::clamp(outputs - next.x, 0, count);
@@ -184,8 +218,10 @@ class MatrixTiles {
   const void* target_;
   const Store (&stores_)[2];
   Pending pending_;
+  PanelPrefetcher next_panel_;
   int side_ = 0;
   int steps_between_ = 1;
+  int piece_rows_ = 1;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -34,7 +34,8 @@ struct TileKernel {
 
 /// Calls `visit` with every kernel that a GEMM on this instruction can ask for.
 constexpr void for_each_tile_kernel(const Instruction& instruction, const auto& visit) {
-  for (const GemmResult result : {GemmResult::reals, GemmResult::exact, GemmResult::fast, GemmResult::sums}) {
+  for (const GemmResult result :
+       {GemmResult::reals, GemmResult::exact, GemmResult::fast, GemmResult::converted, GemmResult::sums}) {
     if (instruction.is_integer() == (result == GemmResult::reals)) continue;
     for (int vectors = 1; vectors <= instruction.max_vectors; ++vectors) {
       for (int rows = 1; rows <= instruction.tile_rows(vectors); ++rows) {
@@ -50,7 +51,7 @@ constexpr void for_each_tile_kernel(const Instruction& instruction, const auto& 
 }
 
 template <InstructionTrait I>
-inline constexpr auto all_tile_kernels = [] {
+INGOT_HIDDEN inline constexpr auto all_tile_kernels = [] {
   constexpr int count = [] {
     int total = 0;
     for_each_tile_kernel(I::info, [&](TileKernel /*kernel*/) { ++total; });

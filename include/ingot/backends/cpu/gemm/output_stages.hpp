@@ -96,13 +96,13 @@ struct Columns {
 };
 
 /// The bytes of `Columns` for each column.
-inline constexpr int column_header_bytes = 5 * sizeof(std::int32_t);
+INGOT_HIDDEN inline constexpr int column_header_bytes = 5 * sizeof(std::int32_t);
 
 /// Where an integer GEMM writes, and what it needs besides its panels.
 struct Target {
-  void* output = nullptr;
-  const std::byte* stage = nullptr;  ///< The layer's `OutputStage`.
-  int zero_point = 0;                ///< Of the activations, as the instruction takes them.
+  const cpu::Target* tensors = nullptr;  ///< Its output has the type of the result.
+  const std::byte* stage = nullptr;      ///< The layer's `OutputStage`.
+  int zero_point = 0;                    ///< Of the activations, as the instruction takes them.
   /// Where weights that are bytes have zero points, the sum of each row of A from `first_summed_row` on. Else null.
   const std::uint32_t* row_sums = nullptr;
   int first_summed_row = 0;
@@ -110,9 +110,9 @@ struct Target {
 
 /// Stores the vectors from the `Index`-th on, `Vectors` to a row. Each four of them become one vector of `bytes`.
 template <Rounding R, int Vectors, int Index = 0, class Arch, class Ints, int Count>
-[[gnu::always_inline]] inline void store_rows_of_bytes(const OutputStage<Arch>& stage, const Ints (&steps)[Count],
-                                                       std::uint8_t* to, std::ptrdiff_t stride,
-                                                       typename IntegerSimd<Arch>::Bytes bytes = typename IntegerSimd<Arch>::Bytes{}) {
+[[gnu::always_inline]] inline void store_rows_of_bytes(
+    const OutputStage<Arch>& stage, const Ints (&steps)[Count], std::uint8_t* to, std::ptrdiff_t stride,
+    typename IntegerSimd<Arch>::Bytes bytes = typename IntegerSimd<Arch>::Bytes{}) {
   using V = IntegerSimd<Arch>;
   if constexpr (Index % 4 == 0) {
     constexpr int last = Count - 1;
@@ -133,6 +133,9 @@ class RescalingStage {
   using V = IntegerSimd<Arch>;
   using Ints = typename V::Ints;
   using Words = typename V::Words;
+  /// With AVX alone, or AVX-512 without its part for bytes, integer vectors are narrower than real ones.
+  using RealArch = std::conditional_t<Simd<Arch>::lanes == V::lanes, Arch,
+                                      std::conditional_t<V::lanes == 8, xsimd::avx2, xsimd::sse2>>;
   static constexpr int width = Vectors * V::lanes;
   static_assert(sizeof(Columns<Arch>) == std::size_t{column_header_bytes} * V::lanes);
 
@@ -142,6 +145,8 @@ class RescalingStage {
   /// It copies what it needs, as a stored byte could alias the originals.
   [[gnu::always_inline]] RescalingStage(auto gemm, const Target& target, const PanelWork& work)
       : target_(target),
+        output_(reinterpret_cast<std::uint8_t*>(target.tensors->output)),
+        epilogue_(&gemm->epilogue),
         headers_(reinterpret_cast<const Columns<Arch>*>(work.panel)),
         stride_(gemm->epilogue.output_stride) {
     const int within = work.panel_index * gemm->weights.vectors * V::lanes;
@@ -167,17 +172,23 @@ class RescalingStage {
       }
     }
     const std::ptrdiff_t corner = row * stride_ + column_;
-    if constexpr (Result == GemmResult::sums) {
+    if constexpr (Result == GemmResult::converted) {
+      Accumulators<RealArch, Rows, Vectors> reals;
+      INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+        reals.at[i / Vectors][i % Vectors] = as<typename Simd<RealArch>::Batch::register_type>(V::floats_of(sums[i]));
+      }
+      reals.store_whole_tile(Dynamic<Epilogue>{epilogue_}, *target_.tensors, row, column_, columns_ - width + V::lanes);
+    } else if constexpr (Result == GemmResult::sums) {
       INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
         const int column = i % Vectors * V::lanes;
-        V::store_bytes(static_cast<std::uint8_t*>(target_.output) + 4 * (corner + i / Vectors * stride_ + column),
-                       as<typename V::Bytes>(sums[i]), 4 * std::min(columns_ - column, V::lanes));
+        V::store_bytes(output_ + 4 * (corner + i / Vectors * stride_ + column), as<typename V::Bytes>(sums[i]),
+                       4 * std::min(columns_ - column, V::lanes));
       }
     } else {
       constexpr Rounding rounding = Result == GemmResult::exact ? Rounding::exact : Rounding::fast;
       const auto& stage = *reinterpret_cast<const OutputStage<Arch>*>(target_.stage);
       stage.template scale<rounding>(sums, [this](int i) -> const auto& { return headers_[i % Vectors].factors; });
-      std::uint8_t* to = static_cast<std::uint8_t*>(target_.output) + corner;
+      std::uint8_t* to = output_ + corner;
       // Where the panel holds whole rows, what is stored past a row is written again with the rows that follow.
       const std::ptrdiff_t room_left = columns_ == stride_ ? (rows_after + 1) * stride_ : columns_;
       if (room_left >= width) return store_rows_of_bytes<rounding, Vectors>(stage, sums, to, stride_);
@@ -191,6 +202,8 @@ class RescalingStage {
  private:
   Ints first_[Vectors];
   Target target_;
+  std::uint8_t* output_;
+  const Epilogue* epilogue_;
   const Columns<Arch>* headers_;
   std::ptrdiff_t stride_;
   int column_;

@@ -49,6 +49,7 @@ class OperandPacker<I> {
 /// What a node's GEMM makes of its sums.
 constexpr GemmResult result_of(const Graph& graph, NodeId id) {
   if (!graph.is<Quantised>(id)) return GemmResult::reals;
+  if (graph[id].info.type == ElementType::f32) return GemmResult::converted;
   if (graph[id].info.type == ElementType::i32) return GemmResult::sums;
   return graph.as<Quantised>(id).rounding == Rounding::exact ? GemmResult::exact : GemmResult::fast;
 }

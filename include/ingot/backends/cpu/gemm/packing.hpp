@@ -37,7 +37,7 @@ template <InstructionTrait I>
 }
 
 /// The rows of B that are packed at a time: few enough to stream, and one cache line of a column.
-inline constexpr int packed_strip = 16;
+INGOT_HIDDEN inline constexpr int packed_strip = 16;
 
 /// Copies `count` rows from `start` on, of `columns` columns from `first` on, and fills them up to `width` with zeros.
 template <class Arch>

@@ -53,7 +53,8 @@ struct PaddedBand {
     const int last = std::clamp(columns.input, first, end);
     const Activations<I> from = image;  // Stores could alias the original.
     typename I::A* to =
-        values + ((std::ptrdiff_t{y + rows.before} * shape.padded_width() + begin + columns.before) * channels - origin);
+        values +
+        ((std::ptrdiff_t{y + rows.before} * shape.padded_width() + begin + columns.before) * channels - origin);
     const std::ptrdiff_t start = (std::ptrdiff_t{y} * columns.input + first) * channels;
     to = from.pad(std::ptrdiff_t{first - begin} * channels, to);
     if (last > first) to = from.copy(start, (last - first) * channels, to);

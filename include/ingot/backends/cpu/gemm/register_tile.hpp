@@ -90,7 +90,8 @@ class RegisterTile {
     Sum sums[copies][held][Vectors];
     INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
       const Sum start = first(v);
-      INGOT_UNROLL for (int i = 0; i < copies * held; ++i) sums[i / held][i % held][v] = i < held ? start : zero_sum<I>();
+      INGOT_UNROLL for (int i = 0; i < copies * held; ++i) sums[i / held][i % held][v] =
+          i < held ? start : zero_sum<I>();
     }
     swap_layout(sums[0]);
     std::ptrdiff_t start = 0;
@@ -159,8 +160,7 @@ template <InstructionTrait I, int Rows, int Vectors, class Output, class P>
                                                     Prefetcher& prefetcher) {
   using Tile = RegisterTile<I, Rows, Vectors>;
   const Output output(gemm, target, work);
-  const auto* b =
-      reinterpret_cast<const typename I::B*>(work.panel + gemm->weights.header_bytes * Vectors * I::info.n);
+  const auto* b = reinterpret_cast<const typename I::B*>(work.panel + gemm->weights.header_bytes * Vectors * I::info.n);
   const typename Tile::Walk walk = Tile::walk_of(gemm);
   RowCursor<typename I::A> rows(gemm->line, gemm->line_stride, work, row);
   Prefetcher ahead = prefetcher;

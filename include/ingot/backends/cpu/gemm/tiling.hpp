@@ -40,8 +40,6 @@ struct Tiling {
   constexpr int first_row(int tile) const {
     return std::min(rows, tile * short_height + std::min(tile, tall) * (height - short_height));
   }
-  constexpr int block_begin(int block) const { return block * block_tiles; }
-  constexpr int block_end(int block) const { return std::min(tiles, (block + 1) * block_tiles); }
   /// The most rows of A that one block reads.
   constexpr int block_rows(const Instruction& instruction) const {
     return std::min(block_tiles * height, instruction.is_matrix() ? round_up(rows, instruction.m) : rows);
@@ -79,7 +77,7 @@ constexpr std::int64_t cycles_of(const WeightLayout& layout, const Tiling& tilin
 }
 
 /// A number of rows that stands for any large one. Every height up to 8 divides it.
-inline constexpr int many_rows = 840;
+INGOT_HIDDEN inline constexpr int many_rows = 840;
 
 /// The layout with the cheapest width of a panel. Constant weights leave `rows` alone, so that they are packed alike
 /// for every batch and image.

@@ -76,10 +76,10 @@ struct Amx {
   template <int Blocks, int Vectors>
   [[gnu::always_inline]] static void step(const A* a, std::ptrdiff_t stride, const B* b) {
     load<4>(a, stride);
-    load_once<6>(b);
+    load<6>(b, row_bytes);
     multiply<0, 4, 6>();
     if constexpr (Vectors > 1) {
-      load_once<7>(b + info.k * info.n);
+      load<7>(b + info.k * info.n, row_bytes);
       multiply<1, 4, 7>();
     }
     if constexpr (Blocks > 1) {
@@ -98,23 +98,20 @@ struct Amx {
   }
 
  private:
+  static constexpr std::ptrdiff_t row_bytes = 64;
+
   struct alignas(64) Configuration {
     std::uint8_t palette = 1;
     std::uint8_t reserved[15] = {};
-    std::uint16_t row_bytes[16] = {64, 64, 64, 64, 64, 64, 64, 64};
+    std::uint16_t bytes[16] = {64, 64, 64, 64, 64, 64, 64, 64};
     std::uint8_t rows[16] = {16, 16, 16, 16, 16, 16, 16, 16};
   };
   INGOT_HIDDEN static constexpr Configuration configuration = {};
 
+  /// With the hint that the lines are not needed again soon, loads from the second-level cache are a sixth faster.
   template <int Register>
   [[gnu::always_inline]] static void load(const void* from, std::ptrdiff_t stride) {
-    asm volatile("tileloadd (%0,%1,1), %%tmm%c2" : : "r"(from), "r"(stride), "i"(Register) : "memory");
-  }
-
-  /// B streams by, so this hints that it should not push A out of the first-level cache.
-  template <int Register>
-  [[gnu::always_inline]] static void load_once(const void* from) {
-    asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" : : "r"(from), "r"(std::ptrdiff_t{64}), "i"(Register) : "memory");
+    asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" : : "r"(from), "r"(stride), "i"(Register) : "memory");
   }
 
   template <int Register>

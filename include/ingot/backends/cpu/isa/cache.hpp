@@ -8,9 +8,9 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-inline constexpr int line_bytes = 64;
+INGOT_HIDDEN inline constexpr int line_bytes = 64;
 /// The f32 in a cache line.
-inline constexpr int line_values = line_bytes / sizeof(float);
+INGOT_HIDDEN inline constexpr int line_values = line_bytes / sizeof(float);
 
 /// Whether so many f32 are likely to come from beyond the second-level cache, and so are worth prefetching. It is half
 /// of the smallest such cache that is common.

@@ -46,13 +46,15 @@ struct InstructionList {
 };
 
 template <class Arch>
-using BaseInstructions = typename InstructionList<Fma<Arch>, IntegerDot<Arch>, Fma<Arch, Bf16>>::template AndIf<
-    NarrowFloats<Arch>::has_halves, Fma<Arch, Half>>;
+using BaseInstructions =
+    typename InstructionList<Fma<Arch>, IntegerDot<Arch>,
+                             Fma<Arch, Bf16>>::template AndIf<NarrowFloats<Arch>::has_halves, Fma<Arch, Half>>;
 
 #if defined(INGOT_AMX_BF16) && defined(INGOT_AMX_INT8) && defined(__AVX512VNNI__)
 template <class Arch, Precision P, bool Wide = NarrowFloats<Arch>::has_bf16>
-using InstructionsOf = typename BaseInstructions<Arch>::template AndIf<Wide, Amx<Vnni<Arch>>>::template AndIf<
-    Wide && P == Precision::bf16, Amx<DotBf16<Arch>>>;
+using InstructionsOf =
+    typename BaseInstructions<Arch>::template AndIf<Wide, Amx<Vnni<Arch>>>::template AndIf<Wide && P == Precision::bf16,
+                                                                                           Amx<DotBf16<Arch>>>;
 #elif defined(__AVX512BF16__) && !defined(__tune_cooperlake__)
 template <class Arch, Precision P>
 using InstructionsOf =

@@ -104,7 +104,7 @@ struct Register<Arch, 64> {
 
 /// The widest registers with integer instructions, of at most `Wanted` bytes.
 template <int Wanted>
-inline constexpr int register_width =
+INGOT_HIDDEN inline constexpr int register_width =
 #if defined(__AVX512BW__)
     Wanted;
 #elif defined(__AVX2__)

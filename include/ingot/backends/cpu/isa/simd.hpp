@@ -33,6 +33,12 @@ struct Simd {
   static constexpr int registers = 15;
 #endif
 
+#if defined(__FMA__) || defined(__aarch64__)
+  static constexpr bool has_fma = true;
+#else
+  static constexpr bool has_fma = false;
+#endif
+
   static Batch load(const float* from) { return Batch::load_unaligned(from); }
   static void store(float* to, Batch value) { value.store_unaligned(to); }
 

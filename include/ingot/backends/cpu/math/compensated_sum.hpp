@@ -6,7 +6,7 @@
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A plain sum of this many terms is good to 4e-6. A longer one adds such partial sums to a `CompensatedSum`.
-inline constexpr int plain_sum_terms = 256;
+INGOT_HIDDEN inline constexpr int plain_sum_terms = 256;
 
 /// Kahan's summation: what an addition rounds away is added to the next term.
 template <class Arch>

@@ -19,7 +19,8 @@ using Interleaved = std::array<xsimd::batch<float, Arch>, N>;
 
 /// `function` on the first vector of each argument, then on the second, and so on.
 template <class Arch, std::size_t N>
-[[gnu::always_inline]] inline Interleaved<Arch, N> each(auto function, const Interleaved<Arch, N>& first, const auto&... rest) {
+[[gnu::always_inline]] inline Interleaved<Arch, N> each(auto function, const Interleaved<Arch, N>& first,
+                                                        const auto&... rest) {
   Interleaved<Arch, N> result;
   INGOT_UNROLL for (std::size_t i = 0; i < N; ++i) result[i] = Simd<Arch>::pinned(function(first[i], rest[i]...));
   return result;
@@ -28,7 +29,7 @@ template <class Arch, std::size_t N>
 /// The polynomial with these coefficients, the highest first.
 template <class Arch, std::size_t N>
 [[gnu::always_inline]] inline Interleaved<Arch, N> polynomial(const Interleaved<Arch, N>& x, float highest,
-                                                          std::same_as<float> auto... lower) {
+                                                              std::same_as<float> auto... lower) {
   using Batch = xsimd::batch<float, Arch>;
   Interleaved<Arch, N> sum;
   INGOT_UNROLL for (std::size_t i = 0; i < N; ++i) sum[i] = Batch(highest);

@@ -53,7 +53,8 @@ constexpr bool is_f32(const Graph& graph, NodeId id) {
 }
 
 constexpr bool has_constant_scales(const Graph& graph, NodeId id) {
-  for (int i = graph.as<Quantised>(id).first_parameter(); i < graph[id].inputs.count; ++i) {
+  const auto layer = graph.as<Quantised>(id);
+  for (int i = layer.first_parameter(); i < layer.arity(); ++i) {
     if (!graph[graph.input(id, i)].constant) return false;
   }
   return true;

@@ -15,7 +15,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 using RangeFunction = void (*)(const KernelCall& call, int begin, int end, std::byte* scratch);
 
 /// Waking a worker and moving data to its cache costs about this many cycles, so a smaller task does not pay.
-inline constexpr std::int64_t cycles_per_task = 12000;
+INGOT_HIDDEN inline constexpr std::int64_t cycles_per_task = 12000;
 
 /// Where threads are used, a kernel's tensors were last in other cores' caches. So it pays to share out even a kernel
 /// that computes little.

@@ -213,13 +213,15 @@ struct AttentionBlocks {
         const float* mask = layer.masked ? call.inputs.back().as() + batch * mask_strides[0] + head * mask_strides[1] +
                                                (first + i) * mask_strides[2]
                                          : nullptr;
-        totals[i] = attention->template mask_scores<Arch>(reinterpret_cast<float*>(scores) + i * scoring.weights.columns,
-                                                          layer.visible_keys(call.inputs, batch, first + i), mask);
+        totals[i] =
+            attention->template mask_scores<Arch>(reinterpret_cast<float*>(scores) + i * scoring.weights.columns,
+                                                  layer.visible_keys(call.inputs, batch, first + i), mask);
         attention->fetch_next_head(call.inputs, batch, head, first + i);
       }
       weigh<Arch>(reinterpret_cast<float*>(scores), count, scoring.weights.columns, totals,
                   reinterpret_cast<A*>(weights), mixing.line.stride);
-      mix({.a = weights, .panel = values, .panels = mixing.weights.panels()}, {results}, 0, mixing.tiling.tiles, unused);
+      mix({.a = weights, .panel = values, .panels = mixing.weights.panels()}, {results}, 0, mixing.tiling.tiles,
+          unused);
       for (int i = 0; i < count; ++i) {
         const float* result = results + i * mixing.weights.columns;
         const int at = output.start(batch, head) + (first + i) * output.token_stride;

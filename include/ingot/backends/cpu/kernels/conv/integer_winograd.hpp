@@ -33,7 +33,8 @@ struct Winograd {
   int zero_point_input = 0;
 
   static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
-    if (!accepts(machine.integer_dot()) || !is_quantised<Conv2d>(graph, id) || !is_byte(graph[id].info.type)) return false;
+    if (!accepts(machine.integer_dot()) || !is_quantised<Conv2d>(graph, id) || !is_byte(graph[id].info.type))
+      return false;
     const ConvShape shape = conv_shape(graph, id);
     const auto& [rows, columns] = shape.window;
     const auto is_plain = [](const WindowAxis& axis) {
@@ -177,12 +178,15 @@ struct Winograd {
     const auto* weights = reinterpret_cast<const std::int16_t*>(work.panel + column_header_bytes * Vectors * I::info.n);
     const std::size_t place_values = place_size();
     const std::int16_t* rows[Rows];
-    INGOT_UNROLL for (int r = 0; r < Rows; ++r) rows[r] = work.places + std::min(patch + r, work.patches - 1) * shape.channels;
+    INGOT_UNROLL for (int r = 0; r < Rows; ++r) rows[r] =
+        work.places + std::min(patch + r, work.patches - 1) * shape.channels;
     NoPrefetcher idle;
     for (int place = 0; place < 16; ++place, weights += handle->inner.count * Vectors * I::info.n * I::info.k) {
       typename I::Sum sums[Rows][Vectors];
-      Tile::multiply(handle, Tile::walk_of(handle), rows, weights, [](int /*vector*/) { return zero_sum<I>(); }, idle, sums);
-      INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) products[i][place] = as<Words>(sums[i / Vectors][i % Vectors]);
+      Tile::multiply(
+          handle, Tile::walk_of(handle), rows, weights, [](int /*vector*/) { return zero_sum<I>(); }, idle, sums);
+      INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) products[i][place] =
+          as<Words>(sums[i / Vectors][i % Vectors]);
       INGOT_UNROLL for (int r = 0; r < Rows; ++r) rows[r] += place_values;
     }
   }
@@ -214,8 +218,7 @@ struct Winograd {
     const auto& stage = *reinterpret_cast<const OutputStage<Arch>*>(work.stage);
     const auto* columns = reinterpret_cast<const Columns<Arch>*>(work.panel);
     typename V::Words first[Vectors];
-    INGOT_UNROLL for (int v = 0; v < Vectors; ++v) first[v] =
-        columns[v].start(work.zero_point);
+    INGOT_UNROLL for (int v = 0; v < Vectors; ++v) first[v] = columns[v].start(work.zero_point);
     const std::ptrdiff_t stride = problem.shape.filters;
     const int width = problem.size.width;
     const int count = work.columns;
@@ -271,7 +274,8 @@ struct Winograd {
       for (int i = 0; i < 2 * I::info.max_vectors; ++i) forms[i] = {i / 2 + 1, Rounding{i % 2}};
       return forms;
     }();
-    return select_kernel<form_of<InLastPanel>, all_forms>(conv, []<Form F>() { return &run_panel<I, F.vectors, F.rounding>; });
+    return select_kernel<form_of<InLastPanel>, all_forms>(
+        conv, []<Form F>() { return &run_panel<I, F.vectors, F.rounding>; });
   }
 
   template <InstructionTrait I, class P>

@@ -41,9 +41,8 @@ struct NarrowGroups {
     const ConvShape shape = conv_shape(graph, id);
     const auto& [rows, columns] = shape.window;
     const int passes = shape.channels / shape.groups;
-    return shape.filters == shape.channels && passes > 1 && machine.lanes % passes == 0 &&
-           rows.kernel == 3 && columns.kernel == 3 && columns.dilation == 1 && columns.stride <= 2 &&
-           columns.output > 3;
+    return shape.filters == shape.channels && passes > 1 && machine.lanes % passes == 0 && rows.kernel == 3 &&
+           columns.kernel == 3 && columns.dilation == 1 && columns.stride <= 2 && columns.output > 3;
   }
 
   static constexpr NarrowGroups of(const Machine& machine, const Graph& graph, NodeId id) {
@@ -125,7 +124,7 @@ class GroupStrips {
           swap_lanes<1>(sums, pass & -pass);
         }
         sums.store_tile(part<&NarrowGroups::epilogue>(conv), target,
-                    {row * columns.output + x, channel, part_inside(columns.output, x, F.pixels), count});
+                        {row * columns.output + x, channel, part_inside(columns.output, x, F.pixels), count});
       }
     }
   }
@@ -179,10 +178,12 @@ class GroupStrips {
 };
 
 template <class Arch, class P>
-void NarrowGroups::run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
+void NarrowGroups::run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end,
+                       std::byte* /*scratch*/) {
   const auto strips =
       select_kernel<form_of, all_forms>(conv, []<Form F>() { return &GroupStrips<Arch, F>::template run<P>; });
-  strips(conv, reinterpret_cast<const float*>(packed), call.inputs[0].as(), target_of(conv->epilogue, call), begin, end);
+  strips(conv, reinterpret_cast<const float*>(packed), call.inputs[0].as(), target_of(conv->epilogue, call), begin,
+         end);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

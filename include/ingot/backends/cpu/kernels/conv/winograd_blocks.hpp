@@ -36,7 +36,9 @@ class WinogradBlocks {
           rows[i / 3][i % 3] = Transforms::of_filter({tap(0), tap(1), tap(2)});
         }
         for (int j = 0; j < span; ++j) {
-          const auto column = [j](const Points(&of)[3]) { return Transforms::of_filter({of[0][j], of[1][j], of[2][j]}); };
+          const auto column = [j](const Points(&of)[3]) {
+            return Transforms::of_filter({of[0][j], of[1][j], of[2][j]});
+          };
           const Points first = column(rows[0]);
           const Points second = column(rows[together - 1]);
           for (int i = 0; i < span; ++i) {

@@ -23,7 +23,9 @@ struct WinogradConv {
     return !instruction.is_integer() && !instruction.is_matrix() && !instruction.widens();
   }
   /// F(4, 3) magnifies the rounding of its operands about ten times, which is too much for bf16.
-  static constexpr int largest_side(const Instruction& instruction) { return instruction.a == ElementType::f32 ? 4 : 2; }
+  static constexpr int largest_side(const Instruction& instruction) {
+    return instruction.a == ElementType::f32 ? 4 : 2;
+  }
 
   struct Choice {
     WinogradLayout layout = {.side = 0};  ///< A side of 0 stands for the direct sum.

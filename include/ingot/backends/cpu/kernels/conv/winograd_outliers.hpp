@@ -1,8 +1,8 @@
 // Finds the patches that Winograd's method would spoil, and sums those directly.
 //
-// F(4, 3) mixes each pixel into outputs whose windows do not hold it, and relies on its share to cancel. Rounding leaves
-// up to 1.4e-6 of it, which shows beside a no-data value such as 65,535, and nothing cancels a NaN or an infinity.
-// F(2, 3) keeps each pixel to its own outputs, but may turn an infinity there into NaN.
+// F(4, 3) mixes each pixel into outputs whose windows do not hold it, and relies on its share to cancel. Rounding
+// leaves up to 1.4e-6 of it, which shows beside a no-data value such as 65,535, and nothing cancels a NaN or an
+// infinity. F(2, 3) keeps each pixel to its own outputs, but may turn an infinity there into NaN.
 #pragma once
 
 #include <algorithm>

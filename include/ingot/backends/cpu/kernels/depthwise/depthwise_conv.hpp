@@ -30,8 +30,7 @@ struct DepthwiseConv {
     if (!has_few_filters_per_channel(machine, graph, id)) return false;
     const ConvShape shape = conv_shape(graph, id);
     const auto& [rows, columns] = shape.window;
-    return shape.filters == shape.channels &&
-           (rows.stride == 1 || (rows.dilation == 1 && columns.dilation == 1)) &&
+    return shape.filters == shape.channels && (rows.stride == 1 || (rows.dilation == 1 && columns.dilation == 1)) &&
            Sliding::takes(machine, {phase_of(rows, 0).axis, phase_of(columns, 0).axis}, shape.channels);
   }
 
@@ -116,8 +115,9 @@ struct DepthwiseConv {
         slide(phase, rows);
       }
       for (int r = 0; r < phase.rows_in(pair); ++r) {
-        apply_epilogue_in_place<Arch>(part<&DepthwiseConv::epilogue>(conv), target,
-                            {(output_row + r * down.dilation) * across.output, first, across.output, rows.channels});
+        apply_epilogue_in_place<Arch>(
+            part<&DepthwiseConv::epilogue>(conv), target,
+            {(output_row + r * down.dilation) * across.output, first, across.output, rows.channels});
       }
     }
   }

@@ -18,7 +18,8 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 /// faster.
 constexpr bool has_few_filters_per_channel(const Machine& machine, const Graph& graph, NodeId id) {
   const auto conv = graph.as<Conv2d>(id);
-  return conv.groups > 1 && conv.groups == graph.input_shape(id, 0)[3] && conv.filters / conv.groups < machine.lanes / 2;
+  return conv.groups > 1 && conv.groups == graph.input_shape(id, 0)[3] &&
+         conv.filters / conv.groups < machine.lanes / 2;
 }
 
 /// A unit of work is one strip of pixels in a row of the output.
@@ -112,7 +113,7 @@ class DepthwiseRows {
           }
         }
         sums.store_tile(part<&GeneralDepthwise::epilogue>(conv), target,
-                    {row * columns.output + x, filter, part_inside(columns.output, x, Pixels), count});
+                        {row * columns.output + x, filter, part_inside(columns.output, x, Pixels), count});
       }
     }
   }

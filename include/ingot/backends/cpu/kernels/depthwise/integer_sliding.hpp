@@ -40,7 +40,8 @@ struct SlidingDepthwise {
 
   static constexpr SlidingDepthwise of(const Machine& machine, const Graph& graph, NodeId id) {
     const Depthwise general = Depthwise::of(machine, graph, id);
-    return {general.window, general.batch, general.channels, 4 * machine.integer_dot().n, general.rounding, general.input_count};
+    return {general.window,   general.batch,      general.channels, 4 * machine.integer_dot().n,
+            general.rounding, general.input_count};
   }
 
   constexpr int groups() const { return divide_up(channels, width); }
@@ -57,9 +58,7 @@ struct SlidingDepthwise {
 
   /// The vectors in a `Group`.
   static constexpr int group_vectors = 44;
-  constexpr std::size_t packed_bytes() const {
-    return stage_bytes + std::size_t{group_vectors} * width * groups();
-  }
+  constexpr std::size_t packed_bytes() const { return stage_bytes + std::size_t{group_vectors} * width * groups(); }
   constexpr int zero_point_input() const { return input_count - 5; }
   constexpr unsigned packed_inputs() const { return inputs_from(1, input_count) & ~(1U << zero_point_input()); }
   constexpr int units() const { return batch * image_units(); }
@@ -140,7 +139,8 @@ struct QuadSlider {
     Ints sums[4];
     INGOT_UNROLL for (int k = 0; k < 4; ++k) {
       sums[k] = group.bias[k];
-      INGOT_UNROLL for (int j = 0; j < 3; ++j) IntegerDot<Arch>::multiply(sums[k], window[j].at[k], group.weights[row][j].at[k]);
+      INGOT_UNROLL for (int j = 0; j < 3; ++j)
+          IntegerDot<Arch>::multiply(sums[k], window[j].at[k], group.weights[row][j].at[k]);
     }
     if (stage.has_weight_zero_points) {
       INGOT_UNROLL for (int k = 0; k < 4; ++k) {
@@ -199,8 +199,7 @@ void SlidingDepthwise::pack(const Layer& any, Constants constants, std::byte* to
   std::memset(to, 0, packed_bytes());
   auto& stage = *new (to) OutputStage<Arch>(arguments, rounding);
   const int raise = flip_of(arguments.type(1));
-  const int input_zero =
-      arguments.zero_point(0) + flip_of(arguments.type(0)) - flip_of(IntegerDot<Arch>::info.a);
+  const int input_zero = arguments.zero_point(0) + flip_of(arguments.type(0)) - flip_of(IntegerDot<Arch>::info.a);
   for (int i = 0; i < groups() * width; ++i) {
     auto& group = reinterpret_cast<typename QuadSlider<Arch>::Group*>(to + stage_bytes)[i / width];
     const int channel = first_channel(i / width) + i % width;

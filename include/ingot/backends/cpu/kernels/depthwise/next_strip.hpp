@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "ingot/backends/cpu/gemm/conv_shape.hpp"
 #include "ingot/backends/cpu/isa/cache.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
-#include "ingot/backends/cpu/gemm/conv_shape.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 

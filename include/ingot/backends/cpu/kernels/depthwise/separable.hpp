@@ -151,8 +151,7 @@ struct SeparableRows {
             : layer.filters == 0 ? "expand-depthwise"
                                  : "expand-depthwise-project",
             shown.tiling.height, shown.weights.panel_columns(),
-            sizeof(float) * (rings_size() + pair_size()) + sizeof(Bf16) * rounded,
-            operand_mask(projection.epilogue)};
+            sizeof(float) * (rings_size() + pair_size()) + sizeof(Bf16) * rounded, operand_mask(projection.epilogue)};
   }
 
   template <InstructionTrait I>
@@ -167,7 +166,8 @@ struct SeparableRows {
     }
     const int taps = layer.depthwise_input();
     sliding.pack(constants[taps].ref().as(), layer.depthwise_bias ? constants[taps + 1].ref().as() : nullptr,
-                 layer.expanded > 0 ? layer.expanded : input_channels, reinterpret_cast<float*>(to + expansion_bytes()));
+                 layer.expanded > 0 ? layer.expanded : input_channels,
+                 reinterpret_cast<float*>(to + expansion_bytes()));
     if (layer.filters == 0) return;
     pack_panels<I>(projection.weights, matrix(layer.projection_input(), projection.weights.run, layer.projection_bias),
                    to + projection_offset());
@@ -179,7 +179,8 @@ struct SeparableRows {
 
 /// Rounds rows of `depth` values to bf16, and fills each up to `to_stride` with zeros.
 template <class Arch>
-[[gnu::noinline, gnu::flatten]] void round_rows(const float* from, int rows, int depth, int stride, Bf16* to, int to_stride) {
+[[gnu::noinline, gnu::flatten]] void round_rows(const float* from, int rows, int depth, int stride, Bf16* to,
+                                                int to_stride) {
   using N = NarrowFloats<Arch>;
   constexpr int lanes = Simd<Arch>::lanes;
   if (depth == stride && stride == to_stride) return N::convert(from, to, rows * depth);
@@ -255,7 +256,8 @@ class SeparableRun {
       slide(image, pair, 0, block_->input_channels, block_->input_channels);
     }
     const int pixels = sliding().rows_in(pair) * width();
-    if (!projects()) return apply_depthwise_epilogue(target_, {first_pixel(image, pair), 0, pixels, sliding().channels});
+    if (!projects())
+      return apply_depthwise_epilogue(target_, {first_pixel(image, pair), 0, pixels, sliding().channels});
     apply_depthwise_epilogue({pair_}, {0, 0, pixels, sliding().channels});
     const Gemm& gemm = block_->projection;
     const int stride = block_->after_depthwise.output_stride;
@@ -312,7 +314,8 @@ class SeparableRun {
     rows_.output_stride = stride;
     rows_.outputs[0] = (projects() ? pair_ : target_.output + first_pixel(image, pair) * stride) + first_channel;
     rows_.outputs[1] = rows_.outputs[0] + (sliding().rows_in(pair) - 1) * width() * stride;
-    rows_.weights = reinterpret_cast<const float*>(packed_ + block_->expansion_bytes()) + sliding().weights_before(first_channel);
+    rows_.weights =
+        reinterpret_cast<const float*>(packed_ + block_->expansion_bytes()) + sliding().weights_before(first_channel);
     rows_.channels = channels;
     slide_(sliding(), rows_);
   }
@@ -336,7 +339,8 @@ class SeparableRun {
 };
 
 template <InstructionTrait I, class P>
-void SeparableRows::run(P block, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch) {
+void SeparableRows::run(P block, const std::byte* packed, const KernelCall& call, int begin, int end,
+                        std::byte* scratch) {
   SeparableRun<I, P> work(block, packed, call, reinterpret_cast<float*>(scratch));
   const int per_image = block->units() / block->batch;
   for (int unit = begin; unit < end; ++unit) {

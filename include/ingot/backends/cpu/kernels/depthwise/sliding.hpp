@@ -24,25 +24,25 @@ struct SlidingForm {
 };
 
 /// Larger windows have so many multiplies that it is not worth a kernel to save their comparisons.
-inline constexpr std::array<SlidingForm, 11> all_sliding_forms{{{3, 1, 0},
-                                                                {3, 1, 1},
-                                                                {3, 1},
-                                                                {3, 2, 0},
-                                                                {3, 2, 1},
-                                                                {3, 2},
-                                                                {5, 1},
-                                                                {5, 2},
-                                                                {7, 1},
-                                                                {3, 1, 2, true},
-                                                                {3, 2, 2, true}}};
+INGOT_HIDDEN inline constexpr std::array<SlidingForm, 11> all_sliding_forms{{{3, 1, 0},
+                                                                             {3, 1, 1},
+                                                                             {3, 1},
+                                                                             {3, 2, 0},
+                                                                             {3, 2, 1},
+                                                                             {3, 2},
+                                                                             {5, 1},
+                                                                             {5, 2},
+                                                                             {7, 1},
+                                                                             {3, 1, 2, true},
+                                                                             {3, 2, 2, true}}};
 
 /// Some channels of the rows that a pair of output rows reads and writes.
 struct SlidingRows {
   static constexpr int most_lines = 8;
 
   const float* lines[most_lines] = {};  ///< Null in the padding.
-  int input_stride = 0;        ///< Between pixels.
-  float* outputs[2] = {};      ///< Equal if there is only one row left.
+  int input_stride = 0;                 ///< Between pixels.
+  float* outputs[2] = {};               ///< Equal if there is only one row left.
   int output_stride = 0;
   const float* weights = nullptr;
   int channels = 0;  ///< If they are no whole vectors, the last vector overlaps the one before it.

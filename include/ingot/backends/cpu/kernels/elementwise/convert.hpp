@@ -66,12 +66,15 @@ struct Conversion {
   }
 
   template <class Arch, class P>
-  static void run(P cast, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
+  static void run(P cast, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
     const int first = begin * unit_elements;
     const int count = std::min(cast->size, end * unit_elements) - first;
     const TensorRef& input = call.inputs[0];
-    if (cast->to == ElementType::f16) return convert_halves<Arch>(input.as() + first, call.output.as<Eigen::half>() + first, count);
-    if (cast->to == ElementType::bf16) return convert<Arch>(input.as() + first, call.output.as<Eigen::bfloat16>() + first, count);
+    if (cast->to == ElementType::f16)
+      return convert_halves<Arch>(input.as() + first, call.output.as<Eigen::half>() + first, count);
+    if (cast->to == ElementType::bf16)
+      return convert<Arch>(input.as() + first, call.output.as<Eigen::bfloat16>() + first, count);
     float* const to = call.output.as() + first;
     switch (cast->from) {
       case ElementType::f16: return convert_halves<Arch>(input.as<Eigen::half>() + first, to, count);

@@ -24,9 +24,7 @@ struct ElementwiseChain {
   Tile tile = {};
   Epilogue epilogue = {};
 
-  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
-    return is_f32(graph, id);
-  }
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) { return is_f32(graph, id); }
 
   static constexpr ElementwiseChain of(const Machine& machine, const Graph& graph, NodeId id) {
     ElementwiseChain chain{.extents = graph.shape(id), .lanes = machine.lanes};
@@ -94,7 +92,8 @@ struct ElementwiseChain {
   }
 
   template <class Arch, class P>
-  static void run(P chain, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
+  static void run(P chain, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
     const auto box = select_kernel<tile_of, all_forms>(chain, []<Tile T>() { return &run_box<Arch, T, P>; });
     const Shape planes = chain->extents.first(chain->extents.rank - 2);
     for (int unit = begin; unit < end; ++unit) {

@@ -33,7 +33,10 @@ struct Arithmetic {
     return op == Op::add || op == Op::subtract || op == Op::multiply;
   }
   static constexpr const char* refusal(const Graph& graph, NodeId id) {
-    return is_8_bit<Elementwise>(graph, id) || is_8_bit<Requantise>(graph, id) ? "on 8 bits it adds, subtracts and multiplies, and the optimizer makes tables of functions of one tensor" : nullptr;
+    return is_8_bit<Elementwise>(graph, id) || is_8_bit<Requantise>(graph, id)
+               ? "on 8 bits it adds, subtracts and multiplies, and the optimizer makes tables of functions of one "
+                 "tensor"
+               : nullptr;
   }
 
   static constexpr Arithmetic of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
@@ -52,13 +55,17 @@ struct Arithmetic {
   constexpr int units() const { return static_cast<int>(extents.size(0, extents.rank - 1)) * pieces(); }
   constexpr std::int64_t cycles() const { return extents.size() / 2; }
   constexpr KernelInfo info() const { return {.name = "integer-arithmetic", .overwritable = 0b11}; }
-  constexpr std::size_t packed_bytes() const { return stage_bytes + 256; }
+  constexpr std::size_t packed_bytes() const { return stage_bytes + 640; }
   constexpr unsigned packed_inputs() const { return inputs_from(2, 8); }
 
   template <class Arch>
   struct Packed {
     OutputStage<Arch> stage;
     Factors<Arch> factors = {};
+    /// For a `fast` sum: the factors of both operands less their low seven bits, those bits, and what does not vary.
+    typename IntegerSimd<Arch>::Shorts high[2] = {};
+    typename IntegerSimd<Arch>::Shorts low[2] = {};
+    int constant = 0;
     SumRescaling sum = {};
     int zero_points[2] = {};
     int flips[2] = {};
@@ -67,7 +74,7 @@ struct Arithmetic {
 
   template <class Arch>
   [[gnu::cold]] void pack(const Layer& any, Constants constants, std::byte* to) const {
-    static_assert(sizeof(Packed<Arch>) <= stage_bytes + 256);
+    static_assert(sizeof(Packed<Arch>) <= stage_bytes + 640);
     const auto& layer = std::get<Quantised>(any);
     const QuantisedArguments arguments(layer, constants);
     auto& packed = *new (to) Packed<Arch>{{arguments, rounding}};
@@ -80,6 +87,14 @@ struct Arithmetic {
     for (int side = 0; side < 2; ++side) {
       packed.flips[side] = flip_of(arguments.type(side));
       packed.zero_points[side] = arguments.zero_point(side) + packed.flips[side];
+      const int factor = side == 0 ? packed.sum.first_factor : packed.sum.second_factor;
+      packed.constant += (side == 0 ? 1 << (packed.sum.bits - 1) : 0) - packed.zero_points[side] * factor;
+      constexpr int chunk = 2 * IntegerSimd<Arch>::lanes;
+      for (int i = 0; i < chunk; ++i) {
+        const int place = IntegerSimd<Arch>::tap_place(i, side);
+        packed.high[place / chunk][place % chunk] = static_cast<std::int16_t>(factor >> 7);
+        packed.low[place / chunk][place % chunk] = static_cast<std::int16_t>(factor & 127);
+      }
     }
   }
 
@@ -99,21 +114,29 @@ struct Arithmetic {
     using I = IntegerSimd<Arch>;
     const SumRescaling& sum = packed.sum;
     typename I::Ints steps[4];
+    if constexpr (R == Rounding::fast && !Multiplies) {  // In 16-bit products, as a 32-bit one takes twice as long.
+      INGOT_UNROLL for (int i = 0; i < 4; i += 2) {
+        const auto a = I::shorts_of(first + i * I::lanes) ^ static_cast<std::int16_t>(packed.flips[0]);
+        const auto b = I::shorts_of(second + i * I::lanes) ^ static_cast<std::int16_t>(packed.flips[1]);
+        steps[i] = steps[i + 1] = typename I::Ints{} + packed.constant;
+        I::add_taps(steps[i], steps[i + 1], a << 7, b << 7, packed.high[0], packed.high[1]);
+        I::add_taps(steps[i], steps[i + 1], a, b, packed.low[0], packed.low[1]);
+      }
+      const int bits = sum.bits;
+      return I::order_shorts(
+          packed.stage.template packed<R>(steps[0] >> bits, steps[1] >> bits, steps[2] >> bits, steps[3] >> bits));
+    }
     INGOT_UNROLL for (int i = 0; i < 4; ++i) {
       const auto a = (I::ints_of(first + i * I::lanes) ^ packed.flips[0]) - packed.zero_points[0];
       const auto b = (I::ints_of(second + i * I::lanes) ^ packed.flips[1]) - packed.zero_points[1];
       if constexpr (Multiplies) {
         steps[i] = a * b;
-      } else if constexpr (R == Rounding::fast) {
-        steps[i] = (a * sum.first_factor + b * sum.second_factor + (1 << (sum.bits - 1))) >> sum.bits;
       } else {
         const auto other = raised<Arch>(b, sum.second);
         steps[i] = raised<Arch>(a, sum.first) + (packed.subtracts ? -other : other);
       }
     }
-    if constexpr (Multiplies || R == Rounding::exact) {
-      packed.stage.template scale<R>(steps, [&packed](int /*i*/) -> const auto& { return packed.factors; });
-    }
+    packed.stage.template scale<R>(steps, [&packed](int /*i*/) -> const auto& { return packed.factors; });
     return packed.stage.template bytes<R>(steps[0], steps[1], steps[2], steps[3]);
   }
 

@@ -74,9 +74,23 @@ struct QuantiseRuns : Runs {
     const int flip = flip_of(call.output.info.type);
     const OutputStage<Arch> stage(call.output.info.type, (*call.inputs[2].as<std::uint8_t>() ^ flip) - flip, -flip,
                                   255 - flip, Rounding::fast);
-    const auto steps = [scale, ties = layer->ties](const float* from) {
-      Floats real = load<Floats>(from) / scale;
-      real = real < -512 ? -512 : real > 512 ? 512 : real >= -512 ? real : 0;
+    // A product by the reciprocal and one fused correction give the rounded quotient, short of overflow and underflow.
+    const bool multiplies = Simd<Arch>::has_fma && Simd<Arch>::lanes == I::lanes && scale > 1e-18F && scale < 1e18F;
+    const auto steps = [scale, multiplies, ties = layer->ties](const float* from) {
+      Floats real = load<Floats>(from);
+      real = real == real ? real : 0;  // NOLINT(misc-redundant-expression)
+      if (!multiplies) {
+        real /= scale;
+        real = real < -512 ? -512 : real > 512 ? 512 : real;
+      } else if constexpr (Simd<Arch>::lanes == I::lanes) {
+        using S = Simd<Arch>;
+        using Batch = typename S::Batch;
+        const Batch reciprocal(1 / scale);
+        const Batch x =
+            S::at_most(S::at_least(as<typename Batch::register_type>(real), Batch(-512 * scale)), Batch(512 * scale));
+        const Batch rough = x * reciprocal;
+        real = as<Floats>(S::multiply_add(S::multiply_add(rough, Batch(-scale), x), reciprocal, rough).data);
+      }
       // The largest f32 below a half carries a tie over, and nothing less.
       return ties == Ties::even ? I::nearest(real)
                                 : __builtin_convertvector(real + (real < 0 ? -0.49999997F : 0.49999997F), Ints);
@@ -130,11 +144,15 @@ struct DequantiseRuns : Runs {
 struct LookUp : Runs {
   using Heads = LayerSet<Gather>;
 
-  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) { return is_lookup(graph, id); }
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return is_lookup(graph, id);
+  }
   static constexpr const char* refusal(const Graph& /*graph*/, NodeId /*id*/) {
     return "it gathers only from a constant table of 256 bytes";
   }
-  static constexpr LookUp of(const Machine& /*machine*/, const Graph& graph, NodeId id) { return {over(graph.shape(id))}; }
+  static constexpr LookUp of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return {over(graph.shape(id))};
+  }
 
   constexpr KernelInfo info() const { return {.name = "look-up", .overwritable = 0b10}; }
 

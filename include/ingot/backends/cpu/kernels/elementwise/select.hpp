@@ -34,7 +34,8 @@ struct SelectRows {
   constexpr KernelInfo info() const { return {.name = "select", .overwritable = 0b110}; }
 
   template <class Arch, class P>
-  static void run(P rows, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
+  static void run(P rows, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
     const int columns = rows->extents[-1];

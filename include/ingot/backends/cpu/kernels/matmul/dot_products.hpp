@@ -203,7 +203,7 @@ struct DotProductLine {
 
 template <class Arch, class P>
 void DotProducts::run(P product, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
-                        std::byte* /*scratch*/) {
+                      std::byte* /*scratch*/) {
   using Line = DotProductLine<Arch, P>;
   const auto compute = select_kernel<tile_filters, std::array{1, 2, 3}>(
       product, []<int Filters>() { return &Line::template run<Filters>; });
@@ -219,7 +219,7 @@ void DotProducts::run(P product, const std::byte* /*packed*/, const KernelCall& 
             first, last);
     if (product->epilogue.count == 0) continue;
     apply_epilogue_in_place<Arch>(part<&DotProducts::epilogue>(product), target_of(product->epilogue, call),
-                        {line * columns.output + first, 0, last - first, shape.filters});
+                                  {line * columns.output + first, 0, last - first, shape.filters});
   }
 }
 

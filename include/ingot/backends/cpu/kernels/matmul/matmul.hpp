@@ -69,13 +69,14 @@ struct BatchedGemm {
     const ConvShape shape = matrix_shape(rows, matmul.depth(a), output[-1], has_bias);
     const GemmResult result = result_of(graph, id);
     const bool constant = has_constant_weights(graph, id, has_bias);
-    // Only f32 reads a transposed A, or a B that few rows use, in place. Converting those would cost more than it saves.
+    // Only f32 reads a transposed A, or a B that few rows use, in place. Converting those would cost more than it
+    // saves.
     const bool is_plain = result == GemmResult::reals && (matmul.transpose_a || (!constant && rows < 16));
     const int typical_rows = constant ? many_rows : rows;
     const WeightLayout layout = is_plain ? ImplicitGemm::layout_for(machine.fma(), shape, typical_rows)
                                          : ImplicitGemm::fastest_layout(machine, shape, result, typical_rows);
-    batched.product = ImplicitGemm::schedule(machine, layout, shape, result, epilogue_of(graph, id),
-                                             constant ? layout.bytes() : 0);
+    batched.product =
+        ImplicitGemm::schedule(machine, layout, shape, result, epilogue_of(graph, id), constant ? layout.bytes() : 0);
     if (matmul.transpose_a) batched.product.transpose_a();
     batched.group_panels = layout.panels();
     if (constant) {
@@ -97,8 +98,8 @@ struct BatchedGemm {
       return;
     }
     source = Source::scratch;
-    const auto most =
-        static_cast<int>(std::clamp<std::int64_t>(machine.block_bytes() / 2 / layout.panel_bytes(), 1, layout.panels()));
+    const auto most = static_cast<int>(
+        std::clamp<std::int64_t>(machine.block_bytes() / 2 / layout.panel_bytes(), 1, layout.panels()));
     group_panels = divide_up(layout.panels(), divide_up(layout.panels(), most));
   }
 
@@ -168,7 +169,8 @@ struct BatchedGemm {
       if (batched->source == Source::packed) {
         range.panels = packed + product.prefix_bytes() + b_index * layout.bytes();
       } else {
-        const Matrix b = batched->matrix(call.inputs[1], b_index, product.shape.has_bias ? call.inputs[2].data : nullptr);
+        const Matrix b =
+            batched->matrix(call.inputs[1], b_index, product.shape.has_bias ? call.inputs[2].data : nullptr);
         if (batched->source == Source::in_place) {
           range.panels = static_cast<const std::byte*>(b.values);
         } else if (const std::ptrdiff_t first = b_index * layout.panels() + range.first; first != last_packed) {

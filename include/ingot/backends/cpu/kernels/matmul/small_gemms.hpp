@@ -34,8 +34,9 @@ struct SmallGemms {
     const Shape& output = graph.shape(id);
     const std::int64_t count = output.size(0, output.rank - 2);
     // Up to 16 rows by 16, a matrix takes about as long as the GEMM does to start.
-    return is_f32(graph, id) && !matmul.transpose_b && !graph[graph.input(id, 1)].constant && a.size(0, a.rank - 2) == count &&
-           b.size(0, b.rank - 2) == count && std::max(a[-2], a[-1]) <= 16 && output[-1] <= 2 * machine.lanes;
+    return is_f32(graph, id) && !matmul.transpose_b && !graph[graph.input(id, 1)].constant &&
+           a.size(0, a.rank - 2) == count && b.size(0, b.rank - 2) == count && std::max(a[-2], a[-1]) <= 16 &&
+           output[-1] <= 2 * machine.lanes;
   }
 
   static constexpr SmallGemms of(const Machine& machine, const Graph& graph, NodeId id) {
@@ -119,17 +120,17 @@ struct SmallGemms {
   }
 
   template <class Arch, class P>
-  static void run(P products, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
-    const auto kernel =
-        select_kernel<form_of, std::array{Form::half_vector, Form::one_vector, Form::two_vectors}>(
-            products, []<Form F>() {
-              using Narrower = std::conditional_t<Simd<Arch>::lanes == 16, xsimd::avx2, Arch>;
-              if constexpr (F == Form::half_vector) {
-                return &multiply_run<Narrower, Form::one_vector, P>;
-              } else {
-                return &multiply_run<Arch, F, P>;
-              }
-            });
+  static void run(P products, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
+    const auto kernel = select_kernel<form_of, std::array{Form::half_vector, Form::one_vector, Form::two_vectors}>(
+        products, []<Form F>() {
+          using Narrower = std::conditional_t<Simd<Arch>::lanes == 16, xsimd::avx2, Arch>;
+          if constexpr (F == Form::half_vector) {
+            return &multiply_run<Narrower, Form::one_vector, P>;
+          } else {
+            return &multiply_run<Arch, F, P>;
+          }
+        });
     const Target target = target_of(products->epilogue, call);
     for (int unit = begin; unit < end; ++unit) {
       const int first = unit * products->run_length();

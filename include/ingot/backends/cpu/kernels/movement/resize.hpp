@@ -53,9 +53,7 @@ struct ResizeRows {
             .scratch_bytes = ((reads_bytes ? 1 : 0) + (is_linear() ? 1 : 0)) * sizeof(float) * image.size(2, 4),
             .overwritable = operand_mask(epilogue)};
   }
-  constexpr std::size_t packed_bytes() const {
-    return sizeof(Source) * (layer.size.height + layer.size.width);
-  }
+  constexpr std::size_t packed_bytes() const { return sizeof(Source) * (layer.size.height + layer.size.width); }
   constexpr unsigned packed_inputs() const { return 0; }
 
   Source source(int axis, int i) const {
@@ -65,7 +63,8 @@ struct ResizeRows {
     const int below = static_cast<int>(position);
     // No weight may be 0 or 1, or an infinity would turn into NaN. So a lone source is taken as two halves.
     if (position == below) return {below * stride, below * stride, 0.5F};
-    return {below * stride, (below + 1) * stride, std::clamp(static_cast<float>(position - below), 0x1p-126F, 1 - 0x1p-24F)};
+    return {below * stride, (below + 1) * stride,
+            std::clamp(static_cast<float>(position - below), 0x1p-126F, 1 - 0x1p-24F)};
   }
 
   template <class Arch>
@@ -113,7 +112,8 @@ struct ResizeRows {
     const bool is_linear = resize->is_linear();
     for (int unit = begin; unit < end; ++unit) {
       const std::ptrdiff_t start = unit / height * resize->image.size(1, 4);
-      const float* line = resize->template line_of<Arch>(call.inputs[0], start, sources[unit % height], reinterpret_cast<float*>(scratch));
+      const float* line = resize->template line_of<Arch>(call.inputs[0], start, sources[unit % height],
+                                                         reinterpret_cast<float*>(scratch));
       for (int x = 0; x < width; ++x) {
         const Source column = sources[height + x];
         const typename S::Batch weight(column.weight);

@@ -37,8 +37,8 @@ struct RecurrentSteps {
   /// The forms that PyTorch and Keras make.
   static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     const auto layer = graph.as<Recurrence>(id);
-    return is_f32(graph, id) && layer == Recurrence{.cell = layer.cell, .reverse = layer.reverse} && layer.cell != Cell::gru &&
-           layer.cell != Cell::peephole_lstm && graph[graph.input(id, 1)].constant;
+    return is_f32(graph, id) && layer == Recurrence{.cell = layer.cell, .reverse = layer.reverse} &&
+           layer.cell != Cell::gru && layer.cell != Cell::peephole_lstm && graph[graph.input(id, 1)].constant;
   }
 
   static constexpr const char* refusal(const Graph& graph, NodeId id) {

@@ -41,7 +41,8 @@ struct ArgBest {
   constexpr KernelInfo info() const { return {"arg-best"}; }
 
   template <class Arch, class P>
-  static void run(P best, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
+  static void run(P best, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
     using S = Simd<Arch>;
     using Batch = typename S::Batch;
     const int length = best->shape.extent;

@@ -23,7 +23,8 @@ struct ArgBest {
 
   static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     const auto top = graph.as<TopIndices>(id);
-    return is_byte(graph[graph.input(id, 0)].info.type) && top.count == 1 && !top.prefer_last && graph.input_shape(id, 0)[top.axis] < 1 << place_bits;
+    return is_byte(graph[graph.input(id, 0)].info.type) && top.count == 1 && !top.prefer_last &&
+           graph.input_shape(id, 0)[top.axis] < 1 << place_bits;
   }
   static constexpr ArgBest of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     return {graph.input_shape(id, 0).around(graph.as<TopIndices>(id).axis), graph.as<TopIndices>(id).smallest};

@@ -36,7 +36,9 @@ struct Pool {
     return pool.pooling == Pooling::max || std::int64_t{pool.kernel.height} * pool.kernel.width <= largest_average;
   }
   static constexpr const char* refusal(const Graph& graph, NodeId id) {
-    return is_8_bit<Reduce>(graph, id) ? "the axes must be neighbours" : is_8_bit<Pool2d>(graph, id) ? "an average may have at most 32,768 values" : nullptr;
+    return is_8_bit<Reduce>(graph, id)   ? "the axes must be neighbours"
+           : is_8_bit<Pool2d>(graph, id) ? "an average may have at most 32,768 values"
+                                         : nullptr;
   }
 
   /// It has no channels if the reduced axes are not neighbours.

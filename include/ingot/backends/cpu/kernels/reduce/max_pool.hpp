@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <type_traits>
 
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
@@ -20,6 +22,7 @@ struct SmallMaxPool {
   int lanes = 1;
   Window window = {};
   Epilogue epilogue = {};  ///< Applied in a second pass over the row.
+  ElementType input_type = ElementType::f32;
 
   static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
     const auto pool = graph.as<Pool2d>(id);
@@ -35,10 +38,34 @@ struct SmallMaxPool {
 
   static constexpr SmallMaxPool of(const Machine& machine, const Graph& graph, NodeId id) {
     const Shape& image = graph.input_shape(id, 0);
-    return {image[0], image[3], machine.lanes, graph.as<Pool2d>(id).window(image), epilogue_of(graph, id)};
+    return {image[0],
+            image[3],
+            machine.lanes,
+            graph.as<Pool2d>(id).window(image),
+            epilogue_of(graph, id),
+            graph[graph.input(id, 0)].info.type};
   }
 
-  static constexpr int taps_of(const SmallMaxPool& pool) { return pool.window.rows.kernel; }
+  /// The commonest pool stands between two convolutions, and rounding commutes with a maximum.
+  constexpr Narrowing narrowing() const { return {epilogue.count == 0, 1}; }
+
+  struct Form {
+    int taps = 2;
+    bool reads_bf16 = false;
+    bool writes_bf16 = false;
+
+    constexpr bool operator==(const Form&) const = default;
+  };
+  static constexpr Form form_of(const SmallMaxPool& pool) {
+    return {pool.window.rows.kernel, pool.input_type == ElementType::bf16,
+            pool.epilogue.output_type == ElementType::bf16};
+  }
+  template <class Arch>
+  static constexpr auto all_forms() {
+    std::array<Form, NarrowFloats<Arch>::has_bf16 ? 8 : 2> forms{};
+    for (std::size_t i = 0; i < forms.size(); ++i) forms[i] = {(i & 1) != 0 ? 3 : 2, (i & 2) != 0, (i & 4) != 0};
+    return forms;
+  }
 
   constexpr int units() const { return batch * window.rows.output; }
   constexpr std::int64_t cycles() const {
@@ -47,42 +74,46 @@ struct SmallMaxPool {
   }
   constexpr KernelInfo info() const { return {"max-pool", 1, lanes}; }
 
-  template <class Arch, int Taps>
-  [[gnu::noinline, gnu::flatten]] static void pool_row(const SmallMaxPool& pool, const float* image, int y, float* to) {
+  template <class Arch, Form F>
+  [[gnu::noinline, gnu::flatten]] static void pool_row(const SmallMaxPool& pool, const KernelCall& call, int unit) {
     using S = Simd<Arch>;
+    using N = NarrowFloats<Arch>;
+    using From = std::conditional_t<F.reads_bf16, Bf16, float>;
     const auto [rows, columns] = pool.window;
     const int channels = pool.channels;
-    const float* lines[Taps];
-    INGOT_UNROLL for (int i = 0; i < Taps; ++i) {
-      lines[i] = image + std::clamp(rows.position(y, i), 0, rows.input - 1) * columns.input * channels;
+    auto* to = call.output.as<std::conditional_t<F.writes_bf16, Bf16, float>>() + unit * columns.output * channels;
+    const From* lines[F.taps];
+    INGOT_UNROLL for (int i = 0; i < F.taps; ++i) {
+      const int y = std::clamp(rows.position(unit % rows.output, i), 0, rows.input - 1);
+      lines[i] = call.inputs[0].as<From>() + (unit / rows.output * rows.input + y) * columns.input * channels;
     }
     for (int x = 0, left = -columns.before; x < columns.output; ++x, left += columns.stride, to += channels) {
-      std::ptrdiff_t offsets[Taps];
-      INGOT_UNROLL for (int j = 0; j < Taps; ++j) offsets[j] = std::clamp(left + j, 0, columns.input - 1) * channels;
+      std::ptrdiff_t offsets[F.taps];
+      INGOT_UNROLL for (int j = 0; j < F.taps; ++j) offsets[j] = std::clamp(left + j, 0, columns.input - 1) * channels;
       for (int start = 0; start < channels; start += S::lanes) {
         const std::ptrdiff_t channel = std::min(start, channels - S::lanes);
-        typename S::Batch largest[Taps];
-        INGOT_UNROLL for (int j = 0; j < Taps; ++j) {
-          largest[j] = S::load(lines[0] + offsets[j] + channel);
-          INGOT_UNROLL for (int i = 1; i < Taps; ++i) largest[j] =
-              S::maximum(largest[j], S::load(lines[i] + offsets[j] + channel));
+        typename S::Batch largest[F.taps];
+        INGOT_UNROLL for (int j = 0; j < F.taps; ++j) {
+          largest[j] = N::load(lines[0] + offsets[j] + channel);
+          INGOT_UNROLL for (int i = 1; i < F.taps; ++i) largest[j] =
+              S::maximum(largest[j], N::load(lines[i] + offsets[j] + channel));
           if (j > 0) largest[0] = S::maximum(largest[0], largest[j]);
         }
-        S::store(to + channel, largest[0]);
+        N::store(to + channel, largest[0]);
       }
     }
   }
 
   template <class Arch, class P>
-  static void run(P pool, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
-    const auto row = select_kernel<taps_of, std::array{2, 3}>(pool, []<int Taps>() { return &pool_row<Arch, Taps>; });
+  static void run(P pool, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
+    const auto row = select_kernel<form_of, all_forms<Arch>()>(pool, []<Form F>() { return &pool_row<Arch, F>; });
     const Target target = target_of(pool->epilogue, call);
-    const auto& [rows, columns] = pool->window;
+    const WindowAxis& columns = pool->window.columns;
     for (int unit = begin; unit < end; ++unit) {
-      row(*pool, call.inputs[0].as() + unit / rows.output * rows.input * columns.input * pool->channels,
-          unit % rows.output, target.output + unit * columns.output * pool->channels);
+      row(*pool, call, unit);
       apply_epilogue_in_place<Arch>(part<&SmallMaxPool::epilogue>(pool), target,
-                          {unit * columns.output, 0, columns.output, pool->channels});
+                                    {unit * columns.output, 0, columns.output, pool->channels});
     }
   }
 };

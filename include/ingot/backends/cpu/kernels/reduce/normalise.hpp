@@ -80,12 +80,14 @@ struct NormaliseLines {
     // Writes to each column the sum over its group of `term(x - centre)`.
     const auto sum = [&](float* totals, const auto& term) {
       if (inner == 1) {
-        *totals = fold_row<Arch, Op::add>(in, shape.length, 0, [&, centre = Batch(*to.centres)](Batch x) { return term(x - centre); });
+        *totals = fold_row<Arch, Op::add>(in, shape.length, 0,
+                                          [&, centre = Batch(*to.centres)](Batch x) { return term(x - centre); });
         return;
       }
       for (int c = 0; c < inner; c += S::lanes) {
         const auto centred = [&, centre = S::load(to.centres + c, inner - c)](Batch x) { return term(x - centre); };
-        S::store(totals + c, fold_vectors<Arch, Op::add>(in + c, shape.length, inner, inner - c, Batch(0.F), centred), inner - c);
+        S::store(totals + c, fold_vectors<Arch, Op::add>(in + c, shape.length, inner, inner - c, Batch(0.F), centred),
+                 inner - c);
       }
       for (float* group = totals; shape.group > 1 && group != totals + inner; group += shape.group) {
         std::fill_n(group, shape.group, fold_row<Arch, Op::add>(group, shape.group, 0, std::identity()));
@@ -131,7 +133,8 @@ struct NormaliseLines {
           if (inner == 1 && count == vectors * S::lanes) {
             const float* from = call.inputs[0].as() + row * columns + column;
             INGOT_UNROLL for (int v = 0; v < vectors; ++v) values.at[0][v] =
-                S::multiply_add(S::load(from + v * S::lanes) - *statistics.centres, Batch(*statistics.factors), Batch(*statistics.offsets));
+                S::multiply_add(S::load(from + v * S::lanes) - *statistics.centres, Batch(*statistics.factors),
+                                Batch(*statistics.offsets));
             values.store_whole_tile(part<&NormaliseLines::epilogue>(lines), target, row, column, S::lanes);
             continue;
           }
@@ -140,8 +143,8 @@ struct NormaliseLines {
             const auto statistic = [&](const float* from) {
               return inner > 1 ? S::load(from + within + at, count - v * S::lanes) : typename S::Batch(*from);
             };
-            values.at[0][v] =
-                S::multiply_add(S::load(call.inputs[0].as() + row * columns + at, count - v * S::lanes) - statistic(statistics.centres),
+            values.at[0][v] = S::multiply_add(
+                S::load(call.inputs[0].as() + row * columns + at, count - v * S::lanes) - statistic(statistics.centres),
                 statistic(statistics.factors), statistic(statistics.offsets));
           }
           values.store_tile(part<&NormaliseLines::epilogue>(lines), target, {row, column, 1, count});

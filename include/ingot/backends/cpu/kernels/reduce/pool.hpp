@@ -18,7 +18,7 @@ struct PoolForm {
   constexpr bool operator==(const PoolForm&) const = default;
 };
 
-inline constexpr std::array<PoolForm, 4> all_pool_forms{
+INGOT_HIDDEN inline constexpr std::array<PoolForm, 4> all_pool_forms{
     {{Pooling::max, 1}, {Pooling::max, 4}, {Pooling::average, 1}, {Pooling::average, 4}}};
 
 /// A unit of work is one row of the output.
@@ -33,9 +33,7 @@ struct Pool {
   PoolForm form = {};
   Epilogue epilogue = {};
 
-  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
-    return is_f32(graph, id);
-  }
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) { return is_f32(graph, id); }
 
   static constexpr Pool of(const Machine& machine, const Graph& graph, NodeId id) {
     const auto pool = graph.as<Pool2d>(id);
@@ -116,7 +114,8 @@ struct Pool {
   }
 
   template <class Arch, class P>
-  static void run(P pool, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
+  static void run(P pool, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
     const auto rows =
         select_kernel<form_of, all_pool_forms>(pool, []<PoolForm Form>() { return &pool_rows<Arch, Form, P>; });
     rows(pool, call.inputs[0].as(), target_of(pool->epilogue, call), begin, end);

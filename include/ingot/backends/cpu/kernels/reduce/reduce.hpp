@@ -66,7 +66,8 @@ struct ReduceLines {
   }
 
   template <class Arch, class P>
-  static void run(P reduce, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
+  static void run(P reduce, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
     select_kernel<op_of, std::array{Op::add, Op::maximum, Op::minimum, Op::multiply}>(
         reduce, []<Op O>() { return &run_units<Arch, O>; })(*reduce, call.inputs[0].as(), call.output.as(), begin, end);
   }

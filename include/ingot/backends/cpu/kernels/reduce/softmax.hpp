@@ -61,9 +61,7 @@ struct SoftmaxLines {
   int lanes = 1;
   bool log = false;
 
-  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
-    return is_f32(graph, id);
-  }
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) { return is_f32(graph, id); }
 
   static constexpr SoftmaxLines of(const Machine& machine, const Graph& graph, NodeId id) {
     return {graph.shape(id).around(graph.as<Softmax>(id).axis), machine.lanes, graph.as<Softmax>(id).log};
@@ -117,7 +115,8 @@ struct SoftmaxLines {
   }
 
   template <class Arch, class P>
-  static void run(P softmax, const std::byte* /*packed*/, const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
+  static void run(P softmax, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
+                  std::byte* /*scratch*/) {
     const auto [outer, length, inner] = softmax->shape;
     const int vectors = divide_up(inner, softmax->lanes);
     for (int unit = begin; unit < end; ++unit) {
