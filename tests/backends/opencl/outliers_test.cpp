@@ -63,7 +63,8 @@ class WinogradLayer {
 }  // namespace
 
 TEST_CASE("Winograd keeps a special or a no-data value to the outputs that read it", "[kernels]") {
-  WinogradLayer layer({2, 7, 6, 12}, {.winograd = true});
+  const int stages = GENERATE(0, 2);
+  WinogradLayer layer({2, 7, 6, 12}, {.group_m = 2, .group_n = 2, .stages = stages, .winograd = true});
   for (int place = 0; const float odd : {not_a_number, infinity, -infinity, 65535.0F, -9999.0F, 1e30F, 3e38F, 100.0F}) {
     CAPTURE(odd);
     const int y = place % 7;
@@ -77,6 +78,17 @@ TEST_CASE("Winograd keeps a special or a no-data value to the outputs that read 
           tolerance);
     CHECK(layer.error_with([&](int row, int column, int, float) { return row == y && column == x ? odd : 0; }) <
           tolerance);
+  }
+}
+
+TEST_CASE("Winograd's vectors of any width find a hot pixel in any lane") {
+  for (const int lanes : {2, 16}) {
+    WinogradLayer layer({1, 4, 4, 32}, {.n0 = lanes, .winograd = true});
+    for (int hot = 0; hot < 32; ++hot) {
+      CHECK(layer.error_with([&](int row, int column, int channel, float value) {
+        return row * 4 + column == hot % 16 && channel == hot ? 1e7F : value;
+      }) < tolerance);
+    }
   }
 }
 

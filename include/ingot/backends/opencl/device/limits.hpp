@@ -20,6 +20,7 @@ struct Limits {
   int compute_units = 1;
   int image_width = 0;  // Both zero if there are no images.
   int image_height = 0;
+  bool is_cpu = false;  // A group's work items run one after another.
   bool async_copy = false;
   bool tensor_cores = false;
   DotInstruction dot_instruction = DotInstruction::none;

@@ -36,6 +36,7 @@ class Target {
         std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(), device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>()[0]));
     // A CPU offers megabytes, but has no stack for the private arrays that go with such tiles.
     limits.local_bytes = std::min(capped(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()), 256 * 1024);
+    limits.is_cpu = identity.family == Family::cpu;
     limits.compute_units = capped(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>());
     if (device.getInfo<CL_DEVICE_IMAGE_SUPPORT>() == CL_TRUE) {
       limits.image_width = capped(device.getInfo<CL_DEVICE_IMAGE2D_MAX_WIDTH>());

@@ -20,6 +20,7 @@ inline constexpr std::string_view winograd_input_source = R"cl(
 // NEAR, FAR    the interpolation points
 // SLICE_ITEMS  the work items of a group that judge a tile together, each with a vector of its channels
 // SLICES       the slices that a tile's channels make
+// ROUNDS       the vectors that one work item takes in turn; with several it has the tile to itself
 
 // A pixel leaks up to 2.4e-7 of its size into outputs that do not read it, which at this ratio is 3e-5 of the largest
 // that they do read. The activations of trained networks seldom pass a ratio of 10.
@@ -50,7 +51,8 @@ INLINE void slide_maximum(Magnitudes* v, int stride) {
   v[3 * stride] = max(late, v[5 * stride]);
 }
 
-// The largest magnitude in each output's window. A channel counts by its gain, which stands for its largest weight.
+// Raises each of `windows` to the largest magnitude in that output's window. A channel counts by its gain, which stands
+// for its largest weight.
 INLINE void measure_windows(uint* windows, const Vector* patch, Vector gain) {
   Magnitudes largest[36];
 #pragma unroll
@@ -59,13 +61,22 @@ INLINE void measure_windows(uint* windows, const Vector* patch, Vector gain) {
   for (int i = 0; i < 6; ++i) slide_maximum(largest + i, 6);
 #pragma unroll
   for (int i = 0; i < 4; ++i) slide_maximum(largest + i * 6, 1);
+  Magnitudes weighed[16];
 #pragma unroll
-  for (int i = 0; i < 16; ++i) {
-    uint lanes[LANES];
-    UNPACK(AS_MAGNITUDES(JOIN(as_, WIDE(float))(largest[i / 4 * 6 + i % 4]) * gain), lanes);
+  for (int i = 0; i < 16; ++i) weighed[i] = AS_MAGNITUDES(JOIN(as_, WIDE(float))(largest[i / 4 * 6 + i % 4]) * gain);
+#if LANES > 1
+  // Each round halves the lanes that a window takes, and packs two vectors into one.
 #pragma unroll
-    for (int lane = 0; lane < LANES; ++lane) windows[i] = max(windows[i], lanes[lane]);
+  for (int count = 8; count >= 16 / LANES; count /= 2) {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      const Magnitudes a = weighed[2 * i], b = weighed[2 * i + 1];
+      if (i < count) weighed[i] = max((Magnitudes)(a.even, b.even), (Magnitudes)(a.odd, b.odd));
+    }
   }
+#endif
+#pragma unroll
+  for (int i = 0; i < 16 / LANES; ++i) UNPACK(max(weighed[i], PACK(windows + i * LANES)), windows + i * LANES);
 }
 
 // Bit i is set if output i can be taken from the transform, and bit 16 + i if its window holds more than zeros. An
@@ -82,19 +93,16 @@ INLINE uint judge_windows(const uint* windows, uint peak) {
 // output: [36, TILES, CHANNELS], verdicts: [TILES, SLICES], gains: [CHANNELS]
 KERNEL winograd_input(OUTPUT(output), INPUT(input), global uint* verdicts_buffer, uint verdicts_offset
                       CONSTANTS_PARAMETER) {
-  local uint peaks[ITEMS / SLICE_ITEMS];
-  local uint found[ITEMS / SLICE_ITEMS];
-  const uint slice = (uint)get_local_id(0) / SLICE_ITEMS;
-  const bool leads = (uint)get_local_id(0) % SLICE_ITEMS == 0;
-  if (leads) peaks[slice] = found[slice] = 0;
-
   uint index = get_global_id(0);
-  const int channel = take(&index, SLICES * SLICE_ITEMS) * LANES;
+  const int first_channel = take(&index, SLICES * SLICE_ITEMS) * LANES;
   const int tile = index;
+  const int left = take(&index, DIVIDE_UP(OUTPUT_WIDTH, 4)) * 4 - PAD_LEFT;
+  const int top = take(&index, DIVIDE_UP(OUTPUT_HEIGHT, 4)) * 4 - PAD_TOP;
   uint windows[16] = {0};
-  if (tile < TILES && channel < CHANNELS) {
-    const int left = take(&index, DIVIDE_UP(OUTPUT_WIDTH, 4)) * 4 - PAD_LEFT;
-    const int top = take(&index, DIVIDE_UP(OUTPUT_HEIGHT, 4)) * 4 - PAD_TOP;
+#pragma unroll 1
+  for (int turn = 0; turn < ROUNDS; ++turn) {
+    const int channel = first_channel + turn * LANES;
+    if (tile >= TILES || channel >= CHANNELS) break;
     const int corner = (((int)index * HEIGHT + top) * WIDTH + left) * CHANNELS + channel;
     Vector patch[36];
 #pragma unroll
@@ -114,13 +122,23 @@ KERNEL winograd_input(OUTPUT(output), INPUT(input), global uint* verdicts_buffer
     for (int i = 0; i < 36; ++i) store_vector(output + i * TILES * CHANNELS, LANES, patch[i]);
   }
 
+  const uint peak = max(max(windows[0], windows[3]), max(windows[12], windows[15]));  // These four cover the patch.
+  const bool leads = (uint)get_local_id(0) % SLICE_ITEMS == 0;
+#if SLICE_ITEMS == 1
+  const uint verdict = judge_windows(windows, peak);
+#else
+  local uint peaks[ITEMS / SLICE_ITEMS];
+  local uint found[ITEMS / SLICE_ITEMS];
+  const uint slice = (uint)get_local_id(0) / SLICE_ITEMS;
+  if (leads) peaks[slice] = found[slice] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
-  // The windows in the corners cover the patch.
-  atomic_max(peaks + slice, max(max(windows[0], windows[3]), max(windows[12], windows[15])));
+  atomic_max(peaks + slice, peak);
   barrier(CLK_LOCAL_MEM_FENCE);
   atomic_or(found + slice, judge_windows(windows, peaks[slice]));
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (leads && tile < TILES) DATA(verdicts)[(uint)get_global_id(0) / SLICE_ITEMS] = found[slice];
+  const uint verdict = found[slice];
+#endif
+  if (leads && tile < TILES) DATA(verdicts)[(uint)get_global_id(0) / SLICE_ITEMS] = verdict;
 }
 )cl";
 

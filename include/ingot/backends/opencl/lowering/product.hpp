@@ -175,8 +175,11 @@ inline LaunchPlan winograd_launches(const Product& product, const Configuration&
   };
   const int most_items = plain_group_size(limits);
   const int vectors = products.depth / lanes_of(products.depth);
-  const int slices = divide_up(vectors, most_items);
-  const int slice_items = divide_up(vectors, slices);
+  // On a CPU, barriers cost more than the transform gains by having work items side by side.
+  const int rounds = limits.is_cpu && c.stages == 0 ? vectors : 1;
+  const int slices = divide_up(vectors / rounds, most_items);
+  const int slice_items = divide_up(vectors / rounds, slices);
+  const int input_items = rounds > 1 ? 1 : most_items / slice_items * slice_items;
   const Argument patches = Argument::scratch();
   const Argument verdicts = Argument::scratch(ElementType::i32, 36 * tiles * products.depth);
   const Argument sums = Argument::scratch(ElementType::f32, round_up(verdicts.index + tiles * slices, 32));
@@ -186,9 +189,9 @@ inline LaunchPlan winograd_launches(const Product& product, const Configuration&
     return kernel.define("NEAR", float_literal(winograd_near_point)).define("FAR", float_literal(winograd_far_point));
   };
 
-  Specialisation input =
-      transform(most_items / slice_items * slice_items, products.depth, {patches, chain.input(0), verdicts});
-  input.define("SLICE_ITEMS", slice_items).constant("gains", Argument::table(channel_gains(problem, filter)));
+  Specialisation input = transform(input_items, products.depth, {patches, chain.input(0), verdicts});
+  input.define("SLICE_ITEMS", slice_items).define("ROUNDS", rounds);
+  input.constant("gains", Argument::table(channel_gains(problem, filter)));
   Specialisation output = transform(most_items, products.columns, {chain.result, sums, chain.input(0), verdicts});
   output.define("INPUT_CHANNELS", products.depth).define("LONG_SUMS", has_long_sums(problem));
   output.constant("filter", Argument::table(transpose_filter(problem, filter.data())))
