@@ -3,56 +3,35 @@
 
 #include <Eigen/Core>
 #include <algorithm>
-#include <chrono>
-#include <cstring>
+#include <cstdint>
 #include <random>
 #include <string>
+#include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "ingot/ingot.hpp"
+#include "instruction_peak.hpp"
 #include "models/seeded_weights.hpp"
 
 using namespace ingot;
 
 namespace {
 
-using Simd = detail::cpu::Simd<xsimd::default_arch>;
-using Direct = Cpu<xsimd::default_arch, Serial, CpuOptions{.winograd = false}>;
+using bench::seconds_of;
 
-double seconds_of(const auto& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-/// FLOP/s of twelve independent chains of multiply-adds, over about a tenth of a millisecond.
-[[gnu::noinline]] double measure_peak() {
-  constexpr int chains = 12;
-  constexpr int steps = 50000;
-  float seed = 0.5F;
-  benchmark::DoNotOptimize(seed);
-  const double seconds = seconds_of([seed] {
-    const Simd::Batch factor(seed);
-    Simd::Batch sums[chains];
-    INGOT_UNROLL for (int i = 0; i < chains; ++i) sums[i] = Simd::Batch(seed + static_cast<float>(i));
-    for (int step = 0; step < steps; ++step) {
-      INGOT_UNROLL for (Simd::Batch& sum : sums) sum = Simd::multiply_add(sum, factor, factor);
-    }
-    INGOT_UNROLL for (int i = 1; i < chains; ++i) sums[0] += sums[i];
-    float total = Simd::reduce(sums[0], std::plus<>());
-    benchmark::DoNotOptimize(total);
-  });
-  return 2.0 * chains * steps * Simd::lanes / seconds;
-}
+template <Precision P>
+using DirectIn = Cpu<xsimd::default_arch, Serial, CpuOptions{.winograd = false, .precision = P}>;
+using Direct = DirectIn<Precision::f32>;
 
 double median(std::vector<double> values) {
   std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
   return values[values.size() / 2];
 }
 
-/// Times `work`. The peak drifts on a shared machine, so each iteration is set against one measured just before it.
+/// Times `work`. The instruction's peak drifts on a shared machine, so each iteration is set against one measured just before it.
 /// With `bytes`, it is also set against a copy that moves as many.
-void measure(benchmark::State& state, double flops, std::size_t bytes, const auto& work) {
+void measure(benchmark::State& state, double flops, std::size_t bytes, const auto& work, const char* instruction = "") {
   std::vector<char> from(bytes / 2, 1);
   std::vector<char> to(bytes / 2);
   std::vector<double> rates;
@@ -66,7 +45,7 @@ void measure(benchmark::State& state, double flops, std::size_t bytes, const aut
     };
     copy();
     const double copy_seconds = seconds_of(copy);
-    const double peak = measure_peak();
+    const double peak = bench::measure_peak(instruction);
     if (bytes > 0) work();  // Brings back what the copy evicted.
     const double seconds = seconds_of(work);
     state.SetIterationTime(seconds);
@@ -81,7 +60,13 @@ void measure(benchmark::State& state, double flops, std::size_t bytes, const aut
 
 void fill(auto values, unsigned seed) {
   std::mt19937 random(seed);
-  std::ranges::generate(values, [&] { return std::uniform_real_distribution<float>(-1, 1)(random); });
+  for (auto& value : values) {
+    if constexpr (sizeof value == 1) {
+      value = static_cast<std::uint8_t>(random());
+    } else {
+      value = std::uniform_real_distribution<float>(-1, 1)(random);
+    }
+  }
 }
 
 /// Checks a network of one step against the reference, and times it.
@@ -93,25 +78,33 @@ void layer(benchmark::State& state) {
   fill(net.template input<0>(), 1);
   if constexpr (Network<Build, Backend>::plan.graph.inputs.size() > 1) fill(net.template input<1>(), 2);
   net.run();
-  static const double error = [&] {
-    DynamicNetwork<Reference> oracle(record(Build), weights);
-    for (int i = 0; i < oracle.input_count(); ++i) fill(oracle.input(i), 1 + i);
-    oracle.run();
-    const auto expected = oracle.output(0).matrix();
-    return (net.template output<0>().matrix() - expected).norm() / expected.norm();
-  }();
-  if (!(error < 1e-4)) return state.SkipWithError("the output differs from the reference");
-
   const NodeId id = plan.graph.outputs[0].node;
+  const std::string_view instruction = plan.placements[id].kernel.instruction;
+  static const double error = [&] {
+    using T = std::remove_cvref_t<decltype(*net.template output<0>().data())>;
+    DynamicNetwork<Reference> oracle(record(Build), weights);
+    for (int i = 0; i < oracle.input_count(); ++i) fill(oracle.input<T>(i), 1 + i);
+    oracle.run();
+    const Eigen::MatrixXf expected = oracle.output<T>(0).matrix().template cast<float>();
+    return (net.template output<0>().matrix().template cast<float>() - expected).norm() / expected.norm();
+  }();
+  const double bound = plan.graph.is<Quantised>(id) ? 0 : instruction.find("bf16") != instruction.npos ? 1e-2 : 1e-4;
+  if (!(error <= bound)) return state.SkipWithError("the output differs from the reference");
+
   const bool depthwise = plan.graph.is<Conv2d>(id) && plan.graph.as<Conv2d>(id).groups > 1;
   const StepProfile step = detail::profile_step(plan, id, 0);
   state.SetLabel(step.kernel);
   measure(state, static_cast<double>(step.flops),
-          depthwise ? plan.graph[0].info.bytes() + plan.graph[id].info.bytes() : 0, [&] { net.run(); });
+          depthwise ? plan.graph[0].info.bytes() + plan.graph[id].info.bytes() : 0, [&] { net.run(); }, plan.placements[id].kernel.instruction);
 }
 
 void add(const std::string& name, void (*function)(benchmark::State&)) {
   benchmark::RegisterBenchmark(name.c_str(), function)->UseManualTime()->Unit(benchmark::kMicrosecond)->MinTime(0.05);
+}
+
+std::string name_of_conv(const char* kind, int side, int channels, const Conv2d& conv) {
+  return (Name(kind) + "/" + side + "x" + side + "x" + channels + "->" + conv.filters + "/k" + conv.kernel.height + "s" +
+          conv.stride.height).str();
 }
 
 template <int Side, int Channels, Conv2d Conv>
@@ -123,8 +116,27 @@ template <int Side, int Channels, int Filters, int Kernel, int Stride, class Bac
 void add_conv(const char* kind = "conv") {
   constexpr Conv2d conv{
       .filters = Filters, .kernel = Kernel, .stride = Stride, .padding = Kernel / 2, .groups = Groups};
-  add((Name(kind) + "/" + Side + "x" + Side + "x" + Channels + "->" + Filters + "/k" + Kernel + "s" + Stride).str(),
-      layer<conv_graph<Side, Channels, conv>, Backend>);
+  add(name_of_conv(kind, Side, Channels, conv),      layer<conv_graph<Side, Channels, conv>, Backend>);
+}
+
+template <int Side, int Channels, Conv2d Conv>
+constexpr void integer_conv_graph(Builder& graph) {
+  constexpr Shape filter{Conv.filters, Conv.kernel.height, Conv.kernel.width, Channels};
+  const NodeId image = input<std::uint8_t, Shape{1, Side, Side, Channels}>(graph).id;
+  const NodeId weights = cast<std::int8_t>(constant<float, filter>(graph, "conv.weight") * 1000).id;
+  const NodeId one = graph.add(Fill{{}, 1}, {});
+  const NodeId middle = graph.add(Fill{{}, 128, ElementType::u8}, {});
+  graph.add_output(graph.add(Quantised{.layer = Conv, .rounding = Rounding::fast},
+                             {image, weights, one, middle, one, graph.add(Fill{{}, 0, ElementType::i8}, {}),
+                              graph.add(Fill{{}, 2000}, {}), middle}));
+}
+
+/// The same convolution in bf16 and in 8 bits.
+template <int Side, int Channels, int Filters, int Kernel, int Stride>
+void add_narrow_convs() {
+  add_conv<Side, Channels, Filters, Kernel, Stride, DirectIn<Precision::bf16>>("conv_bf16");
+  constexpr Conv2d conv{.filters = Filters, .kernel = Kernel, .stride = Stride, .padding = Kernel / 2, .bias = false};
+  add(name_of_conv("conv_i8", Side, Channels, conv), layer<integer_conv_graph<Side, Channels, conv>, Direct>);
 }
 
 template <int Side, int Channels, int Stride>
@@ -200,9 +212,16 @@ int main(int argc, char** argv) {
   add_conv<112, 16, 96, 1, 1>();
   add_conv<56, 144, 24, 1, 1>();
   add_conv<14, 96, 576, 1, 1>();
+  add_narrow_convs<224, 3, 64, 7, 2>();
+  add_narrow_convs<56, 64, 64, 3, 1>();
+  add_narrow_convs<14, 256, 256, 3, 1>();
+  add_narrow_convs<7, 512, 512, 3, 1>();
+  add_narrow_convs<56, 64, 256, 1, 1>();
+  add_narrow_convs<14, 1024, 256, 1, 1>();
   // These count the operations of the direct sum, and so can pass 100%.
   add_conv<56, 64, 64, 3, 1, Cpu<>>("winograd");
   add_conv<14, 256, 256, 3, 1, Cpu<>>("winograd");
+  add_conv<14, 256, 256, 3, 1, Cpu<xsimd::default_arch, Serial, CpuOptions{.precision = Precision::bf16}>>("winograd_bf16");
   add_depthwise<112, 32, 1>();
   add_depthwise<112, 96, 2>();
   add_depthwise<56, 144, 1>();

@@ -97,7 +97,7 @@ struct KernelList {
     return visitor(K::of(machine, graph, id));
   }
 
-  INGOT_HIDDEN static constexpr Entry entries[] = {{&Ks::takes, &refusal_of<Ks>}...};
+  INGOT_HIDDEN static constexpr Entry entries[sizeof...(Ks)] = {{&Ks::takes, &refusal_of<Ks>}...};
   template <class Visitor>
   INGOT_HIDDEN static constexpr std::array visitors{&visit_as<Ks, Visitor>...};
 

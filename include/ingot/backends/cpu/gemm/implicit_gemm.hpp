@@ -145,11 +145,11 @@ struct ImplicitGemm {
 
   constexpr int units() const { return gemm.tiling.tiles * shape.groups * gemm.weights.panels(); }
   constexpr std::int64_t cycles() const {
-    // A copy stores half a cache line in a cycle, and starting a run of a gathered row takes about 6.
+    // A copy stores half a cache line in a cycle, and starting a run of a gathered row takes about 4.
     const auto bytes = static_cast<std::int64_t>(size_of(gemm.instruction().a));
     const std::int64_t copying = source == RowSource::in_place || gemm.instruction().a == ElementType::f32 ? 0
                                  : source == RowSource::band ? shape.image_size() * bytes / 32
-                                                             : (gemm.line.stride * bytes / 32 + 6 * shape.runs()) *
+                                                             : (gemm.line.stride * bytes / 32 + 4 * shape.runs()) *
                                                                    shape.pixels() * shape.groups;
     return gemm.cycles() * shape.groups + copying;
   }

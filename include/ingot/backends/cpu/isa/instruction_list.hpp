@@ -24,7 +24,7 @@ struct InstructionList {
   using AndIf = std::conditional_t<Wanted, InstructionList<Is..., I>, InstructionList>;
 
   static constexpr int size = sizeof...(Is);
-  INGOT_HIDDEN static constexpr const char* names[] = {Is::name...};
+  INGOT_HIDDEN static constexpr const char* names[sizeof...(Is)] = {Is::name...};
   static constexpr bool has_matrices = (Is::info.is_matrix() || ...);
 
   static constexpr Instruction info(int id) {

@@ -34,4 +34,19 @@ template <class Arch, int Count = Simd<Arch>::lanes, class Batch = typename Simd
   }
 }
 
+template <int Distance, class Vector, int... Lane>
+[[gnu::always_inline]] inline Vector add_across(Vector x, std::integer_sequence<int, Lane...> lanes) {
+  if constexpr (Distance >= int{sizeof...(Lane)}) {
+    return x;
+  } else {
+    return add_across<2 * Distance>(x + __builtin_shufflevector(x, x, (Lane ^ Distance)...), lanes);
+  }
+}
+
+/// Lane `i` is the sum of the lanes of `vectors[i % 4]`.
+template <class Arch, class Batch>
+[[gnu::always_inline]] inline Batch sums_of_four(const Batch (&vectors)[4]) {
+  return add_across<4>(lane_sums<Arch, 4>(vectors).data, std::make_integer_sequence<int, Simd<Arch>::lanes>{});
+}
+
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

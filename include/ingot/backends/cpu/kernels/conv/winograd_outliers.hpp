@@ -60,11 +60,7 @@ class OutlierScreen {
     constexpr float ratio = 8192;
     Batch margins[4];
     INGOT_UNROLL for (int i = 0; i < 4; ++i) margins[i] = S::multiply_add(energies_[i], Batch(ratio), -upper);
-    Four parts[S::lanes / 4];
-    S::store(reinterpret_cast<float*>(parts), lane_sums<Arch, 4>(margins));
-    INGOT_UNROLL for (int i = 1; i < S::lanes / 4; ++i) parts[0] += parts[i];
-    const auto holds = parts[0] >= 0;
-    return (holds[0] & holds[1] & holds[2] & holds[3]) != 0;
+    return xsimd::all(sums_of_four<Arch>(margins) >= Batch(0.F));
   }
 
  private:
