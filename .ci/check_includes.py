@@ -1,4 +1,6 @@
-"""Checks that the headers include each other in one direction, and that the core needs no component's dependency."""
+"""Checks that the headers include each other in one direction, that the core needs no component's dependency,
+and that their symbols are named and hidden as tensor/abi.hpp describes.
+"""
 
 import re
 import sys
@@ -37,6 +39,7 @@ OPEN_PLAIN_NAMESPACE = [
     "ingot/backend/executor.hpp",
     "ingot/backends/cpu/runtime/float_mode.hpp",
     "ingot/backends/cpu/runtime/thread_pool.hpp",
+    "ingot/backends/cpu/runtime/worker_threads.hpp",
     "ingot/formats/cpp/compiled_network.hpp",
     "ingot/formats/cpp/model_class.hpp",
     "ingot/formats/model.hpp",
@@ -103,16 +106,18 @@ def dependency_faults(sources: Sources) -> list[str]:
     return faults
 
 
-def namespace_faults(header: str, sources: Sources) -> list[str]:
-    if header in OPEN_PLAIN_NAMESPACE or not re.search(
-        r"^namespace ingot\b(?!::inline)", sources[header], re.MULTILINE
-    ):
-        return []
-    return [f"{header} must open its namespace as ingot::inline INGOT_ABI"]
+def linkage_faults(header: str, sources: Sources) -> list[str]:
+    faults = []
+    text = sources[header]
+    if header not in OPEN_PLAIN_NAMESPACE and re.search(r"^namespace ingot\b(?!::inline)", text, re.MULTILINE):
+        faults.append(f"{header} must open its namespace as ingot::inline INGOT_ABI")
+    if re.search(r"^inline constexpr ", text, re.MULTILINE):
+        faults.append(f"{header} has an inline variable that is not INGOT_HIDDEN")
+    return faults
 
 
 def faults_of(sources: Sources) -> list[str]:
-    checks = (direction_faults, namespace_faults)
+    checks = (direction_faults, linkage_faults)
     faults = [fault for header in sources for check in checks for fault in check(header, sources)]
     return faults + dependency_faults(sources)
 

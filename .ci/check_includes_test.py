@@ -38,6 +38,10 @@ class Mistakes(unittest.TestCase):
         sources = read_sources() | {"ingot/layers/new.hpp": "namespace ingot::detail {\n}\n"}
         self.assertIn("INGOT_ABI", "\n".join(faults_of(sources)))
 
+    def test_an_exported_variable_is_reported(self) -> None:
+        sources = read_sources() | {"ingot/layers/new.hpp": "inline constexpr int sizes[] = {1, 2};\n"}
+        self.assertIn("INGOT_HIDDEN", "\n".join(faults_of(sources)))
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -87,7 +87,7 @@ class Comparison {
 
   void check_layers_apart() const {
     const Session actual = run(options_.backends, layers_, /*optimize=*/false);
-    std::vector<ingot::detail::TableRow> rows{{"name", "layer", "result", "relative error", ""}};
+    ingot::List<ingot::detail::TableRow> rows{{"name", "layer", "result", "relative error", ""}};
     int first = -1;
     for (int i = 0; i < std::ssize(layers_); ++i) {
       const ingot::Node& node = graph_[layers_[i]];

@@ -27,7 +27,12 @@ def shared_code(file: str) -> set[str]:
     for line in output_of("objdump", "--disassemble", "--reloc", "--no-show-raw-insn", file):
         if start := re.fullmatch(r"[0-9a-f]+ <(.*)>:", line):
             function = start[1]
-        elif function in weak and not TAGGED.search(function) and (BEYOND_SSE2.search(line) or TAGGED.search(line)):
+        elif (
+            "\t" in line
+            and function in weak
+            and not TAGGED.search(function)
+            and (BEYOND_SSE2.search(line) or TAGGED.search(line))
+        ):
             found.add(function)
     return found
 

@@ -256,7 +256,7 @@ struct Graph {
   }
 
   INGOT_ABI_TAG constexpr void require_node(NodeId id) const {
-    if (id < 0 || id >= nodes.size()) detail::fail("node " + std::to_string(id) + " is not in the graph");
+    if (id < 0 || id >= nodes.size()) detail::fail("node " + detail::decimal(id) + " is not in the graph");
   }
 
   [[noreturn]] static void reject(const char* kind, const char* error, InputInfos infos, const Name& label) {

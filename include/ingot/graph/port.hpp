@@ -65,7 +65,7 @@ constexpr void turn_into_states(List<Port>& inputs, List<Port>& outputs, std::sp
   for (const StateLink& link : links) {
     const auto at = static_cast<int>(std::ranges::lower_bound(plain, link.input, {}, &Port::node) - plain.begin());
     if (at == std::ssize(plain) || inputs[at].node != link.input || moves[at]) {
-      fail("node " + std::to_string(link.input) + " is not an input, or is a state already");
+      fail("node " + detail::decimal(link.input) + " is not an input, or is a state already");
     }
     moves[at] = true;
     places.push_back(at);

@@ -1,6 +1,7 @@
 // What back ends and networks ask about the 8-bit nodes of a graph, and the choice of their rounding.
 #pragma once
 
+#include <cstdio>
 #include <span>
 #include <string>
 
@@ -53,8 +54,9 @@ constexpr bool reads_grid_of(const Graph& graph, NodeId reader, int scale, NodeI
 
 [[gnu::cold]] inline std::string scale_refusal(std::string_view name, float scale) {
   if (is_valid_scale(scale)) return {};
-  return "'" + std::string(name) + "' has the scale " + std::to_string(scale) +
-         ", and a scale must be positive and finite";
+  char number[32];
+  std::snprintf(number, sizeof(number), "%g", scale);
+  return joined({"'", name, "' has the scale ", number, ", and a scale must be positive and finite"});
 }
 
 inline void require_scales(std::string_view name, std::span<const float> scales) {

@@ -56,12 +56,12 @@ constexpr const char* kind_of(const Layer& layer) {
 }
 
 /// The output of a layer, or why it does not fit these inputs.
-constexpr Inferred infer(const Layer& layer, InputInfos inputs) {
+INGOT_HIDDEN constexpr Inferred infer(const Layer& layer, InputInfos inputs) {
   return std::visit([inputs](const auto& descriptor) { return detail::infer_checked(descriptor, inputs); }, layer);
 }
 
 /// The floating-point operations that a layer takes by its definition.
-constexpr std::int64_t flops_of(const Layer& layer, InputInfos inputs, const Shape& output) {
+INGOT_HIDDEN constexpr std::int64_t flops_of(const Layer& layer, InputInfos inputs, const Shape& output) {
   return std::visit([&](const auto& descriptor) { return detail::flops_as(descriptor, inputs, output); }, layer);
 }
 

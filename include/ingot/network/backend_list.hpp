@@ -44,7 +44,7 @@ LoadedBackend load_backend([[maybe_unused]] const Plan& plan, [[maybe_unused]] i
 
 /// A network's back ends in order of preference, the last of which is `Reference`.
 template <Backend... Bs>
-struct BackendList {
+struct INGOT_HIDDEN BackendList {
   static constexpr std::array<BackendTable, sizeof...(Bs)> tables{backend_table<Bs>...};
 
   template <std::size_t Index>

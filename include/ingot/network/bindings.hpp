@@ -63,8 +63,8 @@ class Bindings {
     if (stride != nullptr) {
       strided = StridedInput::of(info, buffer, *stride, describe);
     } else if (buffer.size() != info.bytes()) {
-      fail(describe() + " and needs " + std::to_string(info.size()) + " values, but the buffer has " +
-           std::to_string(buffer.size() / size_of(info.type)));
+      fail(describe() + " and needs " + decimal(info.size()) + " values, but the buffer has " +
+           decimal(buffer.size() / size_of(info.type)));
     }
     Binding& port = (storage == Storage::input ? inputs_ : outputs_)[index];
     const bool is_dense = strided.stride == strided.row_bytes;

@@ -19,11 +19,11 @@ class InstanceMemory {
   /// Why a plan cannot use the caller's arena, or an empty string.
   static std::string refusal(const Plan& plan, std::span<std::byte> arena) {
     if (!arena.empty() && arena.size() < plan.arena.bytes) {
-      return joined({"the arena has ", std::to_string(arena.size()), " bytes, but the network needs ",
-                     std::to_string(plan.arena.bytes)});
+      return joined(
+          {"the arena has ", decimal(arena.size()), " bytes, but the network needs ", decimal(plan.arena.bytes)});
     }
     const bool is_aligned = arena.empty() || reinterpret_cast<std::uintptr_t>(arena.data()) % alignment == 0;
-    return is_aligned ? "" : joined({"the arena must be aligned to ", std::to_string(alignment), " bytes"});
+    return is_aligned ? "" : joined({"the arena must be aligned to ", decimal(alignment), " bytes"});
   }
 
   /// An empty `arena` is allocated here.

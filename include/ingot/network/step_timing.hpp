@@ -3,8 +3,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstddef>
-#include <vector>
 
 #include "ingot/network/step_table.hpp"
 #include "ingot/report/profile.hpp"
@@ -12,32 +10,32 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 /// Runs the steps once, and appends the seconds of each to its list.
-inline void timed_run(StepTable& table, std::vector<std::vector<double>>& times) {
+inline void timed_run(StepTable& table, List<List<double>>& times) {
   const auto require = [](Status status) {
     if (status != Status::ok) fail("the network refused its inputs while it was profiled");
   };
   const auto steps = table.steps();
-  for (std::size_t i = 0; i < steps.size(); ++i) {
+  for (int i = 0; i < times.size(); ++i) {
     if (steps[i].device == nullptr) require(table.wait());
     const auto start = std::chrono::steady_clock::now();
     require(table.execute(steps[i]));
     times[i].push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   require(table.wait());
-  for (std::size_t i = 0; i < steps.size(); ++i) {
+  for (int i = 0; i < times.size(); ++i) {
     if (steps[i].device != nullptr) times[i].back() = steps[i].device->seconds(steps[i].id);
   }
 }
 
 /// The median time of each step over several runs.
 inline Profile profile_steps(StepTable& table, int runs) {
-  std::vector<std::vector<double>> times(table.steps().size());
+  List<List<double>> times(static_cast<int>(table.steps().size()), {});
   table.set_profiling(true);
   for (int i = 0; i < runs; ++i) timed_run(table, times);
   table.set_profiling(false);
   Profile result;
-  for (std::size_t i = 0; i < times.size(); ++i) {
-    std::sort(times[i].begin(), times[i].end());
+  for (int i = 0; i < times.size(); ++i) {
+    std::sort(times[i].begin(), times[i].end(), Ascending());
     result.steps.push_back(profile_step(table.plan(), table.steps()[i].id, times[i][runs / 2]));
   }
   return result;

@@ -23,7 +23,7 @@ struct StridedInput {
                          const auto& describe) {
     const Shape& shape = info.shape;
     if (stride.axes < 1 || stride.axes > shape.rank) {
-      fail(describe() + ", so a row cannot have " + std::to_string(stride.axes) + " axes");
+      fail(describe() + ", so a row cannot have " + decimal(stride.axes) + " axes");
     }
     const auto rows = static_cast<std::size_t>(shape.size(0, shape.rank - stride.axes));
     const std::size_t row_bytes = shape.size(shape.rank - stride.axes, shape.rank) * size_of(info.type);

@@ -29,7 +29,7 @@ constexpr void require_sound_ports(const Graph& graph) {
   for (int i = 0; i < graph.input_count(); ++i) {
     if (graph.inputs[i].name.count > 0) names.push_back(graph.text(graph.inputs[i].name));
   }
-  std::sort(names.begin(), names.end());
+  std::sort(names.begin(), names.end(), Ascending());
   const std::string_view* twin = std::adjacent_find(names.begin(), names.end());
   if (twin != names.end()) fail(joined({"two inputs are named '", *twin, "'"}));
 }

@@ -6,7 +6,6 @@
 #include <ostream>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "ingot/graph/memory_use.hpp"
 #include "ingot/graph/plan.hpp"
@@ -15,21 +14,21 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
-using TableRow = std::vector<std::string>;
+using TableRow = List<std::string>;
 
 /// Prints rows in aligned columns, one line each. A very long cell pushes only its own row aside.
-inline void print_table(std::ostream& out, std::vector<TableRow> rows) {
+inline void print_table(std::ostream& out, List<TableRow> rows) {
   constexpr std::size_t widest = 60;
-  std::vector<std::size_t> widths(rows.front().size(), 0);
+  List<std::size_t> widths(rows[0].size(), 0);
   for (TableRow& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
+    for (int i = 0; i < row.size(); ++i) {
       row[i] = printable(row[i]);
       if (const std::size_t width = character_count(row[i]); width <= widest) widths[i] = std::max(widths[i], width);
     }
   }
   for (const TableRow& row : rows) {
     std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) {
+    for (int i = 0; i < row.size(); ++i) {
       line += row[i] + std::string(widths[i] - std::min(widths[i], character_count(row[i])) + 2, ' ');
     }
     out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
@@ -50,7 +49,7 @@ inline std::string kernel_text(const Plan& plan, NodeId id) {
 
 inline std::string location_text(const Plan& plan, NodeId id) {
   const Location& location = plan.placements[id].location;
-  const std::string offset = "+" + std::to_string(location.offset);
+  const std::string offset = "+" + detail::decimal(location.offset);
   if (location.storage == Storage::arena) {
     return (location.index == host ? "arena" : plan.backends[location.index].name) + offset;
   }
@@ -58,7 +57,7 @@ inline std::string location_text(const Plan& plan, NodeId id) {
   const int past = location.index - (is_input ? plan.graph.input_count() : plan.graph.output_count());
   if (past >= plan.graph.state_count()) return "";
   const char* kind = past < 0 ? name_of(location.storage) : is_input ? "state" : "next state";
-  return kind + (" " + std::to_string(past < 0 ? location.index : past)) + (location.offset > 0 ? offset : "");
+  return kind + (" " + detail::decimal(past < 0 ? location.index : past)) + (location.offset > 0 ? offset : "");
 }
 
 inline void print_memory(std::ostream& out, const MemoryUse& use) {
@@ -75,18 +74,18 @@ inline void print_memory(std::ostream& out, const MemoryUse& use) {
 /// memory that the plan needs.
 inline std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   const Graph& graph = plan.graph;
-  std::vector<detail::TableRow> rows{{"#", "name", "operations", "reads", "result", "kernel", "memory", ""}};
-  std::vector<std::size_t> row_of(static_cast<std::size_t>(graph.size()), 0);
+  List<detail::TableRow> rows{{"#", "name", "operations", "reads", "result", "kernel", "memory", ""}};
+  List<int> row_of(graph.size(), 0);
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (node.constant) continue;
     row_of[id] = rows.size() - 1;
     std::string reads;
     for (const NodeId input : graph.inputs_of(id)) {
-      if (!graph[input].constant) reads += (reads.empty() ? "" : ",") + std::to_string(row_of[input]);
+      if (!graph[input].constant) reads += (reads.empty() ? "" : ",") + detail::decimal(row_of[input]);
     }
     rows.push_back(
-        {std::to_string(row_of[id]), detail::short_name(graph.name(id)), plan.operations(id).str(), reads,
+        {detail::decimal(row_of[id]), detail::short_name(graph.name(id)), plan.operations(id).str(), reads,
          to_name(node.info).str(), detail::kernel_text(plan, id), detail::location_text(plan, id),
          node.refusal != nullptr ? std::string("not on ") + plan.backends[0].name + ": " + node.refusal : ""});
   }

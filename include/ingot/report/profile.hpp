@@ -58,7 +58,7 @@ inline std::string one_decimal(double value) {
 inline std::ostream& operator<<(std::ostream& out, const Profile& profile) {
   using detail::one_decimal;
   const double total = profile.seconds();
-  std::vector<detail::TableRow> rows{{"name", "operations", "result", "kernel", "      us", "       %", " GFLOP/s"}};
+  List<detail::TableRow> rows{{"name", "operations", "result", "kernel", "      us", "       %", " GFLOP/s"}};
   for (const StepProfile& step : profile.steps) {
     const bool timed = step.seconds > 0;
     rows.push_back({detail::short_name(step.name), step.operations, step.result, step.kernel,

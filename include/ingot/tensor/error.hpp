@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "ingot/tensor/printable.hpp"
@@ -49,6 +50,18 @@ namespace detail {
   std::string text;
   for (const std::string_view part : parts) text += part;
   return text;
+}
+
+/// As `std::to_string`, which sources for different instruction sets would share.
+template <class Integer>
+[[gnu::noinline]] std::string decimal(Integer value) {
+  char digits[24];
+  if constexpr (std::is_signed_v<Integer>) {
+    std::snprintf(digits, sizeof(digits), "%lld", static_cast<long long>(value));
+  } else {
+    std::snprintf(digits, sizeof(digits), "%llu", static_cast<unsigned long long>(value));
+  }
+  return digits;
 }
 
 /// Throws the error. Without exceptions it prints the message and aborts.

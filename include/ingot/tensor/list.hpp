@@ -15,7 +15,7 @@ namespace ingot::inline INGOT_ABI {
 ///
 /// The compiler interprets every call inside `std::vector`, which makes it several times dearer in constant
 /// evaluation. A `List` can also borrow static storage, so a plan made by the compiler has the same type as one made at
-/// run time.
+/// run time. And its functions stand in INGOT_ABI, where those of a `std::vector<int>` are shared by all sources.
 template <class T>
 class List {
  public:
@@ -91,4 +91,12 @@ class List {
   int capacity_ = 0;  // Negative when the storage is borrowed.
 };
 
+namespace detail {
+
+/// As `std::less`, but a sort by it is compiled for each instruction set apart, whatever it sorts.
+struct Ascending {
+  constexpr bool operator()(const auto& a, const auto& b) const { return a < b; }
+};
+
+}  // namespace detail
 }  // namespace ingot::inline INGOT_ABI

@@ -40,8 +40,8 @@ class TensorData {
   TensorData(const Shape& shape, const Range& values)
       : TensorData(TensorInfo{element_type<std::ranges::range_value_t<Range>>, shape}) {
     if (std::ranges::size(values) != info_.size()) {
-      detail::fail("a tensor of " + to_name(info_).str() + " needs " + std::to_string(info_.size()) + " values, not " +
-                   std::to_string(std::ranges::size(values)));
+      detail::fail("a tensor of " + to_name(info_).str() + " needs " + detail::decimal(info_.size()) + " values, not " +
+                   detail::decimal(std::ranges::size(values)));
     }
     std::ranges::copy(values, buffer_->as<std::ranges::range_value_t<Range>>());
   }

@@ -9,10 +9,10 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/filter_layout.hpp"
+#include "ingot/tensor/list.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
 namespace ingot {
@@ -36,6 +36,12 @@ TensorData widened(const TensorData& stored) {
   return result;
 }
 
+/// What only a few names have.
+struct WeightRemark {
+  FilterLayout layout = FilterLayout::by_shape;
+  std::string why_unreadable = {};
+};
+
 }  // namespace detail
 }  // namespace INGOT_ABI
 
@@ -58,7 +64,7 @@ class Weights {
   /// Adds a copy of values in memory.
   void set(const std::string& name, const Shape& shape, const std::ranges::sized_range auto& values) {
     if (!detail::within_limits(shape) || std::cmp_not_equal(std::ranges::size(values), shape.size())) {
-      detail::fail("weight '" + name + "' has " + std::to_string(std::ranges::size(values)) +
+      detail::fail("weight '" + name + "' has " + detail::decimal(std::ranges::size(values)) +
                    " values, which do not fill its shape " + to_name(shape).str());
     }
     set(name, TensorData(shape, values));
@@ -96,11 +102,11 @@ class Weights {
   INGOT_ABI_TAG auto end() const { return tensors_.end(); }
 
   /// Those of unreadable tensors are included.
-  INGOT_ABI_TAG std::vector<std::string_view> names_that_start(std::string_view prefix) const {
-    std::vector<std::string_view> names;
+  INGOT_ABI_TAG List<std::string_view> names_that_start(std::string_view prefix) const {
+    List<std::string_view> names;
     const auto collect = [&](const auto& map) {
       for (auto at = map.lower_bound(prefix); at != map.end() && at->first.starts_with(prefix); ++at) {
-        names.emplace_back(at->first);
+        names.push_back(at->first);
       }
     };
     collect(tensors_);
@@ -162,11 +168,7 @@ class Weights {
   }
 
  private:
-  /// What only a few names have.
-  struct Remark {
-    FilterLayout layout = FilterLayout::by_shape;
-    std::string why_unreadable = {};
-  };
+  using Remark = detail::WeightRemark;
 
   INGOT_ABI_TAG FilterLayout layout_of(std::string_view name) const {
     const auto remark = remarks_.find(name);
@@ -196,7 +198,7 @@ class Weights {
     const auto next = tensors_.lower_bound(name);
     const std::string& nearest = next == tensors_.end() ? tensors_.rbegin()->first : next->first;
     return detail::joined(
-        {"weight '", name, "' is missing; the ", std::to_string(size()), " given have names such as '", nearest, "'"});
+        {"weight '", name, "' is missing; the ", detail::decimal(size()), " given have names such as '", nearest, "'"});
   }
 
   [[gnu::cold]] std::string mismatch(std::string_view name, const TensorInfo& wanted, std::string_view remark) const {

@@ -53,7 +53,7 @@ Status evaluate_as([[maybe_unused]] const L& layer, [[maybe_unused]] Inputs inpu
   }
 }
 
-inline Status evaluate_layer(const Layer& layer, Inputs inputs, const OutputRef& output) {
+INGOT_HIDDEN inline Status evaluate_layer(const Layer& layer, Inputs inputs, const OutputRef& output) {
   return std::visit([&](const auto& descriptor) { return evaluate_as(descriptor, inputs, output); }, layer);
 }
 

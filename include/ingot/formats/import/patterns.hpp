@@ -37,7 +37,7 @@ class Patterns {
     Cubic argument;
   };
   static constexpr double gelu_slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  static constexpr Gated gated_forms[] = {
+  INGOT_HIDDEN static constexpr Gated gated_forms[] = {
       {Op::silu, 1, 0, {Op::sigmoid, 0, 0}, {0, 1}},
       {Op::gelu, 0.5, 1, {Op::erf, 0, 0}, {0, 1 / std::numbers::sqrt2}},
       {Op::gelu_tanh, 0.5, 1, {Op::tanh, 0, 0}, {0, gelu_slope, 0, gelu_slope * 0.044715}},

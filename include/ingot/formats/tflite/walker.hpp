@@ -64,7 +64,7 @@ class Walker {
 
  private:
   /// Stands for an output of an operator that could not be imported.
-  static constexpr NodeId lost = -2;
+  INGOT_HIDDEN static constexpr NodeId lost = -2;
 
   /// Thrown where what went wrong has been noted already.
   struct Noted {};

@@ -24,7 +24,7 @@ enum class Code : std::uint32_t {
   // clang-format on
 };
 
-inline std::string name_of(Code code) {
+INGOT_HIDDEN inline std::string name_of(Code code) {
   // clang-format off
   static constexpr const char* names[] = {
       "ARGMAX", "AVG_POOL2D", "CONV2D", "CONV3D", "DEPTHWISE_CONV2D", "FFT2D", "MATMUL", "MAX_POOL2D", "RFFT2D",

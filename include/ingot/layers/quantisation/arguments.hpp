@@ -31,7 +31,7 @@ inline float worst_scale(const TensorRef& scales) {
 /// The factor from a sum to the output's steps, for each rounding.
 struct Rescaling {
   /// Any sum but zero saturates at this factor, so larger ones are cut to it.
-  static constexpr float largest = 512;
+  INGOT_HIDDEN static constexpr float largest = 512;
 
   FixedScale exact = {};  ///< `exact.times(sum)`. Its multiplier is not negative, and its shift is at most 10.
   float fast = 0;         ///< `round_to_even(float(sum) * fast)`

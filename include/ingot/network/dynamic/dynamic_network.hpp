@@ -154,8 +154,8 @@ class DynamicNetwork : public detail::Instance {
   int port_index(Storage storage, std::integral auto index) const {
     const int count = storage == Storage::input ? input_count() : output_count();
     if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, count)) {
-      detail::fail(std::string("there is no ") + name_of(storage) + " " + std::to_string(index) + "; the graph has " +
-                   std::to_string(count));
+      detail::fail(std::string("there is no ") + name_of(storage) + " " + detail::decimal(index) + "; the graph has " +
+                   detail::decimal(count));
     }
     return static_cast<int>(index);
   }

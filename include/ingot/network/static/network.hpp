@@ -47,7 +47,7 @@ class INGOT_PROTECTED Network : public detail::Instance {
   /// What the optimizer decided. It can be examined in a `static_assert`, printed, or given to `to_graphviz`.
   static constexpr const Plan& plan = detail::StaticPlan<Build, BackendList>::plan;
   /// The memory for intermediate tensors and one worker's scratch.
-  static constexpr std::size_t arena_bytes = plan.arena.bytes;
+  static constexpr const std::size_t& arena_bytes = plan.arena.bytes;
 
   /// The folded and packed weights. They are immutable, and copies share them.
   class Packed {

@@ -10,7 +10,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A problem that the compiler knows, so that every extent and stride read through `->` folds to a constant.
 template <auto Problem>
-struct Fixed {
+struct INGOT_HIDDEN Fixed {
   static constexpr bool is_fixed = true;
   static constexpr auto value = Problem;
 

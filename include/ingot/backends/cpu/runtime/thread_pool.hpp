@@ -1,176 +1,38 @@
 // An executor with threads of its own. It is valid C++17.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <chrono>
-#include <condition_variable>
-#include <exception>
 #include <memory>
-#include <mutex>
-#include <string>
-#include <thread>
 
 #include "ingot/backend/executor.hpp"
-#include "ingot/backends/cpu/runtime/float_mode.hpp"
-#include "ingot/tensor/error.hpp"
+#include "ingot/backends/cpu/runtime/worker_threads.hpp"
 
 namespace ingot {
 
-/// Runs tasks on the calling thread and `threads - 1` others.
-///
-/// Layers follow each other within microseconds, and waking a sleeping thread takes tens of them. So a helper that has
-/// been woken spins for the next layer for a short while before it goes back to sleep.
-///
-/// Tasks run in the calling thread's floating-point mode.
+/// Runs tasks on the calling thread and `threads - 1` others, in the calling thread's floating-point mode.
 ///
 /// Networks may share a pool. One that finds it taken runs that layer on its own thread and does not wait. Each such
 /// thread counts as one of the `threads`, and a helper sleeps in its place.
 class ThreadPool final : public Executor {
  public:
   /// A thread that cannot start is an `Error`.
-  explicit ThreadPool(int threads) : threads_(checked(threads)), lanes_(new Lane[threads]) {
-#if defined(__cpp_exceptions)
-    int lane = 1;
-    try {
-      for (; lane < threads; ++lane) start(lane);
-    } catch (const std::exception& error) {
-      close();
-      detail::fail("cannot start thread " + std::to_string(lane + 1) + " of " + std::to_string(threads) + ": " +
-                   error.what());
-    }
-#else
-    for (int lane = 1; lane < threads; ++lane) start(lane);
-#endif
-  }
-  ~ThreadPool() override { close(); }
+  INGOT_ABI_TAG explicit ThreadPool(int threads)
+      : count_(threads),
+        threads_(new Threads(threads), [](void* own) { delete static_cast<Threads*>(own); }),
+        run_([](void* own, int tasks, Task task, const void* context) {
+          static_cast<Threads*>(own)->run(tasks, task, context);
+        }) {}
 
-  int workers() const override { return threads_; }
-
-  void run(int tasks, Task task, const void* context) override {
-    const int others = callers_.fetch_add(1, std::memory_order_relaxed);
-    const int used = std::min(tasks, threads_ - others);
-    if (used <= 1 || taken_.exchange(true, std::memory_order_acquire)) {
-      for (int i = 0; i < tasks; ++i) task(context, i, 0);
-      callers_.fetch_sub(1, std::memory_order_relaxed);
-      return;
-    }
-    job_ = {task, context, tasks, used, detail::cpu::FloatMode::current()};
-    for (int lane = 1; lane < used; ++lane) {
-      lanes_[lane].state.store(State::offered, std::memory_order_release);
-      if (!lanes_[lane].awake.exchange(true)) wake(lanes_[lane]);
-    }
-    work(0, 0);
-    // What a helper has not started yet is done here, so a slow wake-up delays nothing.
-    for (int lane = 1; lane < used; ++lane) try_lane(lane, 0);
-    for (int lane = 1; lane < used; ++lane) {
-      for (int spins = 0; lanes_[lane].state.load(std::memory_order_acquire) != State::done; ++spins) relax(spins);
-    }
-    taken_.store(false, std::memory_order_release);
-    callers_.fetch_sub(1, std::memory_order_relaxed);
-  }
+  int workers() const override { return count_; }
+  void run(int tasks, Task task, const void* context) override { run_(threads_.get(), tasks, task, context); }
 
  private:
-  enum class State { done, offered, started };
+  using Threads = detail::cpu::WorkerThreads;
 
-  /// One thread's share of a job: the tasks whose index leaves this remainder. It has cache lines of its own.
-  struct alignas(128) Lane {
-    std::atomic<State> state = State::done;
-    std::atomic<bool> awake = false;
-    std::mutex mutex;
-    std::condition_variable woken;
-    std::thread helper;
-  };
-
-  struct Job {
-    Task task = nullptr;
-    const void* context = nullptr;
-    int tasks = 0;
-    int lanes = 1;
-    detail::cpu::FloatMode mode = {};
-  };
-
-  static constexpr std::chrono::microseconds spin_time{300};
-
-  static int checked(int threads) {
-    if (threads < 1 || threads > 1024)
-      detail::fail("a thread pool needs 1 to 1024 threads, not " + std::to_string(threads));
-    return threads;
-  }
-
-  /// One turn of a spin. Now and then it offers the core to other threads, in case there are more than cores.
-  static void relax(int spins) {
-    if (spins % 1024 == 1023) return std::this_thread::yield();
-#if defined(__x86_64__) || defined(__i386__)
-    __builtin_ia32_pause();
-#endif
-  }
-
-  void work(int lane, int worker) const {
-    const detail::cpu::ScopedFloatMode mode(job_.mode);
-    for (int task = lane; task < job_.tasks; task += job_.lanes) job_.task(job_.context, task, worker);
-  }
-
-  bool try_lane(int lane, int worker) {
-    std::atomic<State>& state = lanes_[lane].state;
-    State expected = State::offered;
-    if (state.load(std::memory_order_relaxed) != expected ||
-        !state.compare_exchange_strong(expected, State::started, std::memory_order_acquire)) {
-      return false;
-    }
-    work(lane, worker);
-    state.store(State::done, std::memory_order_release);
-    return true;
-  }
-
-  bool is_displaced(int lane) const { return lane + callers_.load(std::memory_order_relaxed) > threads_; }
-
-  void start(int lane) {
-    lanes_[lane].helper = std::thread([this, lane] {
-      while (sleep(lanes_[lane])) help(lane);
-    });
-  }
-
-  /// Returns false when the pool closes.
-  bool sleep(Lane& lane) const {
-    std::unique_lock lock(lane.mutex);
-    lane.woken.wait(lock, [&] { return lane.awake || closing_; });
-    return !closing_;
-  }
-
-  static void wake(Lane& lane) {
-    // Once the lock has been free, the helper either waits or is yet to test its condition.
-    lane.mutex.lock();
-    lane.mutex.unlock();
-    lane.woken.notify_one();
-  }
-
-  void close() {
-    closing_ = true;
-    for (int lane = 1; lane < threads_; ++lane) wake(lanes_[lane]);
-    for (int lane = 1; lane < threads_ && lanes_[lane].helper.joinable(); ++lane) lanes_[lane].helper.join();
-  }
-
-  void help(int lane) {
-    auto deadline = std::chrono::steady_clock::now() + spin_time;
-    for (int spins = 0; !closing_; ++spins) {
-      if (try_lane(lane, lane)) {
-        deadline = std::chrono::steady_clock::now() + spin_time;
-        spins = 0;
-      } else if (spins % 64 == 63 && (is_displaced(lane) || std::chrono::steady_clock::now() > deadline)) {
-        break;
-      }
-      relax(spins);
-    }
-    lanes_[lane].awake = false;
-  }
-
-  int threads_;
-  std::unique_ptr<Lane[]> lanes_;
-  Job job_;
-  std::atomic<bool> taken_ = false;
-  alignas(128) std::atomic<int> callers_ = 0;  // The threads that are in `run`.
-  alignas(128) std::atomic<bool> closing_ = false;
+  // Sources for different instruction sets share this class's virtual functions. So those only call through pointers,
+  // which lead to the code of the source that made the pool.
+  int count_;
+  std::unique_ptr<void, void (*)(void*)> threads_;
+  void (*run_)(void* own, int tasks, Task task, const void* context);
 };
 
 }  // namespace ingot

@@ -37,7 +37,7 @@ inline std::string section_name(std::string device) {
 /// It keeps its lines as they were read, so that saving loses no comment and no other device's entry.
 class TuningFile {
  public:
-  static constexpr std::string_view header = "ingot-opencl-tuning 1";
+  INGOT_HIDDEN static constexpr std::string_view header = "ingot-opencl-tuning 1";
 
   struct Entry {
     Configuration configuration;
