@@ -16,12 +16,12 @@ struct Sentence {
 
 /// `static_assert` takes only a literal message, but its diagnostic shows the argument of this condition.
 template <Sentence Why>
-inline constexpr bool mistake = false;
+INGOT_HIDDEN inline constexpr bool mistake = false;
 
 #if defined(__clang__)
-inline constexpr int longest_printed_literal = 34;  // Clang cuts longer ones short.
+INGOT_HIDDEN inline constexpr int longest_printed_literal = 34;  // Clang cuts longer ones short.
 #else
-inline constexpr int longest_printed_literal = 1000;
+INGOT_HIDDEN inline constexpr int longest_printed_literal = 1000;
 #endif
 
 /// Removes and returns the first line of `text`. It breaks at a space outside brackets where it can.

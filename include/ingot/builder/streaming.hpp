@@ -12,7 +12,7 @@ namespace detail {
 
 /// Inputs: a sequence that ends in a block, and how many steps of that block are filled, or 0 for all. The integers are
 /// the axis, the steps to keep, and the steps of a full block.
-inline constexpr CustomFunctions latest_steps{
+INGOT_HIDDEN inline constexpr CustomFunctions latest_steps{
     .kind = "latest_steps",
     .arity = 2,
     .infer = [](const Custom& layer, InputInfos inputs) -> Inferred {

@@ -33,9 +33,9 @@ concept Operand = AnyTensor<T> || std::is_arithmetic_v<T>;
 namespace detail {
 
 template <class Number, ElementType Type>
-inline constexpr TensorInfo info_of = {Type};
+INGOT_HIDDEN inline constexpr TensorInfo info_of = {Type};
 template <class T, Shape S, ElementType Type>
-inline constexpr TensorInfo info_of<Tensor<T, S>, Type> = Tensor<T, S>::info;
+INGOT_HIDDEN inline constexpr TensorInfo info_of<Tensor<T, S>, Type> = Tensor<T, S>::info;
 
 template <class... Operands>
 constexpr ElementType type_of_numbers() {

@@ -17,9 +17,9 @@ struct FileSignature {
   std::string_view description;
 };
 
-inline constexpr std::string_view git_lfs = "version https://git-lfs";
+INGOT_HIDDEN inline constexpr std::string_view git_lfs = "version https://git-lfs";
 
-inline constexpr FileSignature file_signatures[] = {
+INGOT_HIDDEN inline constexpr FileSignature file_signatures[] = {
     {0, git_lfs, "a Git LFS pointer; `git lfs pull` fetches the real file"},
     {0, "PK\3\4", "a ZIP archive, such as an .npz, .keras or .task file or a PyTorch checkpoint"},
     {0, "\x1f\x8b\x08", "compressed with gzip; unpack it first"},
@@ -38,7 +38,7 @@ inline constexpr FileSignature file_signatures[] = {
 };
 
 /// How much of a file `file_description` needs.
-inline constexpr std::size_t signature_bytes = 512;
+INGOT_HIDDEN inline constexpr std::size_t signature_bytes = 512;
 
 /// What a file that starts so is, as the end of "it is ...". Empty if its start does not tell.
 inline std::string_view file_description(std::string_view start) {

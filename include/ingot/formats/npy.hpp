@@ -22,7 +22,7 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
-inline constexpr std::string_view npy_magic = "\x93NUMPY";
+INGOT_HIDDEN inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
 /// The tensor in C order, given one whose values were stored with the first axis varying fastest.
 inline TensorData from_fortran_order(const TensorData& stored) {

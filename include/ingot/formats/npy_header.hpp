@@ -23,7 +23,7 @@ struct NpyType {
   ElementType type;
 };
 
-inline constexpr NpyType npy_types[] = {
+INGOT_HIDDEN inline constexpr NpyType npy_types[] = {
     {"f4", ElementType::f32}, {"f2", ElementType::f16}, {"f8", ElementType::f64}, {"i1", ElementType::i8},
     {"u1", ElementType::u8},  {"i2", ElementType::i16}, {"u2", ElementType::u16}, {"i4", ElementType::i32},
     {"u4", ElementType::u32}, {"i8", ElementType::i64}, {"u8", ElementType::u64}, {"b1", ElementType::boolean}};

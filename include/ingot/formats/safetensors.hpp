@@ -23,7 +23,7 @@ struct SafetensorsType {
   ElementType type;
 };
 
-inline constexpr SafetensorsType safetensors_types[] = {
+INGOT_HIDDEN inline constexpr SafetensorsType safetensors_types[] = {
     {"F32", ElementType::f32},     {"F16", ElementType::f16}, {"BF16", ElementType::bf16}, {"F64", ElementType::f64},
     {"I8", ElementType::i8},       {"U8", ElementType::u8},   {"I16", ElementType::i16},   {"U16", ElementType::u16},
     {"I32", ElementType::i32},     {"U32", ElementType::u32}, {"I64", ElementType::i64},   {"U64", ElementType::u64},

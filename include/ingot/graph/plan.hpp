@@ -10,10 +10,10 @@
 namespace ingot::inline INGOT_ABI {
 
 /// The alignment in bytes of every tensor in a device's arena.
-inline constexpr std::size_t device_alignment = 128;
+INGOT_HIDDEN inline constexpr std::size_t device_alignment = 128;
 
 /// Stands for the host where the index of a device's back end is expected.
-inline constexpr int host = -1;
+INGOT_HIDDEN inline constexpr int host = -1;
 
 /// The kind of memory that holds a tensor.
 enum class Storage { arena, input, output, constant };

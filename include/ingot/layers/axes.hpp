@@ -17,8 +17,8 @@ constexpr Axes axis_range(int first, int last) {
 
 namespace detail {
 
-inline constexpr const char* no_such_axis = "the axis must be one of the input's";
-inline constexpr const char* too_many_axes = "a tensor may have at most 6 axes";
+INGOT_HIDDEN inline constexpr const char* no_such_axis = "the axis must be one of the input's";
+INGOT_HIDDEN inline constexpr const char* too_many_axes = "a tensor may have at most 6 axes";
 
 /// Whether `axes` holds an axis of `shape`, which is counted from the front.
 constexpr bool holds_axis(const Axes& axes, const Shape& shape, int axis) {

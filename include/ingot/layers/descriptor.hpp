@@ -37,7 +37,7 @@ constexpr bool is_arithmetic(ElementType type) {
 }
 
 /// The `arity()` of a layer that takes one input or more.
-inline constexpr int any_arity = -1;
+INGOT_HIDDEN inline constexpr int any_arity = -1;
 
 /// A layer's attributes as a value. `infer` may rely on having `arity()` inputs, which are all f32 or all f64
 /// unless the descriptor has the static member `checks_types`. An output that is given as a shape then has their type.
@@ -71,9 +71,9 @@ concept HasParameters = requires(const L& layer) { layer.parameters(Shape{}); };
 
 namespace detail {
 
-inline constexpr const char* not_arithmetic = "the inputs must be f32, f64 or integers";
-inline constexpr const char* mixed_types = "the inputs must have one element type";
-inline constexpr const char* no_broadcast =
+INGOT_HIDDEN inline constexpr const char* not_arithmetic = "the inputs must be f32, f64 or integers";
+INGOT_HIDDEN inline constexpr const char* mixed_types = "the inputs must have one element type";
+INGOT_HIDDEN inline constexpr const char* no_broadcast =
     "the shapes must broadcast: counted from the last axis, extents must be equal or 1";
 
 constexpr const char* check_f32(InputInfos inputs) {

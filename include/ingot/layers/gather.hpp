@@ -7,8 +7,8 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
-inline constexpr const char* not_indices = "the indices must be integers";
-inline constexpr const char* unequal_batches =
+INGOT_HIDDEN inline constexpr const char* not_indices = "the indices must be integers";
+INGOT_HIDDEN inline constexpr const char* unequal_batches =
     "the batch axes must come first, and be equal in the data and the indices";
 
 }  // namespace detail

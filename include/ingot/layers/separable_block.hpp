@@ -11,8 +11,8 @@ namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 /// The activation that changes nothing.
-inline constexpr Elementwise no_activation{Op::clamp, -std::numeric_limits<float>::infinity(),
-                                           std::numeric_limits<float>::infinity()};
+INGOT_HIDDEN inline constexpr Elementwise no_activation{Op::clamp, -std::numeric_limits<float>::infinity(),
+                                                        std::numeric_limits<float>::infinity()};
 
 }  // namespace detail
 

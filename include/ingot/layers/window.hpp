@@ -36,10 +36,10 @@ struct Padding {
 };
 
 /// No padding.
-inline constexpr Padding valid{};
+INGOT_HIDDEN inline constexpr Padding valid{};
 
 /// Just enough padding for `ceil(input / stride)` outputs. An odd row or column goes at the end, as in TensorFlow.
-inline constexpr Padding same = [] {
+INGOT_HIDDEN inline constexpr Padding same = [] {
   Padding padding;
   padding.keeps_size = true;
   return padding;

@@ -15,7 +15,7 @@
 namespace ingot::inline INGOT_ABI {
 
 /// The alignment in bytes of an arena, and of all memory that the library allocates.
-inline constexpr std::size_t alignment = 64;
+INGOT_HIDDEN inline constexpr std::size_t alignment = 64;
 
 namespace detail {
 

@@ -20,9 +20,9 @@ struct ElementTraits {
   std::size_t bytes;
 };
 
-inline constexpr ElementTraits element_traits[] = {{"f32", 4}, {"f16", 2}, {"bf16", 2}, {"f64", 8}, {"i8", 1},
-                                                   {"u8", 1},  {"i16", 2}, {"u16", 2},  {"i32", 4}, {"u32", 4},
-                                                   {"i64", 8}, {"u64", 8}, {"bool", 1}};
+INGOT_HIDDEN inline constexpr ElementTraits element_traits[] = {
+    {"f32", 4}, {"f16", 2}, {"bf16", 2}, {"f64", 8}, {"i8", 1},  {"u8", 1},  {"i16", 2},
+    {"u16", 2}, {"i32", 4}, {"u32", 4},  {"i64", 8}, {"u64", 8}, {"bool", 1}};
 
 constexpr ElementType element_type_of(const float*) { return ElementType::f32; }
 constexpr ElementType element_type_of(const double*) { return ElementType::f64; }
@@ -46,7 +46,7 @@ constexpr std::size_t size_of(ElementType type) { return detail::element_traits[
 
 /// The element type that the C++ type `T` stands for.
 template <class T>
-inline constexpr ElementType element_type = detail::element_type_of(static_cast<const T*>(nullptr));
+INGOT_HIDDEN inline constexpr ElementType element_type = detail::element_type_of(static_cast<const T*>(nullptr));
 
 }  // namespace INGOT_ABI
 }  // namespace ingot

@@ -18,7 +18,7 @@ namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 #if defined(__unix__) || defined(__APPLE__)
-inline constexpr int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ, SIGXCPU};
+INGOT_HIDDEN inline constexpr int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ, SIGXCPU};
 
 inline sigset_t ending_signal_set() {
   sigset_t set;

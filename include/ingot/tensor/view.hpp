@@ -14,9 +14,9 @@
 namespace ingot::inline INGOT_ABI {
 
 template <>
-inline constexpr ElementType element_type<Eigen::half> = ElementType::f16;
+INGOT_HIDDEN inline constexpr ElementType element_type<Eigen::half> = ElementType::f16;
 template <>
-inline constexpr ElementType element_type<Eigen::bfloat16> = ElementType::bf16;
+INGOT_HIDDEN inline constexpr ElementType element_type<Eigen::bfloat16> = ElementType::bf16;
 
 /// The C++ type of an element type.
 template <ElementType Type>
@@ -88,6 +88,6 @@ class DynamicView : public detail::ViewBase<DynamicView<T>, T> {
 }  // namespace ingot::inline INGOT_ABI
 
 template <class T, ingot::Shape S>
-inline constexpr bool std::ranges::enable_borrowed_range<ingot::View<T, S>> = true;
+INGOT_HIDDEN inline constexpr bool std::ranges::enable_borrowed_range<ingot::View<T, S>> = true;
 template <class T>
-inline constexpr bool std::ranges::enable_borrowed_range<ingot::DynamicView<T>> = true;
+INGOT_HIDDEN inline constexpr bool std::ranges::enable_borrowed_range<ingot::DynamicView<T>> = true;

@@ -16,7 +16,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view compare_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view compare_source = R"cl(
 // Counts the outputs that are not close to the expected ones. A NaN is close to nothing.
 KERNEL compare(TENSOR(Output, actual), INPUT(expected), global int* wrong_buffer, uint wrong_offset) {
   const uint i = get_global_id(0);

@@ -20,7 +20,8 @@ constexpr bool takes_head(const Graph& graph, NodeId head) {
 constexpr bool takes_operand(const Graph& /*graph*/, NodeId /*head*/, const Shape& /*operand*/) { return true; }
 
 /// The steps are limited by OpenCL's 1,024 bytes of kernel arguments.
-inline constexpr FusionRules fusion_rules{.max_steps = 48, .takes_head = takes_head, .takes_operand = takes_operand};
+INGOT_HIDDEN inline constexpr FusionRules fusion_rules{
+    .max_steps = 48, .takes_head = takes_head, .takes_operand = takes_operand};
 
 }  // namespace detail::opencl
 

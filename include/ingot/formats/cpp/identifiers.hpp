@@ -10,7 +10,7 @@
 namespace ingot::inline INGOT_ABI::detail::cpp {
 
 /// C++20's keywords, the macros that compilers define in lower case, and the names that every program has already.
-inline constexpr std::string_view reserved_words =
+INGOT_HIDDEN inline constexpr std::string_view reserved_words =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class "
     "co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype "
     "default delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline int "

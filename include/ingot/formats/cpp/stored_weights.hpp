@@ -14,7 +14,7 @@
 namespace ingot::inline INGOT_ABI::detail::cpp {
 
 /// Of the generated header and its weights. It rises whenever older ones would be misread.
-inline constexpr int format_version = 1;
+INGOT_HIDDEN inline constexpr int format_version = 1;
 
 static_assert(std::endian::native == std::endian::little, "generated models keep their weights little-endian");
 

@@ -13,7 +13,7 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 /// The most rounds of a loop, all of which are unrolled.
-inline constexpr int max_rounds = 4096;
+INGOT_HIDDEN inline constexpr int max_rounds = 4096;
 
 /// The one number in a constant.
 inline double only_number(ModelBuilder& model, NodeId id, const std::string& what) {

@@ -11,7 +11,7 @@
 namespace ingot::inline INGOT_ABI::detail::shorthand {
 
 /// A transform's matrix grows with the square of its length.
-inline constexpr int longest_transform = 4096;
+INGOT_HIDDEN inline constexpr int longest_transform = 4096;
 
 struct Transform {
   int length = 1;

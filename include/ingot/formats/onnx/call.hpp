@@ -18,7 +18,7 @@
 namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// An optional input or output that is left out.
-inline constexpr NodeId absent = -1;
+INGOT_HIDDEN inline constexpr NodeId absent = -1;
 
 /// An axis counted from the front.
 inline int checked_axis(std::int64_t axis, int rank) {

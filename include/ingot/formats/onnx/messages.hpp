@@ -14,7 +14,7 @@
 namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// The most bytes of functions and loops' bodies, each counted as often as it is called.
-inline constexpr std::uint64_t max_expanded_bytes = std::uint64_t{1} << 32;
+INGOT_HIDDEN inline constexpr std::uint64_t max_expanded_bytes = std::uint64_t{1} << 32;
 
 using Integers = std::vector<std::int64_t>;
 

@@ -15,7 +15,7 @@
 namespace ingot::inline INGOT_ABI {
 
 /// The newest opset whose operators the reader knows.
-inline constexpr int newest_onnx_opset = 29;
+INGOT_HIDDEN inline constexpr int newest_onnx_opset = 29;
 
 namespace detail::onnx {
 

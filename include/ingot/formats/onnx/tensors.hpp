@@ -25,7 +25,8 @@ inline std::optional<ElementType> find_element_type(std::int64_t code) {
   return code >= 0 && code < std::ssize(by_code) ? by_code[code] : std::nullopt;
 }
 
-inline constexpr const char* four_bit_refusal = "4-bit integers are supported only as weights that are dequantised";
+INGOT_HIDDEN inline constexpr const char* four_bit_refusal =
+    "4-bit integers are supported only as weights that are dequantised";
 
 inline std::string type_refusal(std::int64_t code) {
   if (code == 8) return "strings are not supported";

@@ -17,7 +17,7 @@
 namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// A value that could not be imported, for a reason that has been noted. Its readers are only looked up by name.
-inline constexpr NodeId lost = -2;
+INGOT_HIDDEN inline constexpr NodeId lost = -2;
 
 /// What a name stands for.
 struct Binding {

@@ -5,10 +5,10 @@
 
 namespace ingot::inline INGOT_ABI::detail::tflite {
 
-inline constexpr int custom_code = 32;
+INGOT_HIDDEN inline constexpr int custom_code = 32;
 
 // clang-format off
-inline constexpr const char* builtin_names[] = {
+INGOT_HIDDEN inline constexpr const char* builtin_names[] = {
     "ADD", "AVERAGE_POOL_2D", "CONCATENATION", "CONV_2D", "DEPTHWISE_CONV_2D", "DEPTH_TO_SPACE", "DEQUANTIZE",
     "EMBEDDING_LOOKUP", "FLOOR", "FULLY_CONNECTED", "HASHTABLE_LOOKUP", "L2_NORMALIZATION", "L2_POOL_2D",
     "LOCAL_RESPONSE_NORMALIZATION", "LOGISTIC", "LSH_PROJECTION", "LSTM", "MAX_POOL_2D", "MUL", "RELU", "RELU_N1_TO_1",

@@ -34,7 +34,7 @@ struct Block {
 };
 
 /// The element type that holds each of the file's. Where two share one, the first is written.
-inline constexpr std::pair<StoredType, ElementType> stored_types[] = {
+INGOT_HIDDEN inline constexpr std::pair<StoredType, ElementType> stored_types[] = {
     {StoredType::boolean, ElementType::boolean}, {StoredType::i8, ElementType::i8},
     {StoredType::i4, ElementType::i8},           {StoredType::i16, ElementType::i16},
     {StoredType::i32, ElementType::i32},         {StoredType::i48, ElementType::i64},

@@ -14,7 +14,7 @@ struct Operator {
   Imported (*import)(const Call& call) = nullptr;
 };
 
-inline constexpr Operator operators[] = {
+INGOT_HIDDEN inline constexpr Operator operators[] = {
     {Code::abs, 1, import_as<Op::abs>},
     {Code::add, 2, import_as<Op::add>},
     {Code::argmax, 1, import_argmax},

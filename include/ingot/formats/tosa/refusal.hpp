@@ -17,7 +17,8 @@ namespace detail::tosa {
 template <class L>
 concept Mapped = requires(const L& layer, const Site& site) { map_layer(layer, site); };
 
-inline constexpr const char* no_such_type = "TOSA has no f64, and of unsigned integers only u8 can be carried";
+INGOT_HIDDEN inline constexpr const char* no_such_type =
+    "TOSA has no f64, and of unsigned integers only u8 can be carried";
 
 constexpr bool is_carried(ElementType type) { return stored_type_of(carried_as(type)) != StoredType::none; }
 
@@ -93,6 +94,6 @@ constexpr Name tosa_refusals(const Graph& graph) {
 
 /// Whether `save_tosa` takes a graph function.
 template <auto GraphFunction>
-inline constexpr bool maps_to_tosa = tosa_refusals(record(GraphFunction)).size() == 0;
+INGOT_HIDDEN inline constexpr bool maps_to_tosa = tosa_refusals(record(GraphFunction)).size() == 0;
 
 }  // namespace ingot::inline INGOT_ABI

@@ -33,8 +33,9 @@ struct DepthWindow {
 
 namespace detail {
 
-inline constexpr const char* not_a_sequence = "the input must have three axes, [batch, length, channels]";
-inline constexpr const char* not_a_volume = "the input must have five axes, [batch, depth, height, width, channels]";
+INGOT_HIDDEN inline constexpr const char* not_a_sequence = "the input must have three axes, [batch, length, channels]";
+INGOT_HIDDEN inline constexpr const char* not_a_volume =
+    "the input must have five axes, [batch, depth, height, width, channels]";
 
 /// [N, L, C] as [N, 1, L, C], and back.
 constexpr Shape as_row(const Shape& sequence) { return spliced(sequence, 1, 1, {1}); }

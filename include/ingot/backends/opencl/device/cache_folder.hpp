@@ -12,10 +12,10 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view cached_program_suffix = ".program";
+INGOT_HIDDEN inline constexpr std::string_view cached_program_suffix = ".program";
 
 /// Some thousands of programs, where a network has a few dozen.
-inline constexpr std::uintmax_t default_cache_bytes = std::uintmax_t{256} << 20;
+INGOT_HIDDEN inline constexpr std::uintmax_t default_cache_bytes = std::uintmax_t{256} << 20;
 
 /// A program, or the draft of one that a killed process has left. The folder may hold a user's files too.
 constexpr bool is_cache_file(std::string_view name) {

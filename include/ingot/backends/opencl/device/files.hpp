@@ -33,7 +33,7 @@ inline std::filesystem::path default_cache_directory() {
   return user_path("INGOT_OPENCL_CACHE", "XDG_CACHE_HOME", ".cache", "ingot/opencl");
 }
 
-inline constexpr const char* tuning_file_variable = "INGOT_OPENCL_TUNING";
+INGOT_HIDDEN inline constexpr const char* tuning_file_variable = "INGOT_OPENCL_TUNING";
 
 struct FileCloser {
   void operator()(std::FILE* file) const { std::fclose(file); }

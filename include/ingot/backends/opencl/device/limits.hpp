@@ -8,7 +8,7 @@
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// Kernels number their work items with 32 bits, as some devices do themselves.
-inline constexpr std::int64_t max_work_items = std::int64_t{1} << 31;
+INGOT_HIDDEN inline constexpr std::int64_t max_work_items = std::int64_t{1} << 31;
 
 /// Whose instruction a device has for the dot product of four bytes.
 enum class DotInstruction { none, nvidia, arm, khronos };

@@ -8,7 +8,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view block_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view block_source = R"cl(
 // A group computes all channels of a few output pixels, and so reads all the weights once, straight into registers.
 // The geometry is that of kernels/patch.hpp. Vectors have four lanes, and a panel is 16 columns of weights.
 // CHANNELS, HIDDEN, FILTERS    the channels of the input, of the depthwise convolution, and of the output

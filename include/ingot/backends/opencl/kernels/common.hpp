@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view common_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view common_source = R"cl(
 // A kernel sees its output as a matrix and works on vectors of neighbouring columns.
 // LANES    the numbers in a vector: 1, 2, 4, 8 or 16
 // INTEGER  whether they are ints or floats, whatever type a tensor is stored in

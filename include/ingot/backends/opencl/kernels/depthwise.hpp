@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view depthwise_block_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view depthwise_block_source = R"cl(
 // Applies the epilogue to a work item's K0 by M0 pixels, and stores those that lie in the image.
 INLINE void finish_block(global Output* output, Vector* sums, int image, int y, int x, int channel OPERAND_PARAMETERS) {
   const int image_top = image * OUTPUT_HEIGHT;
@@ -28,7 +28,7 @@ INLINE void finish_block(global Output* output, Vector* sums, int image, int y, 
 }
 )cl";
 
-inline constexpr std::string_view depthwise_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view depthwise_source = R"cl(
 // M0          the neighbouring output pixels of one work item, along the width
 // K0          its rows of such pixels
 // LANES       its output channels

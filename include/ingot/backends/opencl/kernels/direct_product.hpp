@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view direct_product_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view direct_product_source = R"cl(
 // M0                the rows (output pixels) of one work item
 // N0                its columns (output channels), held as one vector
 // K0                the input channels that it reads at a time

@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view dot_depthwise_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view dot_depthwise_source = R"cl(
 // A work item reads four channels of four neighbouring pixels, and turns them into one word for each channel.
 // One instruction then covers as many taps of a row of the window as lie among the four.
 // M0, K0  its outputs along the width and the height

@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view dot_product_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view dot_product_source = R"cl(
 // DOT_INSTRUCTION  0 for none, 1 for NVIDIA's dp4a, 2 for Arm's extension, 3 for that of Khronos
 #if DOT_INSTRUCTION == 2
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
@@ -28,7 +28,7 @@ INLINE int add_dot_product(int sum, int a, int b) {
 }
 )cl";
 
-inline constexpr std::string_view dot_probe_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view dot_probe_source = R"cl(
 KERNEL probe(global int* data) { data[0] = add_dot_product(data[0], data[1], data[2]); }
 )cl";
 

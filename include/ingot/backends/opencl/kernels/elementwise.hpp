@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view elementwise_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view elementwise_source = R"cl(
 // The chain's first step loads the first operand, so every operand is broadcast in the same way.
 KERNEL elementwise(OUTPUT(output) OPERAND_PARAMETERS) {
   uint row = get_global_id(0);
@@ -18,7 +18,7 @@ KERNEL elementwise(OUTPUT(output) OPERAND_PARAMETERS) {
 }
 )cl";
 
-inline constexpr std::string_view add_splits_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view add_splits_source = R"cl(
 KERNEL add_splits(OUTPUT(output), INPUT(partial) OPERAND_PARAMETERS) {  // partial: [SPLITS, ROWS, COLUMNS]
   uint row = get_global_id(0);
   const int column = take(&row, COLUMNS / LANES) * LANES;

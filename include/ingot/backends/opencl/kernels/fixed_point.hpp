@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view fixed_point_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view fixed_point_source = R"cl(
 typedef WIDE(long) Longs;
 #define WIDEN(value) CONVERT(WIDE(long), value)
 #define NARROW(value) CONVERT(WIDE(int), value)
@@ -68,7 +68,7 @@ INLINE Vector look_up(global const int* table, Vector bytes) {
 }
 )cl";
 
-inline constexpr std::string_view quantise_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view quantise_source = R"cl(
 // Rounds x / scale to f32 and then to a whole number. A device's division may be off by several units in the last
 // place, so it only finds the nearest half, and an exact remainder decides on which side of that the quotient lies.
 INLINE Vector rounded_quotient(Vector x, Vector scale, bool ties_to_even) {

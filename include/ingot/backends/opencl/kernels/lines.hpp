@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view lines_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view lines_source = R"cl(
 // A line is the LENGTH elements that are reduced together. It starts at LINE_START(line) and holds ELEMENT(i).
 // SLICES      the work items of a group that share out one line: a power of two
 // PARTS       the groups that do so. With several, each pass over the line is a launch, and PASS says which.
@@ -101,7 +101,7 @@ INLINE void finish(global Output* output, uint index, Scalar value OPERAND_PARAM
 }
 )cl";
 
-inline constexpr std::string_view softmax_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view softmax_source = R"cl(
 KERNEL softmax(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS) {
   local float parts[2][ITEMS];
   const Share share = own_share();
@@ -121,7 +121,7 @@ KERNEL softmax(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS
 }
 )cl";
 
-inline constexpr std::string_view normalise_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view normalise_source = R"cl(
 // CENTRED  the mean is taken off first. Working from the line's first value keeps a large mean from costing precision.
 // L2       divides by the line's length as a vector, and not by its root mean square
 #define DEVIATION(i) (VALUE(i) - origin - mean)
@@ -145,7 +145,7 @@ KERNEL normalise(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETE
 }
 )cl";
 
-inline constexpr std::string_view reduce_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view reduce_source = R"cl(
 KERNEL reduce(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS) {
   local Scalar parts[1][ITEMS];
   const Share share = own_share();
@@ -161,7 +161,7 @@ KERNEL reduce(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS)
 }
 )cl";
 
-inline constexpr std::string_view arg_best_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view arg_best_source = R"cl(
 // Finds the best value, and then the first or the LAST place that has it. An index is written as two ints.
 KERNEL arg_best(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER) {
   local float parts[2][ITEMS];

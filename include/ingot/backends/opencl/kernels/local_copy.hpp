@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view local_copy_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view local_copy_source = R"cl(
 // A copy of one float or of four is started, and later finished. It writes zeros where it is not `valid`.
 // ASYNC_COPY  the hardware does the copy (cp.async, from Ampere on); otherwise it passes through the register `held`,
 //             and is converted from `type` on the way
@@ -50,7 +50,7 @@ INLINE int2 deal(uint item, int copy, uint line) {
 }
 )cl";
 
-inline constexpr std::string_view copy_probe_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view copy_probe_source = R"cl(
 // Replaces eight floats by the last four, the second, and three zeros.
 KERNEL probe(global float* data) {
   local float4 storage[2];

@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view rearrange_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view rearrange_source = R"cl(
 // Along each axis of the output, the positions from BEFORE on, as many as INSIDE, read the input STRIDES apart. The
 // others are PADDING. The lists start with the innermost axis.
 // ALIGNED  the lanes of a vector are one aligned vector of the input
@@ -53,7 +53,7 @@ KERNEL rearrange(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 }
 )cl";
 
-inline constexpr std::string_view gather_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view gather_source = R"cl(
 // From [OUTER, EXTENT, INNER] to [OUTER, PICKS, INNER], by the indices [BATCHES, PICKS].
 // COMPUTED      they are not known to be in range. One that is not sets the status, and reads the first line.
 // WIDE_INDICES  they are then stored as two ints each, the lower first
@@ -85,7 +85,7 @@ KERNEL gather(OUTPUT(output), INPUT(input) INDEX_PARAMETERS OPERAND_PARAMETERS) 
 }
 )cl";
 
-inline constexpr std::string_view place_part_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view place_part_source = R"cl(
 // Copies [ROWS, COLUMNS] into rows of OUTPUT_COLUMNS. The output's offset says where in the row.
 KERNEL place_part(OUTPUT(output), INPUT(input)) {
   uint row = get_global_id(0);

@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view patch_geometry_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view patch_geometry_source = R"cl(
 // A group's rows are a patch of the image: the pixels that a block of the depthwise outputs reads. Its results stay in
 // local memory. Each constant here has an _X and a _Y form, and describes the depthwise convolution.
 // SOURCE, TARGET            the extents of its input and its output
@@ -35,7 +35,7 @@ INLINE Patch locate_patch(uint index) {
 }
 )cl";
 
-inline constexpr std::string_view patch_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view patch_source = R"cl(
 #define IS_SPARE(row) ((uint)(row) % (M0 * GROUP_M) >= PATCH_X * PATCH_Y)
 #define PATCH_VECTORS (N0 * GROUP_N / LANES)
 

@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view pool_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view pool_source = R"cl(
 // SLICES         the work items that share out one window, where windows are large and few: a power of two
 // COUNT_PADDING  an average's divisor counts the padding, as far as PADDED_HEIGHT and PADDED_WIDTH
 // An INTEGER kernel averages bytes. It DIVIDES their sum, or else takes an f32 factor from `factors`, by the divisor.

@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view product_operands_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view product_operands_source = R"cl(
 // BATCHES products of a left [ROWS, DEPTH] and a right [DEPTH, COLUMNS] matrix.
 // WINDOWED  the left matrix is not stored: a row is an output pixel, and its depth walks the window and CHANNELS
 // GROUPED   the batches are a convolution's groups, and lie side by side in the output

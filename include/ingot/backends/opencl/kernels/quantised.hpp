@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view quantised_softmax_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view quantised_softmax_source = R"cl(
 // Takes the steps of layers/quantisation/softmax.hpp. The table has the exponentials by distance from the largest.
 // MULTIPLIER, BITS  the inverse of the output's scale; the first is 0 if that is a power of two
 KERNEL quantised_softmax(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
@@ -46,7 +46,7 @@ KERNEL quantised_softmax(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 }
 )cl";
 
-inline constexpr std::string_view quantised_resize_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view quantised_resize_source = R"cl(
 // The table has, for each output row and then each output column, two positions and their weights: 1,024ths if the
 // kernel is INTEGER, or else floats. The order of the sum is that of layers/quantisation/resize.hpp.
 KERNEL quantised_resize(OUTPUT(output), INPUT(input) CONSTANTS_PARAMETER) {

@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view resize_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view resize_source = R"cl(
 // The table has, for each output row and then for each output column, TAPS_Y or TAPS_X pairs of a position and its
 // weight. A negative first position stands for a point outside the image, where the output is OUTSIDE.
 KERNEL resize(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {

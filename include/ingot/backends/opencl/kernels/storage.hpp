@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view storage_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view storage_source = R"cl(
 // OUTPUT_TYPE, INPUT_TYPE, SECOND_TYPE  the types of a kernel's first three tensors
 // STORES_f16 and the like               say which types any of its tensors has
 // INLINE_PTX                            the device has passed the probe of NVIDIA's tensor cores

@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view tensor_instructions_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view tensor_instructions_source = R"cl(
 // A warp of 32 work items multiplies 16 rows by 8 columns over a slab: 32 bytes of depth, in halves or 8-bit integers.
 // An item gets the sums of the rows lane / 4 and 8 + lane / 4, each in the columns lane % 4 * 2 and the next.
 // ROW_CHUNKS     the 16-byte chunks in a row of the left tile: a power of two
@@ -129,7 +129,7 @@ INLINE void copy_bytes(local uint* to, global const void* from, int bytes, bool 
 }
 )cl";
 
-inline constexpr std::string_view tensor_probe_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view tensor_probe_source = R"cl(
 // Replaces a left and a right tile of one slab, 32 chunks each, by their product: eight sums for each lane.
 KERNEL probe(global uint4* data) {
   local uint4 tiles[64] __attribute__((aligned(128)));

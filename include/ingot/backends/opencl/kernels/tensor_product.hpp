@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view tensor_product_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view tensor_product_source = R"cl(
 // M0, N0            the rows and columns of one work item
 // K0                the depth that its warp covers between two barriers
 // GROUP_M, GROUP_N  the work items of a group along rows and columns; a warp is 8 by 4 of them
@@ -227,7 +227,7 @@ KERNEL tensor_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAME
 }
 )cl";
 
-inline constexpr std::string_view pack_fragments_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view pack_fragments_source = R"cl(
 // Does for a computed right operand what the host does for a constant one. A work item writes two halves.
 // MATRICES of [DEPTH, COLUMNS], with these STRIDES, become panels of [PACKED_DEPTH, TILE_N] for vectors of WIDTH.
 KERNEL pack_fragments(OUTPUT(output), INPUT(input)) {

@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-inline constexpr std::string_view tiled_product_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view tiled_product_source = R"cl(
 // M0, N0            the rows and columns of one work item; they are interleaved with those of its neighbours
 // K0                the depth that it covers between two barriers
 // GROUP_M, GROUP_N  the work items of a group along rows and columns

@@ -13,10 +13,10 @@ namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// The interpolation points are 0, infinity, and these with either sign. They leak a sixth of what 1 and 2 do, and
 /// their powers are exact in f32.
-inline constexpr double winograd_near_point = 0.625;
-inline constexpr double winograd_far_point = 1.5;
+INGOT_HIDDEN inline constexpr double winograd_near_point = 0.625;
+INGOT_HIDDEN inline constexpr double winograd_far_point = 1.5;
 
-inline constexpr std::string_view winograd_input_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view winograd_input_source = R"cl(
 // NEAR, FAR    the interpolation points
 // SLICE_ITEMS  the work items of a group that judge a tile together, each with a vector of its channels
 // SLICES       the slices that a tile's channels make
@@ -142,7 +142,7 @@ KERNEL winograd_input(OUTPUT(output), INPUT(input), global uint* verdicts_buffer
 }
 )cl";
 
-inline constexpr std::string_view winograd_output_source = R"cl(
+INGOT_HIDDEN inline constexpr std::string_view winograd_output_source = R"cl(
 // Reduces six values to four, in place.
 INLINE void transform_output(Vector* v, int stride) {
   const Vector near_sum = v[stride] + v[2 * stride], near_difference = v[stride] - v[2 * stride];

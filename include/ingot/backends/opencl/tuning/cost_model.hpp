@@ -13,24 +13,24 @@ namespace ingot::inline INGOT_ABI::detail::opencl {
 /// H200. On 48 other shapes, the model's picks were on average 4% slower than the best that was timed.
 namespace cycles {
 
-inline constexpr double multiply = 1.24;      // For a warp, as are the next seven.
-inline constexpr double local_read = 0.61;    // A vector.
-inline constexpr double copy = 10.8;          // A unit of a tile.
-inline constexpr double window_copy = 19.8;   // On top of that, to find a unit in the window.
-inline constexpr double step = 34;            // The loop and its barrier.
-inline constexpr double sum_in_local = 6.8;   // A sum that passes through local memory.
-inline constexpr double ragged_store = 20.7;  // An output that is stored on its own.
-inline constexpr double finish = 20;
+INGOT_HIDDEN inline constexpr double multiply = 1.24;      // For a warp, as are the next seven.
+INGOT_HIDDEN inline constexpr double local_read = 0.61;    // A vector.
+INGOT_HIDDEN inline constexpr double copy = 10.8;          // A unit of a tile.
+INGOT_HIDDEN inline constexpr double window_copy = 19.8;   // On top of that, to find a unit in the window.
+INGOT_HIDDEN inline constexpr double step = 34;            // The loop and its barrier.
+INGOT_HIDDEN inline constexpr double sum_in_local = 6.8;   // A sum that passes through local memory.
+INGOT_HIDDEN inline constexpr double ragged_store = 20.7;  // An output that is stored on its own.
+INGOT_HIDDEN inline constexpr double finish = 20;
 
-inline constexpr double tile_float = 0.086;  // For a compute unit, from the L2 cache.
-inline constexpr double group_start = 139;
-inline constexpr double tile_latency = 818;
+INGOT_HIDDEN inline constexpr double tile_float = 0.086;  // For a compute unit, from the L2 cache.
+INGOT_HIDDEN inline constexpr double group_start = 139;
+INGOT_HIDDEN inline constexpr double tile_latency = 818;
 
-inline constexpr double memory_float = 0.0023;     // For the whole device.
-inline constexpr double transform_float = 0.0018;  // In a Winograd transform or in the adding of splits.
-inline constexpr double first_launch = 5200;
-inline constexpr double further_launch = 3700;
-inline constexpr double enqueue = 11000;  // On the host, which sets the pace when kernels are short.
+INGOT_HIDDEN inline constexpr double memory_float = 0.0023;     // For the whole device.
+INGOT_HIDDEN inline constexpr double transform_float = 0.0018;  // In a Winograd transform or in the adding of splits.
+INGOT_HIDDEN inline constexpr double first_launch = 5200;
+INGOT_HIDDEN inline constexpr double further_launch = 3700;
+INGOT_HIDDEN inline constexpr double enqueue = 11000;  // On the host, which sets the pace when kernels are short.
 
 }  // namespace cycles
 
@@ -38,18 +38,18 @@ inline constexpr double enqueue = 11000;  // On the host, which sets the pace wh
 /// the best.
 namespace tensor_cycles {
 
-inline constexpr double step = 40;
-inline constexpr double multiply = 4.9;  // One instruction.
-inline constexpr double fragment = 2.7;  // A read of 16 rows or columns.
-inline constexpr double copy = 12.9;
-inline constexpr double window_copy = 6.8;
-inline constexpr double gather = 9.5;  // An element that is copied on its own.
-inline constexpr double store = 8.1;
-inline constexpr double rescale = 16.7;  // In place of that, in 8 bits.
-inline constexpr double sum_in_local = 9.2;
-inline constexpr double tap = 28;  // A vector of a patch.
-inline constexpr double tile_latency = 870;
-inline constexpr double memory_byte = 0.00032;
+INGOT_HIDDEN inline constexpr double step = 40;
+INGOT_HIDDEN inline constexpr double multiply = 4.9;  // One instruction.
+INGOT_HIDDEN inline constexpr double fragment = 2.7;  // A read of 16 rows or columns.
+INGOT_HIDDEN inline constexpr double copy = 12.9;
+INGOT_HIDDEN inline constexpr double window_copy = 6.8;
+INGOT_HIDDEN inline constexpr double gather = 9.5;  // An element that is copied on its own.
+INGOT_HIDDEN inline constexpr double store = 8.1;
+INGOT_HIDDEN inline constexpr double rescale = 16.7;  // In place of that, in 8 bits.
+INGOT_HIDDEN inline constexpr double sum_in_local = 9.2;
+INGOT_HIDDEN inline constexpr double tap = 28;  // A vector of a patch.
+INGOT_HIDDEN inline constexpr double tile_latency = 870;
+INGOT_HIDDEN inline constexpr double memory_byte = 0.00032;
 
 }  // namespace tensor_cycles
 

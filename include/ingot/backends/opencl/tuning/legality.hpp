@@ -13,7 +13,7 @@
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// The texels in a row of an image of weights.
-inline constexpr int weight_image_width = 2048;
+INGOT_HIDDEN inline constexpr int weight_image_width = 2048;
 
 /// The tiles of depth that one group walks.
 constexpr int steps_of(const Problem& problem, const Configuration& c) {

@@ -14,19 +14,19 @@ using enum Operation;
 using enum ShapeClass;
 using enum ElementType;
 
-inline constexpr Identity on_hopper{Vendor::nvidia, Family::hopper};
-inline constexpr Identity on_nvidia{Vendor::nvidia};
-inline constexpr Identity on_cpu{.family = Family::cpu};
-inline constexpr Identity on_g71{Vendor::arm, Family::bifrost, "G71"};
-inline constexpr Identity on_bifrost{Vendor::arm, Family::bifrost};
-inline constexpr Identity on_valhall{Vendor::arm, Family::valhall};
-inline constexpr Identity on_arm{Vendor::arm};
-inline constexpr Identity on_adreno{Vendor::qualcomm, Family::adreno};
-inline constexpr Identity on_intel{Vendor::intel};
-inline constexpr Identity on_amd{Vendor::amd};
+INGOT_HIDDEN inline constexpr Identity on_hopper{Vendor::nvidia, Family::hopper};
+INGOT_HIDDEN inline constexpr Identity on_nvidia{Vendor::nvidia};
+INGOT_HIDDEN inline constexpr Identity on_cpu{.family = Family::cpu};
+INGOT_HIDDEN inline constexpr Identity on_g71{Vendor::arm, Family::bifrost, "G71"};
+INGOT_HIDDEN inline constexpr Identity on_bifrost{Vendor::arm, Family::bifrost};
+INGOT_HIDDEN inline constexpr Identity on_valhall{Vendor::arm, Family::valhall};
+INGOT_HIDDEN inline constexpr Identity on_arm{Vendor::arm};
+INGOT_HIDDEN inline constexpr Identity on_adreno{Vendor::qualcomm, Family::adreno};
+INGOT_HIDDEN inline constexpr Identity on_intel{Vendor::intel};
+INGOT_HIDDEN inline constexpr Identity on_amd{Vendor::amd};
 
 // clang-format off
-inline constexpr TableRow table[] = {
+INGOT_HIDDEN inline constexpr TableRow table[] = {
   {.device = on_hopper, .operation = convolution, .measured = true, .candidates = hopper::products},
   {.device = on_hopper, .operation = matmul, .measured = true, .candidates = hopper::products},
   {.device = on_hopper, .operation = depthwise, .measured = true, .candidates = hopper::depthwise},

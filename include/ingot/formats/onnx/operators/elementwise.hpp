@@ -122,8 +122,8 @@ inline NodeId prelu(Call& call) {
                by_channel ? along_axis(call.model, call.input(1), 1, rank) : call.input(1));
 }
 
-inline constexpr float selu_alpha = 1.6732632F;
-inline constexpr float selu_gamma = 1.050701F;
+INGOT_HIDDEN inline constexpr float selu_alpha = 1.6732632F;
+INGOT_HIDDEN inline constexpr float selu_gamma = 1.050701F;
 
 inline NodeId selu(Call& call) {
   return call.model.add(Activation{Curve::selu, call.real("alpha", selu_alpha), call.real("gamma", selu_gamma)},

@@ -11,7 +11,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::onnx {
 
-inline constexpr float unseen = -std::numeric_limits<float>::infinity();
+INGOT_HIDDEN inline constexpr float unseen = -std::numeric_limits<float>::infinity();
 
 /// [B, T, heads * size] as [B, heads, T, size].
 inline NodeId split_heads(ModelBuilder& model, NodeId x, std::int64_t heads) {

@@ -8,7 +8,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::onnx {
 
-inline constexpr const char* data_dependent_shape =
+INGOT_HIDDEN inline constexpr const char* data_dependent_shape =
     "the shape of its output depends on the data, and a graph's shapes are fixed";
 
 inline TensorData constant_value(Call& call) {

@@ -35,7 +35,7 @@ inline Nodes decomposition(Call& call) {
   return call.inline_subgraph(call.option(1), call.inputs());
 }
 
-inline constexpr Operator control_operators[] = {
+INGOT_HIDDEN inline constexpr Operator control_operators[] = {
     {"IF", branch, "", 92},
     {"STABLEHLO_COMPOSITE", decomposition, "", second_options + 21},
     {"WHILE", loop, "", 93},

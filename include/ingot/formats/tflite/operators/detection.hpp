@@ -94,7 +94,7 @@ Nodes non_max_suppression(Call& call) {
   return {indices, call.add(Select{}, {is_box, scores, call.model.scalar(0)}), count};
 }
 
-inline constexpr Operator detection_operators[] = {
+INGOT_HIDDEN inline constexpr Operator detection_operators[] = {
     {"NON_MAX_SUPPRESSION_V4", non_max_suppression<false>, "non_max_suppression"},
     {"NON_MAX_SUPPRESSION_V5", non_max_suppression<true>, "non_max_suppression"},
     {"TFLite_Detection_PostProcess", detection_post_process, "detection_post_process"},

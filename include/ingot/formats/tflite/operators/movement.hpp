@@ -115,7 +115,7 @@ inline Nodes reverse_sequence(Call& call) {
   return {add_reversed_sequences(call.model, call.input(), call.input(1), axis(0), axis(1))};
 }
 
-inline constexpr Operator movement_operators[] = {
+INGOT_HIDDEN inline constexpr Operator movement_operators[] = {
     {"BATCH_TO_SPACE_ND", batch_blocks<BatchToSpace>, "batch_to_space"},
     {"DEPTH_TO_SPACE", depth_blocks<DepthToSpace>, "depth_to_space", 94},
     {"EMBEDDING_LOOKUP", embedding_lookup, "gather"},

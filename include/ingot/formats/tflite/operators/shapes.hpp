@@ -64,7 +64,7 @@ inline Nodes range(Call& call) {
   return {add_range(call.model, call.input(0), call.input(1), call.input(2), RangeCount::in_f32)};
 }
 
-inline constexpr Operator shape_operators[] = {
+INGOT_HIDDEN inline constexpr Operator shape_operators[] = {
     {"BROADCAST_ARGS", broadcast_shapes, ""},
     {"BROADCAST_TO", broadcast_to, "broadcast"},
     {"EXPAND_DIMS", expand_dims, "reshape"},

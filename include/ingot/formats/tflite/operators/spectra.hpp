@@ -36,7 +36,7 @@ inline Nodes complex_magnitude(Call& call) {
   return {call.add(Elementwise{Op::sqrt}, {sum})};
 }
 
-inline constexpr Operator spectrum_operators[] = {
+INGOT_HIDDEN inline constexpr Operator spectrum_operators[] = {
     {.name = "COMPLEX_ABS", .import = complex_magnitude, .layers = "sqrt", .takes_complex = true},
     {.name = "IMAG", .import = complex_part<1>, .layers = "slice", .takes_complex = true},
     {.name = "REAL", .import = complex_part<0>, .layers = "slice", .takes_complex = true},

@@ -28,7 +28,7 @@ inline Nodes call_once(Call& call) {
   return {};
 }
 
-inline constexpr Operator variable_operators[] = {
+INGOT_HIDDEN inline constexpr Operator variable_operators[] = {
     {.name = "ASSIGN_VARIABLE", .import = assign_variable, .has_outputs = false},
     {.name = "CALL_ONCE", .import = call_once, .options_type = 103, .has_outputs = false},
     {"READ_VARIABLE", read_variable, ""},

@@ -9,7 +9,7 @@
 namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// The most values whose total is sure to fit an i32.
-inline constexpr int longest_quantised_softmax = 4095;
+INGOT_HIDDEN inline constexpr int longest_quantised_softmax = 4095;
 
 inline Term shifted_right(Term x, Term bits) {
   return pointwise(Code::arithmetic_right_shift, {x, bits}, {.round = true});

@@ -6,7 +6,7 @@
 namespace ingot::inline INGOT_ABI::detail::opencl::hopper {
 
 /// From the largest tile to the smallest. Between them and the cost model they cover every class of shape.
-inline constexpr Configuration products[] = {
+INGOT_HIDDEN inline constexpr Configuration products[] = {
     {.m0 = 8, .n0 = 8, .k0 = 8, .group_m = 16, .group_n = 8, .stages = 4, .async_copy = true},
     {.m0 = 7, .n0 = 8, .k0 = 16, .group_m = 8, .group_n = 16, .stages = 3, .async_copy = true},
     {.m0 = 6, .n0 = 8, .k0 = 16, .group_m = 8, .group_n = 16, .stages = 3, .async_copy = true},
@@ -32,7 +32,7 @@ inline constexpr Configuration products[] = {
 };
 
 // clang-format off
-inline constexpr Configuration patched[] = {
+INGOT_HIDDEN inline constexpr Configuration patched[] = {
     {.m0 = 4, .n0 = 4, .k0 = 8, .group_m = 32, .group_n = 8, .stages = 3, .async_copy = true, .fuse_depthwise = true},
     {.m0 = 4, .n0 = 4, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 3, .async_copy = true, .fuse_depthwise = true},
     {.m0 = 2, .n0 = 4, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 3, .async_copy = true, .fuse_depthwise = true},
@@ -41,9 +41,10 @@ inline constexpr Configuration patched[] = {
 };
 // clang-format on
 
-inline constexpr Configuration depthwise[] = {{.m0 = 2, .n0 = 1, .k0 = 4, .group_m = 16, .group_n = 8}};
-inline constexpr Configuration depthwise_large[] = {{.m0 = 2, .n0 = 1, .k0 = 7, .group_m = 16, .group_n = 8},
-                                                    {.m0 = 4, .n0 = 1, .k0 = 4, .group_m = 16, .group_n = 8},
-                                                    depthwise[0]};
+INGOT_HIDDEN inline constexpr Configuration depthwise[] = {{.m0 = 2, .n0 = 1, .k0 = 4, .group_m = 16, .group_n = 8}};
+INGOT_HIDDEN inline constexpr Configuration depthwise_large[] = {
+    {.m0 = 2, .n0 = 1, .k0 = 7, .group_m = 16, .group_n = 8},
+    {.m0 = 4, .n0 = 1, .k0 = 4, .group_m = 16, .group_n = 8},
+    depthwise[0]};
 
 }  // namespace ingot::inline INGOT_ABI::detail::opencl::hopper

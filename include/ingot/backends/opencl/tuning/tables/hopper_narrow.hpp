@@ -7,7 +7,7 @@ namespace ingot::inline INGOT_ABI::detail::opencl::hopper {
 
 // clang-format off
 /// From the largest tile to the smallest.
-inline constexpr Configuration halves[] = {
+INGOT_HIDDEN inline constexpr Configuration halves[] = {
     {.m0 = 6, .n0 = 16, .k0 = 32, .group_m = 16, .group_n = 8, .stages = 3, .tensor_cores = true},
     {.m0 = 4, .n0 = 16, .k0 = 32, .group_m = 16, .group_n = 8, .stages = 3, .tensor_cores = true},
     {.m0 = 4, .n0 = 16, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true},
@@ -23,7 +23,7 @@ inline constexpr Configuration halves[] = {
     {.m0 = 2, .n0 = 4, .k0 = 16, .group_m = 8, .group_n = 4, .group_k = 8, .stages = 5, .tensor_cores = true},
 };
 
-inline constexpr Configuration patched_halves[] = {
+INGOT_HIDDEN inline constexpr Configuration patched_halves[] = {
     {.m0 = 4, .n0 = 12, .k0 = 16, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true,
      .fuse_depthwise = true},
     {.m0 = 4, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true,
@@ -36,7 +36,7 @@ inline constexpr Configuration patched_halves[] = {
      .fuse_depthwise = true},
 };
 
-inline constexpr Configuration bytes[] = {
+INGOT_HIDDEN inline constexpr Configuration bytes[] = {
     {.m0 = 4, .n0 = 16, .k0 = 64, .group_m = 16, .group_n = 8, .stages = 3, .tensor_cores = true},
     {.m0 = 4, .n0 = 16, .k0 = 64, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true},
     {.m0 = 8, .n0 = 8, .k0 = 32, .group_m = 16, .group_n = 4, .stages = 4, .tensor_cores = true},
@@ -51,7 +51,7 @@ inline constexpr Configuration bytes[] = {
     {.m0 = 2, .n0 = 4, .k0 = 32, .group_m = 8, .group_n = 4, .group_k = 8, .stages = 5, .tensor_cores = true},
 };
 
-inline constexpr Configuration patched_bytes[] = {
+INGOT_HIDDEN inline constexpr Configuration patched_bytes[] = {
     {.m0 = 4, .n0 = 12, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 3, .tensor_cores = true,
      .fuse_depthwise = true},
     {.m0 = 4, .n0 = 8, .k0 = 32, .group_m = 32, .group_n = 4, .stages = 4, .tensor_cores = true,
@@ -65,20 +65,20 @@ inline constexpr Configuration patched_bytes[] = {
 };
 
 /// Of a whole block's configuration only the size of the work group counts.
-inline constexpr Configuration block = {.k0 = 32, .group_n = 64, .stages = 2, .tensor_cores = true,
+INGOT_HIDDEN inline constexpr Configuration block = {.k0 = 32, .group_n = 64, .stages = 2, .tensor_cores = true,
                                         .fuse_depthwise = true, .fuse_projection = true};
 
-inline constexpr Configuration depthwise_halves[] = {
+INGOT_HIDDEN inline constexpr Configuration depthwise_halves[] = {
     {.m0 = 2, .n0 = 2, .k0 = 7, .group_m = 16, .group_n = 8},
     {.m0 = 2, .n0 = 2, .k0 = 4, .group_m = 16, .group_n = 8},
 };
 
-inline constexpr Configuration depthwise_bytes[] = {
+INGOT_HIDDEN inline constexpr Configuration depthwise_bytes[] = {
     {.m0 = 1, .n0 = 4, .k0 = 7, .group_m = 16, .group_n = 8, .dot_product = true},
     {.m0 = 1, .n0 = 4, .k0 = 4, .group_m = 16, .group_n = 8, .dot_product = true},
 };
 
-inline constexpr Configuration small_depthwise_bytes[] = {
+INGOT_HIDDEN inline constexpr Configuration small_depthwise_bytes[] = {
     {.m0 = 2, .n0 = 4, .k0 = 2, .group_m = 16, .group_n = 8, .dot_product = true},
 };
 

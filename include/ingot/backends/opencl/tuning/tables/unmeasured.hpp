@@ -8,36 +8,40 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl::unmeasured {
 
-inline constexpr Configuration g71[] = {{.m0 = 2, .n0 = 4, .k0 = 8, .group_m = 8, .group_n = 4}};
-inline constexpr Configuration g71_few_columns[] = {{.m0 = 1, .n0 = 4, .k0 = 8, .group_m = 16, .group_n = 2}};
+INGOT_HIDDEN inline constexpr Configuration g71[] = {{.m0 = 2, .n0 = 4, .k0 = 8, .group_m = 8, .group_n = 4}};
+INGOT_HIDDEN inline constexpr Configuration g71_few_columns[] = {
+    {.m0 = 1, .n0 = 4, .k0 = 8, .group_m = 16, .group_n = 2}};
 
-inline constexpr Configuration bifrost[] = {
+INGOT_HIDDEN inline constexpr Configuration bifrost[] = {
     {.m0 = 2, .n0 = 4, .k0 = 8, .group_m = 8, .group_n = 4, .weight_image = true}, g71[0]};
-inline constexpr Configuration bifrost_few_columns[] = {
+INGOT_HIDDEN inline constexpr Configuration bifrost_few_columns[] = {
     {.m0 = 1, .n0 = 4, .k0 = 8, .group_m = 16, .group_n = 2, .weight_image = true}, g71_few_columns[0]};
 
-inline constexpr Configuration valhall[] = {
+INGOT_HIDDEN inline constexpr Configuration valhall[] = {
     {.m0 = 4, .n0 = 4, .k0 = 4, .group_m = 8, .group_n = 8, .weight_image = true},
     {.m0 = 4, .n0 = 4, .k0 = 4, .group_m = 8, .group_n = 8}};
-inline constexpr Configuration valhall_few_rows[] = {{.m0 = 1, .n0 = 1, .k0 = 16, .group_m = 1, .group_n = 32}};
+INGOT_HIDDEN inline constexpr Configuration valhall_few_rows[] = {
+    {.m0 = 1, .n0 = 1, .k0 = 16, .group_m = 1, .group_n = 32}};
 
-inline constexpr Configuration adreno[] = {
+INGOT_HIDDEN inline constexpr Configuration adreno[] = {
     {.m0 = 4, .n0 = 8, .k0 = 4, .group_m = 16, .group_n = 4, .weight_image = true},
     {.m0 = 4, .n0 = 8, .k0 = 4, .group_m = 16, .group_n = 4}};
 
-inline constexpr Configuration intel[] = {{.m0 = 1, .n0 = 16, .k0 = 4, .group_m = 32, .group_n = 2}};
-inline constexpr Configuration amd[] = {{.m0 = 2, .n0 = 16, .k0 = 4, .group_m = 64, .group_n = 1}};
+INGOT_HIDDEN inline constexpr Configuration intel[] = {{.m0 = 1, .n0 = 16, .k0 = 4, .group_m = 32, .group_n = 2}};
+INGOT_HIDDEN inline constexpr Configuration amd[] = {{.m0 = 2, .n0 = 16, .k0 = 4, .group_m = 64, .group_n = 1}};
 
 /// With few rows, only the columns can fill a device.
-inline constexpr Configuration few_rows[] = {{.m0 = 1, .n0 = 4, .k0 = 4, .group_m = 1, .group_n = 32}};
-inline constexpr Configuration depthwise[] = {{.m0 = 2, .n0 = 4, .k0 = 1, .group_m = 8, .group_n = 8}};
+INGOT_HIDDEN inline constexpr Configuration few_rows[] = {{.m0 = 1, .n0 = 4, .k0 = 4, .group_m = 1, .group_n = 32}};
+INGOT_HIDDEN inline constexpr Configuration depthwise[] = {{.m0 = 2, .n0 = 4, .k0 = 1, .group_m = 8, .group_n = 8}};
 
-inline constexpr Configuration bifrost_halves[] = {{.m0 = 4, .n0 = 4, .k0 = 8, .group_m = 8, .group_n = 4}};
-inline constexpr Configuration valhall_halves[] = {{.m0 = 5, .n0 = 8, .k0 = 4, .group_m = 8, .group_n = 8}};
-inline constexpr Configuration bytes[] = {
+INGOT_HIDDEN inline constexpr Configuration bifrost_halves[] = {
+    {.m0 = 4, .n0 = 4, .k0 = 8, .group_m = 8, .group_n = 4}};
+INGOT_HIDDEN inline constexpr Configuration valhall_halves[] = {
+    {.m0 = 5, .n0 = 8, .k0 = 4, .group_m = 8, .group_n = 8}};
+INGOT_HIDDEN inline constexpr Configuration bytes[] = {
     {.m0 = 4, .n0 = 4, .k0 = 16, .group_m = 8, .group_n = 8, .dot_product = true}};
-inline constexpr Configuration depthwise_bytes[] = {{.m0 = 2, .n0 = 4, .k0 = 2, .dot_product = true}};
+INGOT_HIDDEN inline constexpr Configuration depthwise_bytes[] = {{.m0 = 2, .n0 = 4, .k0 = 2, .dot_product = true}};
 
-inline constexpr Configuration fallback[] = {{}};
+INGOT_HIDDEN inline constexpr Configuration fallback[] = {{}};
 
 }  // namespace ingot::inline INGOT_ABI::detail::opencl::unmeasured
