@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 TAGGED = re.compile(r"v\d+_\d+_\d+_[0-7]+")
+CALL_OF_TAGGED = re.compile(rf"R_X86_64_PLT32\t.*{TAGGED.pattern}")
 BEYOND_SSE2 = re.compile(r":\t(v[a-z]|s[ah][lr]x|andn |bls[ir]|bzhi|lzcnt|movbe|mulx|popcnt|rorx)")
 
 
@@ -13,26 +14,28 @@ def output_of(*command: str) -> list[str]:
 
 
 def unique_symbols(file: str) -> set[str]:
-    """Ingot's variables of which the dynamic linker keeps one for the process."""
+    """Ingot's variables of which the dynamic linker keeps one for the process.
+
+    The list of draft files and its lock are meant to be one, as a signal's handler serves the whole process.
+    """
     rows = (line.split() for line in output_of("readelf", "--syms", "--wide", file))
     names = (row[7] for row in rows if len(row) == 8 and row[4] == "UNIQUE" and row[5] != "HIDDEN")
-    return {name for name in names if re.match(r"_Z(GV|GR)?Z*NK?5ingot", name)}
+    return {
+        name
+        for name in names
+        if re.match(r"_Z(GV|GR)?Z*NK?5ingot", name) and not re.search("6Drafts|13Uninterrupted", name)
+    }
 
 
 def shared_code(file: str) -> set[str]:
     """Inline functions with no instruction set in their name, which use one or call a function that may."""
-    weak = {line.split()[-1] for line in output_of("nm", file) if " W " in line}
+    weak = {line.split()[-1] for line in output_of("nm", file) if " W " in line and not TAGGED.search(line)}
     found = set()
     function = ""
     for line in output_of("objdump", "--disassemble", "--reloc", "--no-show-raw-insn", file):
         if start := re.fullmatch(r"[0-9a-f]+ <(.*)>:", line):
             function = start[1]
-        elif (
-            "\t" in line
-            and function in weak
-            and not TAGGED.search(function)
-            and (BEYOND_SSE2.search(line) or TAGGED.search(line))
-        ):
+        elif function in weak and (BEYOND_SSE2.search(line) or CALL_OF_TAGGED.search(line)):
             found.add(function)
     return found
 

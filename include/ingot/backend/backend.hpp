@@ -100,7 +100,7 @@ constexpr Narrowing narrowing([[maybe_unused]] const Graph& graph, [[maybe_unuse
 }
 
 template <Backend B>
-inline constexpr BackendTable backend_table{B::name,        DeviceBackend<B>, &B::refusal,
+INGOT_HIDDEN inline constexpr BackendTable backend_table{B::name,        DeviceBackend<B>, &B::refusal,
                                                          &substitute<B>, &describe<B>,     instruction_set_of<B>(),
                                                          Narrows<B>,     &narrowing<B>};
 

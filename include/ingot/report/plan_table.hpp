@@ -43,7 +43,7 @@ inline std::string kernel_text(const Plan& plan, NodeId id) {
   std::string text = plan.backends[plan.graph[id].backend].name;
   if (*kernel.name != '\0') text += std::string(" ") + kernel.name;
   if (*kernel.instruction != 0) text += std::string(" ") + kernel.instruction;
-  if (kernel.tile_rows > 0) text += " " + std::to_string(kernel.tile_rows) + "x" + std::to_string(kernel.tile_columns);
+  if (kernel.tile_rows > 0) text += " " + decimal(kernel.tile_rows) + "x" + decimal(kernel.tile_columns);
   return text;
 }
 

@@ -101,7 +101,7 @@ struct KernelList {
   template <class Visitor>
   INGOT_HIDDEN static constexpr std::array visitors{&visit_as<Ks, Visitor>...};
 
-  static constexpr std::uint64_t special = [] {
+  INGOT_HIDDEN static constexpr std::uint64_t special = [] {
     std::uint64_t mask = 0;
     std::uint64_t bit = 1;
     ((mask |= SpecialKernel<Ks> ? bit : 0, bit <<= 1), ...);

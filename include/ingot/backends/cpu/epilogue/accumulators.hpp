@@ -70,8 +70,8 @@ template <class Arch, Op O>
 
 /// The steps from `first` on, for any tile and epilogue.
 template <class Arch>
-[[gnu::noinline]] void apply_rest(const Epilogue& epilogue, int first, const Target& target, const Region& region,
-                                  xsimd::batch<float, Arch>* tile, int vectors) {
+INGOT_HIDDEN [[gnu::noinline]] void apply_rest(const Epilogue& epilogue, int first, const Target& target,
+                                               const Region& region, xsimd::batch<float, Arch>* tile, int vectors) {
   static constexpr auto by_op = []<std::size_t... I>(std::index_sequence<I...>) {
     return std::array{&apply_in_memory<Arch, static_cast<Op>(I)>...};
   }(std::make_index_sequence<op_count>{});

@@ -80,7 +80,7 @@ constexpr Epilogue epilogue_of(const Graph& graph, NodeId id) {
 
 /// The limits of a ReLU or a clamp, which are cheap enough for any kernel to apply as it stores.
 struct Bounds {
-  static constexpr float infinity = std::numeric_limits<float>::infinity();
+  INGOT_HIDDEN static constexpr float infinity = std::numeric_limits<float>::infinity();
 
   float low = -infinity;
   float high = infinity;

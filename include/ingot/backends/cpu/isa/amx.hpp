@@ -40,14 +40,14 @@ struct Amx {
   using Sum = typename Dot::Sum;
 
   static constexpr const char* name = Dot::info.is_integer() ? "amx-int8" : "amx-bf16";
-  static constexpr Instruction info{.a = Dot::info.a,
-                                    .b = Dot::info.b,
-                                    .m = 16,
-                                    .n = 16,
-                                    .k = 16 * Dot::info.k,
-                                    .interleave = Dot::info.k,
-                                    .tenths = 160,
-                                    .max_vectors = 2};
+  INGOT_HIDDEN static constexpr Instruction info{.a = Dot::info.a,
+                                                 .b = Dot::info.b,
+                                                 .m = 16,
+                                                 .n = 16,
+                                                 .k = 16 * Dot::info.k,
+                                                 .interleave = Dot::info.k,
+                                                 .tenths = 160,
+                                                 .max_vectors = 2};
 
   static bool is_usable() { return may_use_amx(); }
 

@@ -17,13 +17,13 @@ struct DotBf16 {
   using Sum = typename Simd<Arch>::Batch;
 
   static constexpr const char* name = "vdpbf16ps";
-  static constexpr Instruction info{.a = ElementType::bf16,
-                                    .b = ElementType::bf16,
-                                    .n = 16,
-                                    .k = 2,
-                                    .interleave = 2,
-                                    .registers = 32,
-                                    .every_height = true};
+  INGOT_HIDDEN static constexpr Instruction info{.a = ElementType::bf16,
+                                                 .b = ElementType::bf16,
+                                                 .n = 16,
+                                                 .k = 2,
+                                                 .interleave = 2,
+                                                 .registers = 32,
+                                                 .every_height = true};
 
   [[gnu::always_inline]] static Sum load_a(const A* row) {
     float pair;

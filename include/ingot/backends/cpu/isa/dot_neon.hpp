@@ -20,7 +20,7 @@ struct Smmla {
   using Sum = typename integer::IntegerSimd<Arch>::Ints;
 
   static constexpr const char* name = "smmla";
-  static constexpr Instruction info{
+  INGOT_HIDDEN static constexpr Instruction info{
       .a = ElementType::i8, .b = ElementType::i8, .m = 2, .n = 4, .k = 8, .interleave = 8, .registers = 32};
 
   struct Columns {
@@ -54,7 +54,7 @@ struct Sdot : integer::WordOperands<Architecture, std::int8_t, std::int8_t> {
   using V = integer::IntegerSimd<Architecture>;
 
   static constexpr const char* name = "sdot";
-  static constexpr Instruction info{
+  INGOT_HIDDEN static constexpr Instruction info{
       .a = ElementType::i8, .b = ElementType::i8, .n = 4, .k = 4, .interleave = 4, .registers = 32};
 
   static void multiply(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
@@ -74,7 +74,7 @@ struct Smlal : integer::WordOperands<Architecture, std::int16_t, std::int16_t> {
   using V = integer::IntegerSimd<Architecture>;
 
   static constexpr const char* name = "smlal";
-  static constexpr Instruction info{
+  INGOT_HIDDEN static constexpr Instruction info{
       .a = ElementType::i16, .b = ElementType::i16, .n = 4, .k = 2, .tenths = 10, .registers = 32};
 
   static void multiply(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {

@@ -15,14 +15,14 @@ struct Pmaddwd : integer::WordOperands<Architecture, std::int16_t, std::int16_t>
   using V = integer::IntegerSimd<Architecture>;
 
   static constexpr const char* name = "pmaddwd";
-  static constexpr Instruction info{.a = ElementType::i16,
-                                    .b = ElementType::i16,
-                                    .n = V::lanes,
-                                    .k = 2,
-                                    .interleave = 2,
-                                    .tenths = 7,
-                                    .registers = V::registers - 1,  // One holds the products.
-                                    .max_vectors = V::registers > 16 ? 4 : 3};
+  INGOT_HIDDEN static constexpr Instruction info{.a = ElementType::i16,
+                                                 .b = ElementType::i16,
+                                                 .n = V::lanes,
+                                                 .k = 2,
+                                                 .interleave = 2,
+                                                 .tenths = 7,
+                                                 .registers = V::registers - 1,  // One holds the products.
+                                                 .max_vectors = V::registers > 16 ? 4 : 3};
 
   [[gnu::always_inline]] static void multiply(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
     sum = V::add_pairs(sum, integer::as<typename V::Raw>(a), integer::as<typename V::Raw>(b));
@@ -35,13 +35,13 @@ struct Vnni : integer::WordOperands<Architecture, std::uint8_t, std::int8_t> {
   using V = integer::IntegerSimd<Architecture>;
 
   static constexpr const char* name = "vnni";
-  static constexpr Instruction info{.a = ElementType::u8,
-                                    .b = ElementType::i8,
-                                    .n = V::lanes,
-                                    .k = 4,
-                                    .interleave = 4,
-                                    .registers = V::registers,
-                                    .max_vectors = V::registers > 16 ? 4 : 3};
+  INGOT_HIDDEN static constexpr Instruction info{.a = ElementType::u8,
+                                                 .b = ElementType::i8,
+                                                 .n = V::lanes,
+                                                 .k = 4,
+                                                 .interleave = 4,
+                                                 .registers = V::registers,
+                                                 .max_vectors = V::registers > 16 ? 4 : 3};
 
   [[gnu::always_inline]] static void multiply(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
 #if defined(__AVX512VNNI__) && defined(__AVX512VL__)

@@ -19,13 +19,13 @@ struct Fma {
   static constexpr bool widens = !std::is_same_v<B, float>;
   static constexpr bool is_half = std::is_same_v<B, Half>;
   static constexpr const char* name = !widens ? "fma" : is_half ? "fma-f16-weights" : "fma-bf16-weights";
-  static constexpr Instruction info{.b = !widens   ? ElementType::f32
-                                         : is_half ? ElementType::f16
-                                                   : ElementType::bf16,
-                                    .n = Simd<Arch>::lanes,
-                                    .registers = Simd<Arch>::registers,
-                                    .max_rows = widens ? 4 : 8,
-                                    .every_height = !widens};
+  INGOT_HIDDEN static constexpr Instruction info{.b = !widens   ? ElementType::f32
+                                                      : is_half ? ElementType::f16
+                                                                : ElementType::bf16,
+                                                 .n = Simd<Arch>::lanes,
+                                                 .registers = Simd<Arch>::registers,
+                                                 .max_rows = widens ? 4 : 8,
+                                                 .every_height = !widens};
 
   [[gnu::always_inline]] static Sum load_a(const A* row) { return Sum(*row); }
   [[gnu::always_inline]] static Sum load_b(const B* weights) {

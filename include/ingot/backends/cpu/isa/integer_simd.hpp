@@ -31,7 +31,7 @@ struct IntegerSimd : Native<Arch, 4 * Simd<Arch>::lanes> {
   using typename Base::Ints;
   using typename Base::Shorts;
 
-  static constexpr int lanes = width / 4;
+  INGOT_HIDDEN static constexpr int lanes = width / 4;
 
   static Floats floats_of(Ints x) { return __builtin_convertvector(x, Floats); }
 

@@ -22,7 +22,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 template <class Arch>
 struct Simd {
   using Batch = xsimd::batch<float, Arch>;
-  static constexpr int lanes = static_cast<int>(Batch::size);
+  INGOT_HIDDEN static constexpr int lanes = static_cast<int>(Batch::size);
 
   /// The vector registers that are free for a kernel: without FMA, one goes to the product.
 #if defined(__aarch64__)
@@ -218,7 +218,7 @@ struct Simd {
   static Batch minimum(Batch a, Batch b) { return xsimd::select(xsimd::isnan(b), b, at_most(a, b)); }
 
   /// 0, 1, 2 and so on.
-  static Batch lane_numbers() {
+  INGOT_HIDDEN static Batch lane_numbers() {
     static constexpr float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return load(numbers);
   }

@@ -43,8 +43,8 @@ class GateFunctions {
 
  private:
   /// Of the square, the highest first, and without the last, which is 1.
-  static constexpr float numerator[] = {1.34198226e-8F, 2.06612622e-5F, 3.49899614e-3F, 0.133839801F};
-  static constexpr float denominator[] = {7.80472931e-7F, 3.29103845e-4F, 2.58902069e-2F, 0.46717301F};
+  INGOT_HIDDEN static constexpr float numerator[] = {1.34198226e-8F, 2.06612622e-5F, 3.49899614e-3F, 0.133839801F};
+  INGOT_HIDDEN static constexpr float denominator[] = {7.80472931e-7F, 3.29103845e-4F, 2.58902069e-2F, 0.46717301F};
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

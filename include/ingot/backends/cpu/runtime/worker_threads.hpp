@@ -83,7 +83,7 @@ class WorkerThreads {
     FloatMode mode = {};
   };
 
-  static constexpr std::chrono::microseconds spin_time{300};
+  INGOT_HIDDEN static constexpr std::chrono::microseconds spin_time{300};
 
   static int checked(int threads) {
     if (threads < 1 || threads > 1024) fail("a thread pool needs 1 to 1024 threads, not " + decimal(threads));

@@ -29,7 +29,7 @@ struct NarrowGroups {
 
     constexpr bool operator==(const Form&) const = default;
   };
-  static constexpr std::array<Form, 4> all_forms{{{7, 1}, {7, 2}, {8, 1}, {8, 2}}};
+  INGOT_HIDDEN static constexpr std::array<Form, 4> all_forms{{{7, 1}, {7, 2}, {8, 1}, {8, 2}}};
   static constexpr int taps = 9;
 
   ConvShape shape = {};

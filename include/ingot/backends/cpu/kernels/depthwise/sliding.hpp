@@ -138,8 +138,8 @@ class Slider {
   }
 
  private:
-  [[gnu::always_inline]] static void slide(const Sliding& sliding, SlidingRows& rows, const float* packed, int row,
-                                           int channel) {
+  INGOT_HIDDEN [[gnu::always_inline]] static void slide(const Sliding& sliding, SlidingRows& rows, const float* packed,
+                                                        int row, int channel) {
     static constexpr float zeros[S::lanes] = {};
     const float* from[lines];
     std::ptrdiff_t steps[lines];

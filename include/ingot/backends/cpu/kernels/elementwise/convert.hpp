@@ -16,7 +16,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 struct Conversion {
   using Heads = LayerSet<Cast>;
 
-  static constexpr int unit_elements = 4096;
+  INGOT_HIDDEN static constexpr int unit_elements = 4096;
 
   ElementType from = ElementType::f32;  ///< One of the two is f32.
   ElementType to = ElementType::f32;

@@ -15,8 +15,8 @@ struct ElementwiseChain {
   using Heads = LayerSet<Elementwise>;
 
   static constexpr int max_tensors = max_fused_steps + 2;
-  static constexpr int unit_elements = 4096;
-  static constexpr std::array<Tile, 2> all_forms{{{1, 8}, {8, 1}}};
+  INGOT_HIDDEN static constexpr int unit_elements = 4096;
+  INGOT_HIDDEN static constexpr std::array<Tile, 2> all_forms{{{1, 8}, {8, 1}}};
 
   Shape extents = {};
   Shape strides[max_tensors] = {};  ///< By input.

@@ -20,7 +20,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 struct Arithmetic {
   using Heads = LayerSet<Quantised>;
 
-  static constexpr int piece = 4096;
+  INGOT_HIDDEN static constexpr int piece = 4096;
 
   Shape extents = {};
   Shape strides[2] = {};

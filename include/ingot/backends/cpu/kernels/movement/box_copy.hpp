@@ -47,7 +47,7 @@ class BoxCopy {
   }
 
  private:
-  static constexpr int square = 16;
+  INGOT_HIDDEN static constexpr int square = 16;
   static constexpr int unit_values = 2048;
 
   constexpr int bands() const { return divide_up(extents_[-2], band_); }

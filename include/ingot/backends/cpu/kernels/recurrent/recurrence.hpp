@@ -148,8 +148,8 @@ struct RecurrentSteps {
   }
 
   template <class Arch, Form F, class P>
-  [[gnu::flatten]] static void run_cells(P layer, const float* packed, const KernelCall& call, int begin, int end,
-                                         float* scratch) {
+  INGOT_HIDDEN [[gnu::flatten]] static void run_cells(P layer, const float* packed, const KernelCall& call, int begin,
+                                                      int end, float* scratch) {
     static constexpr float one = 1;
     constexpr int gates = Recurrence{F.cell}.gates();
     const int width = layer->width;
