@@ -46,6 +46,16 @@ inline void add_grid(ingot::Graph& graph, std::vector<ingot::NodeId>& inputs, do
   inputs.push_back(graph.add(ingot::Fill{{}, is_signed_integer(type) ? -7.0 : 121.0, type}, {}));
 }
 
+inline ingot::NodeId add_integer_lstm(ingot::Graph& graph, ingot::ElementType type) {
+  using enum ingot::ElementType;
+  const auto zeros = [&](const ingot::Shape& shape, ingot::ElementType own) {
+    return graph.add(ingot::Fill{shape, 0, own}, {});
+  };
+  return graph.add(ingot::IntegerLstm{},
+                   {graph.add_input({type, {3, 1, 2}}), zeros({4, 2}, i8), zeros({4, 1}, i8), zeros({4}, i32),
+                    zeros({2, 4}, i16), zeros({18}, f32), zeros({1, 1}, i8), zeros({1, 1}, i16)});
+}
+
 inline ingot::NodeId add_quantised(ingot::Graph& graph, const ingot::Quantised& layer, std::vector<Operand> operands,
                                    ingot::ElementType type) {
   if (layer.has_bias()) operands[2].kind = Operand::bias;
@@ -118,6 +128,8 @@ inline std::vector<Probe> probes() {
       probe(Cast{}, {matrix}, "to f32"),
       probe(Quantise{}, {{{4, 4}, Operand::real}}, "from f32"),
       probe(Dequantise{}, {matrix}),
+      probe(Rescale{.multiplier = 1234567890, .shift = -2}, {matrix}, "to i32"),
+      {.layer = "integer_lstm", .add = add_integer_lstm},
       {.layer = "requantise",
        .add_quantised = [matrix](Graph& graph,
                                  ElementType type) { return add_quantised(graph, {Requantise{}}, {matrix}, type); }},

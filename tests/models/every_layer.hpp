@@ -180,6 +180,8 @@ class EveryLayer {
     add_product({Elementwise{Op::subtract}}, x);
     const Quantised::Inner others[] = {Elementwise{Op::leaky_relu, 0.1F},
                                        Requantise{},
+                                       Normalise{Statistic::l2},
+                                       RunningProduct{{1, 2}, true},
                                        Pool2d{.kernel = 2},
                                        Pool2d{.kernel = 2, .stride = 1}.as(Pooling::average),
                                        Reduce{Reduction::mean, {1, 2}},
@@ -187,6 +189,10 @@ class EveryLayer {
                                        Resize{{3, 5}},
                                        Pad{{0, 1, 0, 0}, {0, 0, 2, 0}, 0.5F}};
     for (const Quantised::Inner& layer : others) add(Quantised{layer}, {x, scale, zero, scale, zero});
+    add(Rescale{i16, 1234567890, -2, 3, -4}, {x});
+    add(IntegerLstm{1, 2, 3, 11, 900, 90, true, true, true},
+        {input({2, 1, 3}, i8), weight({8, 3}, i8), weight({8, 1}, i8), weight({8}, i32), weight({2, 8}, i16),
+         add(Fill{{18}, 0.01}, {}), input({1, 1}, i8), input({1, 2}, i16), weight({1, 2}, i8), weight({1}, i32)});
   }
 
   int count_ = 0;

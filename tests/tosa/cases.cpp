@@ -19,6 +19,7 @@ using enum ElementType;
 bool may_be_one_step_off(const Graph& graph, NodeId id) {
   if (!graph.is<Quantised>(id)) return graph.is<Quantise>(id);
   const auto layer = graph.as<Quantised>(id);
+  if (layer.is<Normalise>()) return true;
   if (layer.is<Softmax>()) return layer.as<Softmax>().log;
   if (layer.is<Resize>()) return layer.as<Resize>().interpolation == Interpolation::linear && graph[id].info.type == u8;
   if (layer.is<Pool2d>() && graph[graph.input(id, 1)].layer != graph[graph.input(id, 3)].layer) return true;
@@ -36,6 +37,9 @@ class Cases : Random {
     add_resizes();
     add_movement();
     add_special_values();
+    add_overflows();
+    add_large_biases();
+    add_long_windows();
   }
 
   std::vector<TosaCase> all;
@@ -224,6 +228,58 @@ class Cases : Random {
     for (const ElementType from : {f32, f16, i8, u8, i16, i32, boolean}) {
       for (const ElementType to : {f16, bf16, i8, u8, i16, i32, i64, boolean}) add_layer(Cast{to}, {{from, {24}}});
     }
+  }
+
+  /// Integers at the ends of their range, in every pair, where a plain TOSA operator would be unpredictable.
+  void add_overflows() {
+    constexpr int most = std::numeric_limits<int>::max();
+    const std::vector numbers{most, most - 1, 1 << 30, 65537, 2, 1, 0, -1, -7, -most, -most - 1, -most - 1};
+    const auto add_on = [&](const Layer& layer, int arity) {
+      const TensorInfo row{i32, {12}};
+      add_layer(layer, arity == 1 ? std::vector{row} : std::vector{row, TensorInfo{i32, {12, 1}}});
+      for (TensorData& input : all.back().inputs) input = TensorData(input.shape(), numbers);
+    };
+    for (const Op op : {Op::abs, Op::negate, Op::add, Op::subtract, Op::multiply, Op::squared_difference, Op::divide,
+                        Op::floor_divide, Op::modulo, Op::remainder, Op::prelu}) {
+      add_on(Elementwise{op}, is_binary(op) ? 2 : 1);
+    }
+    add_on(Cast{u8}, 1);
+    add_on(CumulativeSum{}, 1);
+    for (const int shift : {-31, -9, 0, 3, 30}) {
+      for (const ElementType to : {u8, i16, i32}) add_on(Rescale{to, 1234567890, shift, -5, 7}, 1);
+    }
+    for (const Reduction reduction : {Reduction::sum, Reduction::mean}) {
+      for (const Shape& shape : {Shape{6, 2}, Shape{4, 3}, Shape{1, 12}}) {
+        add_layer(Reduce{reduction, {1}}, {{i32, shape}});
+        all.back().inputs[0] = TensorData(shape, numbers);
+      }
+    }
+  }
+
+  /// Channels that are dead, or whose factor is near 1, with biases near the ends of i32.
+  void add_large_biases() {
+    constexpr int most = std::numeric_limits<int>::max();
+    for (const int bias : {(1 << 30) + 5, -most, most}) {
+      Model model = empty_model();
+      Graph& graph = model.graph;
+      model.weights.set("scales", Shape{4}, std::vector{1e-11F, 3e-9F, 0.7F, 0.001F});
+      const NodeId one = graph.add(Fill{{}, 1}, {});
+      const NodeId zero = graph.add(Fill{{}, 0, i8}, {});
+      const NodeId output =
+          graph.add(Quantised{Conv2d{.filters = 4, .kernel = 2}},
+                    {graph.add_input({i8, {1, 4, 4, 2}}), graph.add(Weight{{i8, {4, 2, 2, 2}}}, {}, "weight"),
+                     graph.add(Fill{{4}, static_cast<double>(bias), i32}, {}), one, zero,
+                     graph.add(Weight{{f32, {4}}}, {}, "scales"), zero, one, zero});
+      add("large bias", model, output);
+    }
+  }
+
+  void add_long_windows() {
+    for (const Pooling pooling : {Pooling::max, Pooling::average}) {
+      add_layer(Pool2d{.kernel = {8200, 1}}.as(pooling), {{f32, {1, 8200, 1, 1}}});
+    }
+    add_layer(Pool2d{.kernel = 1, .stride = 9000}, {{f32, {1, 2, 2, 1}}});
+    add_layer(Normalise{Statistic::l2}, {{f32, {9, 7}}});
   }
 
   /// Ties, whole quotients, signs and extremes, in every pair.

@@ -26,10 +26,23 @@ using enum ElementType;
 
 namespace {
 
+/// Whether it is refused for an i64 result. Any other error goes on to fail the test.
+bool may_pass_32_bits(const Model& model) {
+  if (model.graph[model.graph.outputs[0].node].info.type != i64) return false;
+  try {
+    to_tosa(model.graph, model.weights);
+    return false;
+  } catch (const Error& error) {
+    return std::string(error.what()).find("may not fit 32 bits") != std::string::npos;
+  }
+}
+
 const std::vector<TosaCase>& mapped_cases() {
   static const std::vector<TosaCase> cases = [] {
     std::vector<TosaCase> all = tosa_cases();
-    std::erase_if(all, [](const TosaCase& given) { return tosa_refusals(given.model.graph).size() > 0; });
+    std::erase_if(all, [](const TosaCase& given) {
+      return tosa_refusals(given.model.graph).size() > 0 || may_pass_32_bits(given.model);
+    });
     return all;
   }();
   return cases;
@@ -181,6 +194,41 @@ TEST_CASE("one error names each layer that has no mapping") {
   wide.add_output(
       wide.add(Elementwise{Op::add}, {wide.add_input({i64, {}}), wide.add(Fill{{}, 1e10, i64}, {}, "large")}));
   CHECK_THROWS_WITH(to_tosa(wide), contains("'large' holds 10000000000"));
+}
+
+TEST_CASE("an i64 value is written only where it is sure to fit 32 bits") {
+  const auto write = [](ElementType type, const Layer& first, const Layer& second) {
+    Graph graph;
+    const NodeId x = graph.add(Cast{i64}, {graph.add(first, {graph.add_input({type, {3}})})}, "wide");
+    graph.add_output(std::holds_alternative<Elementwise>(second) ? graph.add(second, {x, x}, "result")
+                                                                 : graph.add(second, {x}, "result"));
+    return to_tosa(graph);
+  };
+  const Elementwise square{Op::multiply};
+  for (const Layer& layer : std::vector<Layer>{square, Elementwise{Op::add}, Elementwise{Op::divide}, CumulativeSum{},
+                                               Reduce{Reduction::sum, {0}}, Pad{{1}, {0}, 1e10F}}) {
+    CHECK_THROWS_WITH(write(i32, Copy{}, layer), contains("'result'") && contains("may not fit 32 bits"));
+  }
+  CHECK_THROWS_WITH(write(f32, Copy{}, Copy{}), contains("'wide'") && contains("may not fit 32 bits"));
+  CHECK_THROWS_WITH(write(f32, Elementwise{Op::clamp, 0, 46341}, square), contains("'result'"));
+  const Model bounded = read_tosa(write(f32, Elementwise{Op::clamp, -46000, 9}, square));
+  CHECK(disagreement(run_reference(bounded, {TensorData({3}, std::vector{-1e9F, 2.5F, 1e9F})})[0],
+                     TensorData({3}, std::vector{2'116'000'000, 4, 81}), 0) == "");
+}
+
+TEST_CASE("what TOSA would leave unpredictable is refused with the cause") {
+  Graph wide;
+  wide.add_output(wide.add(Pool2d{.kernel = {9000, 1}, .stride = 1}.as(Pooling::average),
+                           {wide.add_input({f32, {1, 9001, 1, 1}})}));
+  CHECK_THROWS_WITH(to_tosa(wide), contains("kernel of 9000") && contains("level 8K"));
+
+  Graph deep;
+  const NodeId one = deep.add(Fill{{}, 1}, {});
+  const NodeId zero = deep.add(Fill{{}, -128, i8}, {});
+  deep.add_output(deep.add(
+      Quantised{Dense{1, false}},
+      {deep.add_input({i8, {1, 40'000}}), deep.add(Fill{{1, 40'000}, 127, i8}, {}), one, zero, one, zero, one, zero}));
+  CHECK_THROWS_WITH(to_tosa(deep), contains("40000 products may not fit 32 bits"));
 }
 
 TEST_CASE("integer operators with their rescalings are read as quantised layers") {

@@ -53,6 +53,18 @@ constexpr auto dequantise(AnyTensor auto x, AnyTensor auto scale, AnyTensor auto
   return add_layer<Dequantise{}>(*x.graph, {}, x, scale, zero_point);
 }
 
+/// Integers of up to 32 bits on another scale, in fixed point.
+template <Rescale L>
+constexpr auto rescale(AnyTensor auto x) {
+  return add_layer<L>(*x.graph, {}, x);
+}
+
+/// An LSTM on integers, with all of an `IntegerLstm`'s inputs given as tensors.
+template <IntegerLstm L>
+constexpr auto integer_lstm(AnyTensor auto x, AnyTensor auto... rest) {
+  return add_layer<L>(*x.graph, {}, x, rest...);
+}
+
 /// Says what the integers `x` stand for.
 template <class T, Shape S>
 constexpr QuantisedTensor<T, S> with_quantisation(Tensor<T, S> x, Quantisation<T> meaning) {

@@ -15,6 +15,7 @@
 #include "ingot/layers/elementwise.hpp"
 #include "ingot/layers/fused_attention.hpp"
 #include "ingot/layers/gather.hpp"
+#include "ingot/layers/integer_lstm.hpp"
 #include "ingot/layers/logic.hpp"
 #include "ingot/layers/matmul.hpp"
 #include "ingot/layers/non_max_suppression.hpp"
@@ -43,7 +44,7 @@ using Layer = std::variant<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, D
                            Pool2d, Softmax, Pad, Concat, Slice, Input, Quantised, Quantise, Dequantise, Custom,
                            Normalise, Reduce, Gather, Resize, Broadcast, Cast, TransposedConv2d, Select, Compare,
                            Bitwise, Iota, Recurrence, TopIndices, GatherElements, GatherNd, ScatterElements, ScatterNd,
-                           CumulativeSum, NonMaxSuppression, SeparableBlock, FusedAttention>;
+                           CumulativeSum, NonMaxSuppression, Rescale, IntegerLstm, SeparableBlock, FusedAttention>;
 
 /// The kind of a layer, such as "conv2d" or "relu".
 constexpr const char* kind_of(const Layer& layer) {

@@ -55,4 +55,28 @@ struct Dequantise {
   constexpr bool operator==(const Dequantise&) const = default;
 };
 
+/// Input: integers of up to 32 bits. Gives `(x - input_zero) * factor + output_zero`, saturated. The product is taken
+/// as `Rounding::exact` takes that of a convolution, so no bit of a wide integer is lost to f32.
+struct Rescale {
+  ElementType to = ElementType::i32;
+  int multiplier = 1 << 30;  ///< The factor is `multiplier * 2^(shift - 31)`.
+  int shift = 1;
+  int input_zero = 0;
+  int output_zero = 0;
+
+  static constexpr bool checks_types = true;
+  constexpr const char* kind() const { return "rescale"; }
+  constexpr int arity() const { return 1; }
+  constexpr Inferred infer(InputInfos inputs) const {
+    for (const ElementType type : {inputs[0].type, to}) {
+      if (type != ElementType::i32 && (!is_integer(type) || size_of(type) > 2)) {
+        return "the input and the output must be i32, or integers of 8 or 16 bits";
+      }
+    }
+    if (multiplier < 0 || shift < -31 || shift > 30) return "it needs a multiplier from 0, and a shift from -31 to 30";
+    return TensorInfo{to, inputs[0].shape};
+  }
+  constexpr bool operator==(const Rescale&) const = default;
+};
+
 }  // namespace ingot::inline INGOT_ABI

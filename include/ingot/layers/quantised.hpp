@@ -8,6 +8,7 @@
 #include "ingot/layers/dense.hpp"
 #include "ingot/layers/elementwise.hpp"
 #include "ingot/layers/matmul.hpp"
+#include "ingot/layers/normalise.hpp"
 #include "ingot/layers/pad.hpp"
 #include "ingot/layers/pool2d.hpp"
 #include "ingot/layers/reduce.hpp"
@@ -37,6 +38,19 @@ struct Requantise {
   constexpr bool operator==(const Requantise&) const = default;
 };
 
+/// The product over some axes, which is rescaled after each factor to fit 32 bits. It occurs only inside `Quantised`.
+struct RunningProduct {
+  Axes axes = {-1};
+  bool keep_axes = false;
+
+  constexpr const char* kind() const { return "reduce_product"; }
+  constexpr int arity() const { return 1; }
+  constexpr Inferred infer(InputInfos inputs) const {
+    return Reduce{Reduction::product, axes, keep_axes}.infer(inputs);
+  }
+  constexpr bool operator==(const RunningProduct&) const = default;
+};
+
 /// The bound that limits nothing.
 inline constexpr float unbounded = std::numeric_limits<float>::infinity();
 
@@ -50,7 +64,7 @@ inline constexpr float unbounded = std::numeric_limits<float>::infinity();
 /// A product whose output zero point is i32 gives its plain sums, and ignores all scales. Sums wrap at 32 bits.
 struct Quantised {
   using Inner = std::variant<Conv2d, Dense, MatMul, TransposedConv2d, Elementwise, Requantise, Pool2d, Reduce, Softmax,
-                             Resize, Pad>;
+                             Resize, Pad, Normalise, RunningProduct>;
 
   Inner layer = {};
   float lower = -unbounded;  ///< The output is limited to these real values.
@@ -99,6 +113,7 @@ struct Quantised {
     if (is<Reduce>() && as<Reduce>().reduction != Reduction::sum && as<Reduce>().reduction != Reduction::mean) {
       return "only sums and means are quantised";
     }
+    if (is<Normalise>() && as<Normalise>().statistic != Statistic::l2) return "only the L2 norm is quantised";
     if (!is<Resize>() || is_nearest(as<Resize>()) || is_plain_linear(as<Resize>())) return nullptr;
     return "a quantised resize is nearest, or linear with half_pixel, align_corners or asymmetric coordinates";
   }

@@ -232,6 +232,10 @@ inline std::string descriptor_of(const Pad& layer) { return as_expression("Pad",
 inline std::string descriptor_of(const Elementwise& layer) { return "Elementwise" + literal(layer); }
 inline std::string descriptor_of(const Requantise& /*layer*/) { return "Requantise{}"; }
 
+inline std::string descriptor_of(const Normalise& layer) { return as_expression("Normalise", function_of(layer)); }
+inline std::string descriptor_of(const RunningProduct& layer) {
+  return "RunningProduct{" + literal(layer.axes) + ", " + literal(layer.keep_axes) + "}";
+}
 inline std::string descriptor_of(const TransposedConv2d& layer) {
   return as_expression("TransposedConv2d", function_of(layer));
 }
@@ -262,6 +266,30 @@ inline std::string function_of(const Copy& /*layer*/) { return "copied"; }
 inline std::string function_of(const Dequantise& layer) { return layer.kind(); }
 inline std::string function_of(const Quantise& layer) {
   return layer.ties == Ties::even ? "quantise<Ties::even>" : "quantise";
+}
+
+inline std::string function_of(const Rescale& layer) {
+  return Fields(layer)
+      .add("to", &Rescale::to)
+      .add("multiplier", &Rescale::multiplier)
+      .add("shift", &Rescale::shift)
+      .add("input_zero", &Rescale::input_zero)
+      .add("output_zero", &Rescale::output_zero)
+      .given_to("rescale");
+}
+
+inline std::string function_of(const IntegerLstm& layer) {
+  return Fields(layer)
+      .add("input_zero", &IntegerLstm::input_zero)
+      .add("hidden_zero", &IntegerLstm::hidden_zero)
+      .add("output_zero", &IntegerLstm::output_zero)
+      .add("cell_bits", &IntegerLstm::cell_bits)
+      .add("cell_limit", &IntegerLstm::cell_limit)
+      .add("output_limit", &IntegerLstm::output_limit)
+      .add("is_coupled", &IntegerLstm::is_coupled)
+      .add("normalises", &IntegerLstm::normalises)
+      .add("projects", &IntegerLstm::projects)
+      .given_to("integer_lstm");
 }
 
 inline std::string function_of(const Quantised& layer) {

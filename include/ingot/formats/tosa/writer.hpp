@@ -22,7 +22,7 @@ namespace detail::tosa {
 class Mapper {
  public:
   Mapper(const Graph& graph, const Weights& weights)
-      : graph_(graph), weights_(weights), values_(graph.size()), terms_(graph.size()) {}
+      : graph_(graph), weights_(weights), values_(graph.size()), terms_(graph.size()), ranges_(graph.size()) {}
 
   Block map() {
     for (int i = 0; i < graph_.inputs.size(); ++i) add_input(i);
@@ -56,6 +56,7 @@ class Mapper {
     if (type == ElementType::u8)
       term = rescaled(term, {.to = ElementType::i8, .input_zero = 128, .input_unsigned = true});
     terms_[port.node] = term;
+    ranges_[port.node] = Range::of(type);
   }
 
   void add_output(int index) {
@@ -98,6 +99,7 @@ class Mapper {
       return static_cast<double>(value - offset);
     };
     builder_.set_label(name_of(id));
+    ranges_[id] = Range::of(values_[id]);
     terms_[id] =
         builder_.constant(carried_as(type) == type ? values_[id] : tabulated({carried_as(type), shape}, carried));
     return terms_[id];
@@ -107,14 +109,38 @@ class Mapper {
     const List<TensorInfo> infos = graph_.infos_of(graph_.inputs_of(id));
     Site site{{}, infos, graph_[id].info, input_values(id)};
     if (const std::string reason = quantisation_refusal(graph_, id, site.constants); !reason.empty()) fail(reason);
-    for (int i = 0; i < tensor_inputs(graph_, id); ++i) site.inputs.push_back(term_of(graph_.input(id, i)));
+    for (int i = 0; i < tensor_inputs(graph_, id); ++i) {
+      site.inputs.push_back(term_of(graph_.input(id, i)));
+      site.ranges.push_back(ranges_[graph_.input(id, i)]);
+    }
     builder_.set_label(name_of(id));
-    return std::visit(
-        [&]<class L>([[maybe_unused]] const L& layer) {
-          if constexpr (Mapped<L>) return map_layer(layer, site);
-          return Term{};
-        },
-        graph_[id].layer);
+    try {
+      bound_values(id, site);
+      return std::visit(
+          [&]<class L>([[maybe_unused]] const L& layer) {
+            if constexpr (Mapped<L>) return map_layer(layer, site);
+            return Term{};
+          },
+          graph_[id].layer);
+    } catch (const Error& error) {
+      fail(std::string(kind_of(graph_[id].layer)) + " '" + name_of(id) +
+           "' cannot be written as TOSA: " + error.what());
+    }
+  }
+
+  /// Narrower integers wrap as their layers say. An i64 would wrap only in the file, so it is refused.
+  void bound_values(NodeId id, Site& site) {
+    const ElementType type = site.output.type;
+    const Range exact = exact_range(graph_[id].layer, site.ranges, site.infos, site.output);
+    site.may_wrap = is_integer(type) && !exact.fits(ElementType::i32);
+    if (site.may_wrap && type == ElementType::i64) {
+      fail("its i64 values may not fit 32 bits, which is all that TOSA has; clamp its inputs, or compute in i32");
+    }
+    ranges_[id] = exact.fits(type) ? exact : Range::of(type);
+    if (!is_real(type)) return;
+    // Rounding may carry a real past its bound, and a half may overflow.
+    const double slack = type == ElementType::f32 ? 0x1p-10 * exact.reach() : Range{}.high;
+    ranges_[id] = exact + Range{-slack, slack};
   }
 
   const Graph& graph_;
@@ -122,6 +148,7 @@ class Mapper {
   BlockBuilder builder_;
   std::vector<TensorData> values_;
   Terms terms_;
+  std::vector<Range> ranges_;  // Of the nodes that have a term.
 };
 
 inline void require_mapping(const Graph& graph) {

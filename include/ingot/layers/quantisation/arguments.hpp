@@ -93,7 +93,8 @@ class QuantisedArguments {
   /// The stored output that is nearest to a real number.
   int stored(float real) const {
     const float least = output_type() == ElementType::i8 ? -128 : 0;
-    const float steps = std::isnan(real) ? 0 : std::round(real / output_scale());
+    const float quotient = std::isnan(real) ? 0 : real / output_scale();
+    const float steps = layer_.rounding == Rounding::fast ? std::nearbyint(quotient) : std::round(quotient);
     return static_cast<int>(std::clamp(steps + static_cast<float>(output_zero_point()), least, least + 255));
   }
   /// The least and the greatest stored output.
@@ -107,20 +108,21 @@ class QuantisedArguments {
   /// For one output channel of a product, or for an elementwise multiplication.
   Rescaling product(int channel = 0) const {
     const float both = scale(0) * scale(1, channel);
-    const float rough = both / output_scale();
-    if (parameters_[2].info.type == ElementType::f64) {
-      return Rescaling::of(precise_scale(0) * precise_scale(1, channel) / output_scale(), rough);
-    }
-    if (rescales_in_f64()) {
-      const double precise = precise_scale(0) * precise_scale(1, channel) / output_scale();
-      Rescaling result = Rescaling::of(precise, rough);
-      result.in_f64 = std::min<double>(precise, Rescaling::largest);
-      return result;
-    }
-    if (!layer_.is_product()) return Rescaling::of(rough, rough);
-    const bool is_convolution = layer_.is<Conv2d>() || layer_.is<TransposedConv2d>();
-    const bool is_per_channel = parameters_[2].shape().size() > 1 || (is_convolution && type(0) == ElementType::i8);
-    return Rescaling::of((is_per_channel ? double{scale(0)} * scale(1, channel) : both) / output_scale(), rough);
+    const bool is_convolution = layer_.is<Conv2d>() && type(0) == ElementType::u8;
+    // A u8 convolution multiplies its two scales in f32, as TensorFlow Lite did while such models were made.
+    const bool is_rough =
+        is_convolution && parameters_[2].info.size() == 1 && parameters_[2].info.type == ElementType::f32;
+    const double precise = (is_rough ? both : precise_scale(0) * precise_scale(1, channel)) / output_scale();
+    Rescaling result = Rescaling::of(precise, both / output_scale());
+    if (rescales_in_f64()) result.in_f64 = std::min<double>(precise, Rescaling::largest);
+    return result;
+  }
+
+  /// From the first operand's steps to the output's, times a slope.
+  Rescaling kept(float slope = 1) const {
+    const double precise =
+        std::clamp<double>(precise_scale(0) * slope / output_scale(), -Rescaling::largest, Rescaling::largest);
+    return Rescaling::of(precise, std::max(scale(0) * slope / output_scale(), -Rescaling::largest));
   }
 
   /// For a sum that is to be divided by `count`.

@@ -7,6 +7,7 @@
 
 #include "ingot/backends/reference/elementwise.hpp"
 #include "ingot/backends/reference/quantised/steps.hpp"
+#include "ingot/layers/quantisation/functions.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::reference {
 
@@ -59,21 +60,58 @@ inline void squared_difference_steps(const QuantisedCall& call) {
   });
 }
 
+/// The quotient with as many bits as fit, rescaled. A divisor of 0 saturates it.
+inline void divide_steps(const QuantisedCall& call) {
+  const QuantisedArguments& arguments = call.arguments;
+  const FixedScale factor =
+      FixedScale::of(arguments.scale(0) / (arguments.precise_scale(1) * arguments.output_scale()));
+  fill_elements(call, [&](int a, int b) {
+    if (b == 0) return a * 512;
+    const int dividend = b < 0 ? -a : a;
+    const int room = 31 - width_of(dividend < 0 ? ~dividend : dividend);
+    const FixedScale inverse = fixed_inverse(std::abs(b));
+    const std::int32_t quotient = FixedScale{inverse.multiplier, room}.times(dividend);
+    return static_cast<int>(FixedScale{factor.multiplier, factor.shift + inverse.shift - room}.times(quotient));
+  });
+}
+
+/// The root of the steps has 20 bits after the point. That of 0 saturates, and a negative one gives 0.
+inline void inverse_root_steps(const QuantisedCall& call) {
+  const float unit = std::sqrt(call.arguments.scale(0)) * call.arguments.output_scale();
+  const FixedScale factor = FixedScale::of(1.0 / unit);
+  fill_elements(call, [&](int a, int /*b*/) -> std::int32_t {
+    if (a <= 0) return a == 0 ? 512 : 0;
+    const FixedScale root = fixed_inverse_root(a);
+    return FixedScale{factor.multiplier, factor.shift - 20}.times(
+        FixedScale{root.multiplier, root.shift + 20}.times(1));
+  });
+}
+
+/// The fraction is dropped, not rounded.
+inline void root_steps(const QuantisedCall& call) {
+  fill_elements(call, [&](int a, int /*b*/) {
+    const float root = std::sqrt(call.arguments.scale(0) * static_cast<float>(std::max(a, 0)));
+    return static_cast<int>(std::min(root / call.arguments.output_scale(), 512.0F));
+  });
+}
+
 /// The float operation on the reals that the operands stand for.
 inline void real_steps(const Elementwise& layer, const QuantisedCall& call) {
   const float first = call.arguments.scale(0);
   const float second = call.arguments.scale(call.layer.operands() - 1);
   const float inverse = 1 / call.arguments.output_scale();
   fill_elements(call, [&](int a, int b) {
-    const double real = formula(layer, first * static_cast<float>(a), second * static_cast<float>(b));
+    const float x = first * static_cast<float>(a);
+    const double real = layer.op == Op::gelu ? 0.5F * x * std::erfc(x * -std::sqrt(0.5F))
+                                             : formula(layer, x, second * static_cast<float>(b));
+    if (layer.op == Op::log && a < 0) return std::int64_t{-512};  // As for 0.
     return saturate(std::round(static_cast<float>(real) * inverse), ElementType::i32);
   });
 }
 
 inline void evaluate(const Elementwise& layer, const QuantisedCall& call) {
   const QuantisedArguments& arguments = call.arguments;
-  const float ratio = arguments.scale(0) / arguments.output_scale();
-  const auto kept = [&call, rescaling = Rescaling::of(ratio, ratio)](int a) { return call.rescaled(a, rescaling); };
+  const auto kept = [&call, rescaling = arguments.kept()](int a) { return call.rescaled(a, rescaling); };
   const auto multiplied = [&](int a, int b) { return call.rescaled(a * b, arguments.product()); };
   const auto bound = [&](float real) -> std::int64_t { return arguments.stored(real) - call.zero_point; };
   switch (layer.op) {
@@ -88,15 +126,19 @@ inline void evaluate(const Elementwise& layer, const QuantisedCall& call) {
       return fill_elements(
           call, [&](int a, int /*b*/) { return std::clamp(kept(a), bound(layer.alpha), bound(layer.beta)); });
     case Op::leaky_relu: {
-      const float slope = arguments.scale(0) * layer.alpha / arguments.output_scale();
-      if (std::isnan(slope)) break;
-      const Rescaling signed_slope{FixedScale::of(slope), std::clamp(slope, -Rescaling::largest, Rescaling::largest)};
-      return fill_elements(call, [&](int a, int /*b*/) { return a < 0 ? call.rescaled(a, signed_slope) : kept(a); });
+      if (std::isnan(layer.alpha)) break;
+      const Rescaling slope = arguments.kept(layer.alpha);
+      return fill_elements(call, [&](int a, int /*b*/) { return a < 0 ? call.rescaled(a, slope) : kept(a); });
     }
     case Op::hard_swish:
       if (call.layer.rounding == Rounding::fast) break;
       return fill_elements(
           call, [&](int a, int /*b*/) { return hard_swish_steps(a, arguments.scale(0), arguments.output_scale()); });
+    case Op::divide:
+    case Op::rsqrt:
+    case Op::sqrt:
+      if (call.layer.rounding == Rounding::fast) break;
+      return (layer.op == Op::divide ? divide_steps : layer.op == Op::sqrt ? root_steps : inverse_root_steps)(call);
     default: break;
   }
   real_steps(layer, call);

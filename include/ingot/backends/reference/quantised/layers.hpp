@@ -7,6 +7,7 @@
 
 #include "ingot/backends/reference/quantised/elementwise.hpp"
 #include "ingot/backends/reference/quantised/lines.hpp"
+#include "ingot/backends/reference/quantised/lstm.hpp"
 #include "ingot/backends/reference/quantised/products.hpp"
 #include "ingot/backends/reference/quantised/spatial.hpp"
 #include "ingot/layers/quantise.hpp"
@@ -33,6 +34,14 @@ inline void evaluate(const Dequantise& /*layer*/, Inputs inputs, const OutputRef
   if (inputs[0].info.type == ElementType::u8)
     return by([](const TensorRef& x, auto i) { return x.as<std::uint8_t>()[i]; });
   by(load_real);
+}
+
+inline void evaluate(const Rescale& layer, Inputs inputs, const OutputRef& output) {
+  const FixedScale factor{layer.multiplier, layer.shift};
+  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
+    const auto steps = saturated<std::int32_t>(load_integer(inputs[0], i) - layer.input_zero);
+    store_real(output, i, static_cast<double>(factor.times(steps)) + layer.output_zero);
+  }
 }
 
 inline Status evaluate(const Quantised& layer, Inputs inputs, const OutputRef& output) {

@@ -78,7 +78,11 @@ inline Term widened(Term x, ElementType type) {
 }
 
 /// The way back, on which integers wrap.
-inline Term narrowed(Term x, ElementType type) { return converted(x - carry_offset(type), carried_as(type)); }
+inline Term narrowed(Term x, ElementType type) {
+  // Flipping the byte's top bit takes the offset away, and cannot overflow.
+  if (carry_offset(type) != 0) x = pointwise(Code::bitwise_xor, {x, scalar(x, carry_offset(type))});
+  return converted(x, carried_as(type));
+}
 
 inline Term widened(const Site& site, int index) { return widened(site[index], site.infos[index].type); }
 

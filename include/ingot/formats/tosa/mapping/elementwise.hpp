@@ -3,8 +3,9 @@
 
 #include <limits>
 #include <numbers>
+#include <optional>
 
-#include "ingot/formats/tosa/mapping/arithmetic.hpp"
+#include "ingot/formats/tosa/mapping/wrapping.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::tosa {
 
@@ -79,19 +80,21 @@ inline Term floored_quotient(Term x, Term y) {
                 chosen(pointwise(Code::greater_equal, {rest, magnitude(y)}), guess + 1, guess));
 }
 
-inline Term real_modulo(Term x, Term y) { return x - floored_quotient(x, y) * y; }
+inline Term real_modulo(Term x, Term y) { return with_sign_of(y, magnitude(x - floored_quotient(x, y) * y)); }
 
-/// INTDIV is not defined for a divisor of 0, for which the layers give 0.
+/// INTDIV is not defined for a divisor of 0, for which the layers give 0, nor for the lowest value over -1. Both
+/// become products.
 inline Term integer_division(Op op, Term x, Term y) {
-  const Term by_zero = equal(y, 0);
-  const Term divisor = chosen(by_zero, scalar(y, 1), y);
-  const Term dividend = chosen(by_zero, scalar(x, 0), x);
+  const Term is_factor = either(equal(y, 0), equal(y, -1));
+  const Term divisor = chosen(is_factor, scalar(y, 1), y);
+  const Term dividend = x * chosen(is_factor, y, scalar(y, 1));
   const Term quotient = pointwise(Code::intdiv, {dividend, divisor});
   if (op == Op::divide) return quotient;
   const Term rest = dividend - quotient * divisor;
   if (op == Op::remainder) return rest;
   const Term is_above = both(negation(equal(rest, 0)), differ(is_negative(x), is_negative(y)));
-  return op == Op::modulo ? chosen(is_above, rest + divisor, rest) : chosen(is_above, quotient - 1, quotient);
+  const Term step = converted(is_above, ElementType::i32);
+  return op == Op::modulo ? rest + step * divisor : quotient - step;
 }
 
 /// On f32 or i32.
@@ -151,6 +154,16 @@ inline Term formula(const Elementwise& layer, Term x, Term y) {
   return difference * difference;
 }
 
+/// For the operations on i32 whose plain formula has a sum that can overflow.
+inline std::optional<Term> wrapping_formula(Op op, Term x, Term y) {
+  if (op == Op::add) return wrapping_sum(x, y);
+  if (op == Op::negate) return x * -1;
+  if (op == Op::abs) return chosen(is_negative(x), x * -1, x);
+  if (op != Op::subtract && op != Op::squared_difference) return std::nullopt;
+  const Term difference = wrapping_sum(x, y * -1);
+  return op == Op::subtract ? difference : difference * difference;
+}
+
 constexpr const char* limitation(const Elementwise& layer, InputInfos inputs) {
   return layer.op == Op::pow && is_integer(inputs[0].type) ? "TOSA has no power of integers" : nullptr;
 }
@@ -162,7 +175,9 @@ inline Term map_layer(const Elementwise& layer, const Site& site) {
     return clamped(site[0], static_cast<double>(carried(layer.alpha)), static_cast<double>(carried(layer.beta)));
   }
   const Term x = widened(site, 0);
-  return narrowed(formula(layer, x, is_binary(layer.op) ? widened(site, 1) : x), type);
+  const Term y = is_binary(layer.op) ? widened(site, 1) : x;
+  const std::optional<Term> wrapped = site.may_wrap ? wrapping_formula(layer.op, x, y) : std::nullopt;
+  return narrowed(wrapped ? *wrapped : formula(layer, x, y), type);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::tosa

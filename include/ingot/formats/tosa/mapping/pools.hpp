@@ -8,10 +8,19 @@
 namespace ingot::inline INGOT_ABI::detail::tosa {
 
 constexpr bool is_plain(const WindowAxis& axis) {
-  return axis.dilation == 1 && axis.before < axis.kernel && needed_after(axis) < axis.kernel;
+  return axis.dilation == 1 && axis.kernel <= longest_window && axis.before < axis.kernel &&
+         needed_after(axis) < axis.kernel;
 }
 
 constexpr bool is_plain(const Window& window) { return is_plain(window.rows) && is_plain(window.columns); }
+
+/// Whether the one window is the whole image. A reduction has no limit on its size, as a pool has.
+constexpr bool is_whole(const Window& window) {
+  const auto covers = [](const WindowAxis& axis) {
+    return axis.output == 1 && axis.before == 0 && axis.dilation == 1 && axis.kernel == axis.input;
+  };
+  return covers(window.rows) && covers(window.columns);
+}
 
 inline Term plain_pool(Code code, Term image, Window window, int zero_point = 0) {
   Terms operands{trimmed(image, window, 0)};
@@ -35,6 +44,7 @@ inline Term largest_tap(Term image, const Window& window, double lowest) {
 
 /// The sum of each window, by a depthwise filter of ones.
 inline Term window_sums(Term image, const Window& window, int zero_point = 0) {
+  if (is_whole(window)) return reduced(Code::reduce_sum, converted(image, sum_type(image.type())) - zero_point, {1, 2});
   const auto& [rows, columns] = window;
   const int channels = image.shape()[3];
   const Padding padding{rows.before, columns.before, std::max(0, needed_after(rows)),
@@ -75,6 +85,7 @@ inline Term with_own_padding(Term image, Window& window, double value) {
 
 inline Term max_pool(Term image, const Window& window) {
   if (is_plain(window)) return plain_pool(Code::max_pool2d, image, window);
+  if (is_whole(window)) return reduced(Code::reduce_max, image, {1, 2});
   if (image.type() == ElementType::f32) return largest_tap(image, window, -std::numeric_limits<double>::infinity());
   return converted(largest_tap(converted(image, ElementType::i32), window, -128), image.type());
 }

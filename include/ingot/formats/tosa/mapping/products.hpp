@@ -49,8 +49,11 @@ inline Term trimmed(Term image, Window& window, double padding_value) {
 
 inline Attributes window_attributes(const Window& window, ElementType type) {
   const auto& [rows, columns] = window;
+  const auto stride = [](const WindowAxis& axis) {
+    return axis.output == 1 ? std::min(axis.stride, longest_window) : axis.stride;
+  };
   return {.kernel = {rows.kernel, columns.kernel},
-          .stride = {rows.stride, columns.stride},
+          .stride = {stride(rows), stride(columns)},
           .dilation = {rows.dilation, columns.dilation},
           .pad = {rows.before, rows.after, columns.before, columns.after},
           .accumulator = stored_type_of(sum_type(type))};

@@ -10,26 +10,55 @@
 #include "ingot/formats/tosa/mapping/movement.hpp"
 #include "ingot/formats/tosa/mapping/pools.hpp"
 #include "ingot/formats/tosa/mapping/quantised_softmax.hpp"
+#include "ingot/formats/tosa/mapping/reductions.hpp"
 #include "ingot/formats/tosa/mapping/resize.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::tosa {
 
-/// `multiply(factors)` gives the sums.
+/// The most that a sum of `depth` products can be, without any bias. Weights that are known by channel bound it
+/// closely.
+inline double reach_of_sums(const QuantisedSite& at, std::int64_t depth) {
+  const double rough = at.reach(0) * at.reach(1) * static_cast<double>(depth);
+  const TensorData& weights = at.site.constants[1];
+  if (rough < small_reach || !weights || at.layer.is<MatMul>()) return rough;
+  const TensorRef values = weights.ref();
+  std::int64_t most = 0;
+  for (std::int64_t first = 0; first < weights.shape().size(); first += depth) {
+    std::int64_t total = 0;
+    for (std::int64_t i = first; i < first + depth; ++i) {
+      total += std::abs(reference::load_integer(values, i) - at.arguments.zero_point(1));
+    }
+    most = std::max(most, total);
+  }
+  return at.reach(0) * static_cast<double>(most);
+}
+
+/// `multiply(factors)` gives the sums. A converter gives a dead channel a bias as large as i32 can hold.
 Term quantised_product(const QuantisedSite& at, const auto& multiply) {
   const Site& site = at.site;
   const int channels = site.output.shape[-1];
+  const std::int64_t depth =
+      at.layer.is<MatMul>() ? at.layer.as<MatMul>().depth(site[0].shape()) : site[1].shape().size() / channels;
   const TensorInfo by_channel{ElementType::i32, {channels}};
-  const Term no_bias = filled(site[0], by_channel, 0);
-  Term sums = multiply(Factors{site[0], site[1], at.layer.has_bias() ? site[2] : no_bias, at.zero(0), at.zero(1)});
   // TOSA has one zero point for all weights. Where a channel's is another, the sum of its inputs makes up for it.
-  const Term gaps = constant(sums, by_channel, [&](int channel) { return at.zero(1) - at.zero(1, channel); });
-  if (std::ranges::any_of(gaps.values().values<std::int32_t>(), [](int gap) { return gap != 0; })) {
+  const Term gaps = constant(site[0], by_channel, [&](int channel) { return at.zero(1) - at.zero(1, channel); });
+  const double widest_gap = Range::of(gaps.values()).reach();
+  const double products = reach_of_sums(at, depth) + widest_gap * at.reach(0) * static_cast<double>(depth);
+  if (products >= 0x1p31) fail("a sum of its " + std::to_string(depth) + " products may not fit 32 bits");
+  const double reach = products + (at.layer.has_bias() ? site.ranges[2].reach() : 0);
+  const bool may_wrap = reach >= 0x1p31;
+
+  const Term no_bias = filled(site[0], by_channel, 0);
+  const Term bias = at.layer.has_bias() ? site[2] : no_bias;
+  Term sums = multiply(Factors{site[0], site[1], may_wrap ? no_bias : bias, at.zero(0), at.zero(1)});
+  if (widest_gap > 0) {
     sums = sums + gaps * multiply(Factors{site[0], filled(sums, site[1].info(), 1), no_bias, at.zero(0)});
   }
+  if (may_wrap) sums = wrapping_sum(sums, bias);
   if (site.output.type == ElementType::i32) return sums;
   std::vector<FixedScale> scales(site.infos[at.layer.scale_input(1)].size());
   for (int channel = 0; FixedScale & scale : scales) scale = at.scale_of(at.arguments.product(channel++));
-  return at.stored(sums, scales, at.rounding());
+  return at.stored(sums, scales, at.rounding(), reach);
 }
 
 inline Term map_quantised(const Conv2d& conv, const QuantisedSite& at) {
@@ -78,6 +107,7 @@ inline Term average_by_sums(const QuantisedSite& at, Term image, const Window& w
 inline Term map_quantised(const Pool2d& pool, const QuantisedSite& at) {
   Window window = pool.window(at.site[0].shape());
   if (pool.pooling == Pooling::max) return at.bounded(max_pool(at.site[0], window));
+  if (255.0 * window.rows.kernel * window.columns.kernel > small_reach) fail("the sum of a window may not fit 31 bits");
   const Term image = pool.count_padding ? with_own_padding(at.site[0], window, at.zero(0)) : at.site[0];
   const bool divides = at.is_exact() && at.arguments.keeps_quantisation();
   if (divides && is_plain(window)) return at.bounded(plain_pool(Code::avg_pool2d, image, window, at.carried(0)));
@@ -86,9 +116,11 @@ inline Term map_quantised(const Pool2d& pool, const QuantisedSite& at) {
 
 inline Term map_quantised(const Reduce& reduce, const QuantisedSite& at) {
   const Shape& shape = at.site.output.shape;
-  const int count =
-      reduce.reduction == Reduction::mean ? static_cast<int>(at.site[0].shape().size() / shape.size()) : 1;
-  return reshaped(at.stored(reduced(Code::reduce_sum, at.steps(0), reduce.axes), at.arguments.mean(count)), shape);
+  const auto terms = static_cast<int>(at.site[0].shape().size() / shape.size());
+  const Term sums = wrapping_sums(at.steps(0), {-255, 255}, terms,
+                                  [&](Term steps) { return reduced(Code::reduce_sum, steps, reduce.axes); });
+  const Rescaling factor = at.arguments.mean(reduce.reduction == Reduction::mean ? terms : 1);
+  return reshaped(at.stored(sums, {at.scale_of(factor)}, at.rounding(), 255.0 * terms), shape);
 }
 
 /// The 8-bit linear resize's taps, in 1,024ths. Those of u8 are rounded to that.
@@ -146,7 +178,17 @@ inline Term map_quantised(Pad pad, const QuantisedSite& at) {
   return map_layer(pad, at.site);
 }
 
+/// In f32, so it may be a step off.
+inline Term map_quantised(const Normalise& layer, const QuantisedSite& at) {
+  const Term x = converted(at.steps(0), ElementType::f32);
+  const Term squares = larger(reduced(Code::reduce_sum, x * x, layer.axes), scalar(x, 1));
+  return at.stored(nearest_steps(x * unary(Code::rsqrt, squares) * (1.0 / at.arguments.output_scale()), Ties::away));
+}
+
+inline Term map_quantised(const RunningProduct& /*layer*/, const QuantisedSite& /*at*/) { fail(no_integer_product); }
+
 constexpr const char* limitation(const Quantised& layer, InputInfos inputs) {
+  if (layer.is<RunningProduct>()) return no_integer_product;
   const bool is_long = layer.is<Softmax>() && inputs[0].shape[layer.as<Softmax>().axis] > longest_quantised_softmax;
   return is_long ? "the total of an 8-bit softmax of over 4,095 values may not fit TOSA's i32" : nullptr;
 }

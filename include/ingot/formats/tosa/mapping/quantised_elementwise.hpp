@@ -21,8 +21,33 @@ inline Term map_layer(const Quantise& layer, const Site& site) {
 }
 
 inline Term map_layer(const Dequantise& /*layer*/, const Site& site) {
-  const Term steps = converted(site[0], ElementType::i32) - converted(site[2], ElementType::i32);
-  return converted(steps, ElementType::f32) * site[1];
+  // A difference of wide integers that may overflow is taken in f32.
+  const ElementType type =
+      (site.ranges[0] + -site.ranges[2]).fits(ElementType::i32) ? ElementType::i32 : ElementType::f32;
+  return converted(converted(site[0], type) - converted(site[2], type), ElementType::f32) * site[1];
+}
+
+/// `value + offset`, limited to a range that holds the offset.
+inline Term saturated_sum(Term x, double offset, const Range& range) {
+  return clamped(x, range.low - offset, range.high - offset) + offset;
+}
+
+/// RESCALE takes zero points only for bytes, and no large factor of a large value.
+inline Term map_layer(const Rescale& layer, const Site& site) {
+  const Range all = Range::of(ElementType::i32);
+  const Range range = Range::of(layer.to);
+  if (!range.holds(layer.output_zero) || layer.input_zero == all.low) fail("a zero point is out of range");
+  Term x = widened(site, 0);
+  if (layer.input_zero != 0) x = saturated_sum(x, -layer.input_zero, all);
+  if (layer.shift < 0) {
+    x = rescaled(x, {{{layer.multiplier, layer.shift}}, RoundingMode::twice});
+  } else {
+    const double raise = std::ldexp(1.0, layer.shift);
+    const double most = 0x1p31 / raise - 1;
+    x = chosen(greater(x, most), scalar(x, all.high), clamped(x, -most - 1, most) * raise);
+    x = product(x, scalar(x, layer.multiplier), 31);
+  }
+  return narrowed(saturated_sum(x, layer.output_zero, range), layer.to);
 }
 
 /// The layer's carried output for every carried value of its one or two operands, by the reference back end.
@@ -73,9 +98,7 @@ inline Term map_quantised(const Elementwise& layer, const QuantisedSite& at) {
   if (layer.op == Op::multiply) return at.stored(at.steps(0) * at.steps(1), arguments.product());
   if (layer.op == Op::prelu) {
     const Term x = at.steps(0);
-    const float ratio = arguments.scale(0) / arguments.output_scale();
-    return chosen(is_negative(x), at.stored(x * at.steps(1), arguments.product()),
-                  at.stored(x, Rescaling::of(ratio, ratio)));
+    return chosen(is_negative(x), at.stored(x * at.steps(1), arguments.product()), at.stored(x, arguments.kept()));
   }
   const bool has_one_scale = arguments.scale(0) == arguments.scale(1) && arguments.scale(0) == arguments.output_scale();
   if (has_one_scale && (layer.op == Op::minimum || layer.op == Op::maximum)) {

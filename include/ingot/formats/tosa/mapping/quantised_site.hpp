@@ -21,6 +21,12 @@ struct QuantisedSite {
     return arguments.zero_point(operand, channel) - carry_offset(arguments.type(operand));
   }
 
+  /// The most that an operand can lie from its zero point.
+  double reach(int operand) const {
+    const double point = arguments.zero_point(operand);
+    return (site.ranges[operand] + Range{-point, -point}).reach();
+  }
+
   /// An operand less its zero point, times a scale, in i32.
   Term steps(int operand, FixedScale scale = unit_scale) const {
     return rescaled(site[operand], {.scales = {scale}, .input_zero = zero(operand)});
@@ -43,8 +49,8 @@ struct QuantisedSite {
   }
 
   /// The output, from i32 values that the scales turn into its steps.
-  Term stored(Term x, const std::vector<FixedScale>& scales, RoundingMode mode) const {
-    return bounded(rescaled(within_reach(x, scales), {scales, mode, ElementType::i8, 0, output_zero()}));
+  Term stored(Term x, const std::vector<FixedScale>& scales, RoundingMode mode, double reach = small_reach) const {
+    return bounded(rescaled(within_reach(x, scales, reach), {scales, mode, ElementType::i8, 0, output_zero()}));
   }
   Term stored(Term x, const Rescaling& rescaling) const { return stored(x, {scale_of(rescaling)}, rounding()); }
   Term stored(Term steps) const { return stored(steps, {unit_scale}, RoundingMode::single); }

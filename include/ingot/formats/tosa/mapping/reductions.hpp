@@ -5,16 +5,31 @@
 
 namespace ingot::inline INGOT_ABI::detail::tosa {
 
-/// On f32 or i32.
 inline Term mean_of(Term x, const Axes& axes) {
   const Term sum = reduced(Code::reduce_sum, x, axes);
-  const double count = static_cast<double>(x.shape().size()) / static_cast<double>(sum.shape().size());
-  return x.type() == ElementType::i32 ? pointwise(Code::intdiv, {sum, scalar(sum, count)}) : sum * (1 / count);
+  return sum * (static_cast<double>(sum.shape().size()) / static_cast<double>(x.shape().size()));
 }
 
+/// Rounded towards zero. Where the sum may not fit, the values' quotients by the count and their rests are summed
+/// apart.
+inline Term integer_mean(Term x, const Range& range, const Axes& axes, int count) {
+  const auto sum = [&](Term terms) { return reduced(Code::reduce_sum, terms, axes); };
+  const auto share = [&](Term whole) { return pointwise(Code::intdiv, {whole, scalar(whole, count)}); };
+  if (range.reach() * count < 0x1p31) return share(sum(x));
+  if (std::int64_t{count} * count >= std::int64_t{1} << 31) fail("the sum of so many integers may not fit 32 bits");
+  const Term shares = share(x);
+  const Term rests = sum(x - shares * count);
+  const Term carried = share(rests);
+  const Term mean = sum(shares) + carried;
+  const Term rest = rests - carried * count;
+  const auto one_if = [](Term a, Term b) { return converted(both(a, b), ElementType::i32); };
+  return mean - one_if(greater(mean, 0), is_negative(rest)) + one_if(is_negative(mean), greater(rest, 0));
+}
+
+inline constexpr const char* no_integer_product = "TOSA has no product of integers";
+
 constexpr const char* limitation(const Reduce& reduce, InputInfos inputs) {
-  return reduce.reduction == Reduction::product && is_integer(inputs[0].type) ? "TOSA has no product of integers"
-                                                                              : nullptr;
+  return reduce.reduction == Reduction::product && is_integer(inputs[0].type) ? no_integer_product : nullptr;
 }
 
 inline Term map_layer(const Reduce& reduce, const Site& site) {
@@ -26,8 +41,12 @@ inline Term map_layer(const Reduce& reduce, const Site& site) {
     return reshaped(reduced(type == ElementType::boolean ? logical : ordering, site[0], reduce.axes), shape);
   }
   const Term x = widened(site, 0);
+  const int count = static_cast<int>(x.shape().size() / shape.size());
   const Code code = reduce.reduction == Reduction::sum ? Code::reduce_sum : Code::reduce_product;
-  const Term result = reduce.reduction == Reduction::mean ? mean_of(x, reduce.axes) : reduced(code, x, reduce.axes);
+  const auto whole = [&](Term terms) { return reduced(code, terms, reduce.axes); };
+  const Term result = reduce.reduction != Reduction::mean ? wrapping_sums(x, site.ranges[0], count, whole)
+                      : is_real(type)                     ? mean_of(x, reduce.axes)
+                                                          : integer_mean(x, site.ranges[0], reduce.axes, count);
   return reshaped(narrowed(result, type), shape);
 }
 
@@ -54,7 +73,10 @@ inline Term map_layer(const CumulativeSum& layer, const Site& site) {
     return part(longer, layer.axis, layer.reverse ? by : 0, extent);
   };
   Term sums = moved(widened(site, 0), layer.exclusive ? 1 : 0);
-  for (int by = 1; by < extent; by *= 2) sums = sums + moved(sums, by);
+  for (int by = 1; by < extent; by *= 2) {
+    const Term earlier = moved(sums, by);
+    sums = site.may_wrap ? wrapping_sum(sums, earlier) : sums + earlier;
+  }
   return narrowed(sums, site.output.type);
 }
 

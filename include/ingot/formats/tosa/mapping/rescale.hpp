@@ -42,7 +42,13 @@ inline FixedScale rounding_like_f64(double factor) {
   return best;
 }
 
-struct Rescale {
+/// The bits that RESCALE shifts by. It is defined only for values below 2^(bits - 1), so a factor of 0 takes the most.
+constexpr int right_shift(const FixedScale& scale) { return scale.multiplier == 0 ? 62 : 31 - scale.shift; }
+
+/// What bounds values that come from a few bytes.
+inline constexpr double small_reach = 0x1p30 - 1;
+
+struct RescaleStep {
   std::vector<FixedScale> scales = {unit_scale};  ///< One, or one for each position along the last axis.
   RoundingMode rounding = RoundingMode::single;   ///< With `twice` it gives what `FixedScale::times` does.
   ElementType to = ElementType::i32;
@@ -52,7 +58,7 @@ struct Rescale {
   bool output_unsigned = false;
 };
 
-inline Term rescaled(Term x, const Rescale& how) {
+inline Term rescaled(Term x, const RescaleStep& how) {
   const int count = static_cast<int>(how.scales.size());
   const auto zero_point = [&](ElementType type, int value) {
     return filled(x, {type, {1}}, value > 127 ? value - 256 : value);
@@ -62,7 +68,7 @@ inline Term rescaled(Term x, const Rescale& how) {
                             std::ranges::any_of(how.scales, [](const FixedScale& scale) { return scale.shift < 0; });
   return emit(Code::rescale,
               {x, constant(x, {ElementType::i32, {count}}, [&](int i) { return how.scales[i].multiplier; }),
-               constant(x, {ElementType::i8, {count}}, [&](int i) { return 31 - how.scales[i].shift; }),
+               constant(x, {ElementType::i8, {count}}, [&](int i) { return right_shift(how.scales[i]); }),
                zero_point(x.type(), how.input_zero), zero_point(how.to, how.output_zero)},
               {how.to, x.shape()},
               {.rounding = rounds_twice ? RoundingMode::twice : RoundingMode::single,
@@ -72,12 +78,14 @@ inline Term rescaled(Term x, const Rescale& how) {
                .output_unsigned = how.output_unsigned});
 }
 
-/// RESCALE is not defined where a result would pass 2^30. This limits i32 values that are to saturate anyway.
-inline Term within_reach(Term x, const std::vector<FixedScale>& scales) {
-  if (std::ranges::all_of(scales, [](const FixedScale& scale) { return scale.shift <= 0; })) return x;
+/// Limits i32 values that are too large for RESCALE, and are to saturate anyway. None is larger than `reach`.
+inline Term within_reach(Term x, const std::vector<FixedScale>& scales, double reach = small_reach) {
+  const auto most = [](const FixedScale& scale) { return std::ldexp(1.0, right_shift(scale) - 1) - 1; };
+  if (std::ranges::all_of(scales, [&](const FixedScale& scale) { return std::min(reach, 0x1p31 - 1) <= most(scale); }))
+    return x;
   const auto bound = [&](int sign) {
     const TensorInfo info{ElementType::i32, scales.size() > 1 ? Shape{x.shape()[-1]} : Shape{}};
-    return constant(x, info, [&](int i) { return sign * (std::ldexp(1.0, 30 - scales[i].shift) - 1); });
+    return constant(x, info, [&](int i) { return sign * most(scales[i]); });
   };
   return smaller(larger(x, bound(-1)), bound(1));
 }

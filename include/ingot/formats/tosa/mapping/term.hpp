@@ -9,6 +9,8 @@
 
 #include "ingot/backends/reference/reference.hpp"
 #include "ingot/formats/tosa/block.hpp"
+#include "ingot/formats/tosa/level.hpp"
+#include "ingot/formats/tosa/mapping/range.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::tosa {
 
@@ -66,6 +68,7 @@ class BlockBuilder {
     const Term output = add({label_, result});
     Operation operation{code, {}, {output.id}, attributes};
     for (const Term input : inputs) operation.inputs.push_back(input.id);
+    require_level(block_, operation);
     block_.operations.push_back(std::move(operation));
     return output;
   }
@@ -166,6 +169,8 @@ struct Site {
   InputInfos infos = {};  ///< As the graph has them. See `carried_as`.
   TensorInfo output = {};
   std::vector<TensorData> constants = {};  ///< The graph's values of the inputs, where they are constant.
+  std::vector<Range> ranges = {};          ///< Those of the graph's inputs.
+  bool may_wrap = false;                   ///< Whether an exact result may lie beyond i32.
 
   Term operator[](int index) const { return inputs[index]; }
 };

@@ -72,7 +72,7 @@ struct Scaling {
     for (std::size_t i = 0; i < shifts.size(); ++i) {
       const bool rounds_once = FixedScale::of(factor(i)).shift >= 0;
       const bool is_alike = rounds_once ? !twice || shifts[i] <= 31 : twice && multipliers[i] >= 1 << 30;
-      if (!is_alike) return false;
+      if (!is_alike && multipliers[i] != 0) return false;
     }
     return true;
   }
