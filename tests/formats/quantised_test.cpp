@@ -1,4 +1,6 @@
 // Quantised models: TFLite's against its reference kernels, and ONNX's against values worked out by hand.
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -28,7 +30,30 @@ TEST_CASE("tflite: each 8-bit operator gives the bytes of TFLite's reference ker
   int in_float = 0;
   for (const ingot::Node& node : model.graph.nodes)
     in_float += !node.constant && node.info.type == ingot::ElementType::f32 ? 1 : 0;
-  CHECK(in_float == 4);  // For each type the input of QUANTIZE and the output of DEQUANTIZE.
+  CHECK(in_float == 8);  // For each type QUANTIZE's input, DEQUANTIZE's output and the two sides of a comparison.
+}
+
+TEST_CASE("tflite: fused recurrent operators keep their state, and give LiteRT's second run") {
+  const std::filesystem::path folder = INGOT_FORMATS_DATA;
+  const ingot::Model model = compiled::load_model(folder / "recurrent.tflite");
+  const ingot::Weights stored = ingot::load_safetensors(folder / "recurrent.safetensors");
+  Tensors inputs;
+  for (int i = 0; i < model.graph.input_count(); ++i)
+    inputs.push_back(stored.at(model.graph.text(model.graph.inputs[i].name)));
+  const std::vector<Tensors> runs = run_in_turn(model, {inputs, inputs});
+  REQUIRE(runs[1].size() == 14);
+  for (int i = 0; i < std::ssize(runs[1]); ++i) {
+    const std::string name(model.graph.text(model.graph.outputs[i].name));
+    const ingot::TensorData& expected = stored.at(name);
+    CAPTURE(name);
+    CHECK(differing_bytes({runs[0][i]}, {runs[1][i]}) > 0);
+    if (expected.info().type == ingot::ElementType::i8) {
+      CHECK(differing_bytes({runs[1][i]}, {expected}) == 0);
+    } else {
+      CHECK(std::ranges::equal(runs[1][i].values(), expected.values(),
+                               [](float a, float b) { return std::abs(a - b) <= 1e-5F * (1 + std::abs(b)); }));
+    }
+  }
 }
 
 TEST_CASE("tflite: a dense layer rounds once, and bad quantisation is refused by name") {
@@ -55,8 +80,10 @@ TEST_CASE("tflite: a dense layer rounds once, and bad quantisation is refused by
                       contains("'" + broken.tensors[tensor].name + "'") && contains(cause));
   };
   for (const float bad : {0.F, -1.F, std::numeric_limits<float>::quiet_NaN(), std::numeric_limits<float>::infinity()}) {
-    for (const int tensor : {x, weight, y})
+    for (const int tensor : {x, weight, y}) {
+      if (tensor == weight && bad == 0) continue;  // That is a dead channel.
       refuses(tensor, [bad](Tensor& own) { own.scales.back() = bad; }, "positive and finite");
+    }
   }
   refuses(weight, [](Tensor& own) { own.scale_axis = 2; }, "along axis 2");
   refuses(weight, [](Tensor& own) { own.scales.push_back(1); }, "has 3");
@@ -116,10 +143,66 @@ TEST_CASE("ONNX's QDQ patterns collapse into integer layers", "[onnx]") {
         "quantise dequantise matmul quantise dequantise", {2, 3}, {{1, 2}, {10, -10}});
 }
 
+TEST_CASE("a QDQ pattern stays in f32 where its integer layer would give other results", "[onnx]") {
+  using namespace onnx_writer;
+  const auto check = [](OnnxGraph graph, float scale, const Floats& x, const Expected& y) {
+    round_trip(graph, "y", scale, 100);
+    check_outputs(graph.output("yd"), {x}, {y});
+  };
+  // The products' units are 0.25 and 0.5, and the output resolves a bias of 0.0625.
+  const auto dense = [] { return with_weights({1, 2}, {2, 2}, 0); };
+  const auto gemm = [](OnnxGraph graph) { return graph.add("Gemm", {"xd", "w", "c"}, "y", {integer("transB", 1)}); };
+  check(gemm(dense().weight("c", {2}, {0.0625F, -0.1875F})), 0.0625F, {1, 0}, {{1, 2}, {0.5625F, 2.8125F}});
+  OnnxGraph computed =
+      dense().initializer(tensor("steps", int32, {2}).integers(5, {1, -3})).weight("root", {}, {0.25F});
+  computed.add("Mul", {"root", "root"}, "unit").add("DequantizeLinear", {"steps", "unit"}, "c");
+  check(gemm(computed), 0.0625F, {1, 0}, {{1, 2}, {0.5625F, 2.8125F}});
+
+  // Ties go to even.
+  OnnxGraph sum;
+  round_trip(sum.input("x", {4}), "x", 0.25F, 100);
+  check(sum.add("Add", {"xd", "xd"}, "y"), 1, {0.25F, 0.75F, 1.25F, -0.75F}, {{4}, {0, 2, 2, -2}});
+  OnnxGraph resize;
+  round_trip(resize.input("x", {1, 1, 1, 3}).list("size", {1, 1, 1, 6}), "x", 1, 100);
+  resize.add("Resize", {"xd", "", "", "size"}, "y",
+             {text("mode", "linear"), text("coordinate_transformation_mode", "asymmetric")});
+  check(resize, 1, {0, 1, 2}, {{1, 1, 1, 6}, {0, 0, 1, 2, 2, 2}});
+}
+
+TEST_CASE("ONNX's scales may be 0 or negative", "[onnx]") {
+  using namespace onnx_writer;
+  OnnxGraph graph;
+  graph.input("x", {1, 3}).weight("s", {3}, {0.5F, 0, -2}).initializer(tensor("z", int8, {3}).integers(5, {1, 2, 3}));
+  graph.add("QuantizeLinear", {"x", "s", "z"}, "q").add("DequantizeLinear", {"q", "s", "z"}, "y");
+  graph.initializer(tensor("w", int8, {1, 3}).integers(5, {5, 6, 7})).weight("dead", {3}, {0.5F, 0, 2});
+  graph.add("DequantizeLinear", {"w", "dead", "z"}, "weights");
+  check_outputs(graph.output("y").output("weights"), {{1.2F, 9, 4.4F}}, {{{1, 3}, {1, 0, 4}}, {{1, 3}, {2, 0, 8}}});
+}
+
+TEST_CASE("ONNX Runtime's 8-bit operators with their channels last, and its select", "[onnx]") {
+  using namespace onnx_writer;
+  const auto runtime = [](const std::string& name, const std::vector<std::string>& inputs, const std::string& output,
+                          const std::vector<Message>& attributes = {}) {
+    return node(name, inputs, {output}, attributes).text(7, "com.microsoft");
+  };
+  OnnxGraph graph = with_weights({1, 1, 2, 2}, {2, 2, 1, 1}, 0);
+  graph.initializer(tensor("wz", int8, {}).integers(5, {0}))
+      .initializer(tensor("pick", boolean, {2}).integers(5, {1, 0}));
+  const Message last = integer("channels_last", 1);
+  graph.add(runtime("QLinearConv", {"xq", "xs", "xz", "wq", "ws", "wz", "xs", "xz"}, "conv", {last}));
+  graph.add(runtime("NhwcMaxPool", {"conv"}, "most", {integers("kernel_shape", {1, 2})}));
+  graph.add(runtime("QLinearGlobalAveragePool", {"conv", "xs", "xz", "xs", "xz"}, "mean", {last}));
+  graph.weight("twice", {}, {1})
+      .add(runtime("QLinearWhere", {"pick", "most", "xs", "xz", "mean", "twice", "xz", "xs", "xz"}, "q"));
+  // The convolution gives 3.5 and -9 for one pixel, and 1.5 and -1 for the other.
+  check_outputs(graph.add("DequantizeLinear", {"q", "xs", "xz"}, "y").output("y"), {{1, 3, 1, 1}},
+                {{{1, 1, 1, 2}, {3.5F, -10}}});
+}
+
 TEST_CASE("ONNX's bad scales are refused by name", "[onnx]") {
   OnnxGraph graph;
-  round_trip(graph.input("x", {2}), "x", 0, 0);
-  CHECK_THROWS_WITH(compiled::read_onnx(graph.output("xd").model()), contains("'xs' has the scale 0"));
+  round_trip(graph.input("x", {2}), "x", std::numeric_limits<float>::infinity(), 0);
+  CHECK_THROWS_WITH(compiled::read_onnx(graph.output("xd").model()), contains("'xs' has the scale inf"));
   CHECK_THROWS_WITH(compiled::read_onnx(with_weights({1}, {4, 1}, 0).output("w").model()),
                     contains("'ws' has 2 values, but axis 0"));
   CHECK_THROWS_WITH(compiled::read_onnx(with_weights({1}, {2, 2}, 2).output("w").model()), contains("no axis 2"));

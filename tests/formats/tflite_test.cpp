@@ -220,6 +220,38 @@ TEST_CASE("tflite: a composite is replaced by its decomposition") {
   expect_equal(run_reference(model, {tensor_of({1, 2}, {2, 1})})[0], tensor_of({1, 2}, {5, 0}));
 }
 
+TEST_CASE("tflite: a hybrid kernel reads UINT8 weights as signed, and DEQUANTIZE does not") {
+  Subgraph graph;
+  const int x = graph.input({1, 2});
+  const int bytes = graph.add({.type = u8, .shape = {1, 2}, .data = "\xFE\x03", .scales = {0.5F}});
+  graph.outputs = {graph.apply(code("FULLY_CONNECTED"), {x, bytes, -1}),
+                   graph.apply(code("EMBEDDING_LOOKUP"), {graph.integers({0}), bytes}),
+                   graph.apply(code("FULLY_CONNECTED"), {x, graph.apply(code("DEQUANTIZE"), {bytes}), -1})};
+  const Tensors outputs = run(graph, {tensor_of({1, 2}, {1, 10})});
+  expect_equal(outputs[0], tensor_of({1, 1}, {14}));
+  expect_equal(outputs[1], tensor_of({1, 2}, {-1, 1.5F}));
+  expect_equal(outputs[2], tensor_of({1, 1}, {142}));
+  graph.tensors[bytes].zero_points = {128};
+  CHECK_THROWS_WITH(run(graph, {}), contains("zero point must be 0"));
+}
+
+TEST_CASE("tflite: weights with a scale for each block") {
+  Subgraph graph;
+  const int scales = graph.constant(tensor_of({2, 2}, {0.5F, -2, 0, 1}));
+  const int digits =
+      graph.add({.type = i4, .shape = {2, 4}, .data = "\xE7\x21\x33\x58", .block_scales = scales, .block_size = 2});
+  graph.outputs = {graph.apply(code("EMBEDDING_LOOKUP"), {graph.integers({0, 1}), digits})};
+  expect_equal(run(graph, {})[0], tensor_of({2, 4}, {3.5F, -1, -2, -4, 0, 0, -8, 5}));
+  graph.tensors[digits].block_size = 4;
+  CHECK_THROWS_WITH(run(graph, {}), contains("for each of [2, 1] blocks"));
+}
+
+TEST_CASE("tflite: a floored quotient of reals is taken in f64") {
+  Subgraph graph;
+  graph.outputs = {graph.apply(code("FLOOR_DIV"), {graph.input({2}), graph.input({2})})};
+  expect_equal(run(graph, {list_of({1, -1}), list_of({0.1F, 0.1F})})[0], list_of({9, -10}));
+}
+
 TEST_CASE("tflite: a recurrent state starts at zero, and must be a variable") {
   Subgraph graph;
   const int one = graph.constant(tensor_of({1, 1}, {1}));

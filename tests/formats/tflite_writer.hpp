@@ -72,6 +72,8 @@ struct Tensor {
   Indices level_order = {};
   Indices blocked_axes = {};
   std::vector<Level> levels = {};
+  int block_scales = -1;  ///< The tensor that has a scale for each block, if there is one.
+  int block_size = 0;
 };
 
 struct Operator {
@@ -168,7 +170,9 @@ class Writer {
   Offset write_one(const Tensor& tensor) {
     buffers_.push_back(table({{0, string(tensor.data)}}));
     const Offset quantisation =
-        table({{2, vector(tensor.scales)}, {3, vector(tensor.zero_points)}, {6, tensor.scale_axis}});
+        tensor.block_scales >= 0
+            ? table({{4, 2}, {5, table({{0, tensor.block_scales}, {1, -1}, {2, tensor.block_size}})}})
+            : table({{2, vector(tensor.scales)}, {3, vector(tensor.zero_points)}, {6, tensor.scale_axis}});
     return table(
         {{0, vector(tensor.shape)},
          {1, int{tensor.type}},

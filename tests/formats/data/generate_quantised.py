@@ -1,7 +1,6 @@
 """Writes quantised.tflite, which holds one of each 8-bit operator, and its results under LiteRT's reference kernels.
 
-It needs ai-edge-litert and safetensors. Another seed, or more repeats, gives a wider comparison than the stored one.
-FULLY_CONNECTED is left out, as its rounding differs between releases: see docs/quantisation.md.
+It needs ai-edge-litert 2.4 and safetensors. Another seed, or more repeats, gives a wider comparison.
 """
 
 import argparse
@@ -13,7 +12,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from safetensors.numpy import save_file
 
-TYPES = {np.int8: 9, np.uint8: 3, np.int32: 2, np.float32: 0}
+TYPES = {np.int8: 9, np.uint8: 3, np.int32: 2, np.float32: 0, np.int16: 7, np.bool_: 6}
 IMAGE = [1, 5, 6, 9]
 
 
@@ -86,6 +85,23 @@ class Model:
         self.graph.operators.append(added)
         self.graph.outputs.append(output)
 
+    def save(self, stem, runs=1):
+        """Writes the model, and beside it the inputs and the last run's outputs."""
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), b"TFL3")
+        stem.with_suffix(".tflite").write_bytes(builder.Output())
+        interpreter = Interpreter(
+            model_content=bytes(builder.Output()), experimental_op_resolver_type=OpResolverType.BUILTIN_REF
+        )
+        interpreter.allocate_tensors()
+        for _ in range(runs):
+            for index, values in self.inputs.items():
+                interpreter.set_tensor(index, values)
+            interpreter.invoke()
+        tensors = self.inputs | {index: interpreter.get_tensor(index) for index in self.graph.outputs}
+        named = {self.graph.tensors[index].name: values for index, values in tensors.items()}
+        save_file(named, stem.with_suffix(".safetensors"))
+
 
 def add_products(model):
     grid = model.grid(0.05)
@@ -97,9 +113,16 @@ def add_products(model):
     weight, bias = model.weights([4, 3, 3, 9], 0, grid)
     options = schema.TransposeConvOptionsT(strideW=2, strideH=2)
     model.add("TRANSPOSE_CONV", [model.integers([1, 10, 12, 4]), weight, x, bias], model.grid(0.2), options)
+    model.add(
+        "FULLY_CONNECTED", [x, *model.weights([40, 9], 0, grid)], model.grid(0.05), schema.FullyConnectedOptionsT()
+    )
     if model.type == np.int8:
         other = model.input([5, 9, 7], model.grid(0.02))
         model.add("BATCH_MATMUL", [x, other], model.grid(0.2), schema.BatchMatMulOptionsT())
+        model.add("BATCH_MATMUL", [x, other], model.grid(0.2), schema.BatchMatMulOptionsT(), np.int32)
+        weight, bias = model.weights([3, 1, 1, 9], 0, grid)
+        model.graph.tensors[weight].quantization.scale[1] = model.graph.tensors[bias].quantization.scale[1] = 0
+        model.add("CONV_2D", [x, weight, bias], model.grid(0.2), schema.Conv2DOptionsT(**window))
 
 
 def add_elementwise(model):
@@ -127,8 +150,39 @@ def add_elementwise(model):
     model.add("QUANTIZE", [model.input(IMAGE, None, reals)], grid)
     if model.type == np.int8:
         model.add("SQUARED_DIFFERENCE", [x, y], model.grid(0.4, 0))
-        for name in ("ABS", "ELU", "EXP"):
+        for name in ("ABS", "ELU", "EXP", "LOG"):
             model.add(name, [x], model.grid(0.03))
+        positive = model.input(IMAGE, model.grid(0.02, 0))
+        for name in ("SQRT", "RSQRT"):
+            model.add(name, [positive], model.grid(0.012, 0))
+
+
+def add_fixed_point(model):
+    """Operators whose kernels differ from the rounded real result."""
+    least = int(np.iinfo(model.type).min)
+    x = model.input(IMAGE, model.grid(0.05))
+    y = model.input(IMAGE, model.grid(0.003))
+    # LiteRT shifts by more than 31 bits, which is undefined, where a quotient is far below one step.
+    dividends = model.input(IMAGE, model.grid(0.05, 0), np.maximum(model.bytes(IMAGE), least + 64))
+    grid = model.grid(0.03)
+    divisors = model.bytes(IMAGE)
+    divisors[divisors == grid[1][0]] += 1
+    model.add("DIV", [dividends, model.input(IMAGE, grid, divisors)], model.grid(0.05), schema.DivOptionsT())
+    model.add("LOG_SOFTMAX", [x], ([1 / 16], [least + 255]))
+    model.add("L2_NORMALIZATION", [x], ([1 / 128], [least + 128]), schema.L2NormOptionsT())
+    model.add("MINIMUM", [x, y], model.grid(0.04))
+    model.add("TRANSPOSE", [x, model.integers([0, 2, 1, 3])], model.grid(0.04))
+    model.add("LESS_EQUAL", [y, model.input([40, 1, 1, 1], model.grid(0.002))], None, kind=np.bool_)
+    if model.type == np.uint8:
+        options = schema.ConcatenationOptionsT(axis=2)
+        model.add("CONCATENATION", [x, y], model.grid(0.06), options, shape=[1, 5, 12, 9])
+        return
+    factors = model.input([20, 3], model.grid(0.02))
+    model.add("REDUCE_PROD", [factors, model.integers([1])], model.grid(0.03), schema.ReducerOptionsT())
+    shorts = model.input([50], model.grid(0.001, 128), model.random.integers(-32768, 32767, 50, np.int16))
+    words = model.input([50], model.grid(1e-7, 128), model.random.integers(-(2**28), 2**28, 50, np.int32))
+    for source, kind, scale in ((shorts, np.int32, 3e-7), (shorts, np.int16, 0.003), (words, np.int8, 0.25)):
+        model.add("QUANTIZE", [source], model.grid(scale, 128), kind=kind)
 
 
 def add_spatial(model):
@@ -143,6 +197,8 @@ def add_spatial(model):
     model.add("MEAN", [x, model.integers([1, 2])], grid, schema.ReducerOptionsT())
     model.add("SUM", [x, model.integers([2])], model.grid(0.2), schema.ReducerOptionsT())
     model.add("REDUCE_MAX", [x, model.integers([2])], grid, schema.ReducerOptionsT())
+    both = schema.ResizeNearestNeighborOptionsT(alignCorners=True, halfPixelCenters=True)
+    model.add("RESIZE_NEAREST_NEIGHBOR", [x, model.integers([7, 4])], grid, both)
     for mode in ({}, {"alignCorners": True}, {"halfPixelCenters": True}):
         size = model.integers(model.random.integers(2, 12, 2))
         model.add("RESIZE_BILINEAR", [x, size], grid, schema.ResizeBilinearOptionsT(**mode))
@@ -154,32 +210,21 @@ def add_spatial(model):
     model.add("ARG_MAX", [x, model.integers(3)], None, schema.ArgMaxOptionsT(outputType=2), np.int32)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_arguments(description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--folder", type=Path, default=Path(__file__).parent)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=1)
-    arguments = parser.parse_args()
+    return parser.parse_args()
+
+
+def main():
+    arguments = parse_arguments(__doc__)
     model = Model(arguments.seed)
     for model.type in [np.int8, np.uint8] * arguments.repeats:
-        for add in (add_products, add_elementwise, add_spatial):
+        for add in (add_products, add_elementwise, add_fixed_point, add_spatial):
             add(model)
-    builder = flatbuffers.Builder()
-    builder.Finish(model.model.Pack(builder), b"TFL3")
-    (arguments.folder / "quantised.tflite").write_bytes(builder.Output())
-
-    interpreter = Interpreter(
-        model_content=bytes(builder.Output()), experimental_op_resolver_type=OpResolverType.BUILTIN_REF
-    )
-    interpreter.allocate_tensors()
-    for index, values in model.inputs.items():
-        interpreter.set_tensor(index, values)
-    interpreter.invoke()
-    tensors = model.inputs | {index: interpreter.get_tensor(index) for index in model.graph.outputs}
-    save_file(
-        {model.graph.tensors[index].name: values for index, values in tensors.items()},
-        arguments.folder / "quantised.safetensors",
-    )
+    model.save(arguments.folder / "quantised")
 
 
 if __name__ == "__main__":

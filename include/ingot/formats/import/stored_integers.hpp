@@ -22,6 +22,9 @@ struct Stored {
   int axis = -1;
 };
 
+/// The grid on which a quantised product gives its plain sums.
+inline Grid plain_sums(ModelBuilder& model) { return {model.scalar(1), model.add(Fill{{}, 0, ElementType::i32}, {})}; }
+
 /// Longer chains of moves stay in float. It bounds the recursion.
 inline constexpr int deepest_collapse = 24;
 
@@ -120,10 +123,14 @@ inline NodeId in_same_order(ModelBuilder& model, NodeId id) {
   return stored && stored->axis < 0 ? stored->values : id;
 }
 
-/// The reals that an integer bias stands for: its unit is the product of the scales of the operands.
-inline NodeId dequantise_bias(ModelBuilder& model, NodeId bias, NodeId input_scale, NodeId weight_scale) {
-  const NodeId unit =
-      model.add(Elementwise{Op::multiply}, {model.reshape(input_scale, {}), model.reshape(weight_scale, {-1})});
+/// The reals that an integer bias stands for: its unit is the product of the scales of two `Dequantise` nodes.
+inline NodeId dequantise_bias(ModelBuilder& model, NodeId bias, NodeId input, NodeId weight) {
+  const Graph& graph = model.graph();
+  if (!graph.is<Dequantise>(input) || !graph.is<Dequantise>(weight)) {
+    fail("an integer bias needs a quantised input and quantised weights, with positive scales");
+  }
+  const NodeId unit = model.add(Elementwise{Op::multiply}, {model.reshape(graph.input(input, 1), {}),
+                                                            model.reshape(graph.input(weight, 1), {-1})});
   return model.add(Dequantise{}, {bias, unit, model.add(Fill{{}, 0, model.type(bias)}, {})});
 }
 

@@ -72,6 +72,28 @@ class Call {
   NodeId reshaped(const Shape& wanted) {
     return model.reshape(input(), is_complex() ? spliced(wanted, wanted.rank, wanted.rank, {2}) : wanted);
   }
+  /// What the file says of an input.
+  const StoredTensor& tensor(int index = 0) const {
+    if (!is_listed(index)) fail("input " + std::to_string(index) + " is missing");
+    return subgraph_.tensors[stored_.inputs[index]];
+  }
+  const StoredTensor& intermediate(int index) const {
+    if (index >= std::ssize(stored_.intermediates))
+      fail("intermediate tensor " + std::to_string(index) + " is missing");
+    return subgraph_.tensors[stored_.intermediates[index]];
+  }
+  /// The value of an input that must be a variable, as the file stores it, or zeros if it is left out.
+  NodeId state(int index, const Shape& wanted) {
+    if (!is_listed(index)) return add(Fill{wanted}, {});
+    if (!tensor(index).is_variable) fail("a state that is not a variable is not implemented");
+    return variables.read(tensor(index), wanted);
+  }
+  void update_state(int index, NodeId value) {
+    if (is_listed(index)) variables.assign(tensor(index), value);
+  }
+  /// Makes the operator read another node.
+  void replace_input(int index, NodeId id) { inputs_[index] = id; }
+
   /// An input as the file stores it: a quantised one gives its integers.
   NodeId stored(int index) const {
     const NodeId id = input(index);
@@ -81,13 +103,8 @@ class Call {
   }
   /// An input that is a bias, as reals. An integer one is in units of the scales of the operator's two operands.
   NodeId bias(int index, int image, int weight) const {
-    const Graph& graph = model.graph();
     if (is_real(model.type(input(index)))) return input(index);
-    if (!graph.is<Dequantise>(input(image)) || !graph.is<Dequantise>(input(weight))) {
-      fail("an integer bias needs a quantised input and quantised weights");
-    }
-    return dequantise_bias(model, model.reshape(input(index), {-1}), graph.input(input(image), 1),
-                           graph.input(input(weight), 1));
+    return dequantise_bias(model, model.reshape(input(index), {-1}), input(image), input(weight));
   }
 
   int output_count() const { return static_cast<int>(stored_.outputs.size()); }
@@ -174,6 +191,8 @@ class Call {
   }
 
  private:
+  bool is_listed(int index) const { return index < std::ssize(stored_.inputs) && stored_.inputs[index] >= 0; }
+
   const StoredSubgraph& subgraph_;
   const StoredOperator& stored_;
   Nodes inputs_;
@@ -188,6 +207,8 @@ struct Operator {
   int options_type = 0;          ///< Which table of options it reads, or 0 if none.
   bool has_outputs = true;
   bool takes_complex = false;
+  /// It reads its variables by `Call::state`, with the batch of the run and not that of the file.
+  bool has_states = false;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -20,6 +20,10 @@ struct Quantisation {
   std::vector<float> scales = {};
   std::vector<std::int64_t> zero_points = {};
   int axis = 0;
+  /// With a scale for each block: the blocks' extents along the last axes, and the tensors of scales and zero points.
+  std::vector<std::int32_t> block = {};
+  int block_scales = -1;
+  int block_zero_points = -1;
 };
 
 struct StoredTensor {
@@ -39,6 +43,7 @@ struct StoredOperator {
   std::string custom_name = {};
   std::vector<std::int32_t> inputs = {};  ///< -1 stands for one that is left out.
   std::vector<std::int32_t> outputs = {};
+  std::vector<std::int32_t> intermediates = {};  ///< Tensors that only give scales and zero points.
   int options_type = 0;  ///< Those of the format's second union of options count from `second_options`.
   FlatTable options = {};
   std::string_view custom_options = {};
@@ -108,7 +113,16 @@ class File {
       require_index(buffer, buffers_.size(), "tensor '" + tensor.name + "'", "buffer");
       tensor.data = buffers_[buffer];
     }
-    if (quantisation.number<std::uint8_t>(4) != 0) tensor.unreadable = "with blockwise or custom quantisation";
+    constexpr int blockwise = 2;
+    if (const int details = quantisation.number<std::uint8_t>(4); details == blockwise) {
+      const FlatTable blocks = quantisation.table(5);
+      tensor.quantisation = {.block = blocks.numbers(3),
+                             .block_scales = blocks.number<std::int32_t>(0),
+                             .block_zero_points = blocks.number<std::int32_t>(1)};
+      if (tensor.quantisation.block.empty()) tensor.quantisation.block.push_back(blocks.number<std::int32_t>(2));
+    } else if (details != 0) {
+      tensor.unreadable = "with custom or multi-axis quantisation";
+    }
     if (table.number<std::uint32_t>(10) != 0) tensor.unreadable = "in another file";
     return tensor;
   }
@@ -124,6 +138,7 @@ class File {
         .custom_name = code.name(1),
         .inputs = table.numbers(1),
         .outputs = table.numbers(2),
+        .intermediates = table.numbers(8),
         .options_type = second_type != 0 ? second_options + second_type : table.number<std::uint8_t>(3),
         .options = table.table(second_type != 0 ? 12 : 4),
         .custom_options = inside_or_after(table, 5, 9)};
@@ -131,6 +146,7 @@ class File {
       if (input != -1) require_index(input, tensors, name, "tensor index");
     }
     for (const int output : stored.outputs) require_index(output, tensors, name, "tensor index");
+    for (const int inner : stored.intermediates) require_index(inner, tensors, name, "tensor index");
     return stored;
   }
 

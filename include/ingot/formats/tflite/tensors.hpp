@@ -1,4 +1,4 @@
-// Stored tensors as nodes. Inside the graph all reals are f32, and a quantised tensor is the reals that it stands for.
+// Stored tensors as nodes. Inside the graph halves are f32, and a quantised tensor is the reals that it stands for.
 #pragma once
 
 #include <algorithm>
@@ -22,18 +22,25 @@ using shorthand::cast;
 
 inline constexpr int complex_type = 8;
 inline constexpr int resource_type = 13;
-inline constexpr int int4_type = 17;
+
+/// The bits of a type that is packed several to a byte, or else 0.
+inline int packed_bits(const StoredTensor& tensor) {
+  constexpr int int4 = 17;
+  constexpr int int2 = 19;
+  constexpr int uint4 = 20;
+  return tensor.type == int2 ? 2 : tensor.type == int4 || tensor.type == uint4 ? 4 : 0;
+}
 
 /// Whether it has no element type of ours, and can only pass from one operator to the next.
 inline bool is_opaque(const StoredTensor& tensor) {
   return tensor.type == complex_type || tensor.type == resource_type;
 }
 
-/// 4-bit integers are widened.
+/// Integers of 2 and 4 bits are widened.
 inline std::optional<ElementType> known_type(const StoredTensor& tensor) {
   using enum ElementType;
-  constexpr std::optional<ElementType> types[] = {f32, f16, i32, u8, i64, {},  boolean, i16, {},  i8,
-                                                  f64, {},  u64, {}, {},  u32, u16,     i8,  bf16};
+  constexpr std::optional<ElementType> types[] = {f32, f16, i32, u8, i64, {},  boolean, i16,  {}, i8, f64,
+                                                  {},  u64, {},  {}, u32, u16, i8,      bf16, i8, u8};
   return tensor.type < std::ssize(types) ? types[tensor.type] : std::nullopt;
 }
 
@@ -43,10 +50,35 @@ inline ElementType type_of(const StoredTensor& tensor) {
        ", such as strings, complex numbers or resources");
 }
 
+/// Whether its node holds the reals that it stands for. An i32 stays as it is, as most kernels ignore its scale.
 inline bool is_quantised(const StoredTensor& tensor) {
   const std::optional<ElementType> type = known_type(tensor);
   const std::vector<float>& scales = tensor.quantisation.scales;
   return type && is_integer(*type) && size_of(*type) <= 2 && !scales.empty() && (scales.size() > 1 || scales[0] != 0);
+}
+
+inline bool has_one_scale(const StoredTensor& tensor) {
+  return tensor.quantisation.scales.size() == 1 && tensor.quantisation.zero_points.size() <= 1;
+}
+
+inline float scale_of(const StoredTensor& tensor) {
+  if (!has_one_scale(tensor)) fail("tensor '" + tensor.name + "' must have one scale and zero point");
+  detail::require_scales(tensor.name, tensor.quantisation.scales);
+  return tensor.quantisation.scales[0];
+}
+inline int zero_point_of(const StoredTensor& tensor) {
+  return tensor.quantisation.zero_points.empty() ? 0 : saturated<std::int32_t>(tensor.quantisation.zero_points[0]);
+}
+
+inline bool has_same_grid(const StoredTensor& a, const StoredTensor& b) {
+  return a.type == b.type && a.quantisation.scales == b.quantisation.scales && zero_point_of(a) == zero_point_of(b);
+}
+
+/// A dead channel of a weight may have the scale 0.
+inline void require_scales(const StoredTensor& tensor) {
+  std::vector<float> scales = tensor.quantisation.scales;
+  if (scales.size() > 1 && !tensor.data.empty()) std::erase(scales, 0.0F);
+  detail::require_scales(tensor.name, scales);
 }
 
 /// Any list of numbers that has one for each axis.
@@ -78,7 +110,7 @@ NodeId per_channel(ModelBuilder& model, const StoredTensor& tensor, const Shape&
 
 inline Grid grid_of(ModelBuilder& model, const StoredTensor& tensor, const Shape& shape) {
   const ElementType type = type_of(tensor);
-  require_scales(tensor.name, tensor.quantisation.scales);
+  require_scales(tensor);
   for (const std::int64_t point : tensor.quantisation.zero_points) {
     if (reference::saturate(static_cast<double>(point), type) == point) continue;
     fail("tensor '" + tensor.name + "' has the zero point " + std::to_string(point) + ", which is no " + name_of(type));
@@ -90,26 +122,27 @@ inline Grid grid_of(ModelBuilder& model, const StoredTensor& tensor, const Shape
 /// From a node of the tensor's own type to one that layers work on.
 inline NodeId from_stored(ModelBuilder& model, const StoredTensor& tensor, NodeId x) {
   if (!is_quantised(tensor) || model.is_empty(x)) {
-    return is_real(model.type(x)) || is_quantised(tensor) ? cast(model, x, ElementType::f32) : x;
+    return cast(model, x, is_quantised(tensor) ? ElementType::f32 : computed_as(model.type(x)));
   }
-  const Grid grid = grid_of(model, tensor, model.shape(x));
-  return model.add(Dequantise{}, {x, grid.scale, grid.zero_point});
+  return add_dequantise(model, x, grid_of(model, tensor, model.shape(x)));
 }
 
 /// The reverse of `from_stored`. The float layers that lead to a quantised tensor collapse into integer ones.
 inline NodeId to_stored(ModelBuilder& model, const StoredTensor& tensor, NodeId x) {
   if (!is_quantised(tensor) || model.is_empty(x)) return cast(model, x, type_of(tensor));
-  return Collapse(model, {}, grid_of(model, tensor, model.shape(x))).quantise(cast(model, x, ElementType::f32));
+  return Collapse(model, Dialect::tflite, grid_of(model, tensor, model.shape(x)))
+      .quantise(cast(model, x, ElementType::f32));
 }
 
 /// The values as they lie in the file.
 inline TensorData listed_values(const StoredTensor& tensor, const TensorInfo& info) {
-  const std::size_t needed = tensor.type == int4_type ? (info.size() + 1) / 2 : info.bytes();
+  const int bits = packed_bits(tensor);
+  const std::size_t needed = bits > 0 ? (info.size() * bits + 7) / 8 : info.bytes();
   if (tensor.data.size() < needed) {
     fail("tensor '" + tensor.name + "' is " + to_name(info).str() + " and needs " + std::to_string(needed) +
          " bytes, but has " + std::to_string(tensor.data.size()));
   }
-  return tensor.type == int4_type ? from_nibbles(info.shape, tensor.data) : from_bytes(info, tensor.data);
+  return bits > 0 ? unpack_bits(std::as_bytes(std::span(tensor.data)), bits, info) : from_bytes(info, tensor.data);
 }
 
 inline TensorData values_of(const StoredTensor& tensor) {
@@ -129,14 +162,49 @@ inline TensorData values_of(const StoredTensor& tensor) {
   return values;
 }
 
-/// The node of a tensor that no operator writes. A variable, which is a recurrent layer's state, starts each run at 0.
-inline NodeId add_constant(ModelBuilder& model, const StoredTensor& tensor) {
+inline NodeId add_stored_values(ModelBuilder& model, const StoredTensor& tensor) {
   if (tensor.unreadable != nullptr) fail("tensor '" + tensor.name + "' is stored " + tensor.unreadable);
-  if (tensor.is_variable) return model.add(Fill{to_shape(tensor.extents)}, {});
   if (tensor.data.empty() && tensor.sparsity.levels.empty() && std::ranges::count(tensor.extents, 0) == 0) {
     fail("tensor '" + tensor.name + "' has no values, and no earlier operator writes it");
   }
-  return from_stored(model, tensor, model.constant(tensor.name, values_of(tensor)));
+  return model.constant(tensor.name, values_of(tensor));
+}
+
+/// The reals of a weight that has a scale for each block. Such scales may be negative or 0.
+inline NodeId from_blocks(ModelBuilder& model, const StoredSubgraph& subgraph, const StoredTensor& tensor, NodeId x) {
+  const Quantisation& quantisation = tensor.quantisation;
+  const Shape shape = model.shape(x);
+  if (std::ssize(quantisation.block) > shape.rank || std::ranges::min(quantisation.block) < 1) {
+    fail("the blocks of tensor '" + tensor.name + "' do not fit its shape");
+  }
+  const Shape block = to_shape(quantisation.block).with_rank(shape.rank);
+  Shape counts = shape;
+  for (int axis = 0; axis < shape.rank; ++axis) counts[axis] = (shape[axis] - 1) / block[axis] + 1;
+  const auto spread = [&](int index) {
+    require_index(index, subgraph.tensors.size(), "tensor '" + tensor.name + "'", "tensor index");
+    NodeId values = add_stored_values(model, subgraph.tensors[index]);
+    if (model.shape(values).size() != counts.size()) {
+      fail("tensor '" + tensor.name + "' needs a scale and zero point for each of " + to_name(counts).str() +
+           " blocks");
+    }
+    values = model.reshape(cast(model, values, ElementType::f32), counts);
+    for (int axis = 0; axis < shape.rank; ++axis) values = repeat_blocks(model, values, axis, block[axis], shape[axis]);
+    return values;
+  };
+  x = cast(model, x, ElementType::f32);
+  // A writer that does not set the field leaves the index 0, which is then no list of integers.
+  const int points = quantisation.block_zero_points;
+  if (points > 0 || (points == 0 && subgraph.tensors[0].extents.size() == tensor.extents.size() &&
+                     to_shape(subgraph.tensors[0].extents) == counts && is_integer(type_of(subgraph.tensors[0])))) {
+    x = model.add(Elementwise{Op::subtract}, {x, spread(points)});
+  }
+  return model.add(Elementwise{Op::multiply}, {x, spread(quantisation.block_scales)});
+}
+
+/// The node of a tensor that no operator writes.
+inline NodeId add_constant(ModelBuilder& model, const StoredSubgraph& subgraph, const StoredTensor& tensor) {
+  const NodeId x = add_stored_values(model, tensor);
+  return tensor.quantisation.block.empty() ? from_stored(model, tensor, x) : from_blocks(model, subgraph, tensor, x);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -1,13 +1,14 @@
-// TFLite's resource variables, which become the states of the graph.
+// TFLite's resource variables and variable tensors, which become the states of the graph.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
-#include "ingot/formats/import/model_builder.hpp"
+#include "ingot/formats/tflite/tensors.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::tflite {
 
@@ -37,9 +38,25 @@ class Variables {
       return;
     }
     if (variable.value) fail("the variable '" + variable.name + "' is initialised after its first use");
-    const NodeId state = model_.add_input(variable.name, model_.info(value));
-    variable.state = state;
-    variable.value = is_zeros(value) ? state : model_.add(Select{}, {has_run(), state, value});
+    initialise(variable, value);
+  }
+
+  /// A variable tensor, which takes its shape from its first reader. It starts at 0, or for i8 at its zero point.
+  NodeId read(const StoredTensor& tensor, const Shape& shape) {
+    if (!tensors_.contains(&tensor)) {
+      Variable& variable = variables_[tensors_[&tensor] = model_.scalar(0)];
+      variable.name = tensor.name;
+      const ElementType type = type_of(tensor);
+      const double first = type == ElementType::i8 ? zero_point_of(tensor) : 0;
+      initialise(variable, model_.add(Fill{shape, first, type}, {}));
+    }
+    return model_.reshape(read(tensors_.at(&tensor)), shape);
+  }
+
+  /// For a tensor that has been read.
+  void assign(const StoredTensor& tensor, NodeId value) {
+    const NodeId handle = tensors_.at(&tensor);
+    at(handle).value = model_.reshape(value, model_.shape(read(handle)));
   }
 
   /// Gives each state the value that its variable has at the end.
@@ -62,6 +79,27 @@ class Variables {
     return variables_.at(handle);
   }
 
+  void initialise(Variable& variable, NodeId value) {
+    const NodeId state = add_state_input(variable.name, model_.info(value));
+    variable.state = state;
+    variable.value = is_zeros(value) ? state : model_.add(Select{}, {has_run(), state, value});
+  }
+
+  /// The names of tensors may be empty or repeat, and those of states may not.
+  NodeId add_state_input(const std::string& name, const TensorInfo& info) {
+    if (names_.empty()) {
+      for (const Port& port : model_.graph().inputs) names_.emplace(model_.graph().text(port.name));
+    }
+    std::string unique = name;
+    for (std::size_t n = names_.size(); unique.empty() || !names_.insert(unique).second; ++n) {
+      unique = (name.empty() ? "state" : name) + "." + std::to_string(n);
+    }
+    const std::string label = model_.label();
+    const NodeId state = model_.add_input(unique, info);
+    model_.set_label(label);
+    return state;
+  }
+
   bool is_zeros(NodeId id) {
     if (!model_.is_constant(id)) return false;
     const TensorData values = model_.value(id);
@@ -70,13 +108,15 @@ class Variables {
 
   /// States start as zeros, so one more tells when other first values are due.
   NodeId has_run() {
-    if (!has_run_) has_run_ = model_.add_input("has_run", {ElementType::boolean, {}});
+    if (!has_run_) has_run_ = add_state_input("has_run", {ElementType::boolean, {}});
     return *has_run_;
   }
 
   ModelBuilder& model_;
   std::map<std::string, NodeId> handles_;
+  std::map<const StoredTensor*, NodeId> tensors_;
   std::map<NodeId, Variable> variables_;
+  std::set<std::string> names_;
   std::optional<NodeId> has_run_;
 };
 

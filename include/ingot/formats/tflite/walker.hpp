@@ -11,6 +11,7 @@
 
 #include "ingot/formats/import/unsupported.hpp"
 #include "ingot/formats/tflite/builtin_names.hpp"
+#include "ingot/formats/tflite/operands.hpp"
 #include "ingot/formats/tflite/operators/arithmetic.hpp"
 #include "ingot/formats/tflite/operators/control.hpp"
 #include "ingot/formats/tflite/operators/detection.hpp"
@@ -98,14 +99,18 @@ class Walker {
     return outputs;
   }
 
-  Nodes nodes_of(const Frame& frame, const std::vector<std::int32_t>& tensors) {
+  Nodes nodes_of(const Frame& frame, const std::vector<std::int32_t>& tensors, bool skips_variables = false) {
     Nodes nodes;
     for (const int index : tensors) {
       nodes.push_back(index < 0 ? absent : frame.nodes[index]);
       if (index < 0 || nodes.back() != absent) continue;
       const StoredTensor& tensor = frame.subgraph.tensors[index];
-      if (!constants_.contains(&tensor)) constants_.emplace(&tensor, add_constant(model_, tensor));
-      nodes.back() = constants_.at(&tensor);
+      if (!tensor.is_variable) {
+        if (!constants_.contains(&tensor)) constants_.emplace(&tensor, add_constant(model_, frame.subgraph, tensor));
+        nodes.back() = constants_.at(&tensor);
+      } else if (!skips_variables) {
+        nodes.back() = from_stored(model_, tensor, variables_.read(tensor, to_shape(tensor.extents)));
+      }
     }
     return nodes;
   }
@@ -152,9 +157,10 @@ class Walker {
       fail("its options are those of another operator");
     }
     require_scales_of(frame.subgraph, stored, known.name);
-    Call call(model_, variables_, frame.subgraph, stored, nodes_of(frame, stored.inputs),
+    Call call(model_, variables_, frame.subgraph, stored, nodes_of(frame, stored.inputs, known.has_states),
               [this](int index, const Nodes& inputs) { return import_nested(index, inputs); });
     if (std::ranges::count(call.inputs(), lost) > 0) throw Noted{};
+    read_as_kernels_do(call, known.name);
     const Nodes outputs = known.import(call);
     call.require_all_options_read();
     if (outputs.size() != stored.outputs.size()) fail("it must have " + std::to_string(outputs.size()) + " outputs");
@@ -162,8 +168,13 @@ class Walker {
       const StoredTensor& tensor = frame.subgraph.tensors[stored.outputs[i]];
       const ElementType computed = model_.type(checked(outputs[i]));
       const bool is_index = !is_opaque(tensor) && is_integer(type_of(tensor)) && is_integer(computed);
+      if (is_real(computed) && known_type(tensor) == ElementType::i32 && !tensor.quantisation.scales.empty()) {
+        fail("a quantised output of 32 bits is not implemented");
+      }
+      const StoredTensor& computed_on =
+          ignores_scales(known.name) && is_like(tensor, call.output()) ? call.output() : tensor;
       frame.nodes[stored.outputs[i]] = is_index || is_quantised(tensor)
-                                           ? from_stored(model_, tensor, to_stored(model_, tensor, outputs[i]))
+                                           ? from_stored(model_, tensor, to_stored(model_, computed_on, outputs[i]))
                                            : outputs[i];
     }
   }
@@ -180,9 +191,10 @@ class Walker {
         name.ends_with("QUANTIZE") ||
         std::ranges::any_of(tensors, [](const StoredTensor* tensor) { return is_quantised(*tensor); });
     for (const StoredTensor* tensor : tensors) {
-      if (!needs_scales || name == "CAST" || !is_byte(type_of(*tensor))) continue;
+      if (!needs_scales || name == "CAST" || !is_byte(type_of(*tensor)) || !tensor->quantisation.block.empty())
+        continue;
       if (tensor->quantisation.scales.empty()) fail("tensor '" + tensor->name + "' has no scale");
-      require_scales(tensor->name, tensor->quantisation.scales);
+      require_scales(*tensor);
     }
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,9 +13,6 @@
 #include "ingot/formats/onnx/operators/windows.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::onnx {
-
-/// ONNX rescales in float and rounds halves to even.
-inline constexpr Dialect dialect{Rounding::fast, Ties::even, false};
 
 /// A scale or a zero point, shaped to broadcast against a tensor.
 inline NodeId spread(ModelBuilder& model, NodeId parameter, const Shape& shape, std::int64_t axis, int block = 0) {
@@ -38,13 +36,16 @@ inline NodeId spread(ModelBuilder& model, NodeId parameter, const Shape& shape, 
   Shape blocks = shape;
   blocks[at] = to_extent(divide_up<std::int64_t>(shape[at], block));
   if (own != blocks) fail(name + " must be " + to_name(blocks).str() + ", with one value for each block");
-  const NodeId positions = model.add(Iota{shape[at], ElementType::i64}, {});
-  return model.add(Gather{at}, {parameter, apply(model, Op::divide, positions, number(model, block, positions))});
+  return repeat_blocks(model, parameter, at, block, shape[at]);
 }
 
 inline NodeId checked_scale(Call& call, int index) {
   const NodeId scale = call.input(index);
-  if (call.model.is_constant(scale)) require_scales(call.model.graph().name(scale), call.model.reals(scale));
+  for (const float one : call.model.is_constant(scale) ? call.model.reals(scale) : std::vector<float>()) {
+    if (std::isfinite(one)) continue;
+    fail("'" + std::string(call.model.graph().name(scale)) + "' has the scale " + std::to_string(one) +
+         ", which is not finite");
+  }
   return cast(call.model, scale, ElementType::f32);
 }
 
@@ -58,13 +59,17 @@ inline Grid grid_of(Call& call, int scale, int zero_point, const TensorInfo& ten
 
 inline NodeId dequantised(Call& call, int values, int scale, int zero_point, std::int64_t axis) {
   const NodeId x = call.input(values);
-  const Grid grid = grid_of(call, scale, zero_point, call.model.info(x), axis);
-  return call.model.add(Dequantise{}, {x, grid.scale, grid.zero_point});
+  return add_dequantise(call.model, x, grid_of(call, scale, zero_point, call.model.info(x), axis));
 }
 
 inline NodeId quantised(Call& call, NodeId x, int scale, ElementType type, std::int64_t axis = 0, int block = 0) {
-  return Collapse(call.model, dialect, grid_of(call, scale, scale + 1, {type, call.model.shape(x)}, axis, block))
-      .quantise(x);
+  ModelBuilder& model = call.model;
+  const Grid grid = grid_of(call, scale, scale + 1, {type, model.shape(x)}, axis, block);
+  if (!has_odd_scales(model, grid.scale)) return Collapse(model, Dialect::onnx, grid).quantise(x);
+  const NodeId is_negative = model.add(Compare{Relation::less}, {grid.scale, model.scalar(0)});
+  const NodeId sign = model.add(Select{}, {is_negative, model.scalar(-1), model.scalar(1)});
+  return model.add(Quantise{Ties::even},
+                   {apply(model, Op::multiply, x, sign), positive_scales(model, grid.scale), grid.zero_point});
 }
 
 /// The scales of blocks may be negative or 0, and their zero points real, which those of `Dequantise` cannot.
@@ -148,8 +153,7 @@ NodeId linear_product(Call& call) {
   ModelBuilder& model = call.model;
   if (call.shape(1).size() != 1 || call.shape(6).size() != 1) fail("the input and the output must each have one scale");
   Nodes inputs{dequantised(call, 0, 1, 2, 0), dequantised(call, 3, 4, 5, WeightAxis)};
-  if (call.has(8))
-    inputs.push_back(dequantise_bias(model, call.input(8), checked_scale(call, 1), checked_scale(call, 4)));
+  if (call.has(8)) inputs.push_back(dequantise_bias(model, call.input(8), inputs[0], inputs[1]));
   return quantised(call, applied_to(call, Product, inputs), 6, ElementType::u8);
 }
 
@@ -159,8 +163,8 @@ NodeId integer_product(Call& call) {
   if (call.has(2) && call.shape(2).size() != 1) fail("the first operand must have one zero point");
   const NodeId real =
       applied_to(call, Product, {dequantised(call, 0, -1, 2, 0), dequantised(call, 1, -1, 3, WeightAxis)});
-  const Grid sums{model.scalar(1), model.add(Fill{{}, 0, ElementType::i32}, {})};
-  if (const std::optional<NodeId> result = Collapse(model, dialect, sums).integers(real)) return *result;
+  if (const std::optional<NodeId> result = Collapse(model, Dialect::onnx, plain_sums(model)).integers(real))
+    return *result;
   fail("only 8-bit operands are implemented, and convolutions over one or two axes");
 }
 

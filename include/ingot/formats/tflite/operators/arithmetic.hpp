@@ -28,6 +28,33 @@ Nodes unscaled(Call& call) {
   return {from_stored(call.model, call.output(), call.model.add(Elementwise{O}, operands))};
 }
 
+/// The quotient of reals is taken in f64, as in f32 it may round up to a whole number.
+inline Nodes floor_divide(Call& call) {
+  if (!is_real(call.model.type(call.stored(0)))) return unscaled<Op::floor_divide>(call);
+  const auto wide = [&](int index) { return cast(call.model, call.input(index), ElementType::f64); };
+  const NodeId quotient = call.add(Elementwise{Op::divide}, {wide(0), wide(1)});
+  return {cast(call.model, call.add(Elementwise{Op::floor}, {quotient}), call.model.type(call.input()))};
+}
+
+/// Bytes are compared as the reals that they stand for, rounded in fixed point to 256ths.
+template <Relation R>
+Nodes compare(Call& call) {
+  const auto is_bytes = [&](int index) {
+    return is_quantised(call.tensor(index)) && has_one_scale(call.tensor(index)) &&
+           is_byte(type_of(call.tensor(index)));
+  };
+  const bool is_blurred = is_bytes(0) && is_bytes(1) &&
+                          (!has_same_grid(call.tensor(0), call.tensor(1)) || scale_of(call.tensor(0)) < 0x1p-7F);
+  const auto operand = [&](int index) {
+    if (!is_blurred) return call.input(index);
+    const FixedScale scale = FixedScale::of(scale_of(call.tensor(index)));
+    const int zero = zero_point_of(call.tensor(index));
+    return add_lookup(call.model, call.stored(index), ElementType::f32,
+                      [&](int value) { return scale.times((value - zero) * 256); });
+  };
+  return {call.add(Compare{R}, {operand(0), operand(1)})};
+}
+
 template <Op O>
 Nodes activated_binary(Call& call) {
   call.ignore({1});  // A scale for int16.
@@ -55,6 +82,21 @@ inline Nodes gelu(Call& call) {
   return {call.add(Elementwise{call.flag(0) ? Op::gelu_tanh : Op::gelu}, {call.input()})};
 }
 inline Nodes identity(Call& call) { return {call.input()}; }
+
+inline Nodes dequantise(Call& call) {
+  if (call.model.type(call.input()) != ElementType::i32) return identity(call);
+  return {add_dequantise(call.model, call.input(), grid_of(call.model, call.tensor(), call.shape()))};
+}
+
+/// From integers to integers it is in fixed point. Between bytes the collapse sees to that.
+inline Nodes quantise(Call& call) {
+  const ElementType from = type_of(call.tensor());
+  const ElementType to = type_of(call.output());
+  if (is_real(from) || is_real(to) || (is_byte(from) && is_byte(to))) return identity(call);
+  const FixedScale factor = FixedScale::of(double{scale_of(call.tensor())} / scale_of(call.output()));
+  const Rescale layer{to, factor.multiplier, factor.shift, zero_point_of(call.tensor()), zero_point_of(call.output())};
+  return {from_stored(call.model, call.output(), call.add(layer, {call.stored(0)}))};
+}
 
 inline Nodes convert(Call& call) {
   call.ignore({0, 1});
@@ -128,22 +170,22 @@ inline constexpr Operator arithmetic_operators[] = {
     {"COS", plain<Elementwise{Op::cos}>, "cos"},
     {"CUMSUM", cumulative_sum, "cumulative_sum", 102},
     {"DENSIFY", identity, ""},
-    {"DEQUANTIZE", identity, "dequantise"},
+    {"DEQUANTIZE", dequantise, "dequantise"},
     {"DIV", activated_binary<Op::divide>, "divide", 29},
     {"ELU", plain<Elementwise{Op::elu, 1}>, "elu"},
-    {"EQUAL", plain<Compare{Relation::equal}>, "equal"},
+    {"EQUAL", compare<Relation::equal>, "equal"},
     {"EXP", plain<Elementwise{Op::exp}>, "exp"},
     {"FLOOR", plain<Elementwise{Op::floor}>, "floor"},
-    {"FLOOR_DIV", unscaled<Op::floor_divide>, "floor_divide"},
+    {"FLOOR_DIV", floor_divide, "floor_divide"},
     {"FLOOR_MOD", unscaled<Op::modulo>, "modulo"},
     {"GELU", gelu, "gelu gelu_tanh", 116},
-    {"GREATER", plain<Compare{Relation::greater}>, "greater"},
-    {"GREATER_EQUAL", plain<Compare{Relation::greater_equal}>, "greater_equal"},
+    {"GREATER", compare<Relation::greater>, "greater"},
+    {"GREATER_EQUAL", compare<Relation::greater_equal>, "greater_equal"},
     {"HARD_SWISH", plain<Elementwise{Op::hard_swish}>, "hard_swish"},
     {"L2_NORMALIZATION", l2_norm, "normalise", 12},
     {"LEAKY_RELU", leaky_relu, "leaky_relu", 75},
-    {"LESS", plain<Compare{Relation::less}>, "less"},
-    {"LESS_EQUAL", plain<Compare{Relation::less_equal}>, "less_equal"},
+    {"LESS", compare<Relation::less>, "less"},
+    {"LESS_EQUAL", compare<Relation::less_equal>, "less_equal"},
     {"LOCAL_RESPONSE_NORMALIZATION", local_response_norm, "local_response_norm", 13},
     {"LOG", plain<Elementwise{Op::log}>, "log"},
     {"LOGICAL_AND", plain<Bitwise{BitOp::bit_and}>, "bit_and"},
@@ -156,10 +198,10 @@ inline constexpr Operator arithmetic_operators[] = {
     {"MINIMUM", binary<Op::minimum>, "minimum"},
     {"MUL", activated_binary<Op::multiply>, "multiply", 21},
     {"NEG", unscaled<Op::negate>, "negate"},
-    {"NOT_EQUAL", plain<Compare{Relation::not_equal}>, "not_equal"},
+    {"NOT_EQUAL", compare<Relation::not_equal>, "not_equal"},
     {"POW", binary<Op::pow>, "pow"},
     {"PRELU", binary<Op::prelu>, "prelu"},
-    {"QUANTIZE", identity, "quantise"},
+    {"QUANTIZE", quantise, "quantise rescale"},
     {"REDUCE_ALL", reduce<Reduction::min>, "reduce_min", 27},
     {"REDUCE_ANY", reduce<Reduction::max>, "reduce_max", 27},
     {"REDUCE_MAX", reduce<Reduction::max>, "reduce_max", 27},

@@ -1,103 +1,209 @@
-// TFLite's recurrent operators.
+// TFLite's recurrent operators. Each starts from its variable tensors and updates them, so those become states.
 #pragma once
 
-#include <initializer_list>
 #include <string>
 
-#include "ingot/formats/tflite/call.hpp"
+#include "ingot/formats/tflite/operators/integer_lstm.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::tflite {
 
 inline void require_absent(const Call& call, int first, int last, const std::string& feature) {
   for (int i = first; i <= last; ++i) {
-    if (call.has_input(i) && !call.model.is_empty(call.input(i))) fail(feature + " is not implemented");
+    if (is_given(call, i)) fail(feature + " is not implemented");
   }
 }
 
-/// States are variables, which are imported as zeros.
-inline void require_zero_state(const Call& call, std::initializer_list<int> inputs) {
-  for (const int i : inputs) {
-    if (call.has_input(i) && call.model.graph()[call.input(i)].layer != Layer(Fill{call.shape(i)})) {
-      fail("a state that is not a variable is not implemented");
-    }
-  }
+/// How an operator lays its input and output out.
+enum class Steps { first, second, one };
+
+inline Steps steps_of(bool time_major) { return time_major ? Steps::first : Steps::second; }
+
+/// Gives `run(x)` in the operator's layout. `run` takes and gives [T, B, features].
+NodeId over_steps(Call& call, NodeId x, Steps steps, const auto& run) {
+  const Shape shape = call.shape(0, steps == Steps::one ? 2 : 3);
+  if (steps == Steps::one) return last_step(call.model, run(call.model.reshape(x, shape.with_rank(3))));
+  const Axes order = steps == Steps::first ? Axes{0, 1, 2} : Axes{1, 0, 2};
+  return call.model.transpose(run(call.model.transpose(x, order)), order);
 }
 
-/// Runs a layer over the first input, from a state of zeros. `weights` are those of `Recurrent`, less the state.
-inline NodeId run_sequence(Call& call, const Recurrence& layer, Nodes weights, bool time_major) {
-  const Axes order = time_major ? Axes{0, 1, 2} : Axes{1, 0, 2};
-  const NodeId x = call.model.transpose(call.input(), order);
-  const Shape shape = spliced(call.model.shape(x), 2, 3, {call.model.shape(weights[2]).with_rank(1)[-1]});
-  weights.insert(weights.begin() + 3, call.add(Fill{{layer.states(), shape[1], shape[2]}}, {}));
+/// `weights` are those of `Recurrent`, less the state, whose variables are the inputs from `states` on.
+inline NodeId run_sequence(Call& call, const Recurrence& layer, NodeId x, Nodes weights, int states) {
+  ModelBuilder& model = call.model;
+  const Shape shape{1, model.shape(x)[1], model.shape(weights[2]).with_rank(1)[-1]};
+  Nodes first;
+  for (int i = 0; i < layer.states(); ++i) first.push_back(call.state(states + i, shape));
+  weights.insert(weights.begin() + 3, first.size() == 1 ? first[0] : model.add(Concat{0}, first));
   weights.insert(weights.begin(), x);
-  const NodeId hidden = call.part(call.model.add(Recurrent{layer}, weights), 0, 0, 1);
-  return call.model.transpose(call.model.reshape(hidden, shape), order);
+  const NodeId planes = model.add(Recurrent{layer}, weights);
+  for (int i = 0; i < layer.states(); ++i) {
+    call.update_state(states + i, last_step(model, shorthand::item(model, planes, 0, i), layer.reverse));
+  }
+  return shorthand::item(model, planes, 0, 0);
 }
 
-inline NodeId run_rnn(Call& call, int first, bool reverse) {
-  require_zero_state(call, {first + 3});
-  const Recurrence layer{.cell = Cell::rnn, .reverse = reverse, .activation = call.activation(1)};
-  return run_sequence(call, layer, {call.input(first), call.input(first + 2), call.input(first + 1)}, call.flag(0));
+inline NodeId run_rnn(Call& call, int first, bool reverse, Steps steps, int activation_field) {
+  const Elementwise activation =
+      call.choice(activation_field) == 0 ? Elementwise{Op::leaky_relu, 1} : call.activation(activation_field);
+  const Recurrence layer{.cell = Cell::rnn, .reverse = reverse, .activation = activation};
+  return over_steps(call, call.input(), steps, [&](NodeId x) {
+    return run_sequence(call, layer, x, {call.input(first), call.input(first + 2), call.input(first + 1)}, first + 3);
+  });
 }
 
-/// From `first` on come four input weights, four recurrent weights, three peepholes, four biases and a projection.
-inline NodeId run_lstm(Call& call, int first, bool reverse, bool time_major) {
-  call.ignore({2});  // The projection's limit.
-  require_absent(call, first + 15, first + 16, "a projection");
+/// An LSTM with a projection or with layer norms, neither of which `Recurrence` has, step by step.
+class UnrolledLstm {
+ public:
+  UnrolledLstm(Call& call, const LstmInputs& places) : call_(call), model_(call.model), places_(places) {}
+
+  NodeId run(NodeId x, bool reverse) {
+    const Shape shape = model_.shape(x);
+    const Shape recurrent = call_.shape(places_.recurrent() + 1, 2);
+    require_at_most(shape[0], max_rounds, "steps of an LSTM with a projection or layer norms");
+    h_ = call_.state(places_.states, {1, shape[1], recurrent[1]});
+    c_ = call_.state(places_.states + 1, {1, shape[1], recurrent[0]});
+    for (int gate = is_coupled() ? 1 : 0; gate < 4; ++gate) inputs_[gate] = product(x, places_.weights + gate);
+    Nodes steps(shape[0]);
+    for (int done = 0; done < shape[0]; ++done) {
+      time_ = reverse ? shape[0] - 1 - done : done;
+      advance();
+      steps[time_] = h_;
+    }
+    call_.update_state(places_.states, h_);
+    call_.update_state(places_.states + 1, c_);
+    return steps.size() == 1 ? h_ : model_.add(Concat{0}, steps);
+  }
+
+ private:
+  bool is_coupled() const { return !is_given(call_, places_.weights); }
+  NodeId plus(NodeId x, NodeId y) { return call_.add(Elementwise{Op::add}, {x, y}); }
+  NodeId times(NodeId x, NodeId y) { return call_.add(Elementwise{Op::multiply}, {x, y}); }
+  NodeId product(NodeId x, int weight) {
+    return call_.add(Dense{call_.shape(weight, 2)[0], false}, {x, call_.input(weight)});
+  }
+  NodeId limited(NodeId x, int field) {
+    const auto bound = call_.option<float>(field);
+    return bound > 0 ? call_.add(Elementwise{Op::clamp, -bound, bound}, {x}) : x;
+  }
+
+  NodeId gate(int index) {
+    NodeId sum = plus(product(h_, places_.recurrent() + index), shorthand::part(model_, inputs_[index], 0, time_, 1));
+    const int peephole = places_.peepholes() + std::min(index, 2);
+    if (index != 2 && is_given(call_, peephole)) sum = plus(sum, times(c_, call_.input(peephole)));
+    if (has_norms(call_, places_)) {
+      sum = times(call_.add(Normalise{.epsilon = 1e-8F}, {sum}), call_.input(places_.norms + index));
+    }
+    sum = plus(sum, call_.input(places_.biases() + index));
+    return call_.add(index == 2 ? call_.activation(0) : Elementwise{Op::sigmoid}, {sum});
+  }
+
+  void advance() {
+    const NodeId kept = gate(1);
+    const NodeId opening = is_coupled() ? call_.add(Elementwise{Op::subtract}, {model_.scalar(1), kept}) : gate(0);
+    const NodeId fresh = times(opening, gate(2));
+    c_ = limited(plus(times(kept, c_), fresh), 1);
+    const NodeId shown = gate(3);
+    h_ = times(shown, call_.add(call_.activation(0), {c_}));
+    if (!is_given(call_, places_.projection())) return;
+    h_ = product(h_, places_.projection());
+    if (is_given(call_, places_.projection() + 1)) h_ = plus(h_, call_.input(places_.projection() + 1));
+    h_ = limited(h_, 2);
+  }
+
+  Call& call_;
+  ModelBuilder& model_;
+  LstmInputs places_;
+  NodeId inputs_[4] = {};  // What the input adds to each gate, for all steps.
+  NodeId h_ = absent;
+  NodeId c_ = absent;
+  int time_ = 0;
+};
+
+inline NodeId run_real_lstm(Call& call, const LstmInputs& places, NodeId x, bool reverse) {
+  call.ignore({2});  // The limit of any projection.
+  if (call.choice(0) == 0)
+    fail("it has no activation, for which LiteRT's own kernel leaves the cell out of the output");
+  if (is_given(call, places.projection()) || has_norms(call, places)) return UnrolledLstm(call, places).run(x, reverse);
   // With no input gate of its own it is 1 - f, which is the sigmoid of the forget gate's negated input.
   const auto gates = [&](int index, int count) {
-    Nodes parts{call.has_input(first) ? call.input(index) : call.add(Elementwise{Op::negate}, {call.input(index + 1)})};
+    Nodes parts{is_given(call, places.weights) ? call.input(index)
+                                               : call.add(Elementwise{Op::negate}, {call.input(index + 1)})};
     for (int i = 1; i < count; ++i) parts.push_back(call.input(index + i));
     return call.model.add(Concat{0}, parts);
   };
-  Nodes weights{gates(first, 4), gates(first + 11, 4), gates(first + 4, 4)};
-  const bool has_peepholes = call.has_input(first + 9);
-  if (has_peepholes) weights.push_back(call.model.reshape(gates(first + 8, 3), {3, -1}));
+  Nodes weights{gates(places.weights, 4), gates(places.biases(), 4), gates(places.recurrent(), 4)};
+  const bool has_peepholes = is_given(call, places.peepholes() + 1);
+  if (has_peepholes) weights.push_back(call.model.reshape(gates(places.peepholes(), 3), {3, -1}));
   const Recurrence layer{.cell = has_peepholes ? Cell::peephole_lstm : Cell::lstm,
                          .reverse = reverse,
                          .activation = call.activation(0),
                          .cell_limit = call.option<float>(1)};
-  return run_sequence(call, layer, weights, time_major);
+  return run_sequence(call, layer, x, weights, places.states);
+}
+
+inline NodeId run_lstm(Call& call, const LstmInputs& places, bool reverse, Steps steps) {
+  if (!is_quantised(call.tensor(0))) {
+    return over_steps(call, call.input(), steps, [&](NodeId x) { return run_real_lstm(call, places, x, reverse); });
+  }
+  const NodeId y = over_steps(call, call.stored(0), steps, [&](NodeId x) { return run_integer_lstm(call, places, x); });
+  return from_stored(call.model, call.output(), y);
 }
 
 inline Nodes both_directions(Call& call, const Nodes& outputs, int merge_field) {
   return call.flag(merge_field) ? Nodes{call.model.add(Concat{}, outputs)} : outputs;
 }
 
-// The last option of each says how activations would be quantised.
+// The option that each of these ignores says how a hybrid kernel would quantise the activations.
+
+inline Nodes rnn_step(Call& call) {
+  call.ignore({1});
+  return {run_rnn(call, 1, false, Steps::one, 0)};
+}
 
 inline Nodes rnn(Call& call) {
   call.ignore({2});
-  return {run_rnn(call, 1, false)};
+  return {run_rnn(call, 1, false, steps_of(call.flag(0)), 1)};
 }
 
 inline Nodes bidirectional_rnn(Call& call) {
   call.ignore({3});
   require_absent(call, 9, 11, "an auxiliary input");
-  return both_directions(call, {run_rnn(call, 1, false), run_rnn(call, 5, true)}, 2);
+  const Steps steps = steps_of(call.flag(0));
+  return both_directions(call, {run_rnn(call, 1, false, steps, 1), run_rnn(call, 5, true, steps, 1)}, 2);
+}
+
+inline Nodes lstm_step(Call& call) {
+  call.ignore({4});
+  if (call.choice(3) != 0) fail("the basic kernel is not implemented");
+  return {run_lstm(call, {}, false, Steps::one)};
 }
 
 inline Nodes lstm(Call& call) {
   call.ignore({4});
   if (call.flag(5)) fail("diagonal recurrent weights are not implemented");
-  require_zero_state(call, {18, 19});
-  require_absent(call, 20, 23, "layer norm in the cell");
-  return {run_lstm(call, 1, false, call.flag(3))};
+  return {run_lstm(call, {}, false, steps_of(call.flag(3)))};
 }
 
 inline Nodes bidirectional_lstm(Call& call) {
   call.ignore({5});
-  require_zero_state(call, {35, 36, 37, 38});
   require_absent(call, 39, 47, "an auxiliary input");
-  const bool time_major = call.flag(4, true);
-  return both_directions(call, {run_lstm(call, 1, false, time_major), run_lstm(call, 18, true, time_major)}, 3);
+  if (is_quantised(call.tensor(0))) fail("it has no fully quantised form");
+  const Steps steps = steps_of(call.flag(4, true));
+  return both_directions(call, {run_lstm(call, {1, 35, -1}, false, steps), run_lstm(call, {18, 37, -1}, true, steps)},
+                         3);
+}
+
+constexpr Operator stateful(Operator plain) {
+  plain.has_states = true;
+  return plain;
 }
 
 inline constexpr Operator recurrent_operators[] = {
-    {"BIDIRECTIONAL_SEQUENCE_LSTM", bidirectional_lstm, "lstm", 69},
-    {"BIDIRECTIONAL_SEQUENCE_RNN", bidirectional_rnn, "rnn", 70},
-    {"UNIDIRECTIONAL_SEQUENCE_LSTM", lstm, "lstm", 71},
-    {"UNIDIRECTIONAL_SEQUENCE_RNN", rnn, "rnn", 31},
+    stateful({"BIDIRECTIONAL_SEQUENCE_LSTM", bidirectional_lstm, "lstm", 69}),
+    stateful({"BIDIRECTIONAL_SEQUENCE_RNN", bidirectional_rnn, "rnn", 70}),
+    stateful({"LSTM", lstm_step, "dense integer_lstm", 14}),
+    stateful({"RNN", rnn_step, "dense", 7}),
+    stateful({"UNIDIRECTIONAL_SEQUENCE_LSTM", lstm, "lstm integer_lstm", 71}),
+    stateful({"UNIDIRECTIONAL_SEQUENCE_RNN", rnn, "rnn", 31}),
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::tflite

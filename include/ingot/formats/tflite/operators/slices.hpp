@@ -2,11 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <vector>
 
-#include "ingot/formats/tflite/call.hpp"
+#include "ingot/formats/tflite/operands.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::tflite {
 
@@ -24,8 +25,24 @@ inline NodeId join(Call& call, int axis, const Nodes& parts) {
   return kept.size() == 1 ? kept[0] : call.model.add(Concat{axis}, kept);
 }
 
+/// A part of a u8 concatenation on the output's grid. Unlike QUANTIZE, this kernel rescales in f32.
+inline NodeId rescaled_part(Call& call, int index) {
+  const StoredTensor& from = call.tensor(index);
+  const StoredTensor& to = call.output();
+  const bool is_u8 = known_type(from) == ElementType::u8 && is_like(from, to);
+  if (!is_u8 || has_same_grid(from, to) || call.model.is_empty(call.input(index))) return call.input(index);
+  const float factor = scale_of(from) * (1 / scale_of(to));
+  const float offset = unfused(static_cast<float>(-zero_point_of(from)) * factor);
+  const auto rescaled = [&](int value) {
+    return std::round(unfused(static_cast<float>(value) * factor) + offset) + static_cast<float>(zero_point_of(to));
+  };
+  return from_stored(call.model, to, add_lookup(call.model, call.stored(index), ElementType::u8, rescaled));
+}
+
 inline Nodes concatenation(Call& call) {
-  return {call.activated(join(call, call.option(0), call.required_inputs()), 1)};
+  Nodes parts;
+  for (int i = 0; i < std::ssize(call.inputs()); ++i) parts.push_back(rescaled_part(call, i));
+  return {call.activated(join(call, call.option(0), parts), 1)};
 }
 
 inline Nodes pack(Call& call) {

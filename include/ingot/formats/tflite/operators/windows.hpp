@@ -179,7 +179,7 @@ Nodes resize(Call& call) {
   const bool align_corners = call.flag(is_nearest ? 0 : 2);
   const bool half_pixel = call.flag(is_nearest ? 1 : 3);
   if (size.rank != 2) fail("the size must be a height and a width");
-  if (align_corners && half_pixel) fail("align_corners and half_pixel_centers cannot both be set");
+  if (align_corners && half_pixel && !is_nearest) fail("align_corners and half_pixel_centers cannot both be set");
   const Coordinates centred = is_nearest ? Coordinates::half_pixel_unshifted : Coordinates::half_pixel;
   Resize layer{{size[0], size[1]},
                I,
@@ -205,7 +205,13 @@ inline Nodes fully_connected(Call& call) {
 
 inline Nodes batch_matmul(Call& call) {
   call.ignore({2});  // How activations would be quantised.
-  return {call.add(MatMul{call.flag(0), call.flag(1)}, {call.input(0), call.input(1)})};
+  const MatMul layer{call.flag(0), call.flag(1)};
+  if (known_type(call.output()) != ElementType::i32) return {call.add(layer, {call.input(0), call.input(1)})};
+  // Into i32 it gives the plain sums of the stored integers, whatever their scales and zero points.
+  const NodeId a = call.stored(0);
+  const NodeId b = call.stored(1);
+  const auto [one, zero] = plain_sums(call.model);
+  return {call.add(Quantised{layer}, {a, b, one, call.filled({}, 0, a), one, call.filled({}, 0, b), one, zero})};
 }
 
 inline constexpr Operator window_operators[] = {

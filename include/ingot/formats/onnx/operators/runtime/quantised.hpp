@@ -6,6 +6,7 @@
 
 #include "ingot/formats/onnx/operators/quantisation.hpp"
 #include "ingot/formats/onnx/operators/recurrent.hpp"
+#include "ingot/formats/onnx/operators/runtime/fused.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::onnx {
 
@@ -15,11 +16,42 @@ NodeId linear_binary(Call& call) {
   return quantised(call, y, 6, call.model.type(call.input(0)));
 }
 
+/// An operator whose first input and output have their channels last.
+template <NodeId (*Operator)(Call&)>
+NodeId with_channels_last(Call& call) {
+  Nodes inputs{channels_first(call.model, call.input(0))};
+  for (int i = 1; i < call.input_count(); ++i) inputs.push_back(call.optional_input(i));
+  return channels_last(call.model, applied_to(call, Operator, inputs));
+}
+
+/// The optimizer turns an 8-bit image's channels last, and says so in an attribute.
+template <NodeId (*Operator)(Call&)>
+NodeId in_either_layout(Call& call) {
+  return call.flag("channels_last") ? with_channels_last<Operator>(call) : Operator(call);
+}
+
 template <NodeId (*Operator)(Call&)>
 NodeId linear_unary(Call& call) {
-  call.require_default("channels_last", 0);
   return quantised(call, applied_to(call, Operator, {dequantised(call, 0, 1, 2, 0)}), 3,
                    call.model.type(call.input(0)));
+}
+
+inline NodeId linear_where(Call& call) {
+  ModelBuilder& model = call.model;
+  const auto branch = [&](int first) {
+    return quantised(call, dequantised(call, first, first + 1, first + 2, 0), 7, model.type(call.input(1)));
+  };
+  return model.add(Select{}, {call.input(0), branch(1), branch(4)});
+}
+
+/// Its tables, scale and shift are inputs 2 to 6, whose scales follow from 8 on and zero points from 13 on.
+inline NodeId quantised_embeddings(Call& call) {
+  Nodes inputs{call.input(0), call.optional_input(1)};
+  for (int i = 2; i < 7; ++i) {
+    inputs.push_back(call.has(i) ? dequantised(call, i, i + 6, i + 11, 0) : absent);
+  }
+  inputs.push_back(call.optional_input(7));
+  return applied_to(call, embed_layer_normalization, inputs);
 }
 
 inline NodeId linear_softmax(Call& call) {
@@ -43,9 +75,10 @@ inline NodeId linear_concat(Call& call) {
 
 inline NodeId linear_gemm(Call& call) {
   Nodes inputs{dequantised(call, 0, 1, 2, 0), dequantised(call, 3, 4, 5, call.flag("transB") ? 0 : 1)};
-  if (call.has(6)) {
-    if (call.real("alpha", 1) != 1) fail("a bias together with an alpha other than 1 is not implemented");
-    inputs.push_back(dequantise_bias(call.model, call.input(6), checked_scale(call, 1), checked_scale(call, 4)));
+  ModelBuilder& model = call.model;
+  const float alpha = call.real("alpha", 1);
+  if (call.has(6)) {  // Its unit has alpha in it too.
+    inputs.push_back(scaled(model, dequantise_bias(model, call.input(6), inputs[0], inputs[1]), alpha));
   }
   const NodeId y = applied_to(call, gemm, inputs);
   return call.has(7) ? quantised(call, y, 7, call.model.type(call.input(0))) : y;
@@ -85,7 +118,7 @@ inline NodeId dynamic_quantize_lstm(Call& call) {
   for (const int index : {1, 2}) {
     const auto parameter = [&](int at) { return model.reshape(call.input(at), {call.shape(index)[0], 1, -1}); };
     const NodeId weight =
-        model.add(Dequantise{}, {call.input(index), parameter(6 + 2 * index), parameter(7 + 2 * index)});
+        add_dequantise(model, call.input(index), {parameter(6 + 2 * index), parameter(7 + 2 * index)});
     inputs[index] = model.transpose(weight, {0, 2, 1});
   }
   return applied_to(call, recurrent<Cell::lstm>, inputs);
