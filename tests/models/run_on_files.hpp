@@ -24,11 +24,11 @@ void run_on_files(const std::filesystem::path& results, const std::vector<std::s
   Net net(LoadWeights());
   [&]<int... I>(std::integer_sequence<int, I...>) {
     (load_into(net.template input<I>(), inputs.at(I)), ...);
-  }(std::make_integer_sequence<int, Net::plan.graph.inputs.size()>{});
+  }(std::make_integer_sequence<int, Net::plan.graph.input_count()>{});
   if (net.run() != ingot::Status::ok) throw ingot::Error("the network refused its inputs");
   [&]<int... I>(std::integer_sequence<int, I...>) {
     (ingot::save_npy(results / ("output_" + std::to_string(I) + ".npy"), net.template output<I>()), ...);
-  }(std::make_integer_sequence<int, Net::plan.graph.outputs.size()>{});
+  }(std::make_integer_sequence<int, Net::plan.graph.output_count()>{});
 }
 
 }  // namespace testing
