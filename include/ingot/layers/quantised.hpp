@@ -52,7 +52,7 @@ struct RunningProduct {
 };
 
 /// The bound that limits nothing.
-inline constexpr float unbounded = std::numeric_limits<float>::infinity();
+INGOT_HIDDEN inline constexpr float unbounded = std::numeric_limits<float>::infinity();
 
 /// A float layer, carried out on the integers that stand for its operands.
 ///

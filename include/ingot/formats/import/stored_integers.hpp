@@ -26,7 +26,7 @@ struct Stored {
 inline Grid plain_sums(ModelBuilder& model) { return {model.scalar(1), model.add(Fill{{}, 0, ElementType::i32}, {})}; }
 
 /// Longer chains of moves stay in float. It bounds the recursion.
-inline constexpr int deepest_collapse = 24;
+INGOT_HIDDEN inline constexpr int deepest_collapse = 24;
 
 /// How many of a node's first inputs it picks its values from, unchanged. Zero if it computes.
 inline int moved_inputs(const Graph& graph, NodeId id) {

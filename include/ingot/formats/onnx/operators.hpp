@@ -40,7 +40,7 @@ struct Operator {
   std::string_view layers;
 };
 
-inline constexpr Operator operators[] = {
+INGOT_HIDDEN inline constexpr Operator operators[] = {
     {"Abs", unary<Op::abs>, "abs"},
     {"Acos", unary<Op::acos>, "acos"},
     {"Acosh", unary<Op::acosh>, "acosh"},
@@ -223,7 +223,7 @@ inline constexpr Operator operators[] = {
 };
 
 /// Those of the domain "com.microsoft" that ONNX Runtime's quantisers and optimizers write.
-inline constexpr Operator runtime_operators[] = {
+INGOT_HIDDEN inline constexpr Operator runtime_operators[] = {
     {"Attention", packed_attention, "matmul softmax"},
     {"BiasGelu", biased_activation<Op::gelu>, "gelu"},
     {"DequantizeLinear", dequantize_linear, "dequantise"},

@@ -21,7 +21,7 @@ namespace ingot::inline INGOT_ABI::detail::tflite {
 using Nodes = std::vector<NodeId>;
 
 /// Stands for an input that is left out.
-inline constexpr NodeId absent = -1;
+INGOT_HIDDEN inline constexpr NodeId absent = -1;
 
 /// Options go by their field numbers. One that is set and never read gets the operator refused.
 class Call {

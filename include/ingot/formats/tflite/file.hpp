@@ -49,7 +49,7 @@ struct StoredOperator {
   std::string_view custom_options = {};
 };
 
-inline constexpr int second_options = 256;
+INGOT_HIDDEN inline constexpr int second_options = 256;
 
 struct StoredSubgraph {
   std::vector<StoredTensor> tensors = {};

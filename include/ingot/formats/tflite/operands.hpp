@@ -51,7 +51,7 @@ struct Hybrid {
   bool ignores_zero_points = true;  ///< Otherwise its kernel refuses any but 0.
 };
 
-inline constexpr Hybrid hybrid_operators[] = {
+INGOT_HIDDEN inline constexpr Hybrid hybrid_operators[] = {
     {"BATCH_MATMUL", false},
     {"BIDIRECTIONAL_SEQUENCE_LSTM"},
     {"BIDIRECTIONAL_SEQUENCE_RNN"},

@@ -20,8 +20,8 @@ static_assert(std::endian::native == std::endian::little, "weights are copied as
 
 using shorthand::cast;
 
-inline constexpr int complex_type = 8;
-inline constexpr int resource_type = 13;
+INGOT_HIDDEN inline constexpr int complex_type = 8;
+INGOT_HIDDEN inline constexpr int resource_type = 13;
 
 /// The bits of a type that is packed several to a byte, or else 0.
 inline int packed_bits(const StoredTensor& tensor) {

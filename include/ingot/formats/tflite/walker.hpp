@@ -25,7 +25,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::tflite {
 
-inline constexpr std::span<const Operator> operator_tables[] = {
+INGOT_HIDDEN inline constexpr std::span<const Operator> operator_tables[] = {
     arithmetic_operators, control_operators, detection_operators, movement_operators, recurrent_operators,
     shape_operators,      slice_operators,   spectrum_operators,  variable_operators, window_operators};
 

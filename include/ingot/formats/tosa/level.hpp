@@ -9,7 +9,7 @@
 namespace ingot::inline INGOT_ABI::detail::tosa {
 
 /// The most for a dilated kernel, a stride or a padding.
-inline constexpr int longest_window = 8192;
+INGOT_HIDDEN inline constexpr int longest_window = 8192;
 
 inline void require_level(const Block& block, const Operation& operation) {
   const auto require = [](std::int64_t size, const char* what) {

@@ -157,7 +157,7 @@ inline Nodes local_response_norm(Call& call) {
   return {call.add(LocalResponseNorm{size, alpha, call.option<float>(3), call.option<float>(1)}, {call.input()})};
 }
 
-inline constexpr Operator arithmetic_operators[] = {
+INGOT_HIDDEN inline constexpr Operator arithmetic_operators[] = {
     {"ABS", plain<Elementwise{Op::abs}>, "abs"},
     {"ADD", activated_binary<Op::add>, "add", 11},
     {"ADD_N", add_n, "add"},

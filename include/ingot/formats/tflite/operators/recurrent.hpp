@@ -197,7 +197,7 @@ constexpr Operator stateful(Operator plain) {
   return plain;
 }
 
-inline constexpr Operator recurrent_operators[] = {
+INGOT_HIDDEN inline constexpr Operator recurrent_operators[] = {
     stateful({"BIDIRECTIONAL_SEQUENCE_LSTM", bidirectional_lstm, "lstm", 69}),
     stateful({"BIDIRECTIONAL_SEQUENCE_RNN", bidirectional_rnn, "rnn", 70}),
     stateful({"LSTM", lstm_step, "dense integer_lstm", 14}),

@@ -223,7 +223,7 @@ inline Nodes update_slice(Call& call) {
   return {result};
 }
 
-inline constexpr Operator slice_operators[] = {
+INGOT_HIDDEN inline constexpr Operator slice_operators[] = {
     {"CONCATENATION", concatenation, "concat", 10},
     {"DYNAMIC_UPDATE_SLICE", update_slice, "slice concat scatter_nd"},
     {"PACK", pack, "stack", 59},

@@ -214,7 +214,7 @@ inline Nodes batch_matmul(Call& call) {
   return {call.add(Quantised{layer}, {a, b, one, call.filled({}, 0, a), one, call.filled({}, 0, b), one, zero})};
 }
 
-inline constexpr Operator window_operators[] = {
+INGOT_HIDDEN inline constexpr Operator window_operators[] = {
     {"AVERAGE_POOL_2D", pool<Pooling::average>, "average_pool", 5},
     {"BATCH_MATMUL", batch_matmul, "matmul", 101},
     {"CONV_2D", conv2d, "conv2d", 1},

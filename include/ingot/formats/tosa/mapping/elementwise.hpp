@@ -9,7 +9,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::tosa {
 
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
+INGOT_HIDDEN inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// POW is not defined for every operand, and this is.
 inline Term square_root(Term x) { return unary(Code::reciprocal, unary(Code::rsqrt, x)); }

@@ -26,7 +26,7 @@ inline Term integer_mean(Term x, const Range& range, const Axes& axes, int count
   return mean - one_if(greater(mean, 0), is_negative(rest)) + one_if(is_negative(mean), greater(rest, 0));
 }
 
-inline constexpr const char* no_integer_product = "TOSA has no product of integers";
+INGOT_HIDDEN inline constexpr const char* no_integer_product = "TOSA has no product of integers";
 
 constexpr const char* limitation(const Reduce& reduce, InputInfos inputs) {
   return reduce.reduction == Reduction::product && is_integer(inputs[0].type) ? no_integer_product : nullptr;

@@ -12,7 +12,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::tosa {
 
-inline constexpr FixedScale unit_scale{1 << 30, 1};
+INGOT_HIDDEN inline constexpr FixedScale unit_scale{1 << 30, 1};
 
 /// A factor a little above 1 / count, so that one rounding takes halves away from zero.
 inline FixedScale reciprocal_scale(std::int64_t count) {
@@ -46,7 +46,7 @@ inline FixedScale rounding_like_f64(double factor) {
 constexpr int right_shift(const FixedScale& scale) { return scale.multiplier == 0 ? 62 : 31 - scale.shift; }
 
 /// What bounds values that come from a few bytes.
-inline constexpr double small_reach = 0x1p30 - 1;
+INGOT_HIDDEN inline constexpr double small_reach = 0x1p30 - 1;
 
 struct RescaleStep {
   std::vector<FixedScale> scales = {unit_scale};  ///< One, or one for each position along the last axis.
