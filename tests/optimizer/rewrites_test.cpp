@@ -94,5 +94,11 @@ static_assert(gives("average_pool+relu",
 static_assert(gives("conv2d+relu transpose", [](auto x) {
   return relu(add_layer<TransposedConv2d{.filters = 4, .kernel = 2, .stride = 2}>(*x.graph, "up", x));
 }));
+static_assert(gives("conv2d conv2d conv2d conv2d transpose slice relu", [](auto x) {
+  return relu(add_layer<TransposedConv2d{.filters = 4, .kernel = 3, .stride = 2}>(*x.graph, "up", x));
+}));
+static_assert(gives("conv2d", [](auto x) {
+  return add_layer<TransposedConv2d{.filters = 4, .kernel = 3, .dilation = 2}>(*x.graph, "wide", x);
+}));
 
 }  // namespace

@@ -84,7 +84,8 @@ constexpr void lower_by_spreading_image(Editor& editor, NodeId id, const Transpo
     x = editor.derive(Pad{Shape::filled(6, 0), {0, 0, rows.stride - 1, 0, columns.stride - 1, 0}}, {x});
     x = editor.reshaped(x, {image[0], image[1] * rows.stride, image[2] * columns.stride, image[3]});
   }
-  const Slice mirror{{0, rows.kernel - 1, columns.kernel - 1, 0}, Shape::filled(4, -1), {1, -1, -1, 1}};
+  // Not const: GCC 12 would refuse to build its shapes at compile time.
+  Slice mirror{{0, rows.kernel - 1, columns.kernel - 1, 0}, Shape::filled(4, -1), {1, -1, -1, 1}};
   List<NodeId> inputs{x, editor.derive(mirror, {graph.input(id, 1)})};
   if (layer.bias) inputs.push_back(graph.input(id, 2));
   const auto before = [](const WindowAxis& axis) { return std::max(0, axis.span() - 1 - axis.before); };
