@@ -54,8 +54,14 @@ endfunction()
 function(ingot_detail_isolate library symbol stem)
   target_compile_options(${library} PRIVATE -fno-lto $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
   set_target_properties(${library} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  set(linker ${CMAKE_LINKER})
+  if(linker MATCHES "lld[^/]*$" AND NOT CMAKE_CROSSCOMPILING)
+    # CMake picks LLD beside Clang, and its older releases cannot dissolve groups.
+    find_program(INGOT_GROUP_LINKER NAMES ld.bfd ld.lld REQUIRED DOC "A linker that has --force-group-allocation")
+    set(linker ${INGOT_GROUP_LINKER})
+  endif()
   add_custom_command(OUTPUT ${stem}.o
-    COMMAND ${CMAKE_LINKER} -r --force-group-allocation $<TARGET_OBJECTS:${library}> -o ${stem}.whole.o
+    COMMAND ${linker} -r --force-group-allocation $<TARGET_OBJECTS:${library}> -o ${stem}.whole.o
     COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${symbol} ${stem}.whole.o ${stem}.o
     DEPENDS ${library} $<TARGET_OBJECTS:${library}>
     COMMENT "Hiding the symbols of ${library}"

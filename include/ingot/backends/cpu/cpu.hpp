@@ -30,7 +30,8 @@ struct BasicCpu {
   /// Only a matrix instruction is fast enough for the traffic of f32 tensors to count.
   static constexpr bool narrows = Instructions::has_matrices && Options.precision == Precision::bf16;
 
-  static constexpr const Machine& machine() { return Instructions::template machine<Options>; }
+  INGOT_HIDDEN static constexpr Machine own_machine = Instructions::machine(Options);
+  static constexpr const Machine& machine() { return own_machine; }
 
   static constexpr const char* refusal(const Graph& graph, NodeId id) {
     return KernelSet::refusal(machine(), graph, id);

@@ -34,15 +34,14 @@ struct InstructionList {
     return found;
   }
 
-  template <CpuOptions Options>
-  INGOT_HIDDEN static constexpr Machine machine = [] {
-    Machine made{Simd<Arch>::lanes, Simd<Arch>::registers, Options, size};
+  static constexpr Machine machine(const CpuOptions& options) {
+    Machine made{Simd<Arch>::lanes, Simd<Arch>::registers, options, size};
     for (int id = 0; id < size; ++id) made.instructions[id] = info(id);
     CacheSizes& caches = made.options.caches;
     if (caches.first <= 0) caches.first = (has_matrices ? 48 : 32) * 1024;
     if (caches.second <= 0) caches.second = (has_matrices ? 2048 : 512) * 1024;
     return made;
-  }();
+  }
 };
 
 template <class Arch>
