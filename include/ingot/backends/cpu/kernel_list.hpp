@@ -16,7 +16,7 @@
 #include "ingot/backends/cpu/kernels/depthwise/general_depthwise.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/integer_depthwise.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/integer_sliding.hpp"
-#include "ingot/backends/cpu/kernels/depthwise/separable.hpp"
+#include "ingot/backends/cpu/kernels/depthwise/separable_run.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/convert.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/elementwise.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/integer_arithmetic.hpp"

@@ -110,8 +110,9 @@ struct DepthwiseConv {
           return call.inputs[0].as() + (input_row + y * down.dilation) * input_line +
                  std::min(pixels.first_input, across.input - 1) * channels + first;
         });
-        rows.outputs[0] = target.output + output_row * output_line + column * channels + first;
-        rows.outputs[1] = rows.outputs[0] + (phase.rows_in(pair) - 1) * down.dilation * output_line;
+        float* const upper = target.output + output_row * output_line + column * channels + first;
+        rows.outputs[0] = upper;
+        rows.outputs[1] = upper + (phase.rows_in(pair) - 1) * down.dilation * output_line;
         slide(phase, rows);
       }
       for (int r = 0; r < phase.rows_in(pair); ++r) {

@@ -9,6 +9,7 @@
 #include "ingot/backends/cpu/epilogue/epilogue.hpp"
 #include "ingot/backends/cpu/isa/cache.hpp"
 #include "ingot/backends/cpu/isa/machine.hpp"
+#include "ingot/backends/cpu/isa/narrow_floats.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 
@@ -42,7 +43,7 @@ struct SlidingRows {
 
   const float* lines[most_lines] = {};  ///< Null in the padding.
   int input_stride = 0;                 ///< Between pixels.
-  float* outputs[2] = {};               ///< Equal if there is only one row left.
+  void* outputs[2] = {};               ///< Equal if there is only one row left.
   int output_stride = 0;
   const float* weights = nullptr;
   int channels = 0;  ///< If they are no whole vectors, the last vector overlaps the one before it.
@@ -115,8 +116,8 @@ struct Sliding {
   }
 };
 
-/// Each input is loaded once, and is added to all the outputs that are still open in both rows.
-template <class Arch, SlidingForm F>
+/// Each input is loaded once, and is added to all the outputs that are still open in both rows. The outputs are `To`.
+template <class Arch, SlidingForm F, class To>
 class Slider {
   using S = Simd<Arch>;
   using Batch = typename S::Batch;
@@ -148,10 +149,10 @@ class Slider {
       from[j] = line != nullptr ? line + channel : zeros;
       steps[j] = line != nullptr ? rows.input_stride : 0;
     }
-    float* to[height];
+    To* to[height];
     Batch sums[height][open];
     INGOT_UNROLL for (int r = 0; r < height; ++r) {
-      to[r] = rows.outputs[row + r] + channel;
+      to[r] = static_cast<To*>(rows.outputs[row + r]) + channel;
       INGOT_UNROLL for (int n = 0; n < open; ++n) sums[r][n] = Batch(0.F);
     }
     Batch weights[9];
@@ -196,17 +197,17 @@ class Slider {
         Batch result = sums[r][open - 1];
         if constexpr (F.sides > 0) result = S::at_least(result, Batch(sliding.bounds.low));
         if constexpr (F.sides > 1) result = S::at_most(result, Batch(sliding.bounds.high));
-        S::store(to[r], result, count);
+        NarrowFloats<Arch>::store(to[r], result, count);
         to[r] += output_stride;
       }
     }
   }
 };
 
-template <class Arch, class P>
+template <class Arch, class To = float, class P>
 auto slider_for(P sliding) {
   return select_kernel<Sliding::form_of, all_sliding_forms>(sliding,
-                                                            []<SlidingForm F>() { return &Slider<Arch, F>::run; });
+                                                            []<SlidingForm F>() { return &Slider<Arch, F, To>::run; });
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu
