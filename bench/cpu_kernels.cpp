@@ -29,8 +29,8 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// Times `work`. The instruction's peak drifts on a shared machine, so each iteration is set against one measured just before it.
-/// With `bytes`, it is also set against a copy that moves as many.
+/// Times `work`. The instruction's peak drifts on a shared machine, so each iteration is set against one measured just
+/// before it. With `bytes`, it is also set against a copy that moves as many.
 void measure(benchmark::State& state, double flops, std::size_t bytes, const auto& work, const char* instruction = "") {
   std::vector<char> from(bytes / 2, 1);
   std::vector<char> to(bytes / 2);
@@ -94,8 +94,9 @@ void layer(benchmark::State& state) {
   const bool depthwise = plan.graph.is<Conv2d>(id) && plan.graph.as<Conv2d>(id).groups > 1;
   const StepProfile step = detail::profile_step(plan, id, 0);
   state.SetLabel(step.kernel);
-  measure(state, static_cast<double>(step.flops),
-          depthwise ? plan.graph[0].info.bytes() + plan.graph[id].info.bytes() : 0, [&] { net.run(); }, plan.placements[id].kernel.instruction);
+  measure(
+      state, static_cast<double>(step.flops), depthwise ? plan.graph[0].info.bytes() + plan.graph[id].info.bytes() : 0,
+      [&] { net.run(); }, plan.placements[id].kernel.instruction);
 }
 
 void add(const std::string& name, void (*function)(benchmark::State&)) {
@@ -103,8 +104,9 @@ void add(const std::string& name, void (*function)(benchmark::State&)) {
 }
 
 std::string name_of_conv(const char* kind, int side, int channels, const Conv2d& conv) {
-  return (Name(kind) + "/" + side + "x" + side + "x" + channels + "->" + conv.filters + "/k" + conv.kernel.height + "s" +
-          conv.stride.height).str();
+  return (Name(kind) + "/" + side + "x" + side + "x" + channels + "->" + conv.filters + "/k" + conv.kernel.height +
+          "s" + conv.stride.height)
+      .str();
 }
 
 template <int Side, int Channels, Conv2d Conv>
@@ -116,7 +118,7 @@ template <int Side, int Channels, int Filters, int Kernel, int Stride, class Bac
 void add_conv(const char* kind = "conv") {
   constexpr Conv2d conv{
       .filters = Filters, .kernel = Kernel, .stride = Stride, .padding = Kernel / 2, .groups = Groups};
-  add(name_of_conv(kind, Side, Channels, conv),      layer<conv_graph<Side, Channels, conv>, Backend>);
+  add(name_of_conv(kind, Side, Channels, conv), layer<conv_graph<Side, Channels, conv>, Backend>);
 }
 
 template <int Side, int Channels, Conv2d Conv>
@@ -221,7 +223,8 @@ int main(int argc, char** argv) {
   // These count the operations of the direct sum, and so can pass 100%.
   add_conv<56, 64, 64, 3, 1, Cpu<>>("winograd");
   add_conv<14, 256, 256, 3, 1, Cpu<>>("winograd");
-  add_conv<14, 256, 256, 3, 1, Cpu<xsimd::default_arch, Serial, CpuOptions{.precision = Precision::bf16}>>("winograd_bf16");
+  add_conv<14, 256, 256, 3, 1, Cpu<xsimd::default_arch, Serial, CpuOptions{.precision = Precision::bf16}>>(
+      "winograd_bf16");
   add_depthwise<112, 32, 1>();
   add_depthwise<112, 96, 2>();
   add_depthwise<56, 144, 1>();

@@ -41,12 +41,14 @@ template <class I>
     });
   } else {
     typename I::Sum sums[chains * info.m];
-    INGOT_UNROLL for (int i = 0; i < chains * info.m; ++i) std::memcpy(static_cast<void*>(sums + i), bits + i, sizeof sums[i]);
+    INGOT_UNROLL for (int i = 0; i < chains * info.m; ++i)
+        std::memcpy(static_cast<void*>(sums + i), bits + i, sizeof sums[i]);
     seconds = seconds_of([&] {
       const auto weights = I::load_b(b);
       for (int step = 0; step < steps; ++step) {
         if constexpr (info.m == 2) {
-          INGOT_UNROLL for (int i = 0; i < chains; ++i) I::multiply(sums[2 * i], sums[2 * i + 1], I::load_a(a, a), weights);
+          INGOT_UNROLL for (int i = 0; i < chains; ++i)
+              I::multiply(sums[2 * i], sums[2 * i + 1], I::load_a(a, a), weights);
         } else {
           const auto value = I::load_a(a + step % 2 * info.k);
           INGOT_UNROLL for (auto& sum : sums) I::multiply(sum, value, weights);

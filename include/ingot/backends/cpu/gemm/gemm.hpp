@@ -78,31 +78,31 @@ struct Gemm {
   /// is in cache whatever its size.
   constexpr void plan_cache_use(const Machine& machine, std::int64_t row_bytes, std::int64_t b_bytes) {
     const std::int64_t output_bytes = epilogue.output_stride * static_cast<std::int64_t>(size_of(epilogue.output_type));
-    const bool is_matrix = instruction().is_matrix();
-    // Twice over, as the layer before or after has a tensor like it.
-    // A matrix instruction has the time to spare, and with several threads another core's cache has the lines.
-    streams_output =
-        result == GemmResult::reals && (is_matrix || machine.exceeds_cache(2 * tiling.rows * output_bytes));
-    const bool streams_b = machine.exceeds_cache(2 * b_bytes);
-    if (streams_b) {
+    const int first_cache = machine.options.caches.first;
+    if (instruction().is_matrix()) {
+      // It is so fast that even a B which would stay in cache is worth prefetching for its first block.
+      if (!machine.exceeds_cache(8 * b_bytes))
+        return tiling.choose_blocks(row_bytes + output_bytes / 4, first_cache / 2, 1);
+      prefetch = Prefetch::next_panel;
+      return tiling.choose_blocks(row_bytes, machine.block_bytes() / 2, 4);
+    }
+    if (machine.exceeds_cache(2 * b_bytes)) {
       // Each block fetches all of B again, so blocks are as large as the cache allows, and long enough to hide that.
       prefetch = Prefetch::next_panel;
-      tiling.choose_blocks(row_bytes, machine.block_bytes() / (is_matrix ? 2 : 1), is_matrix ? 4 : 16);
-    } else if (is_matrix) {
-      tiling.choose_blocks(row_bytes + output_bytes / 4, machine.options.caches.first / 2, 1);
+      tiling.choose_blocks(row_bytes, machine.block_bytes(), 16);
     } else {
       // A small block finishes whole rows of the output while their lines are still near.
-      tiling.choose_blocks(row_bytes + output_bytes, machine.options.caches.first / 2, 4);
+      tiling.choose_blocks(row_bytes + output_bytes, first_cache / 2, 4);
     }
-    if (!streams_output) return;
-    // A deep tile has the time to fetch its own output. A matrix tile stores while the next one multiplies.
-    const auto next_block = static_cast<int>(
-        std::min<std::int64_t>(std::int64_t{tiling.block_tiles} * tiling.height * epilogue.output_stride, 1 << 30));
-    if (is_matrix) {
-      output_ahead = streams_b ? weights.panel_columns() : next_block;
-    } else if (weights.steps() < 64) {
-      output_ahead = next_block;
-    }
+    // Twice over, as the layer before or after has a tensor like it.
+    streams_output = result == GemmResult::reals && machine.exceeds_cache(2 * tiling.rows * output_bytes);
+    if (streams_output) prefetch_output_by(tiling.block_tiles * tiling.height);
+  }
+
+  /// A deep tile has the time to fetch its own output. A shallow one fetches that of so many rows later.
+  constexpr void prefetch_output_by(int rows) {
+    if (weights.steps() >= 64) return;
+    output_ahead = static_cast<int>(std::min<std::int64_t>(std::int64_t{rows} * epilogue.output_stride, 1 << 30));
   }
 };
 

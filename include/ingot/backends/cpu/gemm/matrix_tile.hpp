@@ -23,7 +23,6 @@ template <InstructionTrait I, int Vectors, class Output, class P>
   const Output output(handle_of<P>(given), *static_cast<const typename Output::Target*>(target), work);
   const auto store = [&]<int Rows>() __attribute__((always_inline)) {
     for (; count >= Rows; count -= Rows, row += Rows, spilled += Rows) {
-      output.template prefetch<Rows>(row);
       typename I::Sum sums[Rows][Vectors];
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
         const typename I::Sum first = output(v);

@@ -42,9 +42,15 @@ class EpilogueStage {
   [[gnu::always_inline]] void prefetch(int row) const {
     if (!gemm_->streams_output) return;
     const Epilogue& epilogue = gemm_->epilogue;
-    prefetch<Rows>(target_.output, epilogue.output_type, row);
-    if (epilogue.count > 0 && epilogue.steps[0].row_stride == epilogue.output_stride) {
-      prefetch<Rows>(target_.operands[0], epilogue.steps[0].type, row);
+    const std::ptrdiff_t stride = epilogue.output_stride;
+    const std::ptrdiff_t corner = row * stride + column_ + gemm_->output_ahead;
+    const bool has_shortcut = epilogue.count > 0 && epilogue.steps[0].row_stride == stride;
+    INGOT_UNROLL for (int c = 0; c < Vectors * S::lanes; c += line_values) {
+      Prefetcher lines(target_.output, corner + c, stride);
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r) lines.fetch();
+      if (!has_shortcut) continue;
+      lines = Prefetcher(target_.operands[0], corner + c, stride);
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r) lines.fetch();
     }
   }
 
@@ -58,18 +64,6 @@ class EpilogueStage {
   }
 
  private:
-  template <int Rows>
-  [[gnu::always_inline]] void prefetch(const float* tensor, ElementType type, int row) const {
-    const std::ptrdiff_t stride = gemm_->epilogue.output_stride;
-    const std::ptrdiff_t corner = row * stride + column_ + gemm_->output_ahead;
-    const int size = mixed && type == ElementType::bf16 ? sizeof(Bf16) : sizeof(float);
-    INGOT_UNROLL for (int at = 0; at < Vectors * S::lanes * int{sizeof(float)}; at += line_bytes) {
-      if (at >= Vectors * S::lanes * size) continue;
-      Prefetcher lines(reinterpret_cast<const std::byte*>(tensor), corner * size + at, stride * size);
-      INGOT_UNROLL for (int r = 0; r < Rows; ++r) lines.fetch();
-    }
-  }
-
   P gemm_;
   const Target& target_;
   const float* bias_;

@@ -89,7 +89,7 @@ struct SeparableRows {
                                    layer.projection_bias, epilogue);
       const std::int64_t output_bytes = sizeof(float) * window.rows.output * window.columns.output * layer.filters;
       block.projection.streams_output = machine.exceeds_cache(2 * output_bytes);
-      if (block.projection.weights.steps() < 64) block.projection.output_ahead = window.columns.output * layer.filters;
+      block.projection.prefetch_output_by(window.columns.output);
     }
     const Bounds bounds = take_bounds(block.after_depthwise);
     block.sliding = Sliding::of(machine, window, channels, bounds);

@@ -43,7 +43,7 @@ struct SlidingRows {
 
   const float* lines[most_lines] = {};  ///< Null in the padding.
   int input_stride = 0;                 ///< Between pixels.
-  void* outputs[2] = {};               ///< Equal if there is only one row left.
+  void* outputs[2] = {};                ///< Equal if there is only one row left.
   int output_stride = 0;
   const float* weights = nullptr;
   int channels = 0;  ///< If they are no whole vectors, the last vector overlaps the one before it.
