@@ -25,20 +25,20 @@ struct PanelRange {
   int count = 1;
 };
 
-/// `P` is a handle on an `ImplicitGemm`.
-template <InstructionTrait I, class P>
+template <InstructionTrait I>
 class BlockedGemm {
   using A = typename I::A;
 
  public:
   /// `packed` starts with the layout's prefix. `zero_point_input` is the activations', for integers.
-  BlockedGemm(P problem, const KernelCall& call, int zero_point_input, const std::byte* packed, std::byte* scratch)
+  BlockedGemm(const ImplicitGemm& problem, const TileKernels<I>& kernels, const KernelCall& call, int zero_point_input,
+              const std::byte* packed, std::byte* scratch)
       : problem_(problem),
-        multiply_(part<&ImplicitGemm::gemm>(problem)),
+        multiply_(problem.gemm, kernels),
         input_(Activations<I>::of(call.inputs[0], call.inputs[zero_point_input])),
-        tensors_(target_of(problem->gemm.epilogue, call)),
+        tensors_(target_of(problem.gemm.epilogue, call)),
         scratch_(scratch),
-        block_tiles_(problem->block_tiles_for(call.executor.workers())) {
+        block_tiles_(problem.block_tiles_for(call.executor.workers())) {
     if constexpr (I::info.is_integer()) {
       target_ = {&tensors_, packed, input_.zero};
     } else {
@@ -51,10 +51,10 @@ class BlockedGemm {
 
   /// Does the units from `begin` up to `end` for one image, which starts at `offset` in the input and at `first_row` in
   /// the output.
-  void run(std::ptrdiff_t offset, int first_row, const PanelRange& range, int begin, int end) {
-    const Gemm& gemm = problem_->gemm;
+  [[gnu::noinline]] void run(std::ptrdiff_t offset, int first_row, const PanelRange& range, int begin, int end) {
+    const Gemm& gemm = problem_.gemm;
     const Tiling& tiling = gemm.tiling;
-    const int groups = problem_->shape.groups;
+    const int groups = problem_.shape.groups;
     const int group_panels = groups == 1 ? range.count : range.count / groups;
     const Activations<I> image = input_.from(offset);
     for (int unit = begin, block = begin / (block_tiles_ * range.count); unit < end; ++block) {
@@ -71,7 +71,7 @@ class BlockedGemm {
         loaded = group;
         const int count = std::min(tiles - tile, stop - unit);
         work.panels = count < tiles ? 1 : std::min((stop - unit) / tiles, (group + 1) * group_panels - panel);
-        work.panel = range.panels + panel * gemm.panel_step();
+        work.panel = range.panels + panel * gemm.panel_step;
         work.panel_index = range.first + panel - group * group_panels;
         work.first_column = group * gemm.weights.columns;
         multiply_(work, target_, first_tile + tile, first_tile + tile + count, ahead);
@@ -89,19 +89,19 @@ class BlockedGemm {
 
   /// Spreads the fetches for the rows after these over this block's `tiles`.
   Prefetcher next_rows(const Activations<I>& image, Rows rows, int tiles) const {
-    if (problem_->gemm.prefetch != Prefetch::callers_choice) return {};
-    const std::int64_t row_bytes = std::int64_t{problem_->shape.channels} * image.element_bytes();
-    const std::int64_t fetches = std::max<std::int64_t>(tiles * problem_->gemm.tile_fetches(), 1);
+    if (problem_.gemm.prefetch != Prefetch::callers_choice) return {};
+    const std::int64_t row_bytes = std::int64_t{problem_.shape.channels} * image.element_bytes();
+    const std::int64_t fetches = std::max<std::int64_t>(tiles * problem_.gemm.tile_fetches(), 1);
     return Prefetcher(image.values, rows.end * row_bytes, divide_up((rows.end - rows.begin) * row_bytes, fetches));
   }
 
   /// Points `work` at a block's rows of A for one group. `is_first` says that nothing of the block is in scratch yet.
   void load(const Activations<I>& image, Rows rows, int group, bool is_first, PanelWork& work) {
-    const ConvShape& shape = problem_->shape;
-    const Gemm& gemm = problem_->gemm;
+    const ConvShape& shape = problem_.shape;
+    const Gemm& gemm = problem_.gemm;
     const int channel = group * (shape.channels / shape.groups);
-    A* const copy = reinterpret_cast<A*>(scratch_ + problem_->row_sum_bytes());
-    if (problem_->source == RowSource::in_place) {
+    A* const copy = reinterpret_cast<A*>(scratch_ + problem_.row_sum_bytes());
+    if (problem_.source == RowSource::in_place) {
       work.a = image.from(channel).values;
       return;
     }
@@ -112,7 +112,7 @@ class BlockedGemm {
     };
     const int first = pixel_of(rows.begin);
     const int last = pixel_of(rows.end - 1);
-    if (problem_->source == RowSource::band) {
+    if (problem_.source == RowSource::band) {
       work.a = copy + channel;
       work.a_origin = std::ptrdiff_t{first / width} * gemm.line_stride;
       if (last / width == first / width && gemm.line_outputs == 0) work.a_origin += first % width * gemm.line.stride;
@@ -120,7 +120,7 @@ class BlockedGemm {
     } else if constexpr (!std::is_same_v<A, float>) {
       work.a = copy;
       work.a_origin = std::ptrdiff_t{first} * gemm.line.stride;
-      if (problem_->source == RowSource::gathered) {
+      if (problem_.source == RowSource::gathered) {
         gather_rows<I>(shape, gemm.weights, image.from(channel), first, last + 1, gemm.line.stride, copy);
       } else {
         transpose_rows(image, rows, copy);
@@ -140,17 +140,17 @@ class BlockedGemm {
   void transpose_rows([[maybe_unused]] const Activations<I>& matrix, [[maybe_unused]] Rows rows,
                       [[maybe_unused]] A* to) const {
     if constexpr (I::info.is_integer()) {
-      const std::ptrdiff_t stride = problem_->gemm.line.stride;
+      const std::ptrdiff_t stride = problem_.gemm.line.stride;
       const std::uint8_t flip = integer::flip_for<I>(matrix.type);
       const auto* from = reinterpret_cast<const std::uint8_t*>(matrix.values) + rows.begin;
-      for (int k = problem_->shape.channels; k > 0; --k, ++to, from += problem_->gemm.tiling.rows) {
+      for (int k = problem_.shape.channels; k > 0; --k, ++to, from += problem_.gemm.tiling.rows) {
         for (int r = 0; r < rows.end - rows.begin; ++r) to[r * stride] = static_cast<A>(from[r] ^ flip);
       }
     }
   }
 
-  P problem_;
-  Multiplier<I, decltype(part<&ImplicitGemm::gemm>(P{}))> multiply_;
+  const ImplicitGemm& problem_;
+  Multiplier<I> multiply_;
   Activations<I> input_;
   Target tensors_;
   TargetOf<I> target_;

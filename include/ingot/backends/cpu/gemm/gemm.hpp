@@ -38,7 +38,8 @@ struct Gemm {
   Loop outer = {};
   Loop middle = {};
   Loop inner = {};
-  int b_stride = 0;  ///< Unless 0, B is read in place, and its rows lie this far apart.
+  std::ptrdiff_t panel_step = 0;  ///< The bytes from one panel of B to the next.
+  int b_stride = 0;               ///< Unless 0, B is read in place, and its rows lie this far apart.
   Prefetch prefetch = Prefetch::nothing;
   bool streams_output = false;  ///< The output is too large to be in cache already.
   int output_ahead = 0;         ///< How many elements beyond a tile the output is then prefetched.
@@ -51,13 +52,12 @@ struct Gemm {
             .tiling = Tiling::of(weights, rows),
             .line = {rows, stride},
             .inner = {weights.steps(), weights.instruction.k},
+            .panel_step = weights.panel_bytes(),
             .epilogue = epilogue};
   }
 
   constexpr const Instruction& instruction() const { return weights.instruction; }
   constexpr std::int64_t cycles() const { return cycles_of(weights, tiling); }
-  /// The distance from one panel to the next.
-  constexpr std::ptrdiff_t panel_step() const { return b_stride > 0 ? weights.step_bytes() : weights.panel_bytes(); }
 
   /// How often a tile calls its prefetcher: on every second step of a vector instruction's unrolled loop, and on every
   /// step of a matrix instruction for `matrix_step_fetches` lines.

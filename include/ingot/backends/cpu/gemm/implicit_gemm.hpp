@@ -115,6 +115,7 @@ struct ImplicitGemm {
   /// The same GEMM on an instruction that widens 16-bit weights. It needs no more scratch.
   constexpr void narrow_weights(const Instruction& widening) {
     gemm.weights.instruction = widening;
+    gemm.panel_step = gemm.weights.panel_bytes();
     gemm.tiling = Tiling::of(gemm.weights, gemm.tiling.rows);
   }
 

@@ -63,93 +63,125 @@ INGOT_HIDDEN inline constexpr auto all_tile_kernels = [] {
   return kernels;
 }();
 
-/// Whether a GEMM's kernels take its extents as constants. Integer tiles and those on 16-bit weights gain too little by
-/// that, so all layers with the same tile share one. A sum in parts changes its extents as it goes.
-template <InstructionTrait I, class P>
+/// Whether a GEMM's kernels take its extents as constants. Tiles that end in integers gain too little by that, so all
+/// layers with the same tile share one. A sum in parts changes its extents as it goes.
+template <class P>
 constexpr bool has_fixed_kernels() {
-  if constexpr (P::is_fixed) return !I::info.is_integer() && !I::info.widens() && !P::value.sums_in_parts();
+  if constexpr (P::is_fixed) {
+    const GemmResult result = P::value.result;
+    return (result == GemmResult::reals || result == GemmResult::converted) && !P::value.sums_in_parts();
+  }
   return false;
 }
 
-/// `P` is a handle on a `Gemm`.
-template <InstructionTrait I, class P>
-class Multiplier {
-  using Handle = std::conditional_t<has_fixed_kernels<I, P>(), P, Dynamic<Gemm>>;
-  using Function = void (*)(Handle, const PanelWork&, const TargetOf<I>&, int, int, Prefetcher&);
+/// The kernels that one GEMM needs. Each list has that for any panel but the last, and then that for the last.
+template <InstructionTrait I>
+struct TileKernels {
+  using Function = void (*)(const Gemm&, const PanelWork&, const TargetOf<I>&, int, int, Prefetcher&);
 
- public:
-  explicit Multiplier(P gemm)
-      : gemm_(gemm),
-        tall_{kernel<false, false>(gemm), kernel<false, true>(gemm)},
-        short_{kernel<true, false>(gemm), kernel<true, true>(gemm)} {}
+  Function tall[2] = {};
+  Function short_ones[2] = {};
+  /// Null unless the GEMM sums in parts.
+  void (*in_parts)(const Gemm&, Function, const PanelWork&, const TargetOf<I>&, int, Prefetcher&) = nullptr;
 
-  /// Computes the tiles from `begin` up to `end` of some panels. `callers` is used if the GEMM says so.
-  void operator()(PanelWork work, const TargetOf<I>& target, int begin, int end, Prefetcher& callers) const {
-    const Tiling& tiling = gemm_->tiling;
-    const int middle = std::clamp(tiling.tall, begin, end);
-    const bool fetches_panel = gemm_->prefetch == Prefetch::next_panel;
-    const int fetch_step = fetches_panel ? divide_up(2 * gemm_->weights.step_bytes(), end - begin) : 0;
-    const std::ptrdiff_t panel_step = gemm_->panel_step();
-    for (; work.panels > 0; --work.panels, ++work.panel_index, work.panel += panel_step) {
-      // A kernel with run-time extents fetches in any case, so it gets a line that is near.
-      Prefetcher own(work.panel, fetches_panel ? panel_step : 0, fetch_step);
-      Prefetcher& ahead = gemm_->prefetch == Prefetch::callers_choice ? callers : own;
-      const int last = (work.panel_index + 1) * gemm_->weights.panel_columns() >= gemm_->weights.columns ? 1 : 0;
-      if (middle > begin) run(tall_[last], work, target, begin, middle, ahead);
-      if (end > middle) run(short_[last], work, target, middle, end, ahead);
+  /// `P` is a handle on a `Gemm`.
+  template <class P>
+  static TileKernels of(P gemm) {
+    TileKernels kernels{{select<false, false>(gemm), select<false, true>(gemm)},
+                        {select<true, false>(gemm), select<true, true>(gemm)}};
+    if constexpr (!I::info.is_integer() && !has_fixed_kernels<P>()) {
+      if (gemm->sums_in_parts()) kernels.in_parts = &sum_in_parts<I, Function>;
     }
+    return kernels;
   }
 
  private:
-  template <bool Short, bool InLastPanel>
-  static Function kernel(P gemm) {
+  template <bool Short, bool InLastPanel, class P>
+  static Function select(P gemm) {
+    using Handle = std::conditional_t<has_fixed_kernels<P>(), P, Dynamic<Gemm>>;
     return select_kernel<TileKernel::of<Short, InLastPanel>, all_tile_kernels<I>>(gemm, []<TileKernel K>() -> Function {
       return &multiply_tiles<I, K.rows, K.vectors, OutputStageOf<I, K.vectors, K.result, Handle>, Handle>;
     });
   }
-
-  [[gnu::always_inline]] void run(Function tiles, const PanelWork& work, const TargetOf<I>& target, int begin, int end,
-                                  Prefetcher& ahead) const {
-    if constexpr (!I::info.is_integer() && !Handle::is_fixed) {
-      if (gemm_->sums_in_parts()) {
-        for (int tile = begin; tile < end; ++tile) sum_in_parts<I>(*gemm_, tiles, work, target, tile, ahead);
-        return;
-      }
-    }
-    tiles(handle_of<Handle>(*gemm_), work, target, gemm_->tiling.first_row(begin), end - begin, ahead);
-  }
-
-  P gemm_;
-  Function tall_[2];  // For any panel but the last, and for that.
-  Function short_[2];
 };
 
-template <InstructionTrait I, class P>
+/// A matrix instruction has one loop for all GEMMs, which differ in how they store.
+template <InstructionTrait I>
   requires(I::info.is_matrix())
-class Multiplier<I, P> {
-  using Handle = std::conditional_t<has_fixed_kernels<I, P>(), P, Dynamic<Gemm>>;
+struct TileKernels<I> {
   using Store = typename MatrixTiles<I>::Store;
 
+  Store stores[2] = {};
+
+  template <class P>
+  static TileKernels of(P gemm) {
+    return {{select<false>(gemm), select<true>(gemm)}};
+  }
+
+ private:
+  template <bool InLastPanel, class P>
+  static Store select(P gemm) {
+    using Handle = std::conditional_t<has_fixed_kernels<P>(), P, Dynamic<Gemm>>;
+    return select_kernel<TileKernel::of<false, InLastPanel>, all_tile_kernels<I>>(gemm, []<TileKernel K>() -> Store {
+      return &store_spilled_rows<I, K.vectors, OutputStageOf<I, K.vectors, K.result, Handle>, Handle>;
+    });
+  }
+};
+
+template <InstructionTrait I>
+class Multiplier {
  public:
-  explicit Multiplier(P gemm) : gemm_(gemm), stores_{store<false>(gemm), store<true>(gemm)} {}
+  Multiplier(const Gemm& gemm, const TileKernels<I>& kernels) : gemm_(gemm), kernels_(kernels) {}
+  /// For a handle on a `Gemm`.
+  explicit Multiplier(auto gemm) : Multiplier(*gemm, TileKernels<I>::of(gemm)) {}
+
+  /// Computes the tiles from `begin` up to `end` of some panels. `callers` is used if the GEMM says so.
+  void operator()(PanelWork work, const TargetOf<I>& target, int begin, int end, Prefetcher& callers) const {
+    const WeightLayout& layout = gemm_.weights;
+    const int middle = std::clamp(gemm_.tiling.tall, begin, end);
+    const bool fetches_panel = gemm_.prefetch == Prefetch::next_panel;
+    const int fetch_step = fetches_panel ? divide_up(2 * layout.step_bytes(), end - begin) : 0;
+    for (; work.panels > 0; --work.panels, ++work.panel_index, work.panel += gemm_.panel_step) {
+      // A kernel with run-time extents fetches in any case, so it gets a line that is near.
+      Prefetcher own(work.panel, fetches_panel ? gemm_.panel_step : 0, fetch_step);
+      Prefetcher& ahead = gemm_.prefetch == Prefetch::callers_choice ? callers : own;
+      const int last = (work.panel_index + 1) * layout.panel_columns() >= layout.columns ? 1 : 0;
+      if (kernels_.in_parts != nullptr) [[unlikely]] {
+        for (int tile = begin; tile < end; ++tile) {
+          kernels_.in_parts(gemm_, (tile < middle ? kernels_.tall : kernels_.short_ones)[last], work, target, tile,
+                            ahead);
+        }
+        continue;
+      }
+      if (middle > begin)
+        kernels_.tall[last](gemm_, work, target, gemm_.tiling.first_row(begin), middle - begin, ahead);
+      if (end > middle)
+        kernels_.short_ones[last](gemm_, work, target, gemm_.tiling.first_row(middle), end - middle, ahead);
+    }
+  }
+
+ private:
+  const Gemm& gemm_;
+  TileKernels<I> kernels_;
+};
+
+template <InstructionTrait I>
+  requires(I::info.is_matrix())
+class Multiplier<I> {
+ public:
+  Multiplier(const Gemm& gemm, const TileKernels<I>& kernels) : gemm_(gemm), kernels_(kernels) {}
+  explicit Multiplier(auto gemm) : Multiplier(*gemm, TileKernels<I>::of(gemm)) {}
 
   void operator()(const PanelWork& work, const TargetOf<I>& target, int begin, int end, Prefetcher& callers) const {
-    MatrixTiles<I> tiles(*gemm_, &target, stores_);
+    MatrixTiles<I> tiles(gemm_, &target, kernels_.stores);
     if (I::is_usable()) return tiles.template run<I>(work, begin, end, callers);
     tiles.template run<EmulatedMatrices<I>>(work, begin, end, callers);
   }
 
  private:
-  template <bool InLastPanel>
-  static Store store(P gemm) {
-    return select_kernel<TileKernel::of<false, InLastPanel>, all_tile_kernels<I>>(gemm, []<TileKernel K>() -> Store {
-      return &store_spilled_rows<I, K.vectors, OutputStageOf<I, K.vectors, K.result, Handle>, Handle>;
-    });
-  }
-
   typename I::Scope registers_;
-  P gemm_;
-  Store stores_[2];
+  const Gemm& gemm_;
+  TileKernels<I> kernels_;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -121,7 +121,7 @@ template <Rounding R, int Vectors, int Index = 0, class Arch, class Ints, int Co
   }
 }
 
-template <InstructionTrait I, int Vectors, GemmResult Result>
+template <InstructionTrait I, int Vectors, GemmResult Result, class P>
 class RescalingStage {
   using Arch = typename I::Arch;
   using V = IntegerSimd<Arch>;
@@ -137,10 +137,10 @@ class RescalingStage {
   using Target = integer::Target;
 
   /// It copies what it needs, as a stored byte could alias the originals.
-  [[gnu::always_inline]] RescalingStage(auto gemm, const Target& target, const PanelWork& work)
+  [[gnu::always_inline]] RescalingStage(P gemm, const Target& target, const PanelWork& work)
       : target_(target),
         output_(reinterpret_cast<std::uint8_t*>(target.tensors->output)),
-        epilogue_(&gemm->epilogue),
+        gemm_(gemm),
         headers_(reinterpret_cast<const Columns<Arch>*>(work.panel)),
         stride_(gemm->epilogue.output_stride) {
     const int within = work.panel_index * gemm->weights.vectors * V::lanes;
@@ -171,7 +171,7 @@ class RescalingStage {
       INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
         reals.at[i / Vectors][i % Vectors] = as<typename Simd<RealArch>::Batch::register_type>(V::floats_of(sums[i]));
       }
-      reals.store_whole_tile(Dynamic<Epilogue>{epilogue_}, *target_.tensors, row, column_, columns_ - width + V::lanes);
+      reals.store_whole_tile(part<&Gemm::epilogue>(gemm_), *target_.tensors, row, column_, columns_ - width + V::lanes);
     } else if constexpr (Result == GemmResult::sums) {
       INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
         const int column = i % Vectors * V::lanes;
@@ -197,7 +197,7 @@ class RescalingStage {
   Ints first_[Vectors];
   Target target_;
   std::uint8_t* output_;
-  const Epilogue* epilogue_;
+  P gemm_;
   const Columns<Arch>* headers_;
   std::ptrdiff_t stride_;
   int column_;
@@ -207,8 +207,8 @@ class RescalingStage {
 }  // namespace integer
 
 template <InstructionTrait I, int Vectors, GemmResult Result, class P>
-using OutputStageOf =
-    std::conditional_t<I::info.is_integer(), integer::RescalingStage<I, Vectors, Result>, EpilogueStage<I, Vectors, P>>;
+using OutputStageOf = std::conditional_t<I::info.is_integer(), integer::RescalingStage<I, Vectors, Result, P>,
+                                         EpilogueStage<I, Vectors, P>>;
 
 template <InstructionTrait I>
 using TargetOf = std::conditional_t<I::info.is_integer(), integer::Target, Target>;

@@ -9,6 +9,7 @@
 #include <cstddef>
 
 #include "ingot/backends/cpu/gemm/gemm.hpp"
+#include "ingot/backends/cpu/runtime/problem.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -155,10 +156,11 @@ class RegisterTile {
 
 /// Computes `tiles` tiles of one panel, the first of which starts at `row`. `Output` is its output stage.
 template <InstructionTrait I, int Rows, int Vectors, class Output, class P>
-[[gnu::noinline, gnu::flatten]] void multiply_tiles(P gemm, const PanelWork& work,
+[[gnu::noinline, gnu::flatten]] void multiply_tiles(const Gemm& given, const PanelWork& work,
                                                     const typename Output::Target& target, int row, int tiles,
                                                     Prefetcher& prefetcher) {
   using Tile = RegisterTile<I, Rows, Vectors>;
+  const P gemm = handle_of<P>(given);
   const Output output(gemm, target, work);
   const auto* b = reinterpret_cast<const typename I::B*>(work.panel + gemm->weights.header_bytes * Vectors * I::info.n);
   const typename Tile::Walk walk = Tile::walk_of(gemm);

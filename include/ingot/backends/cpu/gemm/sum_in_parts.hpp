@@ -39,7 +39,7 @@ template <InstructionTrait I, class Function>
         part.middle.count = std::min(runs_together, gemm.middle.count - run);
         part.inner.count = std::min(part_steps, gemm.inner.count - step);
         own.a_origin = work.a_origin - (line * gemm.outer.stride + run * gemm.middle.stride + step * gemm.inner.stride);
-        kernel(Dynamic<Gemm>{&part}, own, Target{reinterpret_cast<float*>(sums)}, row, 1, ahead);
+        kernel(part, own, Target{reinterpret_cast<float*>(sums)}, row, 1, ahead);
         for (int i = 0; i < rows * vectors; ++i) totals[i].add(sums[i]);
         own.panel += part.weights.header_bytes * width + part.middle.count * part.inner.count * step_bytes;
         part.weights.header_bytes = 0;  // The bias is in the first part.

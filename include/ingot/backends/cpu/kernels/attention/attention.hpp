@@ -182,9 +182,8 @@ struct AttentionBlocks {
     std::byte* const scores = queries + a_bytes(scoring);
     std::byte* const weights = scores + attention->weights_offset();
     auto* const results = reinterpret_cast<float*>(weights + a_bytes(mixing));
-    const auto multiplier = [](auto gemm) { return Multiplier<I, decltype(gemm)>(gemm); };
-    const auto score = multiplier(part<&AttentionBlocks::scores>(attention));
-    const auto mix = multiplier(part<&AttentionBlocks::results>(attention));
+    const Multiplier<I> score(part<&AttentionBlocks::scores>(attention));
+    const Multiplier<I> mix(part<&AttentionBlocks::results>(attention));
     Prefetcher unused;
     const float scale = attention->scale(call.inputs);
     const HeadLayout output = layer.output_layout();

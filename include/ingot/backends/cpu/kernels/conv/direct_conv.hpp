@@ -70,9 +70,15 @@ struct DirectConv {
 
   template <InstructionTrait I, class P>
   static void run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch) {
-    const ImplicitGemm& product = conv->product;
-    BlockedGemm<I, decltype(part<&DirectConv::product>(conv))> gemm(part<&DirectConv::product>(conv), call,
-                                                                    conv->zero_point_input, packed, scratch);
+    const auto kernels = TileKernels<I>::of(part<&ImplicitGemm::gemm>(part<&DirectConv::product>(conv)));
+    conv->run_units(kernels, packed, call, begin, end, scratch);
+  }
+
+  /// Only the tiles gain by constant extents, so all layers share this.
+  template <InstructionTrait I>
+  [[gnu::noinline]] void run_units(const TileKernels<I>& kernels, const std::byte* packed, const KernelCall& call,
+                                   int begin, int end, std::byte* scratch) const {
+    BlockedGemm<I> gemm(product, kernels, call, zero_point_input, packed, scratch);
     const PanelRange panels{packed + product.prefix_bytes(), 0, product.shape.groups * product.gemm.weights.panels()};
     const int units = product.units();
     for (int image = begin / units; image * units < end; ++image) {

@@ -54,7 +54,7 @@ class WinogradBlocks {
   template <class P, class E>
   static void run(P plan, E epilogue, const std::byte* packed, const KernelCall& call, int begin, int end,
                   std::byte* scratch) {
-    const Multiplier<I, decltype(part<&WinogradPlan::gemm>(plan))> multiply(part<&WinogradPlan::gemm>(plan));
+    const Multiplier<I> multiply(part<&WinogradPlan::gemm>(plan));
     const Target target = target_of(*epilogue, call);
     const Tiling& tiling = plan->gemm.tiling;
     const int panels = plan->gemm.weights.panels();

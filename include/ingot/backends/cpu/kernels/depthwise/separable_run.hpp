@@ -180,8 +180,8 @@ class SeparableRun {
   }
 
   P block_;
-  Multiplier<I, decltype(part<&SeparableRows::expansion>(P{}))> expand_;
-  Multiplier<I, decltype(part<&SeparableRows::projection>(P{}))> project_;
+  Multiplier<I> expand_;
+  Multiplier<I> project_;
   void (*slide_)(const Sliding&, SlidingRows&);
   Target target_;
   const float* images_;

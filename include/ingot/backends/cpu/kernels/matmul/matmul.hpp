@@ -95,6 +95,7 @@ struct BatchedGemm {
     if (is_ready && (gemm.tiling.tiles == 1 || layout.bytes() <= machine.options.caches.first)) {
       source = Source::in_place;
       gemm.b_stride = layout.columns;
+      gemm.panel_step = layout.step_bytes();
       return;
     }
     source = Source::scratch;
@@ -150,37 +151,52 @@ struct BatchedGemm {
 
   template <InstructionTrait I, class P>
   static void run(P batched, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch) {
-    const ImplicitGemm& product = batched->product;
+    const auto kernels = TileKernels<I>::of(part<&ImplicitGemm::gemm>(part<&BatchedGemm::product>(batched)));
+    Packer pack = nullptr;
+    if constexpr (may_pack<P>()) pack = &BatchedGemm::pack_computed<I>;
+    batched->run_units(kernels, pack, packed, call, begin, end, scratch);
+  }
+
+  using Packer = void (BatchedGemm::*)(Inputs, const Matrix&, const PanelRange&, std::byte*) const;
+
+  template <class P>
+  static constexpr bool may_pack() {
+    if constexpr (P::is_fixed) return P::value.source == Source::scratch;
+    return true;
+  }
+
+  /// Only the tiles gain by constant extents, so all layers share this.
+  template <InstructionTrait I>
+  [[gnu::noinline]] void run_units(const TileKernels<I>& kernels, Packer pack, const std::byte* packed,
+                                   const KernelCall& call, int begin, int end, std::byte* scratch) const {
     const WeightLayout& layout = product.gemm.weights;
-    BlockedGemm<I, decltype(part<&BatchedGemm::product>(batched))> gemm(part<&BatchedGemm::product>(batched), call,
-                                                                        batched->zero_point_input, packed, scratch);
+    BlockedGemm<I> gemm(product, kernels, call, zero_point_input, packed, scratch);
     const int rows = product.gemm.tiling.rows;
     const int tiles = product.gemm.tiling.tiles;
     const int units = product.units();
-    const int group_units = tiles * batched->group_panels;
+    const int group_units = tiles * group_panels;
     std::byte* const packed_b = scratch + product.scratch_bytes();
     std::ptrdiff_t last_packed = -1;  // The first panel in scratch, counted through all matrices.
     for (int unit = begin; unit < end;) {
       const int batch = unit / units;
       const int within = unit % units % group_units;
-      PanelRange range{packed_b, unit % units / group_units * batched->group_panels};
-      range.count = std::min(batched->group_panels, layout.panels() - range.first);
-      const std::ptrdiff_t b_index = offset_at(batch, batched->batches, batched->b_strides);
-      if (batched->source == Source::packed) {
+      PanelRange range{packed_b, unit % units / group_units * group_panels};
+      range.count = std::min(group_panels, layout.panels() - range.first);
+      const std::ptrdiff_t b_index = offset_at(batch, batches, b_strides);
+      if (source == Source::packed) {
         range.panels = packed + product.prefix_bytes() + b_index * layout.bytes();
       } else {
-        const Matrix b =
-            batched->matrix(call.inputs[1], b_index, product.shape.has_bias ? call.inputs[2].data : nullptr);
-        if (batched->source == Source::in_place) {
+        const Matrix b = matrix(call.inputs[1], b_index, product.shape.has_bias ? call.inputs[2].data : nullptr);
+        if (source == Source::in_place) {
           range.panels = static_cast<const std::byte*>(b.values);
         } else if (const std::ptrdiff_t first = b_index * layout.panels() + range.first; first != last_packed) {
-          batched->template pack_computed<I>(call.inputs, b, range, packed_b);
+          (this->*pack)(call.inputs, b, range, packed_b);
           last_packed = first;
         }
       }
       const int count = std::min(end - unit, tiles * range.count - within);
-      gemm.run(offset_at(batch, batched->batches, batched->a_strides) * product.shape.image_size(), batch * rows, range,
-               within, within + count);
+      gemm.run(offset_at(batch, batches, a_strides) * product.shape.image_size(), batch * rows, range, within,
+               within + count);
       unit += count;
     }
   }
