@@ -46,7 +46,7 @@ constexpr bool is_same_parameter(const Graph& graph, NodeId a, NodeId b) {
 }
 
 /// Whether the two inputs of `reader` from `scale` on are the scale and zero point of the quantised node `writer`.
-constexpr bool reads_grid_of(const Graph& graph, NodeId reader, int scale, NodeId writer) {
+constexpr bool reads_encoding_of(const Graph& graph, NodeId reader, int scale, NodeId writer) {
   const int own = graph[writer].inputs.count - 2;
   return is_same_parameter(graph, graph.input(reader, scale), graph.input(writer, own)) &&
          is_same_parameter(graph, graph.input(reader, scale + 1), graph.input(writer, own + 1));

@@ -26,7 +26,7 @@ constexpr void fold_quantised_padding(Editor& editor, NodeId id) {
   const Graph& graph = editor.graph;
   const NodeId padded = graph.input(id, 0);
   auto layer = graph.as<Quantised>(id);
-  if (!is_quantised<Pad>(graph, padded) || !reads_grid_of(graph, id, layer.scale_input(0), padded)) return;
+  if (!is_quantised<Pad>(graph, padded) || !reads_encoding_of(graph, id, layer.scale_input(0), padded)) return;
   const auto pad = graph.as<Quantised>(padded).as<Pad>();
   if (pad.mode != PadMode::constant || !pads_only_the_image(pad) || pad.value != 0) return;
   auto& conv = std::get<Conv2d>(layer.layer);

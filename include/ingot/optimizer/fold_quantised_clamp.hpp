@@ -15,7 +15,7 @@ constexpr void fold_quantised_clamp(Editor& editor, NodeId id) {
   const auto [op, alpha, beta] = limit.as<Elementwise>();
   const NodeId head = graph.input(id, 0);
   if ((op != Op::relu && op != Op::clamp) || !graph.is<Quantised>(head) || editor.uses[head] != 1) return;
-  if (!reads_grid_of(graph, id, 1, head) || !reads_grid_of(graph, id, 3, head)) return;
+  if (!reads_encoding_of(graph, id, 1, head) || !reads_encoding_of(graph, id, 3, head)) return;
   auto layer = graph.as<Quantised>(head);
   for (float* bound : {&layer.lower, &layer.upper}) {
     *bound = op == Op::relu ? std::max(*bound, 0.F) : std::clamp(*bound, alpha, beta);

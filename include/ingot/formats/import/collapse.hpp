@@ -21,14 +21,14 @@ enum class Dialect {
 /// Looks back from where a float node is quantised. The float nodes that it passes stay for any other readers.
 class Collapse {
  public:
-  Collapse(ModelBuilder& model, Dialect dialect, Grid output)
+  Collapse(ModelBuilder& model, Dialect dialect, Encoding output)
       : model_(model), graph_(model.graph()), dialect_(dialect), output_(output) {}
 
-  /// The values of `id` on the output's grid. Whatever has no 8-bit form is computed in float.
+  /// The values of `id` in the output's encoding. Whatever has no 8-bit form is computed in float.
   NodeId quantise(NodeId id) {
     const bool is_per_tensor = model_.shape(output_.scale).rank == 0 && model_.shape(output_.zero_point).rank == 0;
     if (is_per_tensor && graph_.is<Dequantise>(id) &&
-        is_same_grid(model_, {graph_.input(id, 1), graph_.input(id, 2)}, output_)) {
+        is_same_encoding(model_, {graph_.input(id, 1), graph_.input(id, 2)}, output_)) {
       return graph_.input(id, 0);
     }
     const std::optional<NodeId> collapsed =
@@ -59,13 +59,14 @@ class Collapse {
     return stored && stored->axis < 0 ? stored : std::nullopt;
   }
 
-  NodeId add(const Quantised::Inner& layer, const std::vector<Stored>& operands, Bounds bounds, Grid output,
+  NodeId add(const Quantised::Inner& layer, const std::vector<Stored>& operands, Bounds bounds, Encoding output,
              std::optional<NodeId> bias = std::nullopt) {
     std::vector<NodeId> inputs;
     inputs.reserve(9);
     for (const Stored& operand : operands) inputs.push_back(operand.values);
     if (bias) inputs.push_back(*bias);
-    for (const Stored& operand : operands) inputs.insert(inputs.end(), {operand.grid.scale, operand.grid.zero_point});
+    for (const Stored& operand : operands)
+      inputs.insert(inputs.end(), {operand.encoding.scale, operand.encoding.zero_point});
     inputs.insert(inputs.end(), {output.scale, output.zero_point});
     return model_.add(Quantised{layer, bounds.lower, bounds.upper, rounding()}, inputs);
   }
@@ -87,7 +88,7 @@ class Collapse {
   }
 
   std::optional<NodeId> requantised(const Stored& stored, Bounds bounds) {
-    if (bounds.is_open() && is_same_grid(model_, stored.grid, output_)) return stored.values;
+    if (bounds.is_open() && is_same_encoding(model_, stored.encoding, output_)) return stored.values;
     return add_steps(Requantise{}, {stored}, bounds);
   }
 
@@ -134,7 +135,7 @@ class Collapse {
       return add(graph_.as<Normalise>(id), {x}, bounds, output_);
     }
     if (!graph_.is<Resize>(id) || Quantised{graph_.as<Resize>(id)}.refusal() != nullptr) return std::nullopt;
-    return requantised({add(graph_.as<Resize>(id), {x}, {}, x.grid), x.grid}, bounds);
+    return requantised({add(graph_.as<Resize>(id), {x}, {}, x.encoding), x.encoding}, bounds);
   }
 
   std::optional<NodeId> elementwise(NodeId id, Bounds bounds, int depth) {
@@ -170,7 +171,7 @@ class Collapse {
     const std::optional<Stored> weight = stored_integers(model_, graph_.input(id, 1), rounding());
     if (!x || !weight || (weight->axis >= 0 && weight->axis != channel_axis)) return std::nullopt;
     if (graph_[id].inputs.count == 2) return add(layer, {*x, *weight}, bounds, output_);
-    const std::optional<NodeId> bias = integer_bias(graph_.input(id, 2), x->grid.scale, weight->grid.scale);
+    const std::optional<NodeId> bias = integer_bias(graph_.input(id, 2), x->encoding.scale, weight->encoding.scale);
     if (bias) return add(layer, {*x, *weight}, bounds, output_, bias);
     if (graph_.is<Dense>(id)) return with_real_bias(graph_.as<Dense>(id), id, {*x, *weight}, bounds);
     if (!graph_.is<Conv2d>(id) || graph_.as<Conv2d>(id).groups > 1) return std::nullopt;
@@ -181,7 +182,7 @@ class Collapse {
   NodeId with_real_bias(auto layer, NodeId id, const std::vector<Stored>& operands, Bounds bounds) {
     layer.bias = false;
     const NodeId sums = add(layer, operands, {}, plain_sums(model_));
-    const NodeId unit = model_.add(Elementwise{Op::multiply}, {operands[0].grid.scale, operands[1].grid.scale});
+    const NodeId unit = model_.add(Elementwise{Op::multiply}, {operands[0].encoding.scale, operands[1].encoding.scale});
     NodeId y = model_.add(Elementwise{Op::multiply}, {model_.add(Cast{}, {sums}), unit});
     y = model_.add(Elementwise{Op::add}, {y, graph_.input(id, 2)});
     if (!bounds.is_open()) y = model_.add(Elementwise{Op::clamp, bounds.lower, bounds.upper}, {y});
@@ -237,7 +238,7 @@ class Collapse {
   ModelBuilder& model_;
   const Graph& graph_;
   Dialect dialect_;
-  Grid output_;
+  Encoding output_;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -41,15 +41,15 @@ inline NodeId positive_scales(ModelBuilder& model, NodeId scale) {
 }
 
 /// `Dequantise`, for any finite scale. A constant's dead channels become zeros, so that it still has an integer form.
-inline NodeId add_dequantise(ModelBuilder& model, NodeId x, Grid grid) {
-  if (!has_odd_scales(model, grid.scale)) return model.add(Dequantise{}, {x, grid.scale, grid.zero_point});
-  if (model.is_constant(x) && std::ranges::min(model.reals(grid.scale)) == 0) {
-    const NodeId is_dead = model.add(Compare{}, {grid.scale, model.scalar(0)});
-    const NodeId values = model.add(Select{}, {is_dead, grid.zero_point, x});
-    return model.add(Dequantise{}, {values, positive_scales(model, grid.scale), grid.zero_point});
+inline NodeId add_dequantise(ModelBuilder& model, NodeId x, Encoding encoding) {
+  if (!has_odd_scales(model, encoding.scale)) return model.add(Dequantise{}, {x, encoding.scale, encoding.zero_point});
+  if (model.is_constant(x) && std::ranges::min(model.reals(encoding.scale)) == 0) {
+    const NodeId is_dead = model.add(Compare{}, {encoding.scale, model.scalar(0)});
+    const NodeId values = model.add(Select{}, {is_dead, encoding.zero_point, x});
+    return model.add(Dequantise{}, {values, positive_scales(model, encoding.scale), encoding.zero_point});
   }
-  const NodeId steps = model.add(Dequantise{}, {x, model.scalar(1), grid.zero_point});
-  return model.add(Elementwise{Op::multiply}, {steps, grid.scale});
+  const NodeId steps = model.add(Dequantise{}, {x, model.scalar(1), encoding.zero_point});
+  return model.add(Elementwise{Op::multiply}, {steps, encoding.scale});
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

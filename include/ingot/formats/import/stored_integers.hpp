@@ -10,20 +10,22 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 /// The nodes of a scale and a zero point.
-struct Grid {
+struct Encoding {
   NodeId scale = 0;
   NodeId zero_point = 0;
 };
 
-/// Integers on a grid. Its nodes are scalars or, with an `axis`, may be lists along it.
+/// Integers and their encoding. Its nodes are scalars or, with an `axis`, may be lists along it.
 struct Stored {
   NodeId values = 0;
-  Grid grid = {};
+  Encoding encoding = {};
   int axis = -1;
 };
 
-/// The grid on which a quantised product gives its plain sums.
-inline Grid plain_sums(ModelBuilder& model) { return {model.scalar(1), model.add(Fill{{}, 0, ElementType::i32}, {})}; }
+/// The encoding in which a quantised product gives its plain sums.
+inline Encoding plain_sums(ModelBuilder& model) {
+  return {model.scalar(1), model.add(Fill{{}, 0, ElementType::i32}, {})};
+}
 
 /// Longer chains of moves stay in float. It bounds the recursion.
 INGOT_HIDDEN inline constexpr int deepest_collapse = 24;
@@ -45,12 +47,13 @@ inline int moved_inputs(const Graph& graph, NodeId id) {
              : 0;
 }
 
-/// The move that `id` makes, on integers of one grid in place of its first inputs.
-inline NodeId move_integers(ModelBuilder& model, NodeId id, std::vector<NodeId> inputs, Grid grid, Rounding rounding) {
+/// The move that `id` makes, on integers of one encoding in place of its first inputs.
+inline NodeId move_integers(ModelBuilder& model, NodeId id, std::vector<NodeId> inputs, Encoding encoding,
+                            Rounding rounding) {
   const Graph& graph = model.graph();
   const auto quantised = [&](const auto& layer) {
     return model.add(Quantised{.layer = layer, .rounding = rounding},
-                     {inputs[0], grid.scale, grid.zero_point, grid.scale, grid.zero_point});
+                     {inputs[0], encoding.scale, encoding.zero_point, encoding.scale, encoding.zero_point});
   };
   if (graph.is<Pool2d>(id)) return quantised(graph.as<Pool2d>(id));
   if (graph.is<Resize>(id)) return quantised(graph.as<Resize>(id));
@@ -60,8 +63,8 @@ inline NodeId move_integers(ModelBuilder& model, NodeId id, std::vector<NodeId> 
   return model.add(Layer(graph[id].layer), inputs);
 }
 
-/// For two grids of scalars.
-inline bool is_same_grid(ModelBuilder& model, Grid a, Grid b) {
+/// For two encodings of scalars.
+inline bool is_same_encoding(ModelBuilder& model, Encoding a, Encoding b) {
   const auto same = [&](NodeId x, NodeId y) {
     return x == y || (model.is_constant(x) && model.is_constant(y) && model.type(x) == model.type(y) &&
                       model.reals(x) == model.reals(y));
@@ -74,7 +77,7 @@ inline std::optional<Stored> dequantised(ModelBuilder& model, NodeId id) {
   const Graph& graph = model.graph();
   Stored stored{graph.input(id, 0), {graph.input(id, 1), graph.input(id, 2)}};
   if (!is_byte(model.type(stored.values))) return std::nullopt;
-  for (NodeId* parameter : {&stored.grid.scale, &stored.grid.zero_point}) {
+  for (NodeId* parameter : {&stored.encoding.scale, &stored.encoding.zero_point}) {
     const Shape shape = model.shape(*parameter).with_rank(model.shape(id).rank);
     for (int axis = 0; axis < shape.rank; ++axis) {
       if (shape[axis] == 1) continue;
@@ -108,12 +111,12 @@ inline std::optional<Stored> stored_integers(ModelBuilder& model, NodeId id, Rou
     // Joins nested in joins would be walked once for each path.
     const std::optional<Stored> input =
         stored_integers(model, graph.input(id, i), rounding, moved > 1 ? depth / 2 : depth - 1);
-    if (!input || (i > 0 && !is_same_grid(model, input->grid, result.grid))) return std::nullopt;
-    result = {0, input->grid, input->axis < 0 ? -1 : axis_after(graph, id, input->axis)};
+    if (!input || (i > 0 && !is_same_encoding(model, input->encoding, result.encoding))) return std::nullopt;
+    result = {0, input->encoding, input->axis < 0 ? -1 : axis_after(graph, id, input->axis)};
     if (input->axis >= 0 && result.axis < 0) return std::nullopt;
     inputs.push_back(input->values);
   }
-  result.values = move_integers(model, id, inputs, result.grid, rounding);
+  result.values = move_integers(model, id, inputs, result.encoding, rounding);
   return result;
 }
 

@@ -93,7 +93,7 @@ inline void read_as_kernels_do(Call& call, std::string_view name) {
       const bool is_weight = i == 1 || (i > 1 && name != "TRANSPOSE_CONV");
       if (is_weight && is_byte(type_of(tensor)) && packed_bits(tensor) == 0)
         call.replace_input(i, hybrid_weight(call, *kernel, i));
-    } else if (is_like(tensor, call.output()) && !has_same_grid(tensor, call.output())) {
+    } else if (is_like(tensor, call.output()) && !has_same_encoding(tensor, call.output())) {
       call.replace_input(i, from_stored(call.model, call.output(), call.stored(i)));
     }
   }

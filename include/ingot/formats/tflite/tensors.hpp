@@ -70,7 +70,7 @@ inline int zero_point_of(const StoredTensor& tensor) {
   return tensor.quantisation.zero_points.empty() ? 0 : saturated<std::int32_t>(tensor.quantisation.zero_points[0]);
 }
 
-inline bool has_same_grid(const StoredTensor& a, const StoredTensor& b) {
+inline bool has_same_encoding(const StoredTensor& a, const StoredTensor& b) {
   return a.type == b.type && a.quantisation.scales == b.quantisation.scales && zero_point_of(a) == zero_point_of(b);
 }
 
@@ -108,7 +108,7 @@ NodeId per_channel(ModelBuilder& model, const StoredTensor& tensor, const Shape&
   return model.type(list) == type ? list : model.add(Cast{type}, {list});
 }
 
-inline Grid grid_of(ModelBuilder& model, const StoredTensor& tensor, const Shape& shape) {
+inline Encoding encoding_of(ModelBuilder& model, const StoredTensor& tensor, const Shape& shape) {
   const ElementType type = type_of(tensor);
   require_scales(tensor);
   for (const std::int64_t point : tensor.quantisation.zero_points) {
@@ -124,13 +124,13 @@ inline NodeId from_stored(ModelBuilder& model, const StoredTensor& tensor, NodeI
   if (!is_quantised(tensor) || model.is_empty(x)) {
     return cast(model, x, is_quantised(tensor) ? ElementType::f32 : computed_as(model.type(x)));
   }
-  return add_dequantise(model, x, grid_of(model, tensor, model.shape(x)));
+  return add_dequantise(model, x, encoding_of(model, tensor, model.shape(x)));
 }
 
 /// The reverse of `from_stored`. The float layers that lead to a quantised tensor collapse into integer ones.
 inline NodeId to_stored(ModelBuilder& model, const StoredTensor& tensor, NodeId x) {
   if (!is_quantised(tensor) || model.is_empty(x)) return cast(model, x, type_of(tensor));
-  return Collapse(model, Dialect::tflite, grid_of(model, tensor, model.shape(x)))
+  return Collapse(model, Dialect::tflite, encoding_of(model, tensor, model.shape(x)))
       .quantise(cast(model, x, ElementType::f32));
 }
 

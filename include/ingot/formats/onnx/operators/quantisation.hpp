@@ -49,8 +49,9 @@ inline NodeId checked_scale(Call& call, int index) {
   return cast(call.model, scale, ElementType::f32);
 }
 
-/// The grid in two inputs. A scale at -1 is 1, and a zero point that is left out is a 0 of `type`.
-inline Grid grid_of(Call& call, int scale, int zero_point, const TensorInfo& tensor, std::int64_t axis, int block = 0) {
+/// The encoding in two inputs. A scale at -1 is 1, and a zero point that is left out is a 0 of `type`.
+inline Encoding encoding_of(Call& call, int scale, int zero_point, const TensorInfo& tensor, std::int64_t axis,
+                            int block = 0) {
   ModelBuilder& model = call.model;
   return {scale < 0 ? model.scalar(1) : spread(model, checked_scale(call, scale), tensor.shape, axis, block),
           call.has(zero_point) ? spread(model, call.input(zero_point), tensor.shape, axis, block)
@@ -59,17 +60,17 @@ inline Grid grid_of(Call& call, int scale, int zero_point, const TensorInfo& ten
 
 inline NodeId dequantised(Call& call, int values, int scale, int zero_point, std::int64_t axis) {
   const NodeId x = call.input(values);
-  return add_dequantise(call.model, x, grid_of(call, scale, zero_point, call.model.info(x), axis));
+  return add_dequantise(call.model, x, encoding_of(call, scale, zero_point, call.model.info(x), axis));
 }
 
 inline NodeId quantised(Call& call, NodeId x, int scale, ElementType type, std::int64_t axis = 0, int block = 0) {
   ModelBuilder& model = call.model;
-  const Grid grid = grid_of(call, scale, scale + 1, {type, model.shape(x)}, axis, block);
-  if (!has_odd_scales(model, grid.scale)) return Collapse(model, Dialect::onnx, grid).quantise(x);
-  const NodeId is_negative = model.add(Compare{Relation::less}, {grid.scale, model.scalar(0)});
+  const Encoding encoding = encoding_of(call, scale, scale + 1, {type, model.shape(x)}, axis, block);
+  if (!has_odd_scales(model, encoding.scale)) return Collapse(model, Dialect::onnx, encoding).quantise(x);
+  const NodeId is_negative = model.add(Compare{Relation::less}, {encoding.scale, model.scalar(0)});
   const NodeId sign = model.add(Select{}, {is_negative, model.scalar(-1), model.scalar(1)});
   return model.add(Quantise{Ties::even},
-                   {apply(model, Op::multiply, x, sign), positive_scales(model, grid.scale), grid.zero_point});
+                   {apply(model, Op::multiply, x, sign), positive_scales(model, encoding.scale), encoding.zero_point});
 }
 
 /// The scales of blocks may be negative or 0, and their zero points real, which those of `Dequantise` cannot.
@@ -92,11 +93,12 @@ inline NodeId dequantised_blocks(ModelBuilder& model, const Stored& x, std::int6
   filling.after[axis] = count * block - shape[axis];
   const NodeId whole = filling.after[axis] == 0 ? x.values : model.add(filling, {x.values});
   const NodeId values = model.reshape(whole, {outer, block, -1});
-  const NodeId zero_points = x.grid.zero_point == absent ? number(model, 0, values) : by_block(x.grid.zero_point);
+  const NodeId zero_points =
+      x.encoding.zero_point == absent ? number(model, 0, values) : by_block(x.encoding.zero_point);
   const NodeId steps = is_real(model.type(zero_points))
                            ? apply(model, Op::subtract, cast(model, values, ElementType::f32), zero_points)
                            : model.add(Dequantise{}, {values, model.scalar(1), zero_points});
-  const NodeId reals = apply(model, Op::multiply, steps, by_block(x.grid.scale));
+  const NodeId reals = apply(model, Op::multiply, steps, by_block(x.encoding.scale));
   return part(model, model.reshape(reals, model.shape(whole)), axis, 0, shape[axis]);
 }
 
@@ -124,7 +126,7 @@ inline NodeId quantize_linear(Call& call) {
                    to_int(call.integer("block_size", 0)));
 }
 
-/// `x` as u8 on the grid that spans its own values.
+/// `x` as u8 in the encoding that spans its own values.
 inline Stored quantised_by_range(ModelBuilder& model, NodeId x) {
   const auto extreme = [&](Reduction reduction, Op with_zero) {
     return apply(model, with_zero, model.add(Reduce{reduction, axis_range(0, model.shape(x).rank)}, {x}),
@@ -143,8 +145,8 @@ inline Stored quantised_by_range(ModelBuilder& model, NodeId x) {
 
 inline NodeId dynamic_quantize_linear(Call& call) {
   const Stored y = quantised_by_range(call.model, call.input(0));
-  call.set_output(1, y.grid.scale);
-  call.set_output(2, y.grid.zero_point);
+  call.set_output(1, y.encoding.scale);
+  call.set_output(2, y.encoding.zero_point);
   return y.values;
 }
 

@@ -44,7 +44,7 @@ Nodes compare(Call& call) {
            is_byte(type_of(call.tensor(index)));
   };
   const bool is_blurred = is_bytes(0) && is_bytes(1) &&
-                          (!has_same_grid(call.tensor(0), call.tensor(1)) || scale_of(call.tensor(0)) < 0x1p-7F);
+                          (!has_same_encoding(call.tensor(0), call.tensor(1)) || scale_of(call.tensor(0)) < 0x1p-7F);
   const auto operand = [&](int index) {
     if (!is_blurred) return call.input(index);
     const FixedScale scale = FixedScale::of(scale_of(call.tensor(index)));
@@ -85,7 +85,7 @@ inline Nodes identity(Call& call) { return {call.input()}; }
 
 inline Nodes dequantise(Call& call) {
   if (call.model.type(call.input()) != ElementType::i32) return identity(call);
-  return {add_dequantise(call.model, call.input(), grid_of(call.model, call.tensor(), call.shape()))};
+  return {add_dequantise(call.model, call.input(), encoding_of(call.model, call.tensor(), call.shape()))};
 }
 
 /// From integers to integers it is in fixed point. Between bytes the collapse sees to that.
@@ -143,8 +143,8 @@ inline Nodes softmax(Call& call) {
   const NodeId factor = call.model.scalar(beta);
   const std::optional<Stored> x = beta > 0 ? stored_integers(call.model, call.input()) : std::nullopt;
   if (!x || x->axis >= 0) return {call.add(Softmax{}, {call.binary(Op::multiply, call.input(), factor)})};
-  const NodeId scale = call.binary(Op::multiply, x->grid.scale, factor);
-  return {call.add(Softmax{}, {call.add(Dequantise{}, {x->values, scale, x->grid.zero_point})})};
+  const NodeId scale = call.binary(Op::multiply, x->encoding.scale, factor);
+  return {call.add(Softmax{}, {call.add(Dequantise{}, {x->values, scale, x->encoding.zero_point})})};
 }
 
 inline Nodes l2_norm(Call& call) {

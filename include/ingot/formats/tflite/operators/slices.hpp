@@ -25,12 +25,12 @@ inline NodeId join(Call& call, int axis, const Nodes& parts) {
   return kept.size() == 1 ? kept[0] : call.model.add(Concat{axis}, kept);
 }
 
-/// A part of a u8 concatenation on the output's grid. Unlike QUANTIZE, this kernel rescales in f32.
+/// A part of a u8 concatenation in the output's encoding. Unlike QUANTIZE, this kernel rescales in f32.
 inline NodeId rescaled_part(Call& call, int index) {
   const StoredTensor& from = call.tensor(index);
   const StoredTensor& to = call.output();
   const bool is_u8 = known_type(from) == ElementType::u8 && is_like(from, to);
-  if (!is_u8 || has_same_grid(from, to) || call.model.is_empty(call.input(index))) return call.input(index);
+  if (!is_u8 || has_same_encoding(from, to) || call.model.is_empty(call.input(index))) return call.input(index);
   const float factor = scale_of(from) * (1 / scale_of(to));
   const float offset = unfused(static_cast<float>(-zero_point_of(from)) * factor);
   const auto rescaled = [&](int value) {

@@ -44,13 +44,13 @@ inline NodeId matmul_few_bits(Call& call) {
   if (units < 1 || depth < 1 || block < 1) fail("N, K and block_size must be at least 1");
   const int blocks = to_int(divide_up<std::int64_t>(depth, block));
   const NodeId values = part(model, unpacked(call, 1, bits, {units, -1}), 1, 0, depth);
-  Grid grid{model.reshape(call.input(2), {units, blocks}), block_zero_points(call, bits, {units, blocks})};
+  Encoding encoding{model.reshape(call.input(2), {units, blocks}), block_zero_points(call, bits, {units, blocks})};
   if (call.has(4)) {  // It names the block of each column, which a quantiser has reordered.
     const NodeId owners = part(model, model.reshape(call.input(4), {-1}), 0, 0, depth);
-    grid.scale = model.add(Gather{1}, {grid.scale, owners});
-    if (call.has(3)) grid.zero_point = model.add(Gather{1}, {grid.zero_point, owners});
+    encoding.scale = model.add(Gather{1}, {encoding.scale, owners});
+    if (call.has(3)) encoding.zero_point = model.add(Gather{1}, {encoding.zero_point, owners});
   }
-  const NodeId weight = dequantised_blocks(model, {values, grid}, 1, call.has(4) ? 1 : block);
+  const NodeId weight = dequantised_blocks(model, {values, encoding}, 1, call.has(4) ? 1 : block);
   if (!call.has(5)) return model.add(Dense{units, false}, {call.input(0), weight});
   return model.add(Dense{units}, {call.input(0), weight, call.input(5)});
 }
@@ -65,7 +65,7 @@ inline NodeId gather_few_bits(Call& call) {
   if (table.values == call.any_input(0)) {
     if (axis != blocks.rank - 1) fail("the blocks of a table of bytes must lie along its last axis");
     table.values = unpacked(call, 0, bits, spliced(blocks, axis, axis + 1, {-1}));
-    table.grid.zero_point = block_zero_points(call, bits, blocks);
+    table.encoding.zero_point = block_zero_points(call, bits, blocks);
   }
   const NodeId reals = dequantised_blocks(model, table, axis, to_int(call.integer("block_size", 128)));
   return model.add(Gather{checked_axis(call.integer("gather_axis", 0), blocks.rank)}, {reals, call.input(1)});

@@ -87,11 +87,12 @@ inline NodeId linear_gemm(Call& call) {
 /// The product of 8-bit matrices in f32. The nodes of zero points may be `absent`.
 inline NodeId scaled_product(Call& call, const Stored& a, const Stored& b) {
   ModelBuilder& model = call.model;
-  if (model.shape(a.grid.scale).rank == 1 && model.shape(a.grid.scale).size() != 1) {
+  if (model.shape(a.encoding.scale).rank == 1 && model.shape(a.encoding.scale).size() != 1) {
     fail("a list of scales for the first operand is not implemented");
   }
-  const NodeId sums = applied_to(call, matmul_integer, {a.values, b.values, a.grid.zero_point, b.grid.zero_point});
-  const NodeId scale = apply(model, Op::multiply, a.grid.scale, b.grid.scale);
+  const NodeId sums =
+      applied_to(call, matmul_integer, {a.values, b.values, a.encoding.zero_point, b.encoding.zero_point});
+  const NodeId scale = apply(model, Op::multiply, a.encoding.scale, b.encoding.scale);
   return apply(model, Op::multiply, cast(model, sums, ElementType::f32), scale);
 }
 
