@@ -10,9 +10,9 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A problem that the compiler knows, so that every extent and stride read through `->` folds to a constant.
 template <auto Problem>
-struct INGOT_HIDDEN Fixed {
-  static constexpr bool is_fixed = true;
-  static constexpr auto value = Problem;
+struct INGOT_PROTECTED Fixed {
+  INGOT_HIDDEN static constexpr bool is_fixed = true;
+  INGOT_HIDDEN static constexpr auto value = Problem;
 
   constexpr const auto* operator->() const { return &value; }
   constexpr const auto& operator*() const { return value; }
