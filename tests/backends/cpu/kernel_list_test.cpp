@@ -41,6 +41,8 @@ TEST_CASE("the random layers reach every kernel in the list") {
     for (const QuantisedFamily& family : quantised_families()) reach(family.draw(seed).model.graph);
     reach(varied_graph(seed).graph);
   }
+  // Casts are compared bit for bit in a test of their own.
+  missed.erase(place_of<cpu::Conversion>);
   // Each of these two needs an instruction of its own.
   const int depth = Cpu<>::machine().integer_dot().k;
   if (depth != 2) missed.erase(place_of<cpu::integer::Winograd>);
