@@ -10,7 +10,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A problem that the compiler knows, so that every extent and stride read through `->` folds to a constant.
 template <auto Problem>
-struct INGOT_PROTECTED Fixed {
+struct Fixed {
   INGOT_HIDDEN static constexpr bool is_fixed = true;
   INGOT_HIDDEN static constexpr auto value = Problem;
 
