@@ -72,7 +72,7 @@ struct Quantised {
   Rounding rounding = Rounding::exact;
 
   static constexpr bool checks_types = true;
-  constexpr const char* kind() const {
+  INGOT_HIDDEN constexpr const char* kind() const {
     return std::visit([](const auto& inner) { return inner.kind(); }, layer);
   }
   constexpr int arity() const { return first_parameter() + 2 * operands() + 2; }
@@ -118,7 +118,7 @@ struct Quantised {
     return "a quantised resize is nearest, or linear with half_pixel, align_corners or asymmetric coordinates";
   }
 
-  constexpr Inferred infer(InputInfos inputs) const {
+  INGOT_HIDDEN constexpr Inferred infer(InputInfos inputs) const {
     if (const char* error = refusal()) return error;
     TensorInfo reals[3] = {};
     for (int i = 0; i < first_parameter(); ++i) reals[i].shape = inputs[i].shape;
@@ -142,7 +142,7 @@ struct Quantised {
     return TensorInfo{type, result.info.shape};
   }
 
-  constexpr std::int64_t flops(InputInfos inputs, const Shape& output) const {
+  INGOT_HIDDEN constexpr std::int64_t flops(InputInfos inputs, const Shape& output) const {
     return std::visit([&](const auto& inner) { return detail::flops_as(inner, inputs, output); }, layer);
   }
   constexpr bool operator==(const Quantised&) const = default;
@@ -185,9 +185,9 @@ struct QuantisedAs {
   constexpr operator Quantised() const { return {layer, options.lower, options.upper, options.rounding}; }
 
   static constexpr bool checks_types = true;
-  constexpr const char* kind() const { return layer.kind(); }
+  INGOT_HIDDEN constexpr const char* kind() const { return layer.kind(); }
   constexpr int arity() const { return operator Quantised().arity(); }
-  constexpr Inferred infer(InputInfos inputs) const { return operator Quantised().infer(inputs); }
+  INGOT_HIDDEN constexpr Inferred infer(InputInfos inputs) const { return operator Quantised().infer(inputs); }
   constexpr bool operator==(const QuantisedAs&) const = default;
 };
 

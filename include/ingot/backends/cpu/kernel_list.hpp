@@ -75,7 +75,7 @@ struct KernelList {
   /// `visitor(problem)` for a node that is not refused.
   template <class Visitor>
   static constexpr auto visit(const Machine& machine, const Graph& graph, NodeId id, const Visitor& visitor) {
-    return visitors<Visitor>[choose(machine, graph, id)](machine, graph, id, visitor);
+    return Visitors<Visitor>::each[choose(machine, graph, id)](machine, graph, id, visitor);
   }
 
  private:
@@ -99,7 +99,9 @@ struct KernelList {
 
   INGOT_HIDDEN static constexpr Entry entries[sizeof...(Ks)] = {{&Ks::takes, &refusal_of<Ks>}...};
   template <class Visitor>
-  INGOT_HIDDEN static constexpr std::array visitors{&visit_as<Ks, Visitor>...};
+  struct Visitors {  // GCC would not hide a member that is a variable template.
+    INGOT_HIDDEN static constexpr std::array each{&visit_as<Ks, Visitor>...};
+  };
 
   INGOT_HIDDEN static constexpr std::uint64_t special = [] {
     std::uint64_t mask = 0;

@@ -44,7 +44,7 @@ inline void evaluate(const Rescale& layer, Inputs inputs, const OutputRef& outpu
   }
 }
 
-inline Status evaluate(const Quantised& layer, Inputs inputs, const OutputRef& output) {
+INGOT_HIDDEN inline Status evaluate(const Quantised& layer, Inputs inputs, const OutputRef& output) {
   for (int operand = 0; operand <= layer.operands(); ++operand) {  // Scales may arrive at run time.
     if (!is_valid_scale(worst_scale(inputs[layer.scale_input(operand)]))) return Status::invalid_data;
   }
