@@ -37,7 +37,7 @@ template <class I>
     const typename I::Scope registers;
     I::zero();
     seconds = seconds_of([&] {
-      for (int step = 0; step < steps; ++step) I::template step<2, 2>(a, 64, b);
+      for (int step = 0; step < steps; ++step) I::template step<2, 2>(a, 64, b, true);
     });
   } else {
     typename I::Sum sums[chains * info.m];

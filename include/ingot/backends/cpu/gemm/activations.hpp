@@ -32,6 +32,9 @@ struct Activations {
 
   int element_bytes() const { return I::info.is_integer() ? 1 : holds_bf16() ? sizeof(Bf16) : sizeof(float); }
 
+  /// Whether a matrix instruction can read them as they are.
+  bool has_type_of_a() const { return I::info.is_matrix() && type == I::info.a; }
+
   /// The same tensor from an element on.
   Activations from(std::ptrdiff_t offset) const { return {values + offset * element_bytes(), type, zero}; }
 

@@ -112,7 +112,9 @@ class BlockedGemm {
     };
     const int first = pixel_of(rows.begin);
     const int last = pixel_of(rows.end - 1);
-    if (problem_.source == RowSource::band) {
+    if (image.has_type_of_a() && problem_.band_is_image(rows.end)) {
+      work.a = image.from(channel).values;
+    } else if (problem_.source == RowSource::band) {
       work.a = copy + channel;
       work.a_origin = std::ptrdiff_t{first / width} * gemm.line_stride;
       if (last / width == first / width && gemm.line_outputs == 0) work.a_origin += first % width * gemm.line.stride;

@@ -125,6 +125,13 @@ struct ImplicitGemm {
     narrow_weights(*machine.widening(ElementType::bf16));
   }
 
+  /// Whether a band of the rows up to `end` would be a plain copy, with no tile or step that overhangs the image.
+  constexpr bool band_is_image(int end) const {
+    const Instruction& instruction = gemm.instruction();
+    return source == RowSource::band && is_pointwise(shape.window) && gemm.weights.run % instruction.k == 0 &&
+           round_up(end, instruction.m) <= gemm.tiling.rows;
+  }
+
   constexpr Narrowing narrowing() const {
     if (!gemm.instruction().is_matrix() || gemm.instruction().is_integer()) return {};
     return {true, 1U | narrow_operand_mask(gemm.epilogue)};
@@ -191,7 +198,10 @@ struct ImplicitGemm {
     }
     if (columns.stride > columns.span()) return RowSource::gathered;  // A band would copy what no window reads.
     if (!instruction.is_matrix()) return RowSource::band;
-    if (is_pointwise(shape.window)) return layout.steps() >= 8 ? RowSource::gathered : RowSource::band;
+    // A gather spreads long rows over the cache's sets, which was measured to repay it beyond 16 panels.
+    if (is_pointwise(shape.window)) {
+      return layout.steps() >= 8 && layout.panels() > 16 ? RowSource::gathered : RowSource::band;
+    }
     // Computing on through the padding is cheaper than a gather while that adds a third at most.
     const bool is_flat = rows.stride == 1 && columns.stride == 1 &&
                          3 * std::int64_t{shape.padded_width()} <= 4 * std::int64_t{columns.output};

@@ -45,7 +45,7 @@ class EmulatedMatrices {
   void zero() { std::fill_n(&sums_[0][0][0], 2 * 2 * I::info.m, zero_sum<I>()); }
 
   template <int Blocks, int Vectors>
-  void step(const typename I::A* a, std::ptrdiff_t stride, const typename I::B* b) {
+  void step(const typename I::A* a, std::ptrdiff_t stride, const typename I::B* b, bool /*keeps_a*/) {
     const std::ptrdiff_t row = stride / std::ptrdiff_t{sizeof(*a)};
     for (int i = 0; i < Blocks * Vectors; ++i) {
       multiply(sums_[i / Vectors][i % Vectors], a + i / Vectors * I::info.m * row, row,
@@ -174,6 +174,8 @@ class MatrixTiles {
     const auto* b =
         reinterpret_cast<const typename I::B*>(work.panel + gemm_.weights.header_bytes * Vectors * I::info.n);
     const bool prefetches = gemm_.prefetch == Prefetch::callers_choice;
+    // The next tap reads the same lines of A, and so does the next panel where blocks fit the first-level cache.
+    const bool keeps_a = gemm_.outer.count > 1 || gemm_.prefetch != Prefetch::next_panel;
     Prefetcher ahead = prefetcher;
     int until_store = std::min(2, steps_between_);  // The sums take a while to arrive.
     registers.zero();
@@ -181,7 +183,7 @@ class MatrixTiles {
       for (int run = 0; run < gemm_.middle.count; ++run) {
         const A* at = a + line * gemm_.outer.stride + run * gemm_.middle.stride;
         for (int k = gemm_.inner.count; k > 0; --k, at += I::info.k, b += Vectors * I::info.n * I::info.k) {
-          registers.template step<Blocks, Vectors>(at, stride * std::ptrdiff_t{sizeof(A)}, b);
+          registers.template step<Blocks, Vectors>(at, stride * std::ptrdiff_t{sizeof(A)}, b, keeps_a);
           next_panel_.fetch();
           if (prefetches) {
             INGOT_UNROLL for (int i = 0; i < Gemm::matrix_step_fetches; ++i) ahead.fetch();

@@ -72,10 +72,11 @@ struct Amx {
 
   static void zero() { asm volatile("tilezero %tmm0\n\ttilezero %tmm1\n\ttilezero %tmm2\n\ttilezero %tmm3"); }
 
-  /// One step on `Blocks` blocks of 16 rows, which lie `stride` bytes apart, and `Vectors` of 16 columns.
+  /// One step on `Blocks` blocks of 16 rows, which lie `stride` bytes apart, and `Vectors` of 16 columns. `keeps_a`
+  /// says that these rows are soon read again.
   template <int Blocks, int Vectors>
-  [[gnu::always_inline]] static void step(const A* a, std::ptrdiff_t stride, const B* b) {
-    load<4>(a, stride);
+  [[gnu::always_inline]] static void step(const A* a, std::ptrdiff_t stride, const B* b, bool keeps_a) {
+    load<4>(a, stride, keeps_a);
     load<6>(b, row_bytes);
     multiply<0, 4, 6>();
     if constexpr (Vectors > 1) {
@@ -83,7 +84,7 @@ struct Amx {
       multiply<1, 4, 7>();
     }
     if constexpr (Blocks > 1) {
-      load<5>(a + info.m * stride / std::ptrdiff_t{sizeof(A)}, stride);
+      load<5>(a + info.m * stride / std::ptrdiff_t{sizeof(A)}, stride, keeps_a);
       multiply<2, 5, 6>();
       if constexpr (Vectors > 1) multiply<3, 5, 7>();
     }
@@ -110,8 +111,12 @@ struct Amx {
 
   /// With the hint that the lines are not needed again soon, loads from the second-level cache are a sixth faster.
   template <int Register>
-  [[gnu::always_inline]] static void load(const void* from, std::ptrdiff_t stride) {
-    asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" : : "r"(from), "r"(stride), "i"(Register) : "memory");
+  [[gnu::always_inline]] static void load(const void* from, std::ptrdiff_t stride, bool keeps = false) {
+    if (keeps) {
+      asm volatile("tileloadd (%0,%1,1), %%tmm%c2" : : "r"(from), "r"(stride), "i"(Register) : "memory");
+    } else {
+      asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" : : "r"(from), "r"(stride), "i"(Register) : "memory");
+    }
   }
 
   template <int Register>
