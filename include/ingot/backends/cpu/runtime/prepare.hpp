@@ -5,6 +5,7 @@
 #include <span>
 #include <type_traits>
 
+#include "ingot/backends/cpu/isa/instruction.hpp"
 #include "ingot/backends/cpu/isa/narrow_floats.hpp"
 #include "ingot/backends/cpu/runtime/kernel_state.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
