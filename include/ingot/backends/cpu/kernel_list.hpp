@@ -123,20 +123,21 @@ struct KernelList {
   }();
 };
 
-// The commonest come first, as the compiler takes longer to reach later alternatives of a variant.
-using Kernels = KernelList<
-    // Convolution
-    DepthwiseConv, GeneralDepthwise, NarrowGroups, DotProducts, WinogradConv, integer::SlidingDepthwise,
-    integer::Depthwise, integer::Winograd, DirectConv, SeparableRows,
-    // Other products
-    SmallGemms, BatchedGemm, AttentionBlocks, RecurrentSteps,
-    // Elementwise
-    ElementwiseChain, integer::Arithmetic, SelectRows, Conversion, integer::QuantiseRuns, integer::DequantiseRuns,
-    integer::LookUp,
-    // Reductions
-    SmallMaxPool, Pool, integer::Pool, SoftmaxLines, integer::SoftmaxLines, NormaliseLines, ReduceLines, ArgBest,
-    integer::ArgBest,
-    // Movement
-    ResizeRows, integer::ResizeRows, Movement>;
+/// The commonest come first, as the compiler takes longer to reach later alternatives of a variant. An alias would
+/// spell the list out in every symbol and message.
+struct Kernels : KernelList<
+                     // Convolution
+                     DepthwiseConv, GeneralDepthwise, NarrowGroups, DotProducts, WinogradConv,
+                     integer::SlidingDepthwise, integer::Depthwise, integer::Winograd, DirectConv, SeparableRows,
+                     // Other products
+                     SmallGemms, BatchedGemm, AttentionBlocks, RecurrentSteps,
+                     // Elementwise
+                     ElementwiseChain, integer::Arithmetic, SelectRows, Conversion, integer::QuantiseRuns,
+                     integer::DequantiseRuns, integer::LookUp,
+                     // Reductions
+                     SmallMaxPool, Pool, integer::Pool, SoftmaxLines, integer::SoftmaxLines, NormaliseLines,
+                     ReduceLines, ArgBest, integer::ArgBest,
+                     // Movement
+                     ResizeRows, integer::ResizeRows, Movement> {};
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu
