@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ingot/graph/plan.hpp"
+#include "ingot/ingot/backend/kernel.hpp.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
