@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "ingot/backend/kernel.hpp"
 #include "ingot/graph/plan.hpp"
-#include "ingot/ingot/backend/kernel.hpp.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
