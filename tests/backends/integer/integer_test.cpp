@@ -17,6 +17,17 @@ using namespace testing;
 
 namespace {
 
+struct IntegerKernels {
+  static constexpr const char* name = "cpu";
+
+  static const char* refusal(const Graph& graph, NodeId id) { return integer_table.refusal(graph, id); }
+  static KernelInfo describe(const Graph& graph, NodeId id) { return integer_table.describe(graph, id); }
+  static Kernel prepare(const Graph& graph, NodeId id, Constants constants) {
+    return integer_table.prepare(graph, id, constants);
+  }
+  static ExecutorRef executor(ExecutorRef passed) { return passed; }
+};
+
 using Net = DynamicNetwork<IntegerKernels>;
 
 /// The arena is full of `poison`, so that a result which depends on unwritten memory shows.
@@ -49,7 +60,7 @@ TEST_CASE("each 8-bit layer gives the reference's bytes, under both roundings an
   CHECK(kernels.contains("integer-winograd") == (kernels.contains("pmaddwd") || kernels.contains("smlal")));
   CHECK(kernels.contains("integer-sliding") == (kernels.contains("vnni") || kernels.contains("sdot")));
   for (const char* kernel :
-       {IntegerKernels::product_name(), "integer-depthwise", "integer-arithmetic", "integer-pool", "integer-resize",
+       {integer_table.product_name, "integer-depthwise", "integer-arithmetic", "integer-pool", "integer-resize",
         "integer-softmax", "integer-arg-best", "quantise", "dequantise", "look-up"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));

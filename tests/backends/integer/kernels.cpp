@@ -34,28 +34,20 @@ constexpr auto on_matrix = [](int depth, int columns) {
 static_assert(on_matrix(1, most).gemm.weights.bytes() > max_elements);
 static_assert(on_matrix(most, 1).scratch_bytes() > max_elements);
 
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+constexpr const char* product_name = "smmla";
+#elif defined(__ARM_FEATURE_DOTPROD)
+constexpr const char* product_name = "sdot";
+#elif defined(__aarch64__)
+constexpr const char* product_name = "smlal";
+#elif defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+constexpr const char* product_name = "vnni";
+#else
+constexpr const char* product_name = "pmaddwd";
+#endif
+
 }  // namespace
 
-const char* IntegerKernels::refusal(const Graph& graph, NodeId id) { return Own::refusal(graph, id); }
-
-KernelInfo IntegerKernels::describe(const Graph& graph, NodeId id) { return Own::describe(graph, id); }
-
-Kernel IntegerKernels::prepare(const Graph& graph, NodeId id, Constants constants) {
-  return Own::prepare(graph, id, constants);
-}
-
-const char* IntegerKernels::product_name() {
-#if defined(__ARM_FEATURE_MATMUL_INT8)
-  return "smmla";
-#elif defined(__ARM_FEATURE_DOTPROD)
-  return "sdot";
-#elif defined(__aarch64__)
-  return "smlal";
-#elif defined(__AVX512VNNI__) || defined(__AVXVNNI__)
-  return "vnni";
-#else
-  return "pmaddwd";
-#endif
-}
+const KernelTable integer_table{&Own::refusal, &Own::describe, &Own::prepare, product_name};
 
 }  // namespace testing
