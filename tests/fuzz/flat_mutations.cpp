@@ -48,10 +48,10 @@ void fit(std::string& values, std::span<const int> shape, std::size_t width) {
 tflite_writer::Subgraph writable(const stored::StoredSubgraph& subgraph) {
   tflite_writer::Subgraph graph{.inputs = subgraph.inputs, .outputs = subgraph.outputs};
   for (const stored::StoredTensor& tensor : subgraph.tensors) {
-    const auto& [scales, zero_points, axis] = tensor.quantisation;
+    const stored::Quantisation& steps = tensor.quantisation;
     graph.tensors.push_back({tensor.name, static_cast<tflite_writer::Type>(tensor.type % 32), tensor.extents,
-                             std::string(tensor.data), tensor.signature, scales, zero_points, axis, tensor.is_variable,
-                             tensor.sparsity.order, tensor.sparsity.blocked_axes});
+                             std::string(tensor.data), tensor.signature, steps.scales, steps.zero_points, steps.axis,
+                             tensor.is_variable, tensor.sparsity.order, tensor.sparsity.blocked_axes});
     for (const auto& [is_full, extent, segments, indices] : tensor.sparsity.levels) {
       graph.tensors.back().levels.push_back({is_full ? extent : 0, segments, {indices.begin(), indices.end()}});
     }

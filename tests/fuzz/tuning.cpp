@@ -17,7 +17,7 @@ void fuzz::tuning(std::string_view bytes) {
   Problem depthwise = convolution;
   depthwise.operation = Operation::depthwise;
   depthwise.depth = 9;
-  const Limits limits{1024, 48 * 1024, 100, 16384, 16384, true, true, DotInstruction::nvidia};
+  const Limits limits{1024, 48 * 1024, 100, 16384, 16384, false, true, true, DotInstruction::nvidia};
   for (Problem problem : {convolution, depthwise, matmul_problem({64, 48}, {48, 32}, false, false, true)}) {
     for (const ElementType type : {ElementType::f32, ElementType::f16, ElementType::i8}) {
       problem.type = type;

@@ -193,7 +193,7 @@ struct ImplicitGemm {
       return rows.reads_padding() || columns.reads_padding() ? RowSource::band : RowSource::in_place;
     }
     const int run = shape.depth() / shape.runs();
-    if (run % instruction.k != 0 && !(instruction.is_integer() && layout.runs == shape.runs())) {
+    if (run % instruction.k != 0 && (!instruction.is_integer() || layout.runs != shape.runs())) {
       return RowSource::gathered;
     }
     if (columns.stride > columns.span()) return RowSource::gathered;  // A band would copy what no window reads.
