@@ -136,7 +136,8 @@ class Multiplier {
   explicit Multiplier(auto gemm) : Multiplier(*gemm, TileKernels<I>::of(gemm)) {}
 
   /// Computes the tiles from `begin` up to `end` of some panels. `callers` is used if the GEMM says so.
-  void operator()(PanelWork work, const TargetOf<I>& target, int begin, int end, Prefetcher& callers) const {
+  [[gnu::always_inline]] void operator()(PanelWork work, const TargetOf<I>& target, int begin, int end,
+                                         Prefetcher& callers) const {
     const WeightLayout& layout = gemm_.weights;
     const int middle = std::clamp(gemm_.tiling.tall, begin, end);
     const bool fetches_panel = gemm_.prefetch == Prefetch::next_panel;

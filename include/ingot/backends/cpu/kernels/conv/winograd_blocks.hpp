@@ -158,7 +158,7 @@ class WinogradBlocks {
     OutlierScreen<Arch, M> screen(pixels, outputs);
     const auto transform = [&](int channel, int count) __attribute__((always_inline)) {
       Points rows[span];
-      for (int i = 0; i < span; ++i) {
+      INGOT_UNROLL for (int i = 0; i < span; ++i) {
         Points line;
         INGOT_UNROLL for (int j = 0; j < span; ++j) line[j] = S::load(pixels[i][j] + channel, count);
         INGOT_UNROLL for (int at = 0; at < M * S::lanes; at += line_values) {  // The next patch's new pixels.
