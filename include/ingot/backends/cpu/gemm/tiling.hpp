@@ -31,6 +31,8 @@ struct Tiling {
     if (layout.instruction.is_matrix()) return {rows, most, most, least_tiles, least_tiles, least_tiles};
     if (layout.instruction.every_height) {
       const int height = divide_up(rows, least_tiles);
+      // Seven rows are as fast as eight, and one height is half the kernels to compile.
+      if (height == 8 && rows % 8 != 0 && rows % 7 == 0) return {rows, 7, 6, rows / 7, rows / 7, rows / 7};
       return {rows, height, height - 1, least_tiles, rows - least_tiles * (height - 1), least_tiles};
     }
     const int tiles = rows / most + rows % most;
