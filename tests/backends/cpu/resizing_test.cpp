@@ -9,6 +9,7 @@
 #include "indexing_cases.hpp"
 #include "ingot/network/dynamic/dynamic_network.hpp"
 #include "support/catch.hpp"
+#include "support/check_close.hpp"
 #include "support/linked_cpu.hpp"
 #include "support/many_workers.hpp"
 #include "support/random_graphs.hpp"
@@ -39,16 +40,6 @@ namespace {
 
 using Net = DynamicNetwork<LinkedCpu>;
 
-void check_equal(const TensorRef& actual, const TensorData& expected) {
-  REQUIRE(actual.info == expected.info());
-  if (actual.info.type != ElementType::f32) {
-    CHECK(std::equal(expected.bytes().begin(), expected.bytes().end(), actual.as<std::byte>()));
-    return;
-  }
-  const std::span values = expected.values();
-  CHECK(relative_error({{actual.as(), actual.as() + values.size()}}, {{values.begin(), values.end()}}) <= tolerance);
-}
-
 /// Notes the kernels that were resized.
 void check_resizing(const Reopened& given, std::uint32_t seed, std::set<std::string>& kernels) {
   if (given.fixed.empty()) return;
@@ -71,7 +62,7 @@ void check_resizing(const Reopened& given, std::uint32_t seed, std::set<std::str
     if (net.plan().is_bounded) CHECK(aligned_allocations == allocations);
     INFO(net.last_error());
     REQUIRE(status == Status::ok);
-    for (int i = 0; i < net.output_count(); ++i) check_equal(net.output_ref(i), expected[run][i]);
+    for (int i = 0; i < net.output_count(); ++i) check_close(net.output_ref(i), expected[run][i], tolerance);
   }
   for (NodeId id = 0; id < net.plan().graph.size(); ++id) {
     if (net.plan().graph[id].varies) kernels.insert(net.plan().placements[id].kernel.name);

@@ -13,6 +13,7 @@
 #include "ingot/graph/composites/attention.hpp"
 #include "ingot/network/static/network.hpp"
 #include "support/catch.hpp"
+#include "support/check_close.hpp"
 #include "support/random_blocks.hpp"
 #include "support/random_graphs.hpp"
 #include "support/random_layers.hpp"
@@ -25,16 +26,6 @@ using namespace ingot;
 using namespace testing;
 using forced::options_for;
 using Kernels = std::set<std::string>;
-
-void check_close(const TensorRef& actual, const TensorData& expected, double allowed) {
-  REQUIRE(actual.info == expected.info());
-  if (actual.info.type != ElementType::f32) {
-    CHECK(std::equal(expected.bytes().begin(), expected.bytes().end(), actual.as<std::byte>()));
-    return;
-  }
-  const std::span values = expected.values();
-  CHECK(relative_error({{actual.as(), actual.as() + values.size()}}, {{values.begin(), values.end()}}) <= allowed);
-}
 
 void give_inputs(DeviceNet& net, const Tensors& inputs) {
   for (int i = 0; i < net.input_count(); ++i) {

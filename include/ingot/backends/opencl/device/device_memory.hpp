@@ -21,8 +21,10 @@ class DeviceMemory {
   explicit DeviceMemory(const LoadedPlan& loaded)
       : loaded_(loaded), plan_(*loaded.plan), graph_(plan_.graph), present_{loaded.plan} {
     arena_ = loaded.target.allocate(loaded.arena_bytes, "activations");
-    scratch_ = loaded.target.allocate(loaded.scratch_floats * sizeof(float), "scratch");
-    scratch_floats_ = loaded.scratch_floats;
+    for (const LoadedNode& node : loaded.nodes) {
+      if (!node.scratch_floats.is_open()) scratch_floats_ = std::max(scratch_floats_, node.scratch_floats.fixed());
+    }
+    scratch_ = loaded.target.allocate(scratch_floats_ * sizeof(float), "scratch");
     constexpr cl_int clear = 0;
     status_ = loaded.target.allocate(sizeof(clear), "the status", &clear);
     for (NodeId id = 0; id < graph_.size(); ++id) {
@@ -223,7 +225,7 @@ class DeviceMemory {
   PresentExtents present_;
   cl::Buffer arena_;
   cl::Buffer overflow_;
-  cl::Buffer scratch_;
+  cl::Buffer scratch_;  // One node's at a time, since the queue is in order.
   std::int64_t scratch_floats_ = 0;
   cl::Buffer status_;
   std::map<std::pair<Storage, int>, cl::Buffer> bound_;  // By input or output.

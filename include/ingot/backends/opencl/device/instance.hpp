@@ -138,8 +138,8 @@ class Instance final : public DeviceInstance {
     if (memory_.reserve_scratch(scratch_floats)) set_all_arguments();
     for (BoundKernel& kernel : steps_[id].kernels) {
       if (!kernel.resize(values_)) return false;
-      kernel.set_arguments(memory_.places(id));
     }
+    set_arguments(id);
     return true;
   }
 
@@ -300,10 +300,14 @@ class Instance final : public DeviceInstance {
     set_all_arguments();
   }
 
+  void set_arguments(NodeId id) {
+    if (steps_[id].kernels.empty()) return;
+    const Places places = memory_.places(id);
+    for (BoundKernel& kernel : steps_[id].kernels) kernel.set_arguments(places);
+  }
+
   void set_all_arguments() {
-    for (NodeId id = 0; id < graph_.size(); ++id) {
-      for (BoundKernel& kernel : steps_[id].kernels) kernel.set_arguments(memory_.places(id));
-    }
+    for (NodeId id = 0; id < graph_.size(); ++id) set_arguments(id);
   }
 
   const LoadedPlan& loaded_;

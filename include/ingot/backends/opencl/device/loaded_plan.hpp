@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <set>
 #include <vector>
@@ -35,7 +34,6 @@ struct LoadedPlan {
   std::vector<LoadedNode> nodes = {};  // By node.
   FormulaPool formulas = {};           // The plan's, and then those that lowering has added.
   std::size_t arena_bytes = 0;
-  std::int64_t scratch_floats = 0;  // For fixed extents. One node's at a time, since the queue is in order.
 
   /// Whether a node is a step of this back end.
   bool runs(NodeId id) const { return plan->placements[id].runs && plan->graph[id].backend == backend; }

@@ -184,7 +184,6 @@ class Program final : public DeviceProgram {
       for (const NodeId input : graph_.inputs_of(member.id)) node.inputs.push_back(input);
     }
     node.scratch_floats = group.plan.scratch_floats;
-    if (!graph_[id].varies) loaded_.scratch_floats = std::max(loaded_.scratch_floats, node.scratch_floats.fixed());
     for (Launch& launch : group.plan.launches) {
       for (const Argument& argument : launch.arguments) {
         if (argument.kind == Argument::Kind::input) upload(node.inputs[argument.index], argument.contents);

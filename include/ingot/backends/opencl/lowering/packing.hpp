@@ -63,7 +63,7 @@ inline std::vector<float> pack_panels(const Problem& problem, const Configuratio
   const std::size_t floats = packed_floats(problem, c);
   std::vector<float> packed(c.weight_image ? round_up(floats, 4 * weight_image_width) : floats);
   const std::size_t width = c.tile_columns();
-  const std::size_t panel_size = width * packed_depth(problem, c);
+  const std::size_t panel_size = width * packed_depth(problem.depth, c).fixed();
   const std::size_t depth = problem.depth;
   const std::size_t columns = problem.columns;
   float* panel = packed.data();

@@ -53,17 +53,6 @@ constexpr bool has_long_sums(int depth, int sharers = 1) {
   return depth > longest_plain_product && is_long_sum(depth / sharers);
 }
 
-/// These are as their namesakes in tuning/legality.hpp.
-inline Amount steps_of(const ProductExtents& extents, const Configuration& c) {
-  return quotient_up(extents.depth, c.tile_depth() * c.splits);
-}
-inline Amount packed_depth(const ProductExtents& extents, const Configuration& c) {
-  return c.stages > 0 ? steps_of(extents, c) * c.tile_depth() * c.splits : extents.depth;
-}
-inline Amount packed_floats(const ProductExtents& extents, const Configuration& c) {
-  return extents.right_matrices * packed_depth(extents, c) * quotient_up(extents.columns, c.tile_columns()) *
-         c.tile_columns();
-}
 inline Amount row_tiles(const Problem& problem, const ProductExtents& extents, const Configuration& c) {
   return problem.patched ? row_tiles(problem, c) : quotient_up(extents.rows, c.tile_rows());
 }
@@ -84,7 +73,7 @@ inline void define_operands(Specialisation& kernel, const Problem& problem, cons
   kernel.define("RIGHT_TRANSPOSED", problem.transpose_right && !problem.constant_right);
   kernel.define("RIGHT_LANES", right_lanes(problem));
   kernel.define("PACKED", problem.constant_right || c.tensor_cores);
-  kernel.define("PACKED_DEPTH", packed_depth(extents, c) / (c.dot_product ? 4 : 1));
+  kernel.define("PACKED_DEPTH", packed_depth(extents.depth, c) / (c.dot_product ? 4 : 1));
   kernel.define("INPUT_ZERO", problem.left_zero).define("SECOND_ZERO", problem.right_zero);
   kernel.define("ROW_TILES", row_tiles(problem, extents, c)).define("PATCHED", problem.patched);
   kernel.define("WINDOWED", problem.windowed());
@@ -133,8 +122,8 @@ inline Launch product_launch(const Problem& problem, const ProductExtents& exten
   const bool reads_halves = left == ElementType::f16 && arguments[2].type == ElementType::f16;
   kernel.define("HALF_SUMS", c.half_sums && limits.half_sums && reads_halves);
   kernel.epilogue(chain, output_columns(problem, extents), 0, later != nullptr);
-  const Amount work_items = quotient_up(extents.batch.size(), c.group_batches) * row_tiles(problem, extents, c) *
-                            quotient_up(extents.columns, c.tile_columns()) * c.splits * c.work_group_size();
+  const Amount work_items =
+      groups_of(extents.batch.size(), row_tiles(problem, extents, c), extents.columns, c) * c.work_group_size();
   if (c.stages == 0) {
     kernel.define("GROUP_BATCHES", c.group_batches);
     kernel.define("IMAGE_WIDTH", c.weight_image ? weight_image_width : 0).define("DOT_PRODUCT", c.dot_product);
@@ -145,7 +134,7 @@ inline Launch product_launch(const Problem& problem, const ProductExtents& exten
         work_items);
   }
   kernel.define("GROUP_K", c.group_k).define("STAGES", c.stages).define("SPLITS", c.splits);
-  kernel.define("STEPS", steps_of(extents, c)).define("LOCAL_FLOATS", local_floats(problem, c));
+  kernel.define("STEPS", steps_of(extents.depth, c)).define("LOCAL_FLOATS", local_floats(problem, c));
   if (later != nullptr) define_patch(kernel, problem, block_of(problem, c.tile_rows()), *later, false);
   kernel.define("PATCH_OFFSET", local_sums(problem, c));
   const std::string patch = later != nullptr ? std::string(patch_geometry_source).append(patch_source) : "";
@@ -171,16 +160,16 @@ inline Launch product_launch(const Problem& problem, const ProductExtents& exten
 
 /// Packs a computed right operand for the tensor kernel.
 inline Launch pack_fragments_launch(const Product& product, const Configuration& c, const Limits& limits,
-                                    const Argument& to) {
+                                    const Argument& to, const Amount& words) {
   const ProductExtents& extents = product.extents;
   const bool transposed = product.problem.transpose_right;
   Specialisation kernel(plain_group_size(limits), 1, 1, {to, product.chain.input(1)});
   kernel.define("MATRICES", extents.right_matrices).define("DEPTH", extents.depth).define("COLUMNS", extents.columns);
   kernel.define("DEPTH_STRIDE", transposed ? 1 : extents.columns)
       .define("COLUMN_STRIDE", transposed ? extents.depth : 1);
-  kernel.define("TILE_N", c.tile_columns()).define("PACKED_DEPTH", packed_depth(extents, c));
+  kernel.define("TILE_N", c.tile_columns()).define("PACKED_DEPTH", packed_depth(extents.depth, c));
   kernel.define("WIDTH", product_lanes(product.problem, c));
-  return kernel.launch("pack_fragments", {pack_fragments_source}, packed_floats(extents, c) / 2);
+  return kernel.launch("pack_fragments", {pack_fragments_source}, words);
 }
 
 inline Launch add_splits_launch(const Problem& problem, int splits, const Limits& limits, const Chain& chain) {
@@ -304,6 +293,7 @@ inline LaunchPlan product_launches(std::span<const Product> products, const Conf
   if (problem.operation == Operation::depthwise) return depthwise_launches(product, c, limits);
   if (c.winograd) return winograd_launches(product, c, limits);
   Chain chain = product.chain;
+  ProductExtents extents = product.extents;
   LaunchPlan plan{.scratch_floats = c.splits > 1 ? round_up(c.splits * problem.output_size(), 32) : 0};
   std::vector<Argument> arguments{chain.input(1)};
   if (problem.constant_right && chain.integer && (c.tensor_cores || c.dot_product)) {
@@ -315,11 +305,11 @@ inline LaunchPlan product_launches(std::span<const Product> products, const Conf
         packed_weights(problem, c, product.right.values().data(), chain.integer ? ElementType::i16 : problem.type)};
   } else if (c.tensor_cores) {
     arguments = {Argument::scratch(ElementType::f16, 2 * plan.scratch_floats)};
-    plan.launches.push_back(pack_fragments_launch(product, c, limits, arguments[0]));
-    plan.scratch_floats = plan.scratch_floats + packed_floats(product.extents, c) / 2;
+    const Amount words = packed_floats(extents.right_matrices, extents.depth, extents.columns, c) / 2;
+    plan.launches.push_back(pack_fragments_launch(product, c, limits, arguments[0], words));
+    plan.scratch_floats = plan.scratch_floats + words;
   }
   arguments.insert(arguments.begin(), {products.back().chain.result, chain.input(0)});
-  ProductExtents extents = product.extents;
   const Problem merged = extents.window.x.input.is_open() ? problem : with_merged_taps(problem);
   if (merged.x != problem.x) extents.window.x = SlidingAxis::of(merged.x);
   if (c.splits == 1) {

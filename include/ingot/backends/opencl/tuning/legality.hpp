@@ -10,6 +10,7 @@
 #include "ingot/backends/opencl/kernels/summation.hpp"
 #include "ingot/backends/opencl/lowering/patch.hpp"
 #include "ingot/backends/opencl/tuning/configuration.hpp"
+#include "ingot/tensor/symbolic/amount.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
@@ -17,8 +18,11 @@ namespace ingot::inline INGOT_ABI::detail::opencl {
 INGOT_HIDDEN inline constexpr int weight_image_width = 2048;
 
 /// The tiles of depth that one group walks.
+constexpr Amount steps_of(const Amount& depth, const Configuration& c) {
+  return quotient_up(depth, c.tile_depth() * c.splits);
+}
 constexpr int steps_of(const Problem& problem, const Configuration& c) {
-  return divide_up(problem.depth, c.tile_depth() * c.splits);
+  return static_cast<int>(steps_of(problem.depth, c).fixed());
 }
 
 constexpr std::int64_t row_tiles(const Problem& problem, const Configuration& c) {
@@ -33,18 +37,23 @@ constexpr int product_lanes(const Problem& problem, const Configuration& c) {
   return problem.columns % 4 == 0 ? 4 : 1;
 }
 
+constexpr Amount groups_of(const Amount& batches, const Amount& tiles, const Amount& columns, const Configuration& c) {
+  return quotient_up(batches, c.group_batches) * tiles * quotient_up(columns, c.tile_columns()) * c.splits;
+}
 constexpr std::int64_t groups_of(const Problem& problem, const Configuration& c) {
-  return std::int64_t{c.splits} * divide_up(problem.batches(), c.group_batches) * row_tiles(problem, c) *
-         divide_up(problem.columns, c.tile_columns());
+  return groups_of(problem.batches(), row_tiles(problem, c), problem.columns, c).fixed();
 }
 
-constexpr int packed_depth(const Problem& problem, const Configuration& c) {
-  return c.stages > 0 ? steps_of(problem, c) * c.tile_depth() * c.splits : problem.depth;
+constexpr Amount packed_depth(const Amount& depth, const Configuration& c) {
+  return c.stages > 0 ? steps_of(depth, c) * c.tile_depth() * c.splits : depth;
 }
 
+constexpr Amount packed_floats(const Amount& matrices, const Amount& depth, const Amount& columns,
+                               const Configuration& c) {
+  return matrices * packed_depth(depth, c) * quotient_up(columns, c.tile_columns()) * c.tile_columns();
+}
 constexpr std::int64_t packed_floats(const Problem& problem, const Configuration& c) {
-  return std::int64_t{problem.right_matrices()} * packed_depth(problem, c) *
-         round_up(problem.columns, c.tile_columns());
+  return packed_floats(problem.right_matrices(), problem.depth, problem.columns, c).fixed();
 }
 
 /// The sums that pass through a group's local memory.
