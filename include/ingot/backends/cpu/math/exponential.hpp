@@ -48,6 +48,12 @@ xsimd::batch<float, Arch> polynomial(xsimd::batch<float, Arch> x, float highest,
   return sum;
 }
 
+/// 2^n, given its biased exponent in the low bits.
+template <class Arch>
+[[gnu::always_inline]] inline xsimd::batch<float, Arch> power_of_two(xsimd::batch<float, Arch> biased) {
+  return std::bit_cast<xsimd::batch<float, Arch>>(std::bit_cast<xsimd::batch<std::uint32_t, Arch>>(biased) << 23);
+}
+
 /// `exp(x)` to 3e-7 relative, in half of xsimd's instructions. It gives 0 below -87.7 and infinity above 88.4, a little
 /// early on both sides, which no activation can tell.
 template <class Arch, std::size_t N>
@@ -69,11 +75,7 @@ template <class Arch, std::size_t N>
       limited, rounded);
   // A minimax fit of the relative error on [-ln 2 / 2, ln 2 / 2].
   const auto series = polynomial(rest, 0.00829031453F, 0.0418979294F, 0.166676362F, 0.499991495F, 0.999999707F, 1.F);
-  return each(
-      [](Batch fraction, Batch shifted) {
-        return fraction * std::bit_cast<Batch>(std::bit_cast<xsimd::batch<std::uint32_t, Arch>>(shifted) << 23);
-      },
-      series, rounded);
+  return each([](Batch fraction, Batch shifted) { return fraction * power_of_two<Arch>(shifted); }, series, rounded);
 }
 
 template <class Arch>

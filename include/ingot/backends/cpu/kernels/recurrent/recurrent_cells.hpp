@@ -9,8 +9,8 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// What a gate's sum is multiplied by. A sigmoid takes half its argument, so its weights are halved as they are packed.
-constexpr float gate_scale(int gates, int gate) { return gates == 1 || gate == 2 ? 1 : 0.5F; }
+/// What a gate's sum is multiplied by. For a sigmoid that is done to its weights as they are packed.
+constexpr float gate_scale(int gates, int gate) { return gates == 1 || gate == 2 ? 1 : sigmoid_scale; }
 
 /// One step's tensors for one sequence.
 struct CellTensors {
@@ -38,7 +38,7 @@ struct CellPanel {
   [[gnu::always_inline]] void rnn() {
     auto sums = projected<1>(0);
     accumulate(sums, tensors.factors.data(), depth());
-    INGOT_UNROLL for (int i = 0; i < Vectors; ++i) store(tensors.hidden, i, Gate::tanh(sums.total(0, i)).value());
+    INGOT_UNROLL for (int i = 0; i < Vectors; ++i) store(tensors.hidden, i, Gate::tanh({sums.total(0, i)}).value()[0]);
   }
 
   /// The gates are update, reset and candidate.
@@ -53,44 +53,89 @@ struct CellPanel {
     // A core looks only so far ahead, so the functions that do not depend on each other stand together.
     Batch gates[2][Vectors];
     INGOT_UNROLL for (int i = 0; i < 2 * Vectors; ++i) {
-      gates[i / Vectors][i % Vectors] = S::pinned(Gate::sigmoid(sums.total(i / Vectors, i % Vectors)).value());
+      gates[i / Vectors][i % Vectors] = Gate::sigmoid({sums.total(i / Vectors, i % Vectors)}).value()[0];
     }
     INGOT_UNROLL for (int i = 0; i < Vectors; ++i) {
-      const Batch candidate = Gate::tanh(S::multiply_add(gates[1][i], sums.total(2, i), from_input[i])).value();
+      const Batch candidate = Gate::tanh({S::multiply_add(gates[1][i], sums.total(2, i), from_input[i])}).value()[0];
       store(tensors.hidden, i, S::multiply_add(gates[0][i], load(tensors.last_hidden, i) - candidate, candidate));
     }
   }
 
-  /// The gates are input, forget, candidate and output. Sums wait for loads and the functions for arithmetic, so the
-  /// output gate is summed last, in pieces between the functions that give the new cell state.
+  /// The gates are input, forget, candidate and output. The output gate is summed last, while the new cell state is
+  /// under way.
   [[gnu::always_inline]] void lstm() {
     auto sums = projected<3>(0);
     accumulate(sums, tensors.factors.data(), depth());
-    Batch totals[3 * Vectors];
+    Batch totals[4 * Vectors];
     INGOT_UNROLL for (int i = 0; i < 3 * Vectors; ++i) totals[i] = sums.total(i / Vectors, i % Vectors);
-    // Where they cannot all stay in registers, GCC would keep them in memory while it sums them, too.
-    const Batch* gates = has_many_registers ? totals : opaque(+totals);
+    if constexpr (has_many_registers || Vectors == 2) {
+      finish_lstm_in_pieces(totals);
+    } else {
+      finish_lstm_by_gates(opaque(+totals));  // Or GCC would keep them in memory while it sums them, too.
+    }
+  }
+
+ private:
+  static constexpr bool has_many_registers = S::registers == 32;
+
+  /// Sums wait for loads and the functions for arithmetic, so pieces of the last sum stand between the functions.
+  [[gnu::always_inline]] void finish_lstm_in_pieces(const Batch* gates) {
     Batch cells[Vectors];
-    auto output = projected<1, has_many_registers ? copies_for(1) : 1>(3);
+    auto output = projected<1>(3);
     INGOT_UNROLL for (int piece = 0; piece < 2 * Vectors; ++piece) {
       const int i = piece % Vectors;
       if (piece < Vectors) {
-        cells[i] = S::pinned((Gate::sigmoid(gates[i]) * Gate::tanh(gates[2 * Vectors + i])).value());
+        cells[i] = (Gate::sigmoid({gates[i]}) * Gate::tanh({gates[2 * Vectors + i]})).value()[0];
       } else {
-        cells[i] =
-            S::pinned(S::multiply_add(Gate::sigmoid(gates[Vectors + i]).value(), load(tensors.extra, i), cells[i]));
+        const Batch forget = Gate::sigmoid({gates[Vectors + i]}).value()[0];
+        cells[i] = S::pinned(S::multiply_add(forget, load(tensors.extra, i), cells[i]));
         store(tensors.cell, i, cells[i]);
       }
       const int begin = depth() * piece / (2 * Vectors);
       accumulate(output, tensors.factors.data() + begin, depth() * (piece + 1) / (2 * Vectors) - begin);
     }
     INGOT_UNROLL for (int i = 0; i < Vectors; ++i) {
-      store(tensors.hidden, i, (Gate::tanh(cells[i]) * Gate::sigmoid(output.total(0, i))).value());
+      store(tensors.hidden, i, (Gate::tanh({cells[i]}) * Gate::sigmoid({output.total(0, i)})).value()[0]);
     }
   }
 
- private:
-  static constexpr bool has_many_registers = S::registers == 32;
+  /// Four vectors of cells in 16 registers leave room for one function at a time, on all of its gate. Results wait in
+  /// the places of sums that are used up, as the compiler's own spills would be more.
+  [[gnu::always_inline]] void finish_lstm_by_gates(Batch* places) {
+    using All = GateFunctions<Arch, Vectors>;
+    const auto at = [places](int place) __attribute__((always_inline)) {
+      typename All::Values values;
+      const Batch* const from = opaque(places) + place * Vectors;
+      INGOT_UNROLL for (int i = 0; i < Vectors; ++i) values[i] = from[i];
+      return values;
+    };
+    const auto put = [places](int place, const typename All::Values& values) __attribute__((always_inline)) {
+      INGOT_UNROLL for (int i = 0; i < Vectors; ++i) places[place * Vectors + i] = values[i];
+    };
+    auto candidate = All::tanh(at(2));
+    put(2, candidate.above);
+    put(3, candidate.below);
+    auto input = All::sigmoid(at(0));
+    put(0, (input * typename All::Ratio{at(2), at(3)}).value());
+    auto forget = All::sigmoid(at(1)).value();
+    auto cells = at(0);
+    INGOT_UNROLL for (int i = 0; i < Vectors; ++i) {
+      cells[i] = S::multiply_add(forget[i], load(tensors.extra, i), cells[i]);
+      store(tensors.cell, i, cells[i]);
+    }
+    put(0, cells);
+    auto output = projected<1>(3);
+    accumulate(output, tensors.factors.data(), depth());
+    INGOT_UNROLL for (int i = 0; i < Vectors; ++i) places[Vectors + i] = output.total(0, i);
+    INGOT_UNROLL for (int i = 0; i < Vectors; i += 2) {
+      using Pair = GateFunctions<Arch, 2>;
+      const Batch* const from = opaque(places) + i;
+      auto squashed = Pair::tanh({from[0], from[1]});
+      auto hidden = (Pair::sigmoid({from[Vectors], from[Vectors + 1]}) * squashed).value();
+      store(tensors.hidden, i, hidden[0]);
+      store(tensors.hidden, i + 1, hidden[1]);
+    }
+  }
 
   /// A few sums would each wait for their last multiply-add, so they deal their terms out to several copies.
   static constexpr int copies_for(int gates) {
@@ -125,9 +170,9 @@ struct CellPanel {
   }
 
   /// The input's share of the gates from `first_gate` on.
-  template <int Gates, int Copies = copies_for(Gates)>
-  [[gnu::always_inline]] Sums<Gates, Copies> projected(int first_gate) {
-    Sums<Gates, Copies> sums;
+  template <int Gates>
+  [[gnu::always_inline]] Sums<Gates, copies_for(Gates)> projected(int first_gate) {
+    Sums<Gates, copies_for(Gates)> sums;
     INGOT_UNROLL for (int i = 0; i < Gates * Vectors; ++i) {
       const int gate = i / Vectors;
       sums.set(gate, i % Vectors,
