@@ -1,2 +1,4 @@
-add_executable(bench_lstm EXCLUDE_FROM_ALL lstm.cpp)
-target_link_libraries(bench_lstm PRIVATE ingot_development)
+foreach(name lstm causal_stack)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(bench_${name} PRIVATE ingot_development)
+endforeach()

@@ -1,18 +1,15 @@
 // An LSTM of 32 units, alone and with a dense layer, run sample by sample beside the same on Eigen's fixed sizes.
 #include <Eigen/Core>
-#include <algorithm>
-#include <chrono>
-#include <cmath>
 #include <cstdio>
 #include <random>
 #include <vector>
 
-#include "ingot/ingot.hpp"
+#include "timing.hpp"
 
 namespace {
 
 using namespace ingot;
-using Clock = std::chrono::steady_clock;
+using namespace bench;
 
 constexpr int units = 32;
 constexpr int samples = 48000;
@@ -78,15 +75,6 @@ class WithEigen {
   float mix_bias_;
 };
 
-double nanoseconds_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
-}
-
-double quantile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return values[static_cast<std::size_t>(share * static_cast<double>(values.size() - 1))];
-}
-
 /// By round. The mean is taken with no clock between samples; the others time each call, and so include the clock.
 struct Times {
   std::vector<double> mean;
@@ -109,13 +97,6 @@ struct Times {
   }
 };
 
-void print_row(const char* name, const std::vector<double>& ours, const std::vector<double>& eigen) {
-  std::vector<double> ratios(rounds);
-  std::ranges::transform(eigen, ours, ratios.begin(), std::divides());
-  std::printf("%-18s %8.0f %8.0f %6.2f (%.2f to %.2f)\n", name, quantile(ours, 0.5), quantile(eigen, 0.5),
-              quantile(ratios, 0.5), quantile(ratios, 0.25), quantile(ratios, 0.75));
-}
-
 template <bool Mixes>
 bool compare(const Weights& weights, const std::vector<float>& signal) {
   WithIngot<Mixes> with_ingot(weights);
@@ -128,12 +109,9 @@ bool compare(const Weights& weights, const std::vector<float>& signal) {
     eigen.add_round(with_eigen, signal);
     const auto nothing = [](float sample) { return sample; };
     clock.add_round(nothing, signal);
-    if (!std::ranges::equal(ours.result, eigen.result, [](float a, float b) { return std::abs(a - b) < 1e-4F; })) {
-      std::fputs("The outputs differ.\n", stderr);
-      return false;
-    }
+    if (!outputs_agree(ours.result, eigen.result)) return false;
   }
-  std::printf("%-18s %8s %8s  ratio (quartiles of %d rounds)\n", Mixes ? "ns, with dense" : "ns, LSTM alone", "Ingot",
+  std::printf("%-28s %8s %8s  ratio (quartiles of %d rounds)\n", Mixes ? "ns, with dense" : "ns, LSTM alone", "Ingot",
               "Eigen", rounds);
   print_row("mean", ours.mean, eigen.mean);
   print_row("median", ours.median, eigen.median);
@@ -146,18 +124,8 @@ bool compare(const Weights& weights, const std::vector<float>& signal) {
 
 int main() {
   std::mt19937 engine(1);
-  const auto noise = [&](std::size_t count, float limit) {
-    std::vector<float> values(count);
-    std::ranges::generate(values, [&] { return std::uniform_real_distribution<float>(-limit, limit)(engine); });
-    return values;
-  };
-  Weights weights;
-  const Graph graph = record(effect<true>);
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (graph.is<Weight>(id))
-      weights.set(std::string(graph.name(id)), graph.shape(id), noise(graph[id].info.size(), 0.3F));
-  }
-  const std::vector<float> signal = noise(samples, 1);
+  const Weights weights = noise_weights(engine, record(effect<true>), 0.3F);
+  const std::vector<float> signal = noise(engine, samples, 1);
 
   return compare<false>(weights, signal) && compare<true>(weights, signal) ? 0 : 1;
 }

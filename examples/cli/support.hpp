@@ -69,11 +69,11 @@ class LayerTable {
           << operators_giving(probe.layer, ingot::detail::tflite::all_operators()) << " |\n";
     }
     using namespace ingot;
-    for (const Layer& layer :
-         std::initializer_list<Layer>{Copy{},         Custom{},         Fill{},           Input{},      Iota{},
-                                      Weight{},       SeparableBlock{}, FusedAttention{}, Extents{},    Either{},
-                                      Carried{},      ReadExtents{},    LoopStart{},      LoopEnd{},    TruePlaces{},
-                                      DistinctRows{}, RandomValues{},   ComputedResize{}, BlockDense{}, BlockRows{}}) {
+    for (const Layer& layer : std::initializer_list<Layer>{
+             Copy{},           Custom{},         Fill{},        Input{},        Iota{},         Weight{},
+             SeparableBlock{}, FusedAttention{}, Extents{},     Either{},       Carried{},      ReadExtents{},
+             LoopStart{},      LoopEnd{},        TruePlaces{},  DistinctRows{}, RandomValues{}, ComputedResize{},
+             BlockDense{},     BlockRows{},      LatestSteps{}, CountSteps{},   RingTaps{},     StreamChain{}}) {
       seen_.set(layer.index());
     }
     if (!seen_.all()) throw Error("a layer has no probe in examples/cli/probes.hpp");

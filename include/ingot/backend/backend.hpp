@@ -42,7 +42,8 @@ concept DeviceBackend =
 /// - `describe(graph, id)`, which gives the `KernelInfo` of a node, fused or not.
 ///
 /// One that fuses attention can set `joins_projections`, to get its Q, K and V as slices of one product. One that has
-/// kernels for `BlockDense` and `BlockRows` sets `block_rows` to the most rows of a product that they suit.
+/// kernels for `BlockDense` and `BlockRows` sets `block_rows` to the most rows of a product that they suit. One that
+/// has kernels for the fused layers of `layers/streams.hpp` sets `stream_lanes` to the steps in one of its vectors.
 template <class B>
 concept Backend = (HostBackend<B> || DeviceBackend<B>) && requires(const Graph& graph, NodeId id) {
   { B::name } -> std::convertible_to<const char*>;
@@ -67,6 +68,7 @@ struct BackendTable {
   bool resizes = false;
   bool joins_projections = false;
   std::int64_t block_rows = 0;
+  int stream_lanes = 0;
 };
 
 template <class B>
@@ -112,6 +114,12 @@ constexpr std::int64_t block_rows_of() {
 }
 
 template <class B>
+constexpr int stream_lanes_of() {
+  if constexpr (requires { B::stream_lanes; }) return B::stream_lanes;
+  return 0;
+}
+
+template <class B>
 constexpr Narrowing narrowing([[maybe_unused]] const Graph& graph, [[maybe_unused]] NodeId id) {
   if constexpr (Narrows<B>) {
     return B::narrowing(graph, id);
@@ -122,8 +130,8 @@ constexpr Narrowing narrowing([[maybe_unused]] const Graph& graph, [[maybe_unuse
 
 template <Backend B>
 INGOT_HIDDEN inline constexpr BackendTable backend_table{
-    B::name,    DeviceBackend<B>, &B::refusal, &substitute<B>,      &describe<B>,      instruction_set_of<B>(),
-    Narrows<B>, &narrowing<B>,    Resizes<B>,  JoinsProjections<B>, block_rows_of<B>()};
+    B::name,    DeviceBackend<B>, &B::refusal, &substitute<B>,      &describe<B>,       instruction_set_of<B>(),
+    Narrows<B>, &narrowing<B>,    Resizes<B>,  JoinsProjections<B>, block_rows_of<B>(), stream_lanes_of<B>()};
 
 }  // namespace detail
 }  // namespace ingot::inline INGOT_ABI

@@ -1,36 +1,12 @@
 // Layers that carry their past from one block of a stream to the next.
 #pragma once
 
-#include <algorithm>
-
 #include "ingot/builder/sequences.hpp"
 #include "ingot/builder/spatial.hpp"
 #include "ingot/builder/state.hpp"
 
 namespace ingot::inline INGOT_ABI {
 namespace detail {
-
-/// Inputs: a sequence that ends in a block, and how many steps of that block are filled, or 0 for all. The integers are
-/// the axis, the steps to keep, and the steps of a full block.
-INGOT_HIDDEN inline constexpr CustomFunctions latest_steps{
-    .kind = "latest_steps",
-    .arity = 2,
-    .infer = [](const Custom& layer, InputInfos inputs) -> Inferred {
-      Shape shape = inputs[0].shape;
-      shape[layer.integers[0]] = layer.integers[1];
-      return shape;
-    },
-    .evaluate =
-        [](const Custom& layer, Inputs inputs, const OutputRef& output) {
-          const auto [outer, extent, inner] = inputs[0].shape().around(layer.integers[0]);
-          const int kept = layer.integers[1];
-          const auto filled = static_cast<int>(*inputs[1].as());
-          const int start = extent - kept - (filled > 0 ? layer.integers[2] - filled : 0);
-          for (int i = 0; i < outer; ++i) {
-            std::copy_n(inputs[0].as() + (i * extent + start) * inner, kept * inner, output.as() + i * kept * inner);
-          }
-          return Status::ok;
-        }};
 
 /// The last `Kept` steps of `x` that were filled, where `x` ends in a block of `Block` steps. An open block is full.
 template <int Axis, int Kept, Extent Block, AnyTensor X>
@@ -45,7 +21,7 @@ constexpr auto latest(X x) {
     return add_layer<slice_along(X::shape, Axis, X::shape[Axis] - Kept, Kept)>(graph, {}, x);
   } else {
     const Tensor<float, Shape{}> filled{&graph, graph.filled_steps(Block)};
-    return add_layer<Custom{&latest_steps, {Axis, Kept, Block.code}}>(graph, {}, x, filled);
+    return add_layer<LatestSteps{Axis, Kept, Block.code}>(graph, {}, x, filled);
   }
 }
 

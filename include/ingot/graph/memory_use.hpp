@@ -101,8 +101,7 @@ constexpr MemoryUse memory_use(const Plan& plan) {
   for (int i = 0; i < graph.input_count(); ++i) use.inputs += plan.port_info(Storage::input, i).bytes();
   for (int i = 0; i < graph.output_count(); ++i) use.outputs += plan.port_info(Storage::output, i).bytes();
   for (int i = 0; i < graph.state_count(); ++i) {
-    const NodeId state = graph.state(i).node;
-    use.states += (graph.is_cache(state) ? 1 : 2) * detail::round_up(graph[state].info.bytes(), alignment);
+    use.states += (plan.is_in_place(i) ? 1 : 2) * detail::round_up(graph[graph.state(i).node].info.bytes(), alignment);
   }
   detail::ConstantMemory constants(graph);
   for (NodeId id = 0; id < graph.size(); ++id) {

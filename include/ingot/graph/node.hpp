@@ -5,6 +5,7 @@
 #include <span>
 #include <type_traits>
 
+#include "ingot/graph/stream_stage.hpp"
 #include "ingot/layers/layer.hpp"
 #include "ingot/tensor/list.hpp"
 
@@ -27,6 +28,7 @@ struct EpilogueStep {
   float lower = -unbounded;  ///< These are as in `Quantised`.
   float upper = unbounded;
   Rounding rounding = Rounding::exact;
+  detail::StreamStage stage = {};  ///< Only under a `StreamChain`.
 
   constexpr const char* name() const {
     return kind == StepKind::lookup       ? Gather{}.kind()

@@ -81,6 +81,11 @@ struct Plan {
     return graph[ports(storage)[index].node].info;
   }
 
+  /// Whether a state has one buffer for both of its ports, and so needs no copy after a run.
+  constexpr bool is_in_place(int state) const {
+    return graph.state(state).node == graph.outputs[graph.output_count() + state].node;
+  }
+
   /// The back end whose device holds a node's values, or `host`.
   constexpr int memory_of(NodeId id) const {
     const Location& location = placements[id].location;
@@ -95,6 +100,7 @@ struct Plan {
   /// A node's head and epilogue as text, such as "conv2d+add+relu".
   constexpr Name operations(NodeId id) const {
     Name text = kind_of(graph[id].layer);
+    if (graph.is<StreamChain>(id)) return text;
     for (const EpilogueStep& step : graph.epilogue(id)) {
       if (step.on_input) {
         text = Name(step.name()) + "+" + text;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ingot/graph/node.hpp"
+#include "ingot/graph/ring.hpp"
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/list.hpp"
 
@@ -28,6 +29,8 @@ struct Port {
   bool awaits_update = false;  ///< For the output of a state that was declared: `update` has yet to give its value.
   int first_use =
       0;  ///< For the input of a planned state: its rank by first use, which no order of evaluation changes.
+  int time_axis = -1;      ///< For a planned input or output of a stream: the axis that `run(steps)` counts along.
+  detail::Ring ring = {};  ///< For the input of a planned state: where the kernels keep it, if it is a history.
 };
 
 /// An input that is to become a state, and the node with its next value.

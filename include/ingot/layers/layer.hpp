@@ -43,6 +43,7 @@
 #include "ingot/layers/slice.hpp"
 #include "ingot/layers/softmax.hpp"
 #include "ingot/layers/sources.hpp"
+#include "ingot/layers/streams.hpp"
 #include "ingot/layers/top_indices.hpp"
 #include "ingot/layers/transpose.hpp"
 #include "ingot/layers/transposed_conv2d.hpp"
@@ -58,7 +59,8 @@ using Layer =
                  GatherElements, GatherNd, ScatterElements, ScatterNd, CumulativeSum, NonMaxSuppression, RoiAlign,
                  DeformedWindows, Rescale, IntegerLstm, SeparableBlock, FusedAttention, DecodeBlocks, EncodeBlocks,
                  BlockDense, BlockRows, Rotary, CachedAttention, AppendSteps, RandomValues, TruePlaces, DistinctRows,
-                 ComputedResize, Extents, Either, Carried, ReadExtents, LoopStart, LoopEnd>;
+                 ComputedResize, LatestSteps, CountSteps, RingTaps, StreamChain, Extents, Either, Carried, ReadExtents,
+                 LoopStart, LoopEnd>;
 
 /// The kind of a layer, such as "conv2d" or "relu".
 constexpr const char* kind_of(const Layer& layer) {

@@ -8,8 +8,9 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// What a state holds. A cache is written in place, and only counts up to its length.
-enum class Keeps : std::uint8_t { values, cache, cache_length };
+/// What a state holds. A cache is written in place, and only counts up to its length. The last two are the
+/// optimizer's own, and are not saved: see `graph/ring.hpp`.
+enum class Keeps : std::uint8_t { values, cache, cache_length, rings, step_count };
 
 /// A tensor that the caller provides for each run, or a state.
 struct Input {

@@ -5,12 +5,16 @@
 #include <cstddef>
 #include <cstring>
 #include <functional>
+#include <limits>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
 
 #include "ingot/network/instance_memory.hpp"
 #include "ingot/network/port_use.hpp"
+#include "ingot/network/short_blocks.hpp"
+#include "ingot/network/short_buffer.hpp"
 #include "ingot/network/strided_input.hpp"
 #include "ingot/tensor/invalid_value.hpp"
 
@@ -41,6 +45,8 @@ class Bindings {
         outputs_(plan.graph.output_count(), {}),
         by_address_(outputs_.size(), nullptr),
         states_{states.data(), states.size()} {
+    const StepRange accepted = accepted_steps(plan.graph);
+    takes_short_blocks_ = accepted.least < accepted.most;
     for (const Storage storage : {Storage::input, Storage::output}) {
       for (int i = 0; Binding & port : storage == Storage::input ? inputs_ : outputs_) {
         port.own = {static_cast<std::byte*>(memory.port(storage, i)),
@@ -56,19 +62,26 @@ class Bindings {
     return (storage == Storage::input ? inputs_ : outputs_)[index].bound.data;
   }
 
-  /// `stride` may be null. A port whose extents vary takes a buffer of any size, which each run checks.
+  /// `stride` may be null. A port whose extents vary takes a buffer of any size, which each run checks. One of a
+  /// stream takes fewer steps than a block.
   void bind(Storage storage, int index, std::span<const std::byte> buffer, const RowStride* stride) {
     const TensorInfo& info = plan_->port_info(storage, index);
     const auto describe = [&] { return describe_port(*plan_, storage, index); };
+    const Port& planned = plan_->ports(storage)[index];
     StridedInput strided;
+    std::optional<ShortBuffer> part;
     if (stride != nullptr) {
       strided = StridedInput::of(info, buffer, *stride, describe);
-    } else if (buffer.size() != info.bytes() && plan_->graph[plan_->ports(storage)[index].node].open_axes == 0) {
-      fail(describe() + " and needs " + decimal(info.size()) + " values, but the buffer has " +
-           decimal(buffer.size() / size_of(info.type)));
+    } else if (buffer.size() != info.bytes() && plan_->graph[planned.node].open_axes == 0) {
+      if (takes_short_blocks_) part = ShortBuffer::of(info, planned.time_axis, buffer);
+      if (!part) {
+        fail(describe() + " and needs " + decimal(info.size()) + " values, but the buffer has " +
+             decimal(buffer.size() / size_of(info.type)));
+      }
     }
     Binding& port = (storage == Storage::input ? inputs_ : outputs_)[index];
-    const bool is_dense = strided.stride == strided.row_bytes;
+    const bool is_dense = strided.stride == strided.row_bytes && !part;
+    port.part = part.value_or(ShortBuffer{});
     port.strided = is_dense ? StridedInput{} : strided;
     port.bound = is_dense
                      ? Region{const_cast<std::byte*>(buffer.data()), stride != nullptr ? info.bytes() : buffer.size()}
@@ -115,6 +128,7 @@ class Bindings {
     for (int i = 0; i < inputs_.size(); ++i) {
       if (!resolve_input(i)) return shares_or_copies_ = false;
     }
+    if (!resolve_short_buffers()) return shares_or_copies_ = false;
     for (int i = 0; i < inputs_.size(); ++i) memory.port(Storage::input, i) = inputs_[i].for_kernels();
     for (int i = 0; i < outputs_.size(); ++i) memory.port(Storage::output, i) = outputs_[i].for_kernels();
     return is_resolved_ = true;
@@ -123,8 +137,14 @@ class Bindings {
   /// Whether a run must wait for the one before it, and needs `copy_inputs` and `copy_outputs`.
   bool shares_or_copies() const { return shares_or_copies_; }
 
+  /// Whether every buffer has room for so many steps of a stream, or with 0 for a whole block.
+  bool holds_steps(int steps) const { return fewest_steps_ == whole || (steps > 0 && steps <= fewest_steps_); }
+
   [[gnu::noinline]] void copy_inputs() const {
-    for (const Binding& input : inputs_) input.strided.join_rows(input.own.data);
+    for (const Binding& input : inputs_) {
+      input.strided.join_rows(input.own.data);
+      input.part.copy_to(input.own.data);
+    }
     for (int i = 0; i < inputs_.size(); ++i) {
       const Binding& input = inputs_[i];
       if (input.copied != nullptr)
@@ -135,6 +155,7 @@ class Bindings {
   [[gnu::noinline]] void copy_outputs() const {
     for (int i = 0; i < outputs_.size(); ++i) {
       const Binding& output = outputs_[i];
+      output.part.copy_from(output.own.data);
       if (output.copied != nullptr)
         std::memcpy(output.copied, output.own.data, plan_->port_info(Storage::output, i).bytes());
     }
@@ -146,6 +167,7 @@ class Bindings {
       const Region& bound = outputs_[i].bound;
       const TensorInfo& info = plan_->port_info(Storage::output, i);
       if (!bound.overlaps(states_) && bound.size >= info.bytes()) fill_invalid(info, bound.data);
+      if (!outputs_[i].short_region().overlaps(states_)) outputs_[i].part.copy_from(bound.data);
     }
   }
 
@@ -164,9 +186,11 @@ class Bindings {
     Region own = {};
     Region bound = {};  ///< `own` until the caller binds a dense buffer.
     StridedInput strided = {};
+    ShortBuffer part = {};
     std::byte* copied = nullptr;  ///< The caller's buffer, if runs copy between that and `own`.
 
     std::byte* for_kernels() const { return copied != nullptr ? own.data : bound.data; }
+    Region short_region() const { return {part.data, part.bytes()}; }
     Region strided_region() const {
       return {const_cast<std::byte*>(strided.source),
               strided.rows > 0 ? (strided.rows - 1) * strided.stride + strided.row_bytes : 0};
@@ -199,6 +223,24 @@ class Bindings {
     return true;
   }
 
+  /// False if one that is an output overlaps another output or a state.
+  bool resolve_short_buffers() {
+    fewest_steps_ = whole;
+    for (const List<Binding>* ports : {&inputs_, &outputs_}) {
+      for (const Binding& port : *ports) {
+        if (port.part.runs == 0) continue;
+        shares_or_copies_ = true;
+        fewest_steps_ = std::min(fewest_steps_, port.part.steps);
+        const Region own = port.short_region();
+        const auto is_hit = [&](const Binding& other) {
+          return &other != &port && (own.overlaps(other.bound) || own.overlaps(other.short_region()));
+        };
+        if (ports == &outputs_ && (own.overlaps(states_) || std::ranges::any_of(outputs_, is_hit))) return false;
+      }
+    }
+    return true;
+  }
+
   bool resolve_input(int index) {
     Binding& input = inputs_[index];
     input.copied = nullptr;
@@ -226,12 +268,16 @@ class Bindings {
     return std::ranges::none_of(inputs_, takes_it) && std::ranges::none_of(outputs_, takes_it);
   }
 
+  static constexpr int whole = std::numeric_limits<int>::max();
+
   const Plan* plan_;
   PortUse use_;
   List<Binding> inputs_;
   List<Binding> outputs_;
   List<Binding*> by_address_;  // The outputs.
   Region states_;
+  int fewest_steps_ = whole;  // In any short buffer.
+  bool takes_short_blocks_ = false;
   bool is_resolved_ = true;
   bool shares_or_copies_ = false;
 };

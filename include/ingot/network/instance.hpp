@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "ingot/backend/denormals.hpp"
 #include "ingot/network/bindings.hpp"
 #include "ingot/network/instance_memory.hpp"
 #include "ingot/network/open/failure.hpp"
@@ -39,11 +40,12 @@ class Instance {
 
   /// Runs on a block of a stream that has only its first `steps` steps filled. The states advance by that many, and
   /// that many steps of each output are valid. It is `invalid_data` if they are more than the streaming layers' blocks
-  /// hold, if those differ in length, or if some state can only advance by a whole block.
+  /// hold, or than a bound buffer does, if those blocks differ in length, or if some state can only advance by a whole
+  /// block.
   Status run(int steps) {
     if (steps == 0) return Status::ok;
     if (const Status earlier = wait(); earlier != Status::ok) return earlier;
-    if (steps < accepted_.least || steps > accepted_.most) return failed(Status::invalid_data);
+    if (steps < accepted_.least || steps > accepted_.most) return refuse_steps();
     if (filled_steps_ == nullptr) return run();
     *filled_steps_ = static_cast<float>(steps);
     const Status status = run();
@@ -54,6 +56,11 @@ class Instance {
   /// Starts a run, and returns without waiting for a device's last steps. Leave the inputs alone until `wait()`.
   Status enqueue() {
     if (const Status status = prepare_buffers(); status != Status::ok) return status;
+    if (bindings_.shares_or_copies() && filled_steps_ != nullptr &&
+        !bindings_.holds_steps(static_cast<int>(*filled_steps_))) {
+      return refuse_steps();
+    }
+    const ScopedFlushToZero mode(state_.may_decay());
     if (const Status status = guarded([this] { return resizer_ ? resizer_->enqueue(parts(), {}) : steps_.enqueue(); });
         status != Status::ok)
       return failed(status);
@@ -87,6 +94,7 @@ class Instance {
     }
     if (last_failure_ == Status::overlapping_outputs)
       return "the buffer of an output overlaps that of another, or a state";
+    if (has_refused_steps_) return "the states, or the buffers that are bound, do not take this number of steps";
     const Graph& graph = loaded_plan().graph;
     const std::string_view name = refuser_ >= 0 ? graph.name(refuser_) : "";
     return printable(joined({name.empty() ? "a layer" : "the layer '", name, name.empty() ? "" : "'",
@@ -133,6 +141,7 @@ class Instance {
     if (runs < 1) fail("a profile needs at least one run");
     wait();
     if (prepare_buffers() != Status::ok) fail(last_error());
+    const ScopedFlushToZero mode(state_.may_decay());
     Profile result = profile_steps(steps_, runs, [this](std::span<double> seconds) {
       Status status = resizer_ ? resizer_->enqueue(parts(), seconds) : Status::ok;
       for (std::size_t i = 0; !resizer_ && status == Status::ok && i < seconds.size(); ++i)
@@ -152,7 +161,7 @@ class Instance {
       : program_(std::move(program)),
         resizer_(program_->plan->is_open() ? program_->open->make_resizer(*program_, options.limits) : nullptr),
         plan_(resizer_ ? &resizer_->plan() : program_->plan.get()),
-        state_(loaded_plan().graph),
+        state_(loaded_plan()),
         memory_(*program_, options.arena, state_),
         steps_(*program_, *plan_, memory_, options.executor),
         bindings_(loaded_plan(), memory_, state_.all()),
@@ -170,7 +179,7 @@ class Instance {
   /// The buffer of an input, output or state, as the caller sees it.
   void* port(Storage storage, int index) const {
     const bool is_bindable = loaded_plan().ports(storage)[index].role == PortRole::plain;
-    return is_bindable ? bindings_.buffer(storage, index) : memory_.port(storage, index);
+    return is_bindable ? bindings_.buffer(storage, index) : state_.view(index - loaded_plan().graph.input_count());
   }
 
   const TensorInfo& info_of(Storage storage, int index) const { return loaded_plan().port_info(storage, index); }
@@ -215,6 +224,7 @@ class Instance {
   Status prepare_buffers() {
     if (!state_.empty() || bindings_.shares_or_copies()) {
       if (const Status earlier = wait(); earlier != Status::ok) return earlier;
+      state_.take_from_views();
     }
     if (!bindings_.is_resolved()) {
       if (!bindings_.resolve(memory_)) return failed(Status::overlapping_outputs);
@@ -250,11 +260,18 @@ class Instance {
   [[gnu::cold, gnu::noinline]] Status failed(Status status) {
     is_running_ = false;
     last_failure_ = status;
+    has_refused_steps_ = false;
     refuser_ = steps_.take_refuser();
     steps_.wait();
     bindings_.invalidate_outputs();
     steps_.invalidate_device_outputs();
     return status;
+  }
+
+  [[gnu::cold, gnu::noinline]] Status refuse_steps() {
+    failed(Status::invalid_data);
+    has_refused_steps_ = true;
+    return Status::invalid_data;
   }
 
   std::shared_ptr<const Program> program_;
@@ -268,6 +285,7 @@ class Instance {
   float* filled_steps_ = nullptr;
   NodeId refuser_ = -1;
   Status last_failure_ = Status::ok;
+  bool has_refused_steps_ = false;
   bool is_running_ = false;
 };
 

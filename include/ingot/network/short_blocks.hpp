@@ -15,7 +15,7 @@ struct StepRange {
 };
 
 /// Whether each state either never changes, or sees a block only through its last filled steps. Any other would advance
-/// by the whole block, as that of an imported model does. `filled` is the input that tells the number of steps.
+/// by the whole block, as a running sum does. `filled` is the input that tells the number of steps.
 [[gnu::cold]] inline bool states_follow_steps(const Graph& graph, NodeId filled) {
   // What a tensor depends on. Each outranks those before it.
   enum Source { nothing, earlier_runs, filled_steps, whole_block };
@@ -25,7 +25,8 @@ struct StepRange {
     if (graph[id].constant || graph.is<Input>(id)) continue;
     Source source = graph.is<Copy>(id) ? nothing : earlier_runs;
     for (const NodeId input : graph.inputs_of(id)) source = std::max(source, sources[input]);
-    sources[id] = graph[id].inputs.count > 0 && graph.inputs_of(id).back() == filled ? filled_steps : source;
+    sources[id] =
+        (graph.is<LatestSteps>(id) || graph.is<CountSteps>(id)) && graph.input(id, 1) == filled ? filled_steps : source;
   }
   for (int i = 0; i < graph.state_count(); ++i) {
     const Source source = sources[graph.outputs[graph.output_count() + i].node];

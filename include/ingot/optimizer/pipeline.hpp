@@ -28,6 +28,7 @@
 #include "ingot/optimizer/refusal.hpp"
 #include "ingot/optimizer/sink_reshapes.hpp"
 #include "ingot/optimizer/sink_transposes.hpp"
+#include "ingot/optimizer/streams/fuse_streams.hpp"
 #include "ingot/optimizer/tabulate.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -91,13 +92,19 @@ constexpr Plan make_plan(Graph graph, Backends backends, const PlanOptions& opti
   if (const Name reason = graph_refusal(graph); reason.size() > 0) fail(reason.str());
   if (!graph.open.empty()) graph = prepare_open_graph(std::move(graph), backends);
   const bool is_open = !graph.open.empty();
+  const bool may_stream = !is_open && graph.state_count() > 0;
   Editor editor(std::move(graph));
   rank_states(editor);
+  if (may_stream) follow_filled_steps(editor);
   if (options.optimize) rewrite(editor);
+  if (may_stream && editor.has<LatestSteps>()) mark_time_axes(editor);
   separate_outputs(editor);
   if (is_open) mark_varying_nodes(editor);
   assign_backends(editor, backends);
   if (options.optimize) fuse_transformer(editor, backends);
+  for (int i = 0; options.optimize && may_stream && i < std::ssize(backends); ++i) {
+    if (backends[i].stream_lanes > 0) fuse_streams(editor, i, backends[i].stream_lanes);
+  }
   if (options.optimize) substitute_subgraphs(editor, backends);
   insert_transfers(editor, backends);
   if (is_open) mark_varying_nodes(editor);

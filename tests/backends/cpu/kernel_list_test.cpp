@@ -48,7 +48,8 @@ TEST_CASE("the random layers reach every kernel in the list") {
   missed.erase(place_of<cpu::TrueValues>);
   // These have tests of their own, which check that they are chosen.
   for (const int place : {place_of<cpu::BlockProduct>, place_of<cpu::BlockGather>, place_of<cpu::CacheAttention>,
-                          place_of<cpu::AppendedSteps>, place_of<cpu::RotaryHeads>}) {
+                          place_of<cpu::AppendedSteps>, place_of<cpu::RotaryHeads>, place_of<cpu::ChainOfStages>,
+                          place_of<cpu::TapsOfRing>, place_of<cpu::StepCounter>, place_of<cpu::LatestRuns>}) {
     missed.erase(place);
   }
   // Each of these two needs an instruction of its own.

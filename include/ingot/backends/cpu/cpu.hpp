@@ -35,6 +35,7 @@ struct BasicCpu {
 
   INGOT_HIDDEN static constexpr Machine own_machine = Instructions::machine(Options);
   static constexpr const Machine& machine() { return own_machine; }
+  static constexpr int stream_lanes = own_machine.lanes;
 
   static constexpr const char* refusal(const Graph& graph, NodeId id) {
     return KernelSet::refusal(machine(), graph, id);

@@ -48,6 +48,8 @@
 #include "ingot/backends/cpu/kernels/reduce/typed_folds.hpp"
 #include "ingot/backends/cpu/kernels/sampling/deformed_taps.hpp"
 #include "ingot/backends/cpu/kernels/sampling/roi_align.hpp"
+#include "ingot/backends/cpu/kernels/stream/stream_chain.hpp"
+#include "ingot/backends/cpu/kernels/stream/stream_steps.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -151,6 +153,8 @@ struct Kernels : KernelList<
                      ReduceLines, IntegerFolds, RunningSums, ArgBest, integer::ArgBest,
                      // Indexing and sampling
                      GatherSlices, ScatterSlices, TopLines, Suppression, Sequence, TrueValues, RoiBins, DeformedTaps,
+                     // Streams
+                     ChainOfStages, TapsOfRing, StepCounter, LatestRuns,
                      // Movement
                      ResizeRows, integer::ResizeRows, Movement> {};
 

@@ -56,6 +56,12 @@ inline void evaluate(const Slice& slice, Inputs inputs, const OutputRef& output)
   copy_strided(inputs[0], slice.offset(input), slice.strides(input, output.shape()), output);
 }
 
+inline void evaluate(const LatestSteps& layer, Inputs inputs, const OutputRef& output) {
+  const Shape& shape = inputs[0].shape();
+  const int end = shape[layer.axis] - layer.block + filled_steps(inputs[1].data, layer.block);
+  evaluate(slice_along(shape, layer.axis, end - layer.kept, layer.kept), inputs.first(1), output);
+}
+
 inline void evaluate(const Broadcast& /*broadcast*/, Inputs inputs, const OutputRef& output) {
   copy_strided(inputs[0], 0, broadcast_strides(inputs[0].shape(), output.shape()), output);
 }

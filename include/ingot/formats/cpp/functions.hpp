@@ -306,6 +306,8 @@ std::string function_of(const L& /*layer*/) {
   fail("a graph that has been fused cannot be written as C++");
 }
 
+inline std::string function_of(const LatestSteps& /*layer*/) { fail("a streaming layer cannot be written as C++"); }
+
 inline std::string function_of(const Custom& layer) {
   fail(std::string("the custom layer ") + layer.kind() + " cannot be written as C++");
 }

@@ -8,6 +8,7 @@
 #include "ingot/backends/cpu/fusion/fuse_projection.hpp"
 #include "ingot/backends/cpu/fusion/resize_bytes.hpp"
 #include "ingot/backends/cpu/fusion/separable_pattern.hpp"
+#include "ingot/backends/cpu/fusion/stop_at_filled_steps.hpp"
 #include "ingot/backends/cpu/gemm/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/reduce/normalise.hpp"
 #include "ingot/graph/open_extents.hpp"
@@ -95,7 +96,10 @@ constexpr List<Substitution> substitute(const Machine& machine, const Subgraph& 
   }
   for (int i = 0; has_pad && i < substitutions.size(); ++i) skip_channel_padding(graph, substitutions[i]);
   if (has_resize) resize_bytes(subgraph, substitutions);
-  if (has_recurrence) fuse_projection(subgraph, substitutions);
+  if (has_recurrence) {
+    fuse_projection(subgraph, substitutions);
+    stop_at_filled_steps(subgraph, substitutions);
+  }
   if (has_groups) {
     const List<Substitution> blocks = SeparablePattern(machine, subgraph, substitutions).blocks();
     substitutions.append(blocks.begin(), blocks.size());

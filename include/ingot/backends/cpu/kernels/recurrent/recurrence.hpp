@@ -25,9 +25,10 @@ struct RecurrentSteps {
   int batch = 1;
   int width = 1;  ///< The number of cells.
   int lanes = 1;
-  /// Unless 0, the input has not been projected: it has this many features, and the last two inputs are the weight and
+  /// Unless 0, the input has not been projected: it has this many features, and the next two inputs are the weight and
   /// the bias that project it.
   int features = 0;
+  int filled_input = 0;  ///< Unless 0, this last input tells how many steps are filled. The others give zeros.
 
   /// From this batch on, several sequences share each load of the weights, and their sums go through scratch.
   static constexpr int large_batch = 3;
@@ -48,8 +49,15 @@ struct RecurrentSteps {
   static constexpr RecurrentSteps of(const Machine& machine, const Graph& graph, NodeId id) {
     const auto layer = graph.as<Recurrence>(id);
     const Shape& x = graph.input_shape(id, 0);
-    const bool projects = graph[id].inputs.count > layer.arity();
-    return {layer.cell, layer.reverse, x[0], x[1], graph.shape(id)[-1], machine.lanes, projects ? x[2] : 0};
+    const int added = graph[id].inputs.count - layer.arity();
+    return {.cell = layer.cell,
+            .reverse = layer.reverse,
+            .steps = x[0],
+            .batch = x[1],
+            .width = graph.shape(id)[-1],
+            .lanes = machine.lanes,
+            .features = added >= 2 ? x[2] : 0,
+            .filled_input = added % 2 == 1 ? graph[id].inputs.count - 1 : 0};
   }
 
   struct Form {
@@ -159,12 +167,21 @@ struct RecurrentSteps {
       begin = 0;
       end = 1;
     }
+    const int steps =
+        layer->filled_input > 0 ? filled_steps(call.inputs[layer->filled_input].data, layer->steps) : layer->steps;
+    for (int plane = 0; steps < layer->steps && plane < Recurrence{F.cell}.planes(); ++plane) {
+      float* const rest = call.output.as() + (plane * layer->steps + steps) * step_size;
+      const bool is_one_run = end - begin == layer->batch;
+      const int unfilled = layer->steps - steps;
+      for (int i = 0; i < (is_one_run ? 1 : unfilled); ++i)
+        std::fill_n(rest + i * step_size + begin * width, (is_one_run ? unfilled : 1) * (end - begin) * width, 0.F);
+    }
     const int together = layer->is_batched() ? most_sequences : 1;
     for (int first = begin; first < end; first += together) {
       const int count = together == 1 ? 1 : std::min(together, end - first);
       const float* last_hidden = call.inputs[2].as() + first * width;
       const float* last_cell = last_hidden + (F.cell == Cell::lstm ? step_size : 0);
-      for (int step = 0; step < layer->steps; ++step) {
+      for (int step = 0; step < steps; ++step) {
         const int row = (layer->reverse ? layer->steps - 1 - step : step) * layer->batch + first;
         float* hidden = call.output.as() + row * width;
         float* cell = hidden + (F.cell == Cell::lstm ? layer->steps * step_size : 0);
