@@ -40,6 +40,7 @@ void qemu_plugin_register_vcpu_syscall_ret_cb(PluginId, void (*)(PluginId, unsig
 void qemu_plugin_register_atexit_cb(PluginId, void (*)(PluginId, void*), void*);
 }
 
+namespace count_blocks {
 namespace {
 
 struct Block;
@@ -133,13 +134,8 @@ void finish(PluginId /*plugin*/, void* /*data*/) {
   counter.out.close();
 }
 
-}  // namespace
-
-extern "C" {
-extern const int qemu_plugin_version = 1;
-
-int qemu_plugin_install(PluginId plugin, const void* /*info*/, int count, char** options) {
-  for (const std::string_view option : std::span(options, static_cast<std::size_t>(count))) {
+int install(PluginId plugin, std::span<char*> options) {
+  for (const std::string_view option : options) {
     const std::string value(option.substr(option.find('=') + 1));
     if (option.starts_with("out=")) counter.out.open(value);
     if (option.starts_with("marker=")) counter.marker = std::stoll(value);
@@ -152,5 +148,15 @@ int qemu_plugin_install(PluginId plugin, const void* /*info*/, int count, char**
   qemu_plugin_register_vcpu_syscall_ret_cb(plugin, after_system_call);
   qemu_plugin_register_atexit_cb(plugin, finish, nullptr);
   return 0;
+}
+
+}  // namespace
+}  // namespace count_blocks
+
+extern "C" {
+extern const int qemu_plugin_version = 1;
+
+int qemu_plugin_install(PluginId plugin, const void* /*info*/, int count, char** options) {
+  return count_blocks::install(plugin, {options, static_cast<std::size_t>(count)});
 }
 }

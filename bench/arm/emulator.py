@@ -1,9 +1,10 @@
 """Runs a program under qemu-user with count_blocks.cpp."""
 
+import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cores import AARCH64, Core
@@ -14,22 +15,20 @@ FOLDER = HERE.parents[1] / "build/bench/arm"
 CROSS_LIBRARIES = Path("/usr/aarch64-linux-gnu")
 
 
-def is_stale(product: Path, source: Path) -> bool:
-    return not product.exists() or product.stat().st_mtime < source.stat().st_mtime
-
-
-def plugin() -> Path:
-    source, library = HERE / "count_blocks.cpp", FOLDER / "count_blocks.so"
-    if is_stale(library, source):
+def compiled(source: str, name: str, *options: str) -> Path:
+    """Builds a source of this folder for the host, if it has changed."""
+    product = FOLDER / name
+    if not product.exists() or product.stat().st_mtime < (HERE / source).stat().st_mtime:
         FOLDER.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["g++", "-std=c++20", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
-    return library
+        subprocess.run(["g++", "-std=c++20", "-O2", *options, HERE / source, "-o", product], check=True)
+    return product
 
 
 @dataclass
 class Emulator:
     core: Core
     root: Path = CROSS_LIBRARIES  # An Arm program sees the files in here in place of the host's.
+    environment: dict[str, str] = field(default_factory=dict)
 
     def command(self) -> list[str]:
         qemu = f"qemu-{self.core.architecture.name}"
@@ -39,12 +38,13 @@ class Emulator:
 
     def count(self, program: Sequence[str | Path], marker: str | None = None, quiet: bool = False) -> list[Counts]:
         """What the program executes before, between and after its system calls named `marker`."""
+        plugin = compiled("count_blocks.cpp", "count_blocks.so", "-shared", "-fPIC")
         with tempfile.NamedTemporaryFile("r") as file:
-            options = f"{plugin()},out={file.name}"
+            options = f"{plugin},out={file.name}"
             if marker:
                 options += f",marker={dict(self.core.architecture.system_calls)[marker]}"
             command = [*self.command(), "-plugin", options, *program]
-            subprocess.run(command, check=True, capture_output=quiet, text=True)
+            subprocess.run(command, check=True, capture_output=quiet, text=True, env=os.environ | self.environment)
             return read_counts(file)
 
 

@@ -16,6 +16,8 @@ from emulator import FOLDER
 SIMULATED_INSTRUCTIONS = 4096
 # llvm-mca charges a call 100 cycles for the callee, which here follows it in the body.
 CALLS_AS_JUMPS = {"bl": "b", "blr": "br", "callq": "jmpq"}
+# LLVM's models lack these too, but they are too rare on one thread to be worth a warning.
+ATOMICS = ("cas", "swp", "ldadd", "ldclr", "ldeor", "ldset")
 
 
 def disassemble(architecture: Architecture, instructions: list[str]) -> list[str]:
@@ -47,7 +49,8 @@ def simulate(core: Core, bodies: list[list[str]], trips: int) -> list[float]:
     totals = re.findall(r"Total Cycles:\s*(\d+)", report.stdout)
     if len(totals) != len(bodies):
         raise SystemExit(f"llvm-mca failed:\n{report.stderr[-2000:]}")
-    if skipped := set(re.findall(r"(?:error: .*\n|note: instruction:)\s*(\S+)", report.stderr)):
+    unknown = re.findall(r"(?:error: .*\n|note: instruction:)\s*(\S+)", report.stderr)
+    if skipped := {mnemonic for mnemonic in unknown if not mnemonic.startswith(ATOMICS)}:
         print(f"{core.name} has no model of {', '.join(sorted(skipped))}, which cost nothing here", file=sys.stderr)
     return [max(int(total) / trips, len(body) / core.decode_width) for total, body in zip(totals, bodies, strict=True)]
 

@@ -15,10 +15,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import results
 import runtimes
 import workloads
+from accuracy import is_right, l2_error_of, worst_error
 from programs import ROOT, Builder
 from runtimes import Peer, Runtime
 from workloads import Workload
@@ -28,39 +28,7 @@ STARTS = 9  # A virtual machine may take the first few to back its pages.
 # Thread pools spin for a while after a run, and would take cores from the next contender.
 SETTLE_SECONDS = 0.1
 # Ingot's precision against peers that are held to the same, and against peers that choose their own.
-PRECISIONS = {"same": "f32", "defaults": "bf16"}
-
-
-def error_of(actual: np.ndarray, expected: np.ndarray) -> float:
-    """For reals, the largest difference over the largest value. For integers, the share of their mass that moved."""
-    wanted = expected.astype(np.float64).ravel()
-    difference = np.abs(actual.astype(np.float64).ravel() - wanted)
-    if expected.dtype.kind == "f":
-        return float(difference.max() / np.abs(wanted).max())
-    return float(difference.sum() / max((wanted - wanted.min()).sum(), 1))
-
-
-def l2_error_of(actual: np.ndarray, expected: np.ndarray) -> float:
-    wanted = expected.astype(np.float64).ravel()
-    return float(np.linalg.norm(actual.astype(np.float64).ravel() - wanted) / np.linalg.norm(wanted))
-
-
-def worst_error(runtime: Runtime, workload: Workload, measure: Callable[[np.ndarray, np.ndarray], float]) -> float:
-    """Some runtimes reorder the outputs, so each expected one is set against the nearest of its size."""
-    outputs = runtime.outputs()
-    return max(
-        min((measure(actual, expected) for actual in outputs if actual.size == expected.size), default=np.inf)
-        for expected in map(np.load, workload.tensors("output"))
-    )
-
-
-def is_right(runtime: Runtime, workload: Workload, defaults: bool) -> bool:
-    """Runtimes round 8-bit sums in different ways, so only `exact` must match to the bit."""
-    if workload.is_quantised:
-        return worst_error(runtime, workload, error_of) <= (0.0 if runtime.name.endswith("exact") else 0.5)
-    if defaults:  # Sigmoids near 0 magnify what bf16 does to their arguments. The tables give each error.
-        return worst_error(runtime, workload, l2_error_of) <= 0.25
-    return worst_error(runtime, workload, error_of) <= (1e-3 if isinstance(runtime, Peer) else 1e-4)
+PRECISIONS = {"same": "f32", "defaults": "f16" if runtimes.IS_ARM else "bf16"}
 
 
 def time_rounds(contenders: list[Runtime], threads: int, arguments: argparse.Namespace) -> dict[str, list[float]]:
@@ -127,7 +95,7 @@ class Comparison:
                     contenders.append(stack.enter_context(contextlib.closing(served)))
                 if "dynamic" in self.arguments.forms:
                     name, options = f"DynamicNetwork{suffix}", [f"--rounding={rounding}", f"--precision={precision}"]
-                    contenders.append(runtimes.Dynamic(name, self.arguments.ingot, workload, threads, options))
+                    contenders.append(runtimes.Dynamic(name, [self.arguments.ingot], workload, threads, options))
             for runtime in contenders:
                 if not is_right(runtime, workload, defaults):
                     sys.exit(f"{runtime.name} is wrong on {workload.name}")
@@ -135,7 +103,12 @@ class Comparison:
                 if not peer.file_of(workload):
                     continue
                 call_seconds = peer(workloads.one_operation(self.arguments.folder / "models"), threads).seconds(1000)
-                if is_right(runtime := peer(workload, threads, call_seconds, defaults), workload, defaults):
+                try:
+                    runtime = peer(workload, threads, call_seconds, defaults)
+                except runtimes.UnreadableModel as error:
+                    print(f"- {peer.name} cannot read {workload.name}: {error}")
+                    continue
+                if is_right(runtime, workload, defaults):
                     contenders.append(runtime)
                 else:
                     print(f"- {peer.name} is wrong on {workload.name}, and is left out")
@@ -152,7 +125,7 @@ class Comparison:
                 return served.first_result
 
         starts: dict[str, Callable[[Workload, int], tuple[float, int]]] = {"Network": ours}
-        starts |= {peer.name: peer.first_result for peer in self.peers if peer.file_of(workload)}
+        starts |= {peer.name: peer.first_result for peer in self.peers if peer.reads(workload)}
         return {name: sorted(start(workload, 1) for _ in range(STARTS))[STARTS // 2] for name, start in starts.items()}
 
 
@@ -167,7 +140,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--folder", type=Path, required=True, help="for models, programs, results.json and speed.svg")
     parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared/models", help="the shared models")
     parser.add_argument("--models", nargs="*", choices=[*workloads.SUITES, *workloads.MODELS], default=workloads.USUAL)
-    parser.add_argument("--peers", nargs="+", choices=runtimes.PEERS, default=list(runtimes.PEERS))
+    parser.add_argument("--peers", nargs="+", choices=runtimes.PEERS, default=runtimes.USUAL_PEERS)
     parser.add_argument("--comparisons", nargs="+", choices=PRECISIONS, default=list(PRECISIONS))
     parser.add_argument("--forms", nargs="+", choices=["fixed", "dynamic"], default=["fixed", "dynamic"])
     parser.add_argument("--march", default="native", help="what the fixed form is compiled for")
@@ -187,12 +160,7 @@ def main() -> None:
     arguments = parse_arguments()
     print(f"{processor_name()}, batch 1\n")
     comparison = Comparison(arguments)
-    chosen = []
-    for name in dict.fromkeys(name for key in arguments.models for name in workloads.SUITES.get(key, [key])):
-        if workload := workloads.find(name, arguments.shared, arguments.folder / "models"):
-            chosen.append(workload)
-        else:
-            print(f"- {name} is left out, as {arguments.shared} does not hold it")
+    chosen = workloads.find_all(arguments.models, arguments.shared, arguments.folder / "models")
     if "fixed" in arguments.forms:
         comparison.build(chosen)
 

@@ -10,17 +10,17 @@ from xml.sax.saxutils import escape
 from workloads import MODELS, SUITES, USUAL
 
 VERSION = 1
-PEER_NAMES = ["ONNX Runtime", "OpenVINO", "LiteRT"]
+PEER_NAMES = ["ONNX Runtime", "OpenVINO", "LiteRT", "Arm NN"]
 OWN_NAMES = ["Network", "DynamicNetwork", "Network, exact", "DynamicNetwork, exact"]
 ERROR_NAMES = ["Network", "DynamicNetwork", "OpenVINO"]
-COMPARISONS = {"same": "at the same precision", "defaults": "in bf16, against the peers' own defaults"}
+COMPARISONS = {"same": "at the same precision", "defaults": "in 16 bits, against the peers' own defaults"}
 
 
 @dataclass
 class Result:
     model: str
     threads: int
-    comparison: str = "same"  # Or "defaults": Ingot in bf16, and each peer in the precision that it chooses.
+    comparison: str = "same"  # Or "defaults": Ingot in 16 bits, and each peer in the precision that it chooses.
     seconds: dict[str, list[float]] = field(default_factory=dict)  # By contender, for each round.
     first_result: dict[str, tuple[float, int]] = field(default_factory=dict)  # Seconds and peak bytes.
     errors: dict[str, float] = field(default_factory=dict)  # The relative L2 error of the worst output.
@@ -114,7 +114,8 @@ def chart(results: list[Result]) -> str:
     for result in among(results, [model for model in USUAL if model not in SUITES["overhead"]], 1):
         if speedups := result.speedups("Network") or result.speedups("DynamicNetwork"):
             bars.append((result.model, statistics.median(speedups)))
-    title = "Speed over the fastest of LiteRT, ONNX Runtime and OpenVINO: one thread, the same precision"
+    peers = sorted(name for name in PEER_NAMES if any(name in result.seconds for result in results))
+    title = f"Speed over the fastest of {', '.join(peers)}: one thread, the same precision"
     left, top, pitch = 170, 44, 20
     scale = 420 / max([1.0, *(speedup for _, speedup in bars)])
     bottom = top + pitch * len(bars)

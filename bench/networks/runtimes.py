@@ -3,8 +3,10 @@
 As a script, `runtimes.py PEER FOLDER THREADS` prints what it costs that peer to get a first result.
 """
 
+import ctypes
 import importlib
 import json
+import platform
 import re
 import statistics
 import subprocess
@@ -12,6 +14,7 @@ import sys
 import tempfile
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
@@ -20,6 +23,12 @@ from workloads import Workload, numbered
 
 # Without this package OpenVINO sends no usage reports, and None here makes its import fail.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+IS_ARM = platform.machine() == "aarch64"
+
+
+class UnreadableModel(Exception):
+    """A peer knows the model's format, but not all that is in it."""
 
 
 def memory_of(process: int | str, field: str) -> int:
@@ -68,9 +77,11 @@ class Compiled(Runtime):
 
 
 class Dynamic(Runtime):
-    """The program `ingot`, which runs a DynamicNetwork."""
+    """The program `ingot`, which runs a DynamicNetwork. `ingot` is the command that starts it."""
 
-    def __init__(self, name: str, ingot: Path, workload: Workload, threads: int, options: list[str]) -> None:
+    def __init__(
+        self, name: str, ingot: Sequence[str | Path], workload: Workload, threads: int, options: list[str]
+    ) -> None:
         self.name = name
         self.ingot = ingot
         self.options = [str(workload.model), f"--threads={threads}", *options]
@@ -78,11 +89,11 @@ class Dynamic(Runtime):
 
     def outputs(self) -> list[np.ndarray]:
         with tempfile.TemporaryDirectory() as folder:
-            subprocess.check_output([self.ingot, "run", *self.options, "--output-dir", folder])
+            subprocess.check_output([*self.ingot, "run", *self.options, "--output-dir", folder])
             return [np.load(path) for path in numbered(Path(folder), "output")]
 
     def seconds(self, runs: int) -> float:
-        report = subprocess.check_output([self.ingot, "bench", *self.options, "--json", f"--runs={runs}"])
+        report = subprocess.check_output([*self.ingot, "bench", *self.options, "--json", f"--runs={runs}"])
         return float(json.loads(report)["median_us"]) * 1e-6
 
 
@@ -116,6 +127,13 @@ class Peer(Runtime):
     @classmethod
     def file_of(cls, workload: Workload) -> Path | None:
         return next(filter(None, map(workload.file, cls.formats)), None)
+
+    @classmethod
+    def reads(cls, workload: Workload) -> bool:
+        try:
+            return bool(cls.file_of(workload) and cls(workload, 1))
+        except UnreadableModel:
+            return False
 
     @classmethod
     def first_result(cls, workload: Workload, threads: int) -> tuple[float, int]:
@@ -211,7 +229,51 @@ class LiteRt(Peer):
         return [self.interpreter.get_tensor(port["index"]) for port in self.interpreter.get_output_details()]
 
 
-PEERS: dict[str, type[Peer]] = {"onnxruntime": OnnxRuntime, "openvino": OpenVino, "litert": LiteRt}
+class ArmNn(Peer):
+    """Debian's build, on the Compute Library. The reference back end takes the layers that this refuses."""
+
+    name = "Arm NN"
+    module = "pyarmnn"
+    formats = ("tflite",)
+
+    @classmethod
+    def library(cls) -> ModuleType:
+        sys.path.append("/usr/lib/python3/dist-packages")  # A virtual environment does not see Debian's packages.
+        return super().library()
+
+    @staticmethod
+    def set_threads(threads: int) -> None:
+        """Arm NN 20.08 has no option for it, so this calls CPPScheduler::get().set_num_threads(threads)."""
+        compute = ctypes.CDLL("libarm_compute.so.20")
+        scheduler = ctypes.CFUNCTYPE(ctypes.c_void_p)(("_ZN11arm_compute12CPPScheduler3getEv", compute))()
+        compute["_ZN11arm_compute12CPPScheduler15set_num_threadsEj"](ctypes.c_void_p(scheduler), threads)
+
+    def load(self, library: ModuleType, path: Path, inputs: list[np.ndarray], threads: int) -> None:
+        self.set_threads(threads)
+        self.runtime = library.IRuntime(library.CreationOptions())
+        parser = library.ITfLiteParser()
+        try:
+            network = parser.CreateNetworkFromBinaryFile(str(path))
+            backends, options = [library.BackendId("CpuAcc"), library.BackendId("CpuRef")], library.OptimizerOptions()
+            optimised, _ = library.Optimize(network, backends, self.runtime.GetDeviceSpec(), options)
+            self.network, _ = self.runtime.LoadNetwork(optimised)
+        except RuntimeError as error:
+            raise UnreadableModel(" ".join(str(error).split())) from error
+        ports = [parser.GetNetworkInputBindingInfo(0, name) for name in parser.GetSubgraphInputTensorNames(0)]
+        self.inputs = library.make_input_tensors(ports, inputs)
+        ports = [parser.GetNetworkOutputBindingInfo(0, name) for name in parser.GetSubgraphOutputTensorNames(0)]
+        self.results = library.make_output_tensors(ports)
+
+    def run(self) -> None:
+        self.runtime.EnqueueWorkload(self.network, self.inputs, self.results)
+
+    def outputs(self) -> list[np.ndarray]:
+        self.run()
+        return [np.array(tensor.get_memory_area()) for _, tensor in self.results]
+
+
+PEERS: dict[str, type[Peer]] = {"onnxruntime": OnnxRuntime, "openvino": OpenVino, "litert": LiteRt, "armnn": ArmNn}
+USUAL_PEERS = [name for name in PEERS if IS_ARM or name != "armnn"]
 
 
 def print_first_result(name: str, folder: str, threads: str) -> None:

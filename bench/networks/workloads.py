@@ -186,6 +186,16 @@ def find(name: str, shared: Path, made: Path) -> Workload | None:
     return Workload(folder)
 
 
+def find_all(models_and_suites: list[str], shared: Path, made: Path) -> list[Workload]:
+    found = []
+    for name in dict.fromkeys(name for key in models_and_suites for name in SUITES.get(key, [key])):
+        if workload := find(name, shared, made):
+            found.append(workload)
+        else:
+            print(f"- {name} is left out, as {shared} does not hold it")
+    return found
+
+
 def one_operation(made: Path) -> Workload:
     """So little work that its time is the cost of calling a runtime."""
     folder = made / "one_operation"
