@@ -16,7 +16,7 @@ from results import number, table
 from workloads import Workload
 
 CORE = CORES["znver3"]
-MODELS = ["resnet8_f32", "vww_f32", "blazeface_f16", "yunet_f32", "mobilenet_v2", "resnet18"]
+MODELS = ["resnet8_f32", "vww_f32", "blazeface_f16", "yunet_f32", "mobilenet_v2"]
 MODELS += ["resnet8_i8", "kws_i8", "mobilenet_v2_i8", "mobilenet_v1_025_u8"]
 ROUNDS, RUNS = 9, 15
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import executions
 import runtimes
 import workloads
-from arm_tables import INGOT, INGOT_F16, Cycles, core_table
+from arm_tables import ARM_NN, INGOT, INGOT_F16, Cycles, core_table
 from cores import CORES
 from emulator import FOLDER
 from estimate import estimate
@@ -21,6 +21,7 @@ from workloads import Workload
 ARM_CORES = ["neoverse-n1", "cortex-a55"]
 ARM_PEERS = ["armnn", "litert", "onnxruntime"]
 IN_F16 = ["mobilenet_v2", "resnet50"]
+RELEASES = {(ARM_NN, "22.0.0"): "20.08, an old release"}  # It reports the version of its interface.
 PROFILES = FOLDER / "profiles"
 
 
@@ -41,7 +42,7 @@ def cycles_of(workload: Workload, core: str, arguments: argparse.Namespace, note
         if execution.counts is None:
             notes.add(f"{workload.name}: {name} {execution.problem[:200]}")
             continue
-        notes.add(f"{name}: {execution.version}")
+        notes.add(f"{name}: {RELEASES.get((name, execution.version), execution.version)}")
         result = estimate(CORES[core], execution.counts)
         cycles[name] = result.cycles()
         profile = PROFILES / core / f"{workload.name}-{''.join(filter(str.isalnum, name)).lower()}.txt"
@@ -58,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cores", nargs="+", choices=ARM_CORES, default=ARM_CORES)
     parser.add_argument("--peers", nargs="*", choices=ARM_PEERS, default=ARM_PEERS)
     parser.add_argument("--precisions", nargs="*", choices=["f32", "f16"], default=["f32", "f16"], help="Ingot's")
-    parser.add_argument("--no-check", dest="check", action="store_false", help="saves a third of Ingot's emulation")
+    parser.add_argument("--no-check", dest="check", action="store_false", help="saves half of Ingot's emulation")
     arguments = parser.parse_args()
     if not arguments.ingot.is_file():
         parser.error(f"there is no program {arguments.ingot}")

@@ -1,18 +1,22 @@
 // A qemu-user plugin that counts how often a program's first thread goes from each block of code to each other one.
 //
-//   qemu-aarch64 -plugin count_blocks.so,out=FILE[,marker=SYSTEM_CALL_NUMBER] PROGRAM
+//   qemu-aarch64 -plugin count_blocks.so,out=FILE[,marker=SYSTEM_CALL_NUMBER][,enough=INSTRUCTIONS] PROGRAM
 //
-// The marker cuts the execution into intervals. FILE gets these lines, which counts.py reads:
+// The marker cuts the execution into intervals. The program is ended, with status 0, after one between two markers
+// that is longer than `enough`. FILE gets these lines, which counts.py reads:
 //
 //   block ID HOST_ADDRESS INSTRUCTION...   once, before the first edge that names it; all but ID in hexadecimal
 //   edge FROM TO COUNT
-//   end                                    of an interval
+//   end INSTRUCTIONS                       of an interval, with what all other threads executed in it
 //   map LINE_OF_PROC_SELF_MAPS             at exit, to find the file that a block came from
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <fstream>
 #include <iostream>
+#include <limits>
 #include <map>
 #include <mutex>
 #include <span>
@@ -54,23 +58,30 @@ struct Block {
   std::vector<Edge> edges;
   std::string_view code;
   std::size_t id = 0;
+  std::size_t instructions = 0;
   bool is_written = false;
 };
 
 struct Counter {
   std::ofstream out;
   std::int64_t marker = -1;
+  std::uint64_t enough = std::numeric_limits<std::uint64_t>::max();
+  bool has_seen_marker = false;
   std::mutex translating;               // Any thread may translate.
   std::map<std::string, Block> blocks;  // By address and instructions, since qemu may translate a block again.
   std::vector<Block*> with_edges;       // In this interval.
   Block* previous = nullptr;
+  std::atomic<std::uint64_t> on_other_threads = 0;
 };
 
 Counter counter;
 
 void count_edge(unsigned thread, void* data) {
-  if (thread != 0) return;
   auto* const to = static_cast<Block*>(data);
+  if (thread != 0) {
+    counter.on_other_threads += to->instructions;
+    return;
+  }
   Block* const from = std::exchange(counter.previous, to);
   if (from == nullptr) return;
   for (Edge& edge : from->edges) {
@@ -103,7 +114,10 @@ void watch_block(PluginId /*plugin*/, QemuBlock* translated) {
   const std::scoped_lock lock(counter.translating);
   const auto [entry, is_new] = counter.blocks.try_emplace(code_of(translated));
   auto& [code, block] = *entry;
-  if (is_new) block = {.edges = {}, .code = code, .id = counter.blocks.size()};
+  if (is_new) {
+    block = {
+        .edges = {}, .code = code, .id = counter.blocks.size(), .instructions = qemu_plugin_tb_n_insns(translated)};
+  }
   constexpr int reads_no_registers = 0;
   qemu_plugin_register_vcpu_tb_exec_cb(translated, count_edge, reads_no_registers, &block);
 }
@@ -112,19 +126,20 @@ void write_once(Block& block) {
   if (!std::exchange(block.is_written, true)) counter.out << "block " << block.id << ' ' << block.code << '\n';
 }
 
-void end_interval() {
+/// Returns its instructions.
+std::uint64_t end_interval() {
+  std::uint64_t instructions = 0;
   for (Block* from : std::exchange(counter.with_edges, {})) {
     write_once(*from);
     for (const Edge& edge : std::exchange(from->edges, {})) {
       write_once(*edge.to);
+      instructions += edge.count * from->instructions;
       counter.out << "edge " << from->id << ' ' << edge.to->id << ' ' << edge.count << '\n';
     }
   }
-  counter.out << "end\n" << std::flush;  // Or a child of the program would write the buffer again.
-}
-
-void after_system_call(PluginId /*plugin*/, unsigned thread, std::int64_t number, std::int64_t /*result*/) {
-  if (thread == 0 && number == counter.marker) end_interval();
+  counter.out << "end " << counter.on_other_threads.exchange(0) << '\n';
+  counter.out.flush();  // Or a child of the program would write the buffer again.
+  return instructions;
 }
 
 void finish(PluginId /*plugin*/, void* /*data*/) {
@@ -134,11 +149,21 @@ void finish(PluginId /*plugin*/, void* /*data*/) {
   counter.out.close();
 }
 
+void after_system_call(PluginId plugin, unsigned thread, std::int64_t number, std::int64_t /*result*/) {
+  if (thread != 0 || number != counter.marker) return;
+  const std::uint64_t instructions = end_interval();
+  if (std::exchange(counter.has_seen_marker, true) && instructions > counter.enough) {
+    finish(plugin, nullptr);
+    std::_Exit(0);
+  }
+}
+
 int install(PluginId plugin, std::span<char*> options) {
   for (const std::string_view option : options) {
     const std::string value(option.substr(option.find('=') + 1));
     if (option.starts_with("out=")) counter.out.open(value);
     if (option.starts_with("marker=")) counter.marker = std::stoll(value);
+    if (option.starts_with("enough=")) counter.enough = std::stoull(value);
   }
   if (!counter.out.is_open()) {
     std::cerr << "count_blocks needs out=FILE, with a file that it can write\n";

@@ -27,6 +27,7 @@ class Loop:
 @dataclass
 class Counts:
     edges: dict[Block, dict[Block, int]] = field(default_factory=lambda: defaultdict(dict))
+    on_other_threads: int = 0  # Instructions, which the edges leave out.
 
     def instructions(self) -> int:
         return sum(len(block.instructions) * sum(following.values()) for block, following in self.edges.items())
@@ -79,7 +80,8 @@ def read_counts(lines: Iterable[str]) -> list[Counts]:
                 intervals[-1].edges[blocks[source]][blocks[target]] = int(count)
             case ["block", name, address, *instructions]:
                 blocks[name] = Block(instructions, int(address, 16))
-            case ["end"]:
+            case ["end", others]:
+                intervals[-1].on_other_threads = int(others)
                 intervals.append(Counts())
             case ["map", addresses, _, offset, _, _, *file] if file:
                 first, last = (int(address, 16) for address in addresses.split("-"))

@@ -36,13 +36,20 @@ class Emulator:
             return [qemu, "-cpu", self.core.qemu_cpu]
         return [qemu, "-cpu", f"{self.core.qemu_cpu},midr={self.core.midr:#x}", "-L", str(self.root)]
 
-    def count(self, program: Sequence[str | Path], marker: str | None = None, quiet: bool = False) -> list[Counts]:
-        """What the program executes before, between and after its system calls named `marker`."""
+    def count(
+        self, program: Sequence[str | Path], marker: str | None = None, quiet: bool = False, enough: int = 0
+    ) -> list[Counts]:
+        """What the program executes before, between and after its system calls named `marker`.
+
+        It is ended after an interval between two of them that has more than `enough` instructions.
+        """
         plugin = compiled("count_blocks.cpp", "count_blocks.so", "-shared", "-fPIC")
         with tempfile.NamedTemporaryFile("r") as file:
             options = f"{plugin},out={file.name}"
             if marker:
                 options += f",marker={dict(self.core.architecture.system_calls)[marker]}"
+            if enough:
+                options += f",enough={enough}"
             command = [*self.command(), "-plugin", options, *program]
             subprocess.run(command, check=True, capture_output=quiet, text=True, env=os.environ | self.environment)
             return read_counts(file)
@@ -54,4 +61,7 @@ def last_run(intervals: list[Counts]) -> Counts:
     if not between:
         raise SystemExit("The program did not make the marker's system call twice")
     longest = max(interval.instructions() for interval in between)
-    return next(interval for interval in reversed(between) if interval.instructions() > longest / 10)
+    run = next(interval for interval in reversed(between) if interval.instructions() > longest / 10)
+    if run.on_other_threads > run.instructions() / 100:
+        raise SystemExit("The program shared its run among threads, and only the first is costed")
+    return run

@@ -21,6 +21,8 @@ from identity import root_for
 from workloads import Workload
 
 PACKAGES = FOLDER / "root"  # From peers.sh.
+# Ingot prepares everything before its first run. So if that has this many instructions, a second would add nothing.
+LONG_RUN = 20_000_000
 
 
 @dataclass
@@ -90,7 +92,8 @@ def by_ingot(ingot: Path, core: Core, workload: Workload, precision: str, check:
 
     def execute() -> Execution:
         # `ingot bench` reads the clock before and after each run.
-        intervals = emulator.count([ingot, "bench", *runtime.options, "--runs=1"], "clock_gettime", quiet=True)
+        program: list[str | Path] = [ingot, "bench", *runtime.options, "--runs=1"]
+        intervals = emulator.count(program, "clock_gettime", quiet=True, enough=LONG_RUN)
         return Execution(ingot.name, last_run(intervals))
 
     name = f"{ingot.name}-{precision}-{core.name}"

@@ -243,9 +243,9 @@ class ArmNn(Peer):
 
     @staticmethod
     def set_threads(threads: int) -> None:
-        """Arm NN 20.08 has no option for it, so this calls CPPScheduler::get().set_num_threads(threads)."""
+        """Arm NN 20.08 has no option for it, so this calls Scheduler::get().set_num_threads(threads)."""
         compute = ctypes.CDLL("libarm_compute.so.20")
-        scheduler = ctypes.CFUNCTYPE(ctypes.c_void_p)(("_ZN11arm_compute12CPPScheduler3getEv", compute))()
+        scheduler = ctypes.CFUNCTYPE(ctypes.c_void_p)(("_ZN11arm_compute9Scheduler3getEv", compute))()
         compute["_ZN11arm_compute12CPPScheduler15set_num_threadsEj"](ctypes.c_void_p(scheduler), threads)
 
     def load(self, library: ModuleType, path: Path, inputs: list[np.ndarray], threads: int) -> None:
