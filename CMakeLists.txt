@@ -8,20 +8,16 @@ option(INGOT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(INGOT_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 
 find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(xsimd REQUIRED)
-find_package(Threads REQUIRED)
 include(cmake/ingot-dependencies.cmake)
 
 add_library(ingot INTERFACE)
 add_library(ingot::ingot ALIAS ingot)
 target_include_directories(ingot INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(ingot INTERFACE cxx_std_20)
-target_link_libraries(ingot INTERFACE Eigen3::Eigen ingot::xsimd Threads::Threads)
-# The compiler runs the optimizer, which takes more steps on a large graph than the default limits allow.
+target_link_libraries(ingot INTERFACE Eigen3::Eigen ingot::xsimd ingot::threads)
+ingot_detail_list_limits()
 target_compile_options(ingot INTERFACE
-  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fconstexpr-ops-limit=4000000000>
-  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fconstexpr-loop-limit=100000000>
-  $<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:-fconstexpr-steps=2000000000>)
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${gcc_limits}>" "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:${clang_limits}>")
 
 # A component exists even where its dependencies do not: only a target that links it needs them.
 foreach(component IN LISTS ingot_components)

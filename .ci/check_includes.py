@@ -42,6 +42,8 @@ OPEN_PLAIN_NAMESPACE = [
     "ingot/backends/cpu/runtime/worker_threads.hpp",
     "ingot/formats/cpp/compiled_network.hpp",
     "ingot/formats/cpp/model_class.hpp",
+    "ingot/formats/cpp/packed_model.hpp",
+    "ingot/formats/cpp/port_types.hpp",
     "ingot/formats/model.hpp",
     "ingot/graph/graph.hpp",
     "ingot/tensor/abi.hpp",
@@ -51,6 +53,7 @@ OPEN_PLAIN_NAMESPACE = [
     "ingot/tensor/printable.hpp",
     "ingot/tensor/result.hpp",
     "ingot/tensor/row_stride.hpp",
+    "ingot/tensor/status.hpp",
     "ingot/tensor/weights.hpp",
 ]
 

@@ -21,7 +21,7 @@ namespace {
 using bench::seconds_of;
 
 template <Precision P>
-using DirectIn = Cpu<xsimd::default_arch, Serial, CpuOptions{.winograd = false, .precision = P}>;
+using DirectIn = Cpu<DefaultArch, Serial, CpuOptions{.winograd = false, .precision = P}>;
 using Direct = DirectIn<Precision::f32>;
 
 double median(std::vector<double> values) {
@@ -223,8 +223,7 @@ int main(int argc, char** argv) {
   // These count the operations of the direct sum, and so can pass 100%.
   add_conv<56, 64, 64, 3, 1, Cpu<>>("winograd");
   add_conv<14, 256, 256, 3, 1, Cpu<>>("winograd");
-  add_conv<14, 256, 256, 3, 1, Cpu<xsimd::default_arch, Serial, CpuOptions{.precision = Precision::bf16}>>(
-      "winograd_bf16");
+  add_conv<14, 256, 256, 3, 1, Cpu<DefaultArch, Serial, CpuOptions{.precision = Precision::bf16}>>("winograd_bf16");
   add_depthwise<112, 32, 1>();
   add_depthwise<112, 96, 2>();
   add_depthwise<56, 144, 1>();
@@ -236,6 +235,6 @@ int main(int argc, char** argv) {
   add_small_matmuls<4, 6, 8, 16, 32, 64>();
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  benchmark::AddCustomContext("instruction set", xsimd::default_arch::name());
+  benchmark::AddCustomContext("instruction set", ingot::DefaultArch::name());
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -71,7 +71,7 @@ double peak_named(std::string_view name, ingot::detail::cpu::InstructionList<Is.
 }
 
 inline double measure_peak(std::string_view instruction = "") {
-  return peak_named(instruction, ingot::detail::cpu::InstructionsOf<xsimd::default_arch, ingot::Precision::bf16>{});
+  return peak_named(instruction, ingot::detail::cpu::InstructionsOf<ingot::DefaultArch, ingot::Precision::bf16>{});
 }
 
 }  // namespace bench

@@ -24,8 +24,38 @@ if(TARGET OpenCL::Headers AND TARGET OpenCL::HeadersCpp)
   set_property(GLOBAL PROPERTY ingot_has_opencl_headers TRUE)
 endif()
 
+# ingot_detail_add_host_program(<program> <source> <comment> [FLAGS <flag>...] [DEPENDS <file>...])
+# A program that runs on the build machine takes none of the project's flags, and has a command of its own.
+function(ingot_detail_add_host_program program source comment)
+  cmake_parse_arguments(PARSE_ARGV 3 given "" "" "FLAGS;DEPENDS")
+  if(CMAKE_CROSSCOMPILING)
+    find_program(INGOT_HOST_CXX_COMPILER NAMES c++ g++ clang++ REQUIRED NO_CMAKE_FIND_ROOT_PATH
+      DOC "The compiler that builds Ingot's generator and packers for the build machine")
+    set(compiler ${INGOT_HOST_CXX_COMPILER})
+  else()
+    separate_arguments(compiler_arguments NATIVE_COMMAND "${CMAKE_CXX_COMPILER_ARG1}")
+    set(compiler ${CMAKE_CXX_COMPILER} ${compiler_arguments})
+  endif()
+  execute_process(COMMAND ${compiler} --version OUTPUT_VARIABLE version)
+  ingot_detail_list_limits()
+  set(limits ${gcc_limits})
+  if(version MATCHES "clang")
+    set(limits ${clang_limits})
+  endif()
+  get_target_property(own_headers ingot::ingot INTERFACE_INCLUDE_DIRECTORIES)
+  get_property(headers GLOBAL PROPERTY ingot_generator_headers)
+  # With -idirafter, a folder in the target's system root cannot stand in for the host's C library.
+  add_custom_command(OUTPUT ${program}
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${compiler} -std=c++20 ${limits} ${given_FLAGS} "-I$<JOIN:${own_headers},;-I>"
+      "-idirafter$<JOIN:${headers},;-idirafter>" -c ${source} -o ${program}.o -MD -MT ${program} -MF ${program}.d
+    COMMAND ${compiler} ${program}.o -o ${program}
+    DEPENDS ${source} ${given_DEPENDS}
+    DEPFILE ${program}.d
+    COMMENT ${comment}
+    COMMAND_EXPAND_LISTS VERBATIM)
+endfunction()
+
 # Sets `program` to the generator, and `program_target` to the target that builds it, if any.
-# The generator runs on the build machine, so it takes none of the project's flags and has a command of its own.
 function(ingot_detail_find_generator)
   if(INGOT_GENERATOR)
     set(program ${INGOT_GENERATOR})
@@ -45,34 +75,18 @@ function(ingot_detail_find_generator)
     message(FATAL_ERROR "ingot_add_model needs the headers of ${lacks} "
       "(on Debian, libprotozero-dev and libflatbuffers-dev), or INGOT_GENERATOR set to the program ingot.")
   endif()
-  if(CMAKE_CROSSCOMPILING)
-    find_program(INGOT_HOST_CXX_COMPILER NAMES c++ g++ clang++ REQUIRED NO_CMAKE_FIND_ROOT_PATH
-      DOC "The compiler that builds Ingot's generator for the build machine")
-    set(compiler ${INGOT_HOST_CXX_COMPILER})
-  else()
-    separate_arguments(compiler_arguments NATIVE_COMMAND "${CMAKE_CXX_COMPILER_ARG1}")
-    set(compiler ${CMAKE_CXX_COMPILER_LAUNCHER} ${CMAKE_CXX_COMPILER} ${compiler_arguments})
-  endif()
-  get_target_property(own_headers ingot::ingot INTERFACE_INCLUDE_DIRECTORIES)
-  get_property(headers GLOBAL PROPERTY ingot_generator_headers)
-  set(source ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/generator/main.cpp)
   file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/ingot_models)
-  # With -idirafter, a folder in the target's system root cannot stand in for the host's C library.
-  add_custom_command(OUTPUT ${program}
-    COMMAND ${compiler} -std=c++20 "-I$<JOIN:${own_headers},;-I>" "-idirafter$<JOIN:${headers},;-idirafter>"
-      ${source} -o ${program} -MD -MF ${program}.d
-    DEPENDS ${source}
-    DEPFILE ${program}.d
-    COMMENT "Building Ingot's generator"
-    COMMAND_EXPAND_LISTS VERBATIM)
+  ingot_detail_add_host_program(${program} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/generator/main.cpp
+    "Building Ingot's generator")
   add_custom_target(ingot_generator DEPENDS ${program})
   return(PROPAGATE program program_target)
 endfunction()
 
 include(${CMAKE_CURRENT_LIST_DIR}/ingot-levels.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/ingot-model-class.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/ingot-packed-model.cmake)
 
-# ingot_add_model(<target> MODEL <file> NAME <name> [SHAPE <input>=1x3x224x224...] [WEIGHTS embed|file]
+# ingot_add_model(<target> MODEL <file> NAME <name> [SHAPE <input>=1x3x224x224...] [WEIGHTS embed|file|packed]
 #                 [VARIANTS <input>=1x16,<input>=1x16...] [STATE <input>=<output>...] [ROUNDING exact|fast]
 #                 [ARCH native|all|<level>...] [BACKENDS [opencl] [cpu]] [FILL <input>=16000...]
 #                 [PRECISION f32|bf16|f16] [SIGNATURE <name>] [OUTPUTS <name>...] [WEIGHT_BITS 8|4])
@@ -85,10 +99,14 @@ function(ingot_add_model target)
   if(NOT DEFINED given_BACKENDS)
     set(given_BACKENDS cpu)
   elseif(NOT DEFINED given_ARCH AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-    set(given_ARCH neon)
+    set(given_ARCH all)
   elseif(NOT DEFINED given_ARCH)
     set(given_ARCH sse2 avx2 avx512)
   endif()
+  if(given_ARCH STREQUAL cortex-m4 AND NOT DEFINED given_WEIGHTS)
+    set(given_WEIGHTS packed)
+  endif()
+  string(COMPARE EQUAL "${given_WEIGHTS}" packed is_packed)
   get_property(has_opencl GLOBAL PROPERTY ingot_has_opencl_headers)
   if(NOT TARGET ${target})
     message(FATAL_ERROR "ingot_add_model: there is no target named '${target}'.")
@@ -102,8 +120,8 @@ function(ingot_add_model target)
   elseif(NOT given_NAME MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
     message(FATAL_ERROR
       "ingot_add_model: NAME '${given_NAME}' must be a letter followed by letters, digits and underscores.")
-  elseif(DEFINED given_WEIGHTS AND NOT given_WEIGHTS MATCHES "^(embed|file)$")
-    message(FATAL_ERROR "ingot_add_model: WEIGHTS must be embed or file, not '${given_WEIGHTS}'.")
+  elseif(DEFINED given_WEIGHTS AND NOT given_WEIGHTS MATCHES "^(embed|file|packed)$")
+    message(FATAL_ERROR "ingot_add_model: WEIGHTS must be embed, file or packed, not '${given_WEIGHTS}'.")
   elseif(DEFINED given_WEIGHT_BITS AND NOT given_WEIGHT_BITS MATCHES "^(8|4)$")
     message(FATAL_ERROR "ingot_add_model: WEIGHT_BITS must be 8 or 4, not '${given_WEIGHT_BITS}'.")
   elseif(DEFINED given_ROUNDING AND NOT given_ROUNDING MATCHES "^(exact|fast)$")
@@ -116,8 +134,12 @@ function(ingot_add_model target)
     message(FATAL_ERROR "ingot_add_model: BACKENDS opencl needs OpenCL's headers (on Debian, opencl-clhpp-headers).")
   elseif(DEFINED given_ARCH AND DEFINED given_VARIANTS)
     message(FATAL_ERROR "ingot_add_model: VARIANTS cannot be compiled apart, with ARCH or BACKENDS.")
-  elseif(DEFINED given_ARCH AND NOT CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
-    message(FATAL_ERROR "ingot_add_model: ARCH needs an ELF target, such as Linux.")
+  elseif(is_packed AND (NOT given_ARCH MATCHES "^[^;]+$" OR given_ARCH STREQUAL all OR opencl IN_LIST given_BACKENDS))
+    message(FATAL_ERROR "ingot_add_model: WEIGHTS packed is for the CPU and one ARCH, such as native or cortex-m4.")
+  elseif(given_ARCH STREQUAL cortex-m4 AND NOT (is_packed AND CMAKE_CROSSCOMPILING))
+    message(FATAL_ERROR "ingot_add_model: ARCH cortex-m4 needs WEIGHTS packed, and a toolchain such as arm-none-eabi.")
+  elseif(DEFINED given_ARCH AND NOT is_packed AND NOT CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+    message(FATAL_ERROR "ingot_add_model: ARCH needs WEIGHTS packed, or an ELF target such as Linux.")
   elseif(TARGET ${target}_ingot_model_${given_NAME})
     message(FATAL_ERROR "ingot_add_model: '${target}' already has a model named '${given_NAME}'.")
   endif()
@@ -129,6 +151,9 @@ function(ingot_add_model target)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/ingot_models/${target})
   set(stem ${folder}/${given_NAME})
   set(options "")
+  if(is_packed)
+    set(given_WEIGHTS file)  # For the packer.
+  endif()
   set(keywords SHAPE FILL VARIANTS STATE OUTPUTS SIGNATURE ROUNDING PRECISION WEIGHTS WEIGHT_BITS)
   set(flags --shape --fill --variant --state --outputs --signature --rounding --precision --weights --weight-bits)
   foreach(keyword flag IN ZIP_LISTS keywords flags)
@@ -139,7 +164,7 @@ function(ingot_add_model target)
     endforeach()
   endforeach()
   set(outputs ${stem}.hpp ${stem}.safetensors)
-  if(DEFINED given_ARCH)
+  if(DEFINED given_ARCH AND NOT is_packed)
     list(APPEND options --model-class)
     list(APPEND outputs ${stem}_model.hpp)
   endif()
@@ -155,8 +180,12 @@ function(ingot_add_model target)
   add_dependencies(${target} ${target}_ingot_model_${given_NAME})
   set(headers $<BUILD_INTERFACE:${folder}>)
   set(library ingot::ingot)
-  if(DEFINED given_ARCH)
+  if(is_packed)
+    ingot_detail_add_packed_model(${target} ${given_NAME} ${folder} ${given_ARCH})
+  elseif(DEFINED given_ARCH)
     ingot_detail_add_model_class(${target} ${given_NAME} ${folder} "${given_ARCH}" "${given_BACKENDS}")
+  endif()
+  if(DEFINED given_ARCH)
     # ingot::ingot would raise a target that asks for C++17 to C++20, which <name>_model.hpp does not need.
     get_target_property(own_headers ingot::ingot INTERFACE_INCLUDE_DIRECTORIES)
     list(APPEND headers "$<BUILD_INTERFACE:${own_headers}>")

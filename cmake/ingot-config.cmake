@@ -1,8 +1,6 @@
 # What find_package(ingot) reads.
 include(CMakeFindDependencyMacro)
 find_dependency(Eigen3 NO_MODULE)
-find_dependency(xsimd)
-find_dependency(Threads)
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-dependencies.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-add-model.cmake")

@@ -1,10 +1,28 @@
 # The targets that Ingot's own depend on. The source tree and the installed package both read this.
 
-# Debian's xsimd target links xtl, which is neither needed nor installed with it, so only its headers are taken.
+# The compiler runs the optimizer, which takes more steps on a large graph than the default limits allow.
+macro(ingot_detail_list_limits)
+  set(gcc_limits -fconstexpr-ops-limit=4000000000 -fconstexpr-loop-limit=100000000)
+  set(clang_limits -fconstexpr-steps=2000000000)
+endmacro()
+
+# Only x86 and AArch64 use xsimd. Debian's target for it links xtl, which is neither needed nor installed with it, so
+# only its headers are taken.
 if(NOT TARGET ingot::xsimd)
   add_library(ingot::xsimd INTERFACE IMPORTED)
-  get_target_property(ingot_xsimd_headers xsimd INTERFACE_INCLUDE_DIRECTORIES)
-  target_include_directories(ingot::xsimd INTERFACE ${ingot_xsimd_headers})
+  if(NOT CMAKE_CROSSCOMPILING OR CMAKE_SYSTEM_PROCESSOR MATCHES "86|AMD64|amd64|aarch64|arm64|ARM64")
+    find_package(xsimd REQUIRED)
+    get_target_property(ingot_xsimd_headers xsimd INTERFACE_INCLUDE_DIRECTORIES)
+    target_include_directories(ingot::xsimd INTERFACE ${ingot_xsimd_headers})
+  endif()
+endif()
+
+if(NOT TARGET ingot::threads)
+  add_library(ingot::threads INTERFACE IMPORTED)
+  if(NOT CMAKE_SYSTEM_NAME MATCHES "^(Generic|WASI)")
+    find_package(Threads REQUIRED)
+    target_link_libraries(ingot::threads INTERFACE Threads::Threads)
+  endif()
 endif()
 
 set(ingot_components formats opencl)

@@ -10,6 +10,7 @@ install(DIRECTORY include/ingot TYPE INCLUDE)
 install(TARGETS ingot ${component_targets} EXPORT ingot-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT ingot-targets NAMESPACE ingot:: DESTINATION ${package_directory})
 install(FILES cmake/ingot-add-model.cmake cmake/ingot-config.cmake cmake/ingot-dependencies.cmake
-  cmake/ingot-levels.cmake cmake/ingot-model-class.cmake ${PROJECT_BINARY_DIR}/ingot-config-version.cmake
+  cmake/ingot-levels.cmake cmake/ingot-model-class.cmake cmake/ingot-packed-model.cmake
+  ${PROJECT_BINARY_DIR}/ingot-config-version.cmake
   DESTINATION ${package_directory})
 install(DIRECTORY cmake/generator DESTINATION ${package_directory})

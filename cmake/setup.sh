@@ -31,6 +31,11 @@ install_build_packages() {
     libflatbuffers-dev libcli11-dev ocl-icd-opencl-dev opencl-clhpp-headers "$@"
 }
 
+# What builds and emulates examples/microcontroller.
+# shellcheck disable=SC2034
+microcontroller_packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-system-arm
+  python3-numpy)
+
 # install_python_packages NAME ARGUMENT...: gives pip the arguments in the virtual environment build/python/NAME.
 install_python_packages() {
   local environment=$build/python/$1

@@ -36,7 +36,7 @@ void for_each_index(const auto& work) {
 
 template <auto Graph, ingot::Precision Precision>
 int serve(const auto& load_weights, const std::vector<std::string>& arguments) try {
-  using Cpu = ingot::Cpu<xsimd::default_arch, ingot::CallersExecutor, ingot::CpuOptions{.precision = Precision}>;
+  using Cpu = ingot::Cpu<ingot::DefaultArch, ingot::CallersExecutor, ingot::CpuOptions{.precision = Precision}>;
   using Net = ingot::Network<Graph, Cpu>;
   std::vector<ingot::TensorData> inputs;
   for (std::size_t i = 2; i < arguments.size(); ++i) inputs.push_back(ingot::load_npy(arguments[i]));

@@ -21,8 +21,7 @@ struct Backend {
 struct CpuLevel {
   const char* name = "";
   const char* (*refusal)() = nullptr;  ///< Nothing else may be called unless this gives null.
-  Backend f32 = {};
-  Backend bf16 = {};
+  Backend by_precision[3] = {};
 };
 
 using BackendNames = std::vector<std::string>;
@@ -34,6 +33,7 @@ ingot::Plan make_plan(ingot::Graph graph, const BackendNames& names, const Optio
 Backend cpu_backend(ingot::Precision precision = ingot::Precision::f32);
 std::string cpu_instruction_set();
 
+void list_opencl_devices();
 Backend opencl_backend();
 std::string opencl_device_name(ingot::DeviceInstance& device);
 /// Leaves in device memory, from now on, each input and output that can stay there.

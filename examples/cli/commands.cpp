@@ -134,4 +134,9 @@ void tune(const Options& options) {
   tune_opencl(plan, options);
 }
 
+void list_devices() {
+  std::cout << "cpu: " << cpu_instruction_set() << ", " << std::thread::hardware_concurrency() << " hardware threads\n";
+  list_opencl_devices();
+}
+
 }  // namespace cli

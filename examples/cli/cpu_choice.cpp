@@ -27,13 +27,11 @@ const CpuLevel& best_level() {
 
 }  // namespace
 
-Backend cpu_backend(ingot::Precision precision) {
-  return precision == ingot::Precision::bf16 ? best_level().bf16 : best_level().f32;
-}
+Backend cpu_backend(ingot::Precision precision) { return best_level().by_precision[static_cast<int>(precision)]; }
 
 std::string cpu_instruction_set() {
   const CpuLevel& level = best_level();
-  return std::string(level.f32.table.instruction_set) + " (level " + level.name + ")";
+  return std::string(level.by_precision[0].table.instruction_set) + " (level " + level.name + ")";
 }
 
 }  // namespace cli

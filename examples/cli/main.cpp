@@ -64,7 +64,8 @@ CLI::App& add_model_command(CLI::App& app, cli::Options& options, const std::str
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
   command
-      .add_option("--precision", options.precision, "Of real layers: f32 (default), bf16 on the CPU, or f16 on OpenCL")
+      .add_option("--precision", options.precision,
+                  "Of real layers: f32 (default), bf16 on the CPU, or f16 on Arm and OpenCL")
       ->check(CLI::IsMember({"f32", "bf16", "f16"}));
   command
       .add_option("--rounding", options.rounding,

@@ -7,7 +7,6 @@
 #include <iostream>
 #include <memory>
 #include <string>
-#include <thread>
 
 #include "cli/backends.hpp"
 
@@ -106,8 +105,7 @@ void tune_opencl(const ingot::Plan& plan, const Options& options) {
 
 void serve_builds() { ingot::opencl::serve_builds(); }
 
-void list_devices() {
-  std::cout << "cpu: " << cpu_instruction_set() << ", " << std::thread::hardware_concurrency() << " hardware threads\n";
+void list_opencl_devices() {
   const std::vector<cl::Device> devices = ingot::opencl::devices();
   if (devices.empty()) std::cout << "opencl: no device; install the GPU's OpenCL driver, or PoCL to use the CPU\n";
   for (std::size_t i = 0; i < devices.size(); ++i) {

@@ -9,7 +9,6 @@
 #include <string_view>
 #include <tuple>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "cli/backends.hpp"
@@ -116,7 +115,7 @@ class LayerTable {
     }
   }
 
-  std::bitset<std::variant_size_v<ingot::Layer>> seen_;
+  std::bitset<ingot::Layer::size> seen_;
 };
 
 inline std::string_view operator_name(const std::string& name) { return name; }

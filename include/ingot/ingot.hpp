@@ -3,13 +3,16 @@
 
 #include "ingot/backend/fusion.hpp"
 #include "ingot/backends/cpu/cpu.hpp"
-#include "ingot/backends/cpu/runtime/thread_pool.hpp"
 #include "ingot/backends/reference/reference.hpp"
 #include "ingot/builder/builder.hpp"
 #include "ingot/builder/quantised_builder.hpp"
-#include "ingot/formats/npy.hpp"
 #include "ingot/network/dynamic/dynamic_network.hpp"
 #include "ingot/network/static/network.hpp"
 #include "ingot/network/variants.hpp"
+
+#if defined(INGOT_HOSTED)
+#include "ingot/backends/cpu/runtime/thread_pool.hpp"
+#include "ingot/formats/npy.hpp"
 #include "ingot/report/graphviz.hpp"
 #include "ingot/report/plan_table.hpp"
+#endif

@@ -26,14 +26,15 @@ set(plain_flags -std=c++20 -I${PROJECT_SOURCE_DIR}/include ${headers} -Wall -Wex
 expect_output(fast_math "Ingot is wrong under -ffast-math"
   ${CMAKE_CXX_COMPILER} ${plain_flags} -ffast-math -E -o /dev/null ${CMAKE_CURRENT_SOURCE_DIR}/real_time.cpp)
 
-set(small_models small.onnx summing.onnx scaled.onnx halving.onnx wide.onnx selecting.onnx paired.onnx)
+set(small_models small.onnx summing.onnx scaled.onnx halving.onnx wide.onnx selecting.onnx paired.onnx
+  streaming.onnx)
 add_custom_command(OUTPUT ${small_models}
   COMMAND ${INGOT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/save_small_models.py DEPENDS save_small_models.py VERBATIM)
 # A model that has been through TOSA rounds in fixed point, which ROUNDING fast then changes.
 add_custom_command(OUTPUT halving.tosa
   COMMAND ingot_cli tosa halving.onnx --output halving.tosa DEPENDS halving.onnx ingot_cli VERBATIM)
 add_custom_target(small_models ALL DEPENDS ${small_models} halving.tosa)
-foreach(source dispatch variants ranges choice)
+foreach(source dispatch variants ranges choice packed)
   configure_file(${source}.cpp.in ${source}.cpp COPYONLY)
 endforeach()
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
@@ -100,6 +101,11 @@ target_compile_options(test_ranges PRIVATE -O0 -Wall -Wextra -Wpedantic)
 add_model(test_ranges scaled.onnx NAME scaled SHAPE x=1..9x2)
 add_model(test_ranges selecting.onnx NAME selecting SHAPE x=1..6)
 add_test(NAME applications_ranges COMMAND test_ranges)
+
+add_executable(test_packed ${here}/packed.cpp)
+target_compile_options(test_packed PRIVATE -O0 -Wall -Wextra -Wpedantic)
+add_model(test_packed streaming.onnx NAME streaming STATE past=latest ARCH native WEIGHTS packed)
+add_test(NAME applications_packed COMMAND test_packed)
 
 if(NOT INGOT_FULL_TESTS)
   return()

@@ -69,3 +69,14 @@ steps = [
 limits = {"0": np.float32(0), "10": np.float32(10), "first": np.zeros(1, np.int64)}
 save("selecting", steps, {"x": ["length"]}, {"y": ["found"]}, limits)
 save("paired", [node("Concat", ["a", "b"], ["y"], axis=1)], {"a": ["n", "k"], "b": ["n", 1]}, {"y": ["n", "m"]}, {})
+
+# A causal convolution over blocks of 16 steps, as a streaming model exports it.
+stream = [
+    node("Concat", ["past", "x"], ["joined"], axis=2),
+    node("Slice", ["joined", "from", "to", "time"], ["latest"]),
+    node("Conv", ["joined", "filter"], ["filtered"], dilations=[2]),
+    node("Tanh", ["filtered"], ["y"]),
+]
+slicing = {name: np.array([value], np.int64) for name, value in {"from": -4, "to": 20, "time": 2}.items()}
+taps = {"filter": np.cos(np.arange(27, dtype=np.float32)).reshape(3, 3, 3)}
+save("streaming", stream, {"x": [1, 3, 16], "past": [1, 3, 4]}, {"y": [1, 3, 16], "latest": [1, 3, 4]}, slicing | taps)

@@ -5,7 +5,6 @@
 #include <map>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "files.hpp"
@@ -109,8 +108,7 @@ TEST_CASE("gguf: a decoder gives the same from blocks and from reals, at once an
     CHECK(expected[0].shape() == Shape{5, 11});
     // Rounded activations are checked against Transformers, in tests/language.
     for (Node& node : blocks.graph.nodes) {
-      if (auto* decode = std::get_if<DecodeBlocks>(&node.layer))
-        CHECK(std::exchange(decode->rounds_activations, false));
+      if (auto* decode = node.layer.get_if<DecodeBlocks>()) CHECK(std::exchange(decode->rounds_activations, false));
     }
     CHECK(relative_error(last_logits(run_cpu(blocks, all)), last_logits(expected)) < tolerance);
     CHECK(cpu_plan(blocks.graph).count("norm+block_dense") == 3);

@@ -1,7 +1,6 @@
 // Tells libFuzzer how large a model's extents are. Overflows need large ones, which seldom reach new code on the way.
 #include <bit>
 #include <cstdint>
-#include <variant>
 
 #include "ingot/formats/model.hpp"
 #include "targets.hpp"
@@ -11,8 +10,7 @@ namespace {
 constexpr int magnitudes = 5;
 
 /// By layer, by input or output, by axis from the last, and by magnitude.
-[[gnu::section("__libfuzzer_extra_counters")]] std::uint8_t reached[std::variant_size_v<ingot::Layer>][2]
-                                                                   [ingot::max_rank][magnitudes];
+[[gnu::section("__libfuzzer_extra_counters")]] std::uint8_t reached[ingot::Layer::size][2][ingot::max_rank][magnitudes];
 
 }  // namespace
 

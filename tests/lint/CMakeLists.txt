@@ -1,6 +1,6 @@
 # What .ci/lint gives clang-tidy besides the tests. None of it is built.
 
-foreach(model beside blazeface classifier embedded silero)
+foreach(model beside blazeface classifier classifier_model embedded silero)
   file(CONFIGURE OUTPUT ${model}.hpp CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/stand_ins.hpp\"\n")
 endforeach()
 
@@ -13,6 +13,7 @@ find_package(CLI11 REQUIRED)
 function(add_unit name)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE patterns)
   file(GLOB sources ${patterns})
+  list(FILTER sources EXCLUDE REGEX "/without_opencl\\.cpp$")  # It defines what opencl.cpp does.
   list(TRANSFORM sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
   set(unit ${PROJECT_BINARY_DIR}/tests/combined/lint_${name}.cpp)
   ingot_combine_tests(sources ${unit})
@@ -29,6 +30,9 @@ add_unit(program examples/cli/*.cpp cmake/generator/*.cpp)
 add_unit(examples examples/basics/*.cpp examples/embeddings/*.cpp examples/faces/*.cpp examples/fashion_mnist/*.cpp
   examples/imported_model/*.cpp examples/photo/*.cpp examples/speech/*.cpp
   examples/chat/*.cpp examples/transcription/*.cpp examples/wavenet/*.cpp tests/package/with_models/*.cpp)
+add_library(lint_apart OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cli/without_opencl.cpp
+  ${PROJECT_SOURCE_DIR}/examples/microcontroller/board.cpp ${PROJECT_SOURCE_DIR}/examples/microcontroller/firmware.cpp)
+target_link_libraries(lint_apart PRIVATE ingot_development)
 add_unit(benchmarks bench/*.cpp bench/*/*.cpp)
 add_unit(fuzz tests/fuzz/*.cpp)
 add_unit(graph_writer tests/random/compiled/*.cpp)

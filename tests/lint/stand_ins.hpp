@@ -30,6 +30,21 @@ inline constexpr auto graph = ingot::stand_in::one_output<ingot::Shape{1, 576}>;
 using ingot::stand_in::weights;
 }  // namespace silero
 
+namespace silero {
+struct Model {
+  ingot::View<float, ingot::Shape{2}> values{nullptr};
+  template <int Index>
+  auto input() const {
+    return values;
+  }
+  template <int Index>
+  auto output() const {
+    return values;
+  }
+  ingot::Status run();
+};
+}  // namespace silero
+
 namespace classifier = silero;
 namespace embedded = silero;
 namespace beside = silero;

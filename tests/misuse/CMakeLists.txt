@@ -68,6 +68,13 @@ add_mistake(transpose_axes "transpose<0, 1, 1, 2>(image)"
 add_mistake(softmax_axis "softmax<2>(matrix)"
   "softmax: the axis must be one of the input's" "f32[4, 5]")
 
+add_mistake(element_type "input<char, Shape{4}>(graph)" "an element must be float, double, bool" "")
+add_mistake(double_sequence [[streaming_lstm<4>(input<double, Shape{8, 1, 2}>(graph), "lstm")]]
+  "the input of a recurrent layer must be f32" "")
+add_mistake(double_stream [[causal_conv1d<{.filters = 2, .kernel = 3}>(input<double, Shape{1, 8, 2}>(graph), "conv")]]
+  "the input of a causal convolution must be f32" "")
+add_mistake(assigned_shape [[matrix = dense<{.units = 3}>(matrix, "fc")]] "a variable keeps its type and shape" "")
+
 set(tokens "f32[1..8, 1..512, 384]")
 add_mistake(open_residual [[tokens + dense<{.units = 380}>(tokens, "fc")]]
   "add: the shapes must broadcast: counted from the last axis, extents must be equal or 1"

@@ -245,7 +245,7 @@ TEST_CASE("a resize reads a frame's bytes itself") {
 
 TEST_CASE("the plan names the instruction set") {
   const auto table = []<class Arch>(Arch) { return table_of(DynamicNetwork<Cpu<Arch>>::make_plan(record(scaled))); };
-  CHECK_THAT(table(xsimd::default_arch{}), contains(std::string("cpu instructions: ") + xsimd::default_arch::name()));
+  CHECK_THAT(table(ingot::DefaultArch{}), contains(std::string("cpu instructions: ") + ingot::DefaultArch::name()));
 #if defined(__SSE2__)
   CHECK_THAT(table(xsimd::sse2{}), contains("sse2, the oldest of x86-64; -march=native"));
 #endif

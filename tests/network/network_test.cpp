@@ -141,7 +141,7 @@ TEST_CASE("the executor policy decides whether the caller's threads are used") {
       for (int i = 0; i < tasks; ++i) task(context, i, i);
     }
   } executor;
-  const Outputs serial = run_static<Network<classifier, Cpu<xsimd::default_arch, Serial>>>(given(), executor);
+  const Outputs serial = run_static<Network<classifier, Cpu<DefaultArch, Serial>>>(given(), executor);
   CHECK(executor.jobs == 0);
   CHECK(run_static<Net>(given(), executor) == serial);
   CHECK(executor.jobs > 0);

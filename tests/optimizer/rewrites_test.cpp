@@ -25,6 +25,16 @@ constexpr bool gives(std::string_view expected, auto build) {
   return steps.view() == expected;
 }
 
+/// The first convolution that is left of such a graph.
+constexpr Conv2d conv_in(auto build) {
+  Graph graph;
+  output(build(input<float, Shape{2, 6, 6, 8}>(graph)));
+  const Plan plan = detail::make_plan(std::move(graph), detail::WithReference<Cpu<>>::tables);
+  NodeId id = 0;
+  while (!plan.graph.is<Conv2d>(id)) ++id;
+  return plan.graph.as<Conv2d>(id);
+}
+
 template <float Value>
 constexpr auto border(auto x) {
   return pad<{.before = {0, 1, 1, 0}, .after = {0, 1, 2, 0}, .value = Value}>(x);
@@ -41,6 +51,15 @@ static_assert(gives("relu", [](auto x) { return sigmoid(conv2d<conv3>(x, "unused
 static_assert(gives("conv2d add", [](auto x) { return conv2d<conv3>(x, "a") + conv2d<conv3>(x, "a"); }));
 static_assert(gives("conv2d conv2d+add", [](auto x) { return conv2d<conv3>(x, "a") + conv2d<conv3>(x, "b"); }));
 static_assert(gives("multiply", [](auto x) { return x * softmax(exp(weight<Shape{8}>(x)) + 1); }));
+
+// Taps that meet only padding, and outputs that no window of a pool reaches.
+constexpr Conv2d wide{.filters = 8, .kernel = 3, .dilation = {6, 5}, .padding = same};
+static_assert(conv_in([](auto x) { return conv2d<wide>(x, "c"); }) ==
+              Conv2d{.filters = 8, .kernel = {1, 3}, .dilation = {6, 5}, .padding = {0, 5}});
+constexpr Pool2d uneven{.kernel = {4, 3}, .stride = {4, 3}};
+static_assert(conv_in([](auto x) { return max_pool<uneven>(relu(conv2d<conv3>(x, "c"))); }).padding ==
+              Padding{1, 1, 0, 1});
+static_assert(conv_in([](auto x) { return max_pool<uneven>(conv2d<conv3>(x, "c") + x); }).padding == same);
 
 // Batch norm.
 static_assert(gives("conv2d+relu", [](auto x) { return relu(batch_norm(conv2d<conv3>(x, "c"), "n")); }));

@@ -10,7 +10,7 @@ ingot::Kernel prepare_linked(ingot::Precision precision, const ingot::Graph& gra
                              ingot::Constants constants);
 
 template <ingot::Precision P>
-struct LinkedCpuIn : ingot::Cpu<xsimd::default_arch, ingot::CallersExecutor, ingot::CpuOptions{.precision = P}> {
+struct LinkedCpuIn : ingot::Cpu<ingot::DefaultArch, ingot::CallersExecutor, ingot::CpuOptions{.precision = P}> {
   static ingot::Kernel prepare(const ingot::Graph& graph, ingot::NodeId id, ingot::Constants constants) {
     return prepare_linked(P, graph, id, constants);
   }

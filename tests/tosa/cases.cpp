@@ -3,7 +3,6 @@
 #include <cmath>
 #include <limits>
 #include <type_traits>
-#include <variant>
 
 #include "cli/probes.hpp"
 #include "ingot/backends/reference/values.hpp"
@@ -131,8 +130,7 @@ class Cases : Random {
       if constexpr (std::is_constructible_v<Quantised::Inner, L>) layer.layer = inner;
       return std::is_constructible_v<Quantised::Inner, L>;
     };
-    if (!std::visit(take, real_graph[id].layer) || layer.refusal() != nullptr || real_graph[id].info.type != f32)
-      return;
+    if (!real_graph[id].layer.visit(take) || layer.refusal() != nullptr || real_graph[id].info.type != f32) return;
     if (one_in(3) && Quantised{layer.layer, 0}.refusal() == nullptr) layer.lower = 0;
 
     Model model = empty_model();

@@ -200,8 +200,7 @@ TEST_CASE("an i64 value is written only where it is sure to fit 32 bits") {
   const auto write = [](ElementType type, const Layer& first, const Layer& second) {
     Graph graph;
     const NodeId x = graph.add(Cast{i64}, {graph.add(first, {graph.add_input({type, {3}})})}, "wide");
-    graph.add_output(std::holds_alternative<Elementwise>(second) ? graph.add(second, {x, x}, "result")
-                                                                 : graph.add(second, {x}, "result"));
+    graph.add_output(second.is<Elementwise>() ? graph.add(second, {x, x}, "result") : graph.add(second, {x}, "result"));
     return to_tosa(graph);
   };
   const Elementwise square{Op::multiply};

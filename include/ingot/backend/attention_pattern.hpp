@@ -77,7 +77,7 @@ class AttentionPattern {
     layer.divisors = static_cast<unsigned char>(factors_[1].size());
     layer.masked = mask >= 0;
     layer.zeroes_nan = softmax != weights;
-    fused.layer = Layer(layer);  // Clang 19 cannot evaluate a converting assignment.
+    fused.layer = layer;
     substitutions.push_back(fused);
   }
 

@@ -14,9 +14,12 @@ namespace ingot::inline INGOT_ABI {
 /// A back end whose kernels work in the host's memory.
 ///
 /// It may also have:
-/// - `problem(graph, id)`, a `constexpr` `std::variant` of structural values, with `prepare_fixed<problem>`, which
+/// - `problem(graph, id)`, a `constexpr` `OneOf` or `std::variant` of structural values, with `prepare_fixed<problem>`,
+/// which
 ///   `Network` calls in place of `prepare`. Equal problems then share one instantiation. A problem may depend
 ///   on a node's layer and epilogue, and on the types, shapes and constness of its tensors, and on nothing else.
+/// - `FixedKernel<problem>` beside those, whose `run(call)` is that kernel's function unless it `may_narrow`, so that
+///   `Network` can call it directly. Its `pack` gives the state alone, for weights that are packed at build time.
 /// - `executor(passed)`, which picks the executor that its kernels are given.
 /// - `resizes`, true if each `Kernel` has a `resize`. Only then is it offered nodes with open extents. It sees typical
 ///   numbers in their place, but in `substitute`. For those `Network` calls `prepare_open<index of the problem>`.

@@ -23,6 +23,8 @@ class PackedBuffer {
   T* as() const {
     return reinterpret_cast<T*>(data_);
   }
+  /// The same bytes as the state of a `Kernel`.
+  std::shared_ptr<const void> shared() const { return {buffer_, data_}; }
 
  private:
   std::shared_ptr<detail::Buffer> buffer_;
@@ -87,7 +89,7 @@ struct Constants : std::span<const TensorData> {
   [[gnu::noinline]] PackedBuffer find_or_pack(PackedLayout layout, const detail::Packing& pack) const {
     const bool is_shared = layout.form != 0 && earlier_ != nullptr;
     if (is_shared && earlier_->form == layout.form) return earlier_->buffer;
-    PackedBuffer buffer(store_ == nullptr || layout.inputs == 0 ? pack() : store_->packed(pack));
+    PackedBuffer buffer(store_ == nullptr || layout.inputs == 0 ? pack(layout.inputs == 0) : store_->packed(pack));
     if (is_shared) *earlier_ = {layout.form, buffer};
     return buffer;
   }

@@ -61,6 +61,7 @@ struct Kernel {
   /// For a node that varies: gives the kernel for the extents in `graph`, of which none is 0, on the same packed
   /// weights.
   ResizedKernel (*resize)(const Kernel& typical, const Graph& graph, NodeId id, StepMemory& memory) = nullptr;
+  std::size_t state_bytes = 0;  ///< Unless 0, the state is so many plain bytes, and a copy of them serves as well.
 };
 
 namespace detail {

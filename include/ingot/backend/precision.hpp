@@ -7,11 +7,11 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// How a float graph is computed. Sums are always f32, inputs and outputs keep their types, and 8-bit layers are the
-/// same under all. A back end that has no kernels for a precision computes in f32.
+/// How a float graph is computed. Long sums are always f32, inputs and outputs keep their types, and 8-bit layers are
+/// the same under all. A back end that has no kernels for a precision computes in f32.
 enum class Precision {
   f32,
-  f16,   ///< Activations and weights are stored as halves. OpenCL has this.
+  f16,   ///< Products take halves. OpenCL has this, and Arm's CPUs from Armv8.2 on.
   bf16,  ///< The operands of products are rounded to bf16. The CPU has this.
 };
 

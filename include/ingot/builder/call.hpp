@@ -87,7 +87,7 @@ constexpr List<NodeId> call(Graph& graph, const Graph& callee, std::span<const N
   for (int i = 0; i < callee.state_count(); ++i) {
     const Port& state = callee.state(i);
     placed[state.node] = graph.declare_state(node_for(state.node).info, label_of(state.name));
-    std::get<Input>(graph.nodes[placed[state.node]].layer).keeps = callee.as<Input>(state.node).keeps;
+    graph.nodes[placed[state.node]].layer.as<Input>().keeps = callee.as<Input>(state.node).keeps;
   }
   List<NodeId> from;
   for (NodeId id = 0; id < callee.size(); ++id) {
@@ -96,12 +96,12 @@ constexpr List<NodeId> call(Graph& graph, const Graph& callee, std::span<const N
     if (node.epilogue.count > 0) detail::fail("a graph that has been fused cannot be called");
     from.truncate(0);
     for (const NodeId input : callee.inputs_of(id)) from.push_back(placed[input]);
-    const Either* either = std::get_if<Either>(&node.layer);
+    const Either* either = node.layer.get_if<Either>();
     placed[id] = either != nullptr && !either->condition.is_open()
                      ? from[either->condition == 0 ? 1 : 0]
                      : detail::append_guarded(graph, node.layer, node.info, from, label_of(node.name), node.guard);
     // Two calls of one graph must not draw the same numbers.
-    if (callee.is<RandomValues>(id)) std::get<RandomValues>(graph.nodes[placed[id]].layer).stream += placed[id];
+    if (callee.is<RandomValues>(id)) graph.nodes[placed[id]].layer.as<RandomValues>().stream += placed[id];
   }
   const int count = callee.output_count();
   for (int i = 0; i < callee.state_count(); ++i) {

@@ -18,7 +18,7 @@ template <Shape S, Distribution Kind = Distribution::uniform>
 constexpr auto random_values(Builder& graph) {
   const Tensor<std::uint64_t, RandomValues::key.shape> key{&graph, detail::random_key(graph)};
   const auto values = add_layer<RandomValues{S, Kind}>(graph, {}, key);
-  std::get<RandomValues>(graph.nodes[values.id].layer).stream = values.id;
+  graph.nodes[values.id].layer.template as<RandomValues>().stream = values.id;
   return values;
 }
 

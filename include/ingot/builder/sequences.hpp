@@ -93,7 +93,8 @@ constexpr auto hidden_states(Planes planes) {
 /// Applies `one(x, layer)` for each layer of a stack.
 template <RecurrentStack S>
 constexpr auto through_stack(AnyTensor auto x, auto one) {
-  auto y = one(x, 0);
+  static_assert(decltype(x)::info.type == ElementType::f32, "the input of a recurrent layer must be f32");
+  auto y = one(Tensor<float, decltype(x)::shape>{x.graph, x.id}, 0);
   if constexpr (S.layers > 1) {
     for (int layer = 1; layer < S.layers; ++layer) y = one(y, layer);
   }

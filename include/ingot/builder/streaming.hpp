@@ -83,10 +83,12 @@ template <Conv1d L>
 constexpr auto causal_conv1d(AnyTensor auto x, const Name& name) {
   static_assert(L.stride == 1 && L.padding.before == 0 && L.padding.after == 0 && !L.padding.keeps_size,
                 "a causal convolution has a stride of 1, and its history in place of padding");
+  static_assert(decltype(x)::info.type == ElementType::f32, "the input of a causal convolution must be f32");
+  const Tensor<float, decltype(x)::shape> block{x.graph, x.id};
   if constexpr (L.kernel > 1 && L.dilation > 0) {
-    return add_layer<L>(*x.graph, name, with_history<(L.kernel - 1) * L.dilation>(x, name + ".history"));
+    return add_layer<L>(*x.graph, name, with_history<(L.kernel - 1) * L.dilation>(block, name + ".history"));
   } else {
-    return add_layer<L>(*x.graph, name, x);
+    return add_layer<L>(*x.graph, name, block);
   }
 }
 

@@ -23,6 +23,14 @@ struct Tensor {
 
   Graph* graph = nullptr;
   NodeId id = 0;
+
+  /// A mistake, which a loop over layers that change the shape makes.
+  template <class OtherT, Shape OtherS>
+    requires(!std::is_same_v<Tensor, Tensor<OtherT, OtherS>>)
+  constexpr Tensor& operator=(const Tensor<OtherT, OtherS>& /*other*/) {
+    static_assert(sizeof(OtherT) == 0, "a variable keeps its type and shape; give this tensor a variable of its own");
+    return *this;
+  }
 };
 
 /// Any `Tensor`.

@@ -6,7 +6,6 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
-#include <variant>
 
 #include "ingot/graph/node.hpp"
 #include "ingot/graph/port.hpp"
@@ -58,13 +57,13 @@ struct Graph {
   /// Whether a node's head is an `L`.
   template <Descriptor L>
   constexpr bool is(NodeId id) const {
-    constexpr std::size_t index = Layer(L{}).index();
+    constexpr std::size_t index = Layer::index_of<L>;
     return nodes.data_[id].layer.index() == index;
   }
   /// The descriptor of a node whose head is an `L`.
   template <Descriptor L>
   constexpr L as(NodeId id) const {
-    return std::get<L>(nodes.data_[id].layer);
+    return nodes.data_[id].layer.as<L>();
   }
 
   /// Whether a node is a cache of keys and values.
@@ -104,7 +103,7 @@ struct Graph {
     const NodeId result = composite.expand({this, stable}).id;
     const Range shared = intern(label);
     for (NodeId id = first; id < size(); ++id) {
-      if (!std::holds_alternative<Input>(nodes[id].layer)) nodes[id].name = shared;  // A state keeps its name.
+      if (!nodes[id].layer.is<Input>()) nodes[id].name = shared;  // A state keeps its name.
     }
     named_requirements = first_requirement;
     name_requirements(shared);
@@ -225,7 +224,7 @@ struct Graph {
   /// `add` without the checks, for callers that know the output.
   constexpr NodeId append(const Layer& layer, const TensorInfo& info, const NodeId* from, int count, Range label = {}) {
     const NodeId id = nodes.size();
-    const bool is_input = count == 0 && std::holds_alternative<Input>(layer);
+    const bool is_input = count == 0 && layer.is<Input>();
     bool constant = !is_input;
     for (int i = 0; constant && i < count; ++i) constant = nodes[from[i]].constant;
     if (constant && (count > 0 || !open.empty())) {
@@ -291,7 +290,7 @@ struct Graph {
 
   /// The node whose values an output has. One that is listed twice is a copy the second time.
   INGOT_ABI_TAG constexpr NodeId before_copies(NodeId id) const {
-    while (std::holds_alternative<Copy>(nodes[id].layer)) id = input(id, 0);
+    while (nodes[id].layer.is<Copy>()) id = input(id, 0);
     return id;
   }
 

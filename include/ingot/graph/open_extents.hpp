@@ -76,9 +76,7 @@ constexpr Node sampled(Node node, const FormulaValues& values) {
     };
   };
   visit_shape(node.info.shape, replace(1));
-  visit_extents(node.layer,
-                replace(std::holds_alternative<Slice>(node.layer) || std::holds_alternative<Pad>(node.layer) ? 0 : 1),
-                replace(0));
+  visit_extents(node.layer, replace(node.layer.is<Slice>() || node.layer.is<Pad>() ? 0 : 1), replace(0));
   return node;
 }
 
@@ -102,10 +100,10 @@ constexpr bool is_fair_sample(const Graph& sample, NodeId id) {
     const TensorInfo image[] = {{ElementType::f32, sample.input_shape(id, 0)}};
     fits = layer->infer(image).error == nullptr;
   };
-  const Quantised* quantised = sample.is<Quantised>(id) ? &std::get<Quantised>(node.layer) : nullptr;
-  slides(quantised != nullptr ? std::get_if<Conv2d>(&quantised->layer) : std::get_if<Conv2d>(&node.layer));
-  slides(quantised != nullptr ? std::get_if<Pool2d>(&quantised->layer) : std::get_if<Pool2d>(&node.layer));
-  slides(std::get_if<SeparableBlock>(&node.layer));
+  const Quantised* quantised = sample.is<Quantised>(id) ? &node.layer.as<Quantised>() : nullptr;
+  slides(quantised != nullptr ? quantised->layer.get_if<Conv2d>() : node.layer.get_if<Conv2d>());
+  slides(quantised != nullptr ? quantised->layer.get_if<Pool2d>() : node.layer.get_if<Pool2d>());
+  slides(node.layer.get_if<SeparableBlock>());
   return fits;
 }
 

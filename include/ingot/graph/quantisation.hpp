@@ -13,7 +13,7 @@ namespace ingot::inline INGOT_ABI {
 /// Sets the rounding of all quantised layers that have been recorded.
 constexpr void set_rounding(Graph& graph, Rounding rounding) {
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (graph.is<Quantised>(id)) std::get<Quantised>(graph.nodes[id].layer).rounding = rounding;
+    if (graph.is<Quantised>(id)) graph.nodes[id].layer.as<Quantised>().rounding = rounding;
   }
 }
 

@@ -1,8 +1,6 @@
 // The list of all layers.
 #pragma once
 
-#include <variant>
-
 #include "ingot/layers/batch_norm.hpp"
 #include "ingot/layers/blocks/conversion.hpp"
 #include "ingot/layers/blocks/products.hpp"
@@ -50,43 +48,36 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// Any descriptor. The commonest come first, as the compiler takes longer to reach later alternatives. Those that
-/// the network carries out itself, with no kernel, stand last.
+/// Any descriptor. Those that the network carries out itself, with no kernel, stand last.
 using Layer =
-    std::variant<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, Dense, MatMul, Reshape, Transpose, Pool2d, Softmax,
-                 Pad, Concat, Slice, Input, Quantised, Quantise, Dequantise, Custom, Normalise, Reduce, Gather, Resize,
-                 Broadcast, Cast, TransposedConv2d, Select, Compare, Bitwise, Iota, Recurrence, TopIndices,
-                 GatherElements, GatherNd, ScatterElements, ScatterNd, CumulativeSum, NonMaxSuppression, RoiAlign,
-                 DeformedWindows, Rescale, IntegerLstm, SeparableBlock, FusedAttention, DecodeBlocks, EncodeBlocks,
-                 BlockDense, BlockRows, Rotary, CachedAttention, AppendSteps, RandomValues, TruePlaces, DistinctRows,
-                 ComputedResize, LatestSteps, CountSteps, RingTaps, StreamChain, Extents, Either, Carried, ReadExtents,
-                 LoopStart, LoopEnd>;
+    OneOf<Copy, Weight, Elementwise, Conv2d, BatchNorm, Fill, Dense, MatMul, Reshape, Transpose, Pool2d, Softmax, Pad,
+          Concat, Slice, Input, Quantised, Quantise, Dequantise, Custom, Normalise, Reduce, Gather, Resize, Broadcast,
+          Cast, TransposedConv2d, Select, Compare, Bitwise, Iota, Recurrence, TopIndices, GatherElements, GatherNd,
+          ScatterElements, ScatterNd, CumulativeSum, NonMaxSuppression, RoiAlign, DeformedWindows, Rescale, IntegerLstm,
+          SeparableBlock, FusedAttention, DecodeBlocks, EncodeBlocks, BlockDense, BlockRows, Rotary, CachedAttention,
+          AppendSteps, RandomValues, TruePlaces, DistinctRows, ComputedResize, LatestSteps, CountSteps, RingTaps,
+          StreamChain, Extents, Either, Carried, ReadExtents, LoopStart, LoopEnd>;
 
 /// The kind of a layer, such as "conv2d" or "relu".
 constexpr const char* kind_of(const Layer& layer) {
-  // Every network's error path has this, and `std::visit` would add a function for each alternative.
-  return []<class... Descriptors>(const std::variant<Descriptors...>& any) {
-    const char* kind = nullptr;
-    ((kind = std::holds_alternative<Descriptors>(any) ? std::get<Descriptors>(any).kind() : kind), ...);
-    return kind;
-  }(layer);
+  return layer.visit([](const auto& descriptor) -> const char* { return descriptor.kind(); });
 }
 
 /// The output of a layer, or why it does not fit these inputs.
 INGOT_HIDDEN constexpr Inferred infer(const Layer& layer, InputInfos inputs) {
-  return std::visit([inputs](const auto& descriptor) { return detail::infer_checked(descriptor, inputs); }, layer);
+  return layer.visit([inputs](const auto& descriptor) { return detail::infer_checked(descriptor, inputs); });
 }
 
 namespace detail {
 
 /// Whether the network carries a layer out itself.
 constexpr bool is_control(const Layer& layer) {
-  constexpr std::size_t first = Layer(Carried{}).index();
+  constexpr std::size_t first = Layer::index_of<Carried>;
   return layer.index() >= first;
 }
 
 /// Whether a layer sets symbols. What follows it in a run is a new *stage*, whose extents are worked out only then.
-constexpr bool ends_stage(const Layer& layer) { return is_control(layer) && !std::holds_alternative<Carried>(layer); }
+constexpr bool ends_stage(const Layer& layer) { return is_control(layer) && !layer.is<Carried>(); }
 
 /// Collects the addresses of extents' codes.
 struct ExtentPlaces {
@@ -106,10 +97,10 @@ struct LayerPlaces {
   }
 };
 
-/// No template, so that one `std::visit` serves all callers: each costs every compilation a few tenths of a second.
+/// No template, so that all callers share one visit of every descriptor.
 INGOT_HIDDEN constexpr LayerPlaces places_in(Layer& layer) {
   LayerPlaces places;
-  std::visit([&places](auto& descriptor) { places.add(descriptor); }, layer);
+  layer.modify([&places](auto& descriptor) { places.add(descriptor); });
   return places;
 }
 
@@ -131,7 +122,7 @@ constexpr bool has_open_attribute(Layer layer) {
 
 /// The floating-point operations that a layer takes by its definition.
 INGOT_HIDDEN constexpr std::int64_t flops_of(const Layer& layer, InputInfos inputs, const Shape& output) {
-  return std::visit([&](const auto& descriptor) { return detail::flops_as(descriptor, inputs, output); }, layer);
+  return layer.visit([&](const auto& descriptor) { return detail::flops_as(descriptor, inputs, output); });
 }
 
 }  // namespace ingot::inline INGOT_ABI

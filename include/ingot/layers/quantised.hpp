@@ -2,7 +2,6 @@
 #pragma once
 
 #include <limits>
-#include <variant>
 
 #include "ingot/layers/conv2d.hpp"
 #include "ingot/layers/dense.hpp"
@@ -15,6 +14,7 @@
 #include "ingot/layers/resize.hpp"
 #include "ingot/layers/softmax.hpp"
 #include "ingot/layers/transposed_conv2d.hpp"
+#include "ingot/tensor/one_of.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -63,8 +63,8 @@ INGOT_HIDDEN inline constexpr float unbounded = std::numeric_limits<float>::infi
 ///
 /// A product whose output zero point is i32 gives its plain sums, and ignores all scales. Sums wrap at 32 bits.
 struct Quantised {
-  using Inner = std::variant<Conv2d, Dense, MatMul, TransposedConv2d, Elementwise, Requantise, Pool2d, Reduce, Softmax,
-                             Resize, Pad, Normalise, RunningProduct>;
+  using Inner = OneOf<Conv2d, Dense, MatMul, TransposedConv2d, Elementwise, Requantise, Pool2d, Reduce, Softmax, Resize,
+                      Pad, Normalise, RunningProduct>;
 
   Inner layer = {};
   float lower = -unbounded;  ///< The output is limited to these real values.
@@ -73,17 +73,17 @@ struct Quantised {
 
   static constexpr bool checks_types = true;
   INGOT_HIDDEN constexpr const char* kind() const {
-    return std::visit([](const auto& inner) { return inner.kind(); }, layer);
+    return layer.visit([](const auto& inner) { return inner.kind(); });
   }
   constexpr int arity() const { return first_parameter() + 2 * operands() + 2; }
 
   template <class L>
   constexpr bool is() const {
-    return std::holds_alternative<L>(layer);
+    return layer.is<L>();
   }
   template <class L>
   constexpr L as() const {
-    return std::get<L>(layer);
+    return layer.as<L>();
   }
 
   constexpr bool is_product() const { return is<Conv2d>() || is<Dense>() || is<MatMul>() || is<TransposedConv2d>(); }
@@ -123,8 +123,7 @@ struct Quantised {
     TensorInfo reals[3] = {};
     for (int i = 0; i < first_parameter(); ++i) reals[i].shape = inputs[i].shape;
     const InputInfos as_reals(std::span(reals, first_parameter()), inputs.pool);
-    const Inferred result =
-        std::visit([=](const auto& inner) { return detail::infer_checked(inner, as_reals); }, layer);
+    const Inferred result = layer.visit([=](const auto& inner) { return detail::infer_checked(inner, as_reals); });
     if (result.error != nullptr) return result;
     if (has_bias() && inputs[2].type != ElementType::i32) return "the bias must be i32";
     const ElementType type = inputs.back().type;
@@ -143,10 +142,10 @@ struct Quantised {
   }
 
   INGOT_HIDDEN constexpr std::int64_t flops(InputInfos inputs, const Shape& output) const {
-    return std::visit([&](const auto& inner) { return detail::flops_as(inner, inputs, output); }, layer);
+    return layer.visit([&](const auto& inner) { return detail::flops_as(inner, inputs, output); });
   }
   INGOT_HIDDEN constexpr void visit_extents(auto&& visit) {
-    std::visit([&visit](auto& inner) { detail::visit_extents_of(inner, visit); }, layer);
+    layer.modify([&visit](auto& inner) { detail::visit_extents_of(inner, visit); });
   }
   constexpr bool operator==(const Quantised&) const = default;
 
@@ -186,6 +185,10 @@ struct QuantisedAs {
   QuantisedOptions options = {};
 
   constexpr operator Quantised() const { return {layer, options.lower, options.upper, options.rounding}; }
+  template <class... Layers>
+  constexpr operator OneOf<Layers...>() const {
+    return operator Quantised();
+  }
 
   static constexpr bool checks_types = true;
   INGOT_HIDDEN constexpr const char* kind() const { return layer.kind(); }

@@ -78,13 +78,14 @@ struct INGOT_HIDDEN BackendList {
   template <class... Options>
   [[gnu::noinline, gnu::cold]] static Result<std::shared_ptr<const Program>> load(
       std::shared_ptr<const Plan> plan, Weights& weights, std::span<const PrepareKernel> prepare,
-      const OpenSupport* open, const Options&... options) {
+      const OpenSupport* open, DirectFunction run_directly, const Options&... options) {
     static_assert((takes<Options> && ...), "these options belong to none of the network's back ends");
     if (const char* refusal = cpu_refusal()) return Error(joined({"this program was compiled for ", refusal}));
     if (const char* refusal = float_model_refusal()) return Error(refusal);
     auto program = std::make_shared<Program>();
     program->plan = std::move(plan);
     program->open = open;
+    program->run_directly = run_directly;
     program->backends = std::vector<LoadedBackend>(sizeof...(Bs));
     int index = 0;
     ((program->backends[index] = load_backend<Bs>(*program->plan, index, options...), ++index), ...);

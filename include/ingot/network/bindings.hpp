@@ -166,7 +166,7 @@ class Bindings {
     for (int i = 0; i < outputs_.size(); ++i) {
       const Region& bound = outputs_[i].bound;
       const TensorInfo& info = plan_->port_info(Storage::output, i);
-      if (!bound.overlaps(states_) && bound.size >= info.bytes()) fill_invalid(info, bound.data);
+      if (!bound.overlaps(states_) && bound.size >= info.bytes()) fill_invalid(info.type, info.bytes(), bound.data);
       if (!outputs_[i].short_region().overlaps(states_)) outputs_[i].part.copy_from(bound.data);
     }
   }

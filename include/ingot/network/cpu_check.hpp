@@ -8,9 +8,13 @@
 #if defined(__x86_64__) && defined(__GNUC__)
 #include <cpuid.h>
 
-/// For a function that any x86-64 CPU must be able to run, whatever its source was compiled for. It may call only
-/// others of its kind and the C library.
+/// For a function that any CPU of the architecture must be able to run, whatever its source was compiled for. It may
+/// call only others of its kind and the C library.
 #define INGOT_ANY_CPU [[gnu::target("no-sse3,no-popcnt,no-lzcnt,no-movbe,no-bmi,no-bmi2"), gnu::noinline]]
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+
+#define INGOT_ANY_CPU [[gnu::target("arch=armv8-a"), gnu::noinline]]
 #else
 #define INGOT_ANY_CPU
 #endif
@@ -105,6 +109,32 @@ INGOT_ANY_CPU inline const char* cpu_refusal() {
 
 #undef INGOT_REQUIRE
 
+#elif defined(__aarch64__) && defined(__linux__)
+
+#define INGOT_REQUIRE(macro, name, word, bit) \
+  if (INGOT_HAS(macro) != 0 && (word >> (bit) & 1U) == 0) return name ", which this CPU lacks"
+
+/// The same from the hardware capabilities that Linux gives each process.
+INGOT_ANY_CPU inline const char* cpu_refusal() {
+  const unsigned long first = getauxval(AT_HWCAP);
+  const unsigned long second = getauxval(AT_HWCAP2);
+  INGOT_REQUIRE(__ARM_FEATURE_SVE2, "sve2", second, 1);
+  INGOT_REQUIRE(__ARM_FEATURE_SVE, "sve", first, 22);
+  INGOT_REQUIRE(__ARM_FEATURE_MATMUL_INT8, "i8mm", second, 13);
+  INGOT_REQUIRE(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC, "bf16", second, 14);
+  INGOT_REQUIRE(__ARM_FEATURE_DOTPROD, "dotprod", first, 20);
+  INGOT_REQUIRE(__ARM_FEATURE_FP16_FML, "fp16fml", first, 23);
+  INGOT_REQUIRE(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC, "fp16", first, 10);
+  INGOT_REQUIRE(__ARM_FEATURE_SHA3, "sha3", first, 17);
+  INGOT_REQUIRE(__ARM_FEATURE_COMPLEX, "fcma", first, 14);
+  INGOT_REQUIRE(__ARM_FEATURE_JCVT, "jscvt", first, 13);
+  INGOT_REQUIRE(__ARM_FEATURE_QRDMX, "rdm", first, 12);
+  INGOT_REQUIRE(__ARM_FEATURE_ATOMICS, "lse", first, 8);
+  return nullptr;
+}
+
+#undef INGOT_REQUIRE
+
 #else
 
 inline const char* cpu_refusal() { return nullptr; }
@@ -126,7 +156,8 @@ INGOT_HIDDEN INGOT_ANY_CPU inline bool report_cpu_refusal() {
   return refusal != nullptr;
 }
 
-#if defined(__x86_64__) && defined(__GNUC__) && !defined(INGOT_NO_CPU_WARNING)
+#if ((defined(__x86_64__) && defined(__GNUC__)) || (defined(__aarch64__) && defined(__linux__))) && \
+    !defined(INGOT_NO_CPU_WARNING)
 /// The compiler may put a missing instruction anywhere, so a check at construction could come too late. This only
 /// warns, as the program may never call the code that needs it.
 INGOT_ANY_CPU [[gnu::constructor(101)]] static void warn_of_cpu() { report_cpu_refusal(); }

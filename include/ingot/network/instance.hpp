@@ -13,8 +13,11 @@
 #include "ingot/network/program.hpp"
 #include "ingot/network/short_blocks.hpp"
 #include "ingot/network/step_table.hpp"
-#include "ingot/network/step_timing.hpp"
 #include "ingot/tensor/view.hpp"
+
+#if defined(INGOT_HOSTED)
+#include "ingot/network/step_timing.hpp"
+#endif
 
 namespace ingot::inline INGOT_ABI {
 
@@ -61,7 +64,8 @@ class Instance {
       return refuse_steps();
     }
     const ScopedFlushToZero mode(state_.may_decay());
-    if (const Status status = guarded([this] { return resizer_ ? resizer_->enqueue(parts(), {}) : steps_.enqueue(); });
+    if (const Status status =
+            guarded([this] { return resizer_ ? resizer_->enqueue(parts(), {}) : steps_.enqueue(memory_); });
         status != Status::ok)
       return failed(status);
     is_running_ = true;
@@ -136,6 +140,7 @@ class Instance {
     return status;
   }
 
+#if defined(INGOT_HOSTED)
   /// Runs the network several times, and gives the median time of each step. The states stay as they are.
   Profile profile(int runs = 9) {
     if (runs < 1) fail("a profile needs at least one run");
@@ -154,6 +159,7 @@ class Instance {
     bindings_.copy_outputs();
     return result;
   }
+#endif
 
  protected:
   /// Its parts are cold, and so compiled for size. Inlined, they would make the caller's own code cold too.

@@ -66,9 +66,8 @@ class InstanceMemory {
   /// Where a node's values are. Null for those on a device or that a loop carries, and for constants that were packed.
   void* address(NodeId id) const {
     const Location& location = program_->plan->placements[id].location;
-    const std::shared_ptr<const TensorData>& constant = program_->constants[id];
     switch (location.storage) {
-      case Storage::constant: return constant ? const_cast<void*>(constant->ref().data) : nullptr;
+      case Storage::constant: return program_->constant_data[id];
       case Storage::arena: return location.index == host ? arena_ + location.offset : nullptr;
       case Storage::carried: return nullptr;
       default: return static_cast<std::byte*>(port(location.storage, location.index)) + location.offset;

@@ -30,20 +30,26 @@ inline std::vector<PrepareKernel> dynamic_kernels(const Graph& graph, std::span<
 }
 
 struct Program;
+struct RunMemory;
+
+/// Runs all steps of a plan with no table. If one fails, it sets `refuser` to that node.
+using DirectFunction = Status (*)(const RunMemory& memory, NodeId& refuser);
 
 /// What only an open plan needs.
 struct OpenSupport {
   std::unique_ptr<Resizer> (*make_resizer)(const Program& program, const RunLimits& limits) = nullptr;
   /// By kind of layer: the reference back end's kernel, for extents that a node's own does not take.
-  std::array<Status (*)(const KernelCall&), std::variant_size_v<Layer>> fallbacks = {};
+  std::array<Status (*)(const KernelCall&), Layer::size> fallbacks = {};
 };
 
 struct Program {
   std::shared_ptr<const Plan> plan;
   const OpenSupport* open = nullptr;
+  DirectFunction run_directly = nullptr;
   std::vector<LoadedBackend> backends;
   std::vector<Kernel> kernels;  ///< By node. Empty for nodes that run no kernel on the host.
   std::vector<std::shared_ptr<const TensorData>> constants;  ///< By node: those that a host kernel reads as they are.
+  List<void*> constant_data;                                 ///< Their values, or null.
 
   /// Folds the constants and prepares each step, with `prepare[id]` for each constant and each step on the host.
   /// `store` may be null. Returns what is wrong with the weights, or an empty string.
@@ -51,6 +57,7 @@ struct Program {
     const Graph& graph = plan->graph;
     kernels = std::vector<Kernel>(graph.size());
     constants = std::vector<std::shared_ptr<const TensorData>>(graph.size());
+    constant_data = List<void*>(graph.size(), nullptr);
     ConstantFolder folder(graph);
     std::vector<PackedForm> forms(graph.size());
     if (std::string reason = folder.take(weights); !reason.empty()) return reason;
@@ -73,6 +80,7 @@ struct Program {
         if (!inputs[i] || kept || has_bit(kernels[id].packed_inputs, i)) continue;
         const TensorData own = inputs[i].apart_from_file();
         kept = store != nullptr ? store->kept(own) : std::make_shared<const TensorData>(own);
+        constant_data[graph.input(id, i)] = const_cast<void*>(kept->ref().data);
       }
     }
     for (const LoadedBackend& backend : backends) {

@@ -16,7 +16,7 @@ struct StepRange {
 
 /// Whether each state either never changes, or sees a block only through its last filled steps. Any other would advance
 /// by the whole block, as a running sum does. `filled` is the input that tells the number of steps.
-[[gnu::cold]] inline bool states_follow_steps(const Graph& graph, NodeId filled) {
+[[gnu::cold]] constexpr bool states_follow_steps(const Graph& graph, NodeId filled) {
   // What a tensor depends on. Each outranks those before it.
   enum Source { nothing, earlier_runs, filled_steps, whole_block };
   List<Source> sources(graph.size(), nothing);
@@ -35,7 +35,7 @@ struct StepRange {
   return true;
 }
 
-[[gnu::cold]] inline StepRange accepted_steps(const Graph& graph) {
+[[gnu::cold]] constexpr StepRange accepted_steps(const Graph& graph) {
   const int first = graph.input_count() + graph.state_count();
   const int block_lengths = graph.inputs.size() - first;
   if (block_lengths == 1) {

@@ -2,17 +2,45 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "ingot/network/clock.hpp"
 #include "ingot/network/instance_memory.hpp"
 #include "ingot/network/program.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
+
+/// An instance's threads, and the scratch of all but the first.
+struct WorkSharing {
+  List<ExecutorRef> executors = {};  ///< By back end.
+  std::byte* other_scratch = nullptr;
+  std::size_t scratch_stride = 0;
+};
+
+/// An instance as `DirectRun` sees it.
+struct RunMemory {
+  static constexpr bool has_kernels = true;
+  const Program& program;
+  const InstanceMemory& memory;
+  const WorkSharing& sharing;
+
+  [[gnu::always_inline]] std::byte* address(Storage storage, int index) const {
+    if (storage == Storage::arena) return memory.arena();
+    return static_cast<std::byte*>(storage == Storage::constant ? program.constant_data[index]
+                                                                : memory.port(storage, index));
+  }
+  const void* state(NodeId id) const { return program.kernels[id].state.get(); }
+  auto function(NodeId id) const { return program.kernels[id].run; }
+  void share(KernelCall& call, int backend) const {
+    call.executor = sharing.executors[backend];
+    call.other_scratch = sharing.other_scratch;
+    call.scratch_stride = sharing.scratch_stride;
+  }
+};
 
 class StepTable {
  public:
@@ -62,7 +90,8 @@ class StepTable {
   }
 
   /// Runs all steps, or on a device starts them. It stops at the first that fails.
-  Status enqueue() {
+  Status enqueue(const InstanceMemory& memory) {
+    if (program_->run_directly != nullptr) return program_->run_directly({*program_, memory, sharing_}, refuser_);
     for (const Step& step : steps_) {
       if (const Status status = execute(step); status != Status::ok) return status;
     }
@@ -91,9 +120,9 @@ class StepTable {
   /// The same, and adds the step's time on the host to `seconds`.
   Status execute_timed(const Step& step, double& seconds) {
     if (const Status earlier = step.device == nullptr ? wait() : Status::ok; earlier != Status::ok) return earlier;
-    const auto start = std::chrono::steady_clock::now();
+    const double start = seconds_now();
     const Status status = execute(step);
-    seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    seconds += seconds_now() - start;
     return status;
   }
 
@@ -149,6 +178,7 @@ class StepTable {
 
   [[gnu::cold]] void make_steps(const InstanceMemory& memory, ExecutorRef executor) {
     const Graph& graph = plan().graph;
+    for (const LoadedBackend& backend : program_->backends) sharing_.executors.push_back(backend.executor(executor));
     Step* step = steps_.data();
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (!plan().placements[id].runs) continue;
@@ -158,7 +188,7 @@ class StepTable {
                  .device = devices_[node.backend].get(),
                  .call = {.state = program_->kernels[id].state.get(),
                           .inputs = Inputs(operands_).subspan(node.inputs.first, node.inputs.count),
-                          .executor = program_->backends[node.backend].executor(executor),
+                          .executor = sharing_.executors[node.backend],
                           .first_scratch = memory.arena() + plan().placements[id].scratch_offset}};
     }
   }
@@ -172,6 +202,8 @@ class StepTable {
       workers_ = std::max(workers_, step.call.executor.workers());
     }
     std::byte* others = memory.allocate_scratch(stride * static_cast<std::size_t>(workers_ - 1));
+    sharing_.other_scratch = others;
+    sharing_.scratch_stride = stride;
     for (Step& step : steps_) {
       step.call.other_scratch = others;
       step.call.scratch_stride = stride;
@@ -183,6 +215,7 @@ class StepTable {
   std::vector<std::unique_ptr<DeviceInstance>> devices_;  // By back end.
   std::vector<TensorRef> operands_;                       // By edge.
   std::vector<Step> steps_;
+  WorkSharing sharing_;
   int workers_ = 1;
   NodeId refuser_ = -1;
   DeviceInstance* busy_ = nullptr;

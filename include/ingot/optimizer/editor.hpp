@@ -89,7 +89,7 @@ class Editor {
   /// Whether any live node is an `L`.
   template <Descriptor L>
   constexpr bool has() const {
-    constexpr std::size_t index = Layer(L{}).index();
+    constexpr std::size_t index = Layer::index_of<L>;
     return kinds_[index];
   }
 
@@ -192,7 +192,7 @@ class Editor {
 
   List<NodeId> stage_ends_;
   List<NodeId> replacement_;
-  bool kinds_[std::variant_size_v<Layer>] = {};
+  bool kinds_[Layer::size] = {};
   bool changed_ = false;
 };
 

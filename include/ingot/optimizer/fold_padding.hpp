@@ -43,7 +43,7 @@ constexpr void fold_quantised_padding(Editor& editor, NodeId id) {
   if (!is_quantised<Pad>(graph, padded) || !reads_encoding_of(graph, id, layer.scale_input(0), padded)) return;
   const auto pad = graph.as<Quantised>(padded).as<Pad>();
   if (pad.mode != PadMode::constant || !pads_only_the_image(pad) || pad.value != 0) return;
-  auto& conv = std::get<Conv2d>(layer.layer);
+  auto& conv = layer.layer.as<Conv2d>();
   const std::optional<Padding> own = own_padding(conv, graph, graph.shape(padded));
   if (!own || may_be_empty_image(graph, graph.input(padded, 0))) return;
   conv.padding = widened(*own, pad);

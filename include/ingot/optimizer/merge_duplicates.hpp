@@ -15,11 +15,11 @@ constexpr unsigned definition_hash(const Graph& graph, const Node& node) {
   const NodeId* inputs = graph.edges.begin() + node.inputs.first;
   for (int i = 0; i < node.inputs.count; ++i) hash = hash * 1000003U + static_cast<unsigned>(inputs[i]);
   if (node.inputs.count > 0) return hash;
-  if (const Fill* fill = std::get_if<Fill>(&node.layer)) {
+  if (const Fill* fill = node.layer.get_if<Fill>()) {
     return hash + static_cast<unsigned>(std::bit_cast<std::uint64_t>(fill->value) % 4294967291U);
   }
-  if (const Iota* iota = std::get_if<Iota>(&node.layer)) return hash + static_cast<unsigned>(iota->count.code);
-  if (const Extents* extents = std::get_if<Extents>(&node.layer))
+  if (const Iota* iota = node.layer.get_if<Iota>()) return hash + static_cast<unsigned>(iota->count.code);
+  if (const Extents* extents = node.layer.get_if<Extents>())
     return hash + static_cast<unsigned>(extents->values.extents[0]);
   const char* name = graph.chars.begin() + node.name.first;
   for (const char* end = name + node.name.count; name != end; ++name) hash = hash * 31U + static_cast<unsigned>(*name);

@@ -5,6 +5,8 @@
 
 #include "ingot/graph/plan.hpp"
 #include "ingot/optimizer/block_products.hpp"
+#include "ingot/optimizer/crop_before_pool.hpp"
+#include "ingot/optimizer/drop_padding_taps.hpp"
 #include "ingot/optimizer/editor.hpp"
 #include "ingot/optimizer/fold_batch_norm.hpp"
 #include "ingot/optimizer/fold_into_cached_attention.hpp"
@@ -69,6 +71,12 @@ constexpr void rewrite(Editor& editor) {
   if (editor.has<Reshape>()) editor.apply(simplify_reshapes);
   merge_duplicates(editor);
   if (editor.has<BatchNorm>()) editor.apply(fold_batch_norm);
+  if (editor.has<Conv2d>()) {
+    editor.apply([](Editor& edit, NodeId id) {
+      drop_padding_taps(edit, id);
+      crop_before_pool(edit, id);
+    });
+  }
   if (editor.has<Quantised>()) {
     editor.apply([](Editor& edit, NodeId id) {
       fold_quantised_clamp(edit, id);

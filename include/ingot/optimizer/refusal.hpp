@@ -37,6 +37,15 @@ constexpr const char* memory_refusal(const Plan& plan) {
   for (const PlannedBackend& backend : plan.backends) {
     if (backend.arena.bytes > most) return "the network's arena on a device is larger than the limit of 64 GiB";
   }
+  if constexpr (sizeof(std::size_t) < sizeof(std::uint64_t)) {  // The plan's own sums may have wrapped.
+    std::uint64_t total = 0;
+    for (NodeId id = 0; id < plan.graph.size(); ++id) {
+      const TensorInfo& info = plan.graph[id].info;
+      const std::uint64_t own = info.size() * std::uint64_t{size_of(info.type)};
+      total += std::max<std::uint64_t>(own, plan.placements[id].bytes) + plan.placements[id].kernel.scratch_bytes;
+    }
+    if (total >> 31 != 0) return "the network's tensors are together larger than the limit of 2 GiB on a 32-bit target";
+  }
   std::uint64_t port_bytes = 0;
   for (const List<Port>* ports : {&plan.graph.inputs, &plan.graph.outputs}) {
     for (const Port& port : *ports) port_bytes += plan.placements[port.node].bytes;

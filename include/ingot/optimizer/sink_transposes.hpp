@@ -33,9 +33,9 @@ constexpr bool move_before(Softmax& softmax, const Transpose& transpose) {
 }
 
 constexpr bool move_before(Quantised& layer, const Transpose& transpose) {
-  if (layer.is<Pad>()) return move_before(std::get<Pad>(layer.layer), transpose);
-  if (layer.is<Reduce>()) return move_before(std::get<Reduce>(layer.layer), transpose);
-  if (layer.is<Softmax>()) return move_before(std::get<Softmax>(layer.layer), transpose);
+  if (layer.is<Pad>()) return move_before(layer.layer.as<Pad>(), transpose);
+  if (layer.is<Reduce>()) return move_before(layer.layer.as<Reduce>(), transpose);
+  if (layer.is<Softmax>()) return move_before(layer.layer.as<Softmax>(), transpose);
   return layer.is<Elementwise>() || layer.is<Requantise>();
 }
 

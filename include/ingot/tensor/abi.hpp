@@ -6,6 +6,8 @@
 // `ingot`, and their member functions carry the name as an ABI tag.
 #pragma once
 
+#include "ingot/tensor/platform.hpp"
+
 #define INGOT_PASTE_TOKENS(a, b, c, d) a##b##c##d
 #define INGOT_PASTE(a, b, c, d) INGOT_PASTE_TOKENS(a, b, c, d)
 #define INGOT_QUOTE_TOKENS(text) #text
@@ -28,7 +30,9 @@
 #define INGOT_OCTAL_110 6
 #define INGOT_OCTAL_111 7
 
-#if defined(__x86_64__) || defined(__i386__)
+#if defined(INGOT_PORTABLE)
+#define INGOT_FEATURES INGOT_PASTE(portable_, INGOT_HAS(__ARM_FEATURE_SIMD32), , )
+#elif defined(__x86_64__) || defined(__i386__)
 #define INGOT_FEATURES                                                                                                 \
   INGOT_PASTE(                                                                                                         \
       INGOT_PASTE(INGOT_DIGIT(__SSE3__, __SSSE3__, __SSE4_1__), INGOT_DIGIT(__SSE4_2__, __POPCNT__, __AVX__),          \
@@ -60,7 +64,11 @@
 #endif
 
 /// Such as `v0_1_0_777740000000`. The version is that of CMakeLists.txt.
+#if defined(INGOT_KERNELS_ONLY)  // See `fail`.
+#define INGOT_ABI INGOT_PASTE(v0_1_0_, INGOT_FEATURES, _kernels, )
+#else
 #define INGOT_ABI INGOT_PASTE(v0_1_0_, INGOT_FEATURES, , )
+#endif
 
 /// For a member function of a type that stands outside INGOT_ABI, unless a parameter's type stands inside.
 #define INGOT_ABI_TAG [[gnu::abi_tag(INGOT_QUOTE(INGOT_ABI))]]

@@ -35,6 +35,12 @@ constexpr ElementType element_type_of(const std::uint32_t*) { return ElementType
 constexpr ElementType element_type_of(const std::int64_t*) { return ElementType::i64; }
 constexpr ElementType element_type_of(const std::uint64_t*) { return ElementType::u64; }
 constexpr ElementType element_type_of(const bool*) { return ElementType::boolean; }
+template <class T>
+constexpr ElementType element_type_of(const T*) {
+  static_assert(sizeof(T) == 0,
+                "an element must be float, double, bool, one of Eigen's halves, or from std::int8_t to std::uint64_t");
+  return ElementType::f32;
+}
 
 }  // namespace detail
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ingot/tensor/printable.hpp"
+#include "ingot/tensor/status.hpp"
 
 namespace ingot {
 
@@ -33,16 +34,6 @@ class Error : public std::runtime_error {
     for (const std::string& item : items) text.append("\n  ").append(detail::printable(item));
     return text;
   }
-};
-
-/// What only the data and the buffers of a run can show.
-enum class Status {
-  ok,
-  invalid_data,
-  overlapping_outputs,  ///< The buffer of an output overlaps that of another, or a state.
-  invalid_shape,        ///< Extents do not fit each other, a layer, or a buffer that is bound.
-  limit_reached,        ///< The run would pass one of its `RunLimits`.
-  cache_full,           ///< A cache of keys and values has no room for this run's tokens.
 };
 
 inline namespace INGOT_ABI {
@@ -78,6 +69,16 @@ template <class Integer>
 }
 
 [[noreturn, gnu::cold]] inline void fail(const std::string& message) { fail(Error(message)); }
+
+/// A source that only runs a finished plan defines INGOT_KERNELS_ONLY. No input can make it fail, so it holds neither
+/// the messages nor what prints them.
+[[noreturn, gnu::cold]] inline void fail([[maybe_unused]] const char* message) {
+#if defined(INGOT_KERNELS_ONLY)
+  __builtin_trap();
+#else
+  fail(Error(message));
+#endif
+}
 
 }  // namespace detail
 }  // namespace INGOT_ABI

@@ -22,10 +22,10 @@ constexpr std::array<unsigned char, 8> invalid_value(ElementType type) {
   return bytes;
 }
 
-[[gnu::cold]] inline void fill_invalid(const TensorInfo& info, std::byte* values) {
-  const auto element = invalid_value(info.type);
-  const std::size_t width = size_of(info.type);
-  for (std::size_t at = 0, end = info.bytes(); at < end; at += width) std::memcpy(values + at, element.data(), width);
+[[gnu::cold]] inline void fill_invalid(ElementType type, std::size_t bytes, std::byte* values) {
+  const auto element = invalid_value(type);
+  const std::size_t width = size_of(type);
+  for (std::size_t at = 0; at < bytes; at += width) std::memcpy(values + at, element.data(), width);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

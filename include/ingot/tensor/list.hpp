@@ -22,7 +22,7 @@ template <class T>
 class List {
  public:
   constexpr List() = default;
-  constexpr List(int size, const T& value) : data_(new T[static_cast<unsigned>(size)]), size_(size), capacity_(size) {
+  constexpr List(int size, const T& value) : data_(new T[size > 0 ? size : 0]), size_(size), capacity_(size) {
     for (int i = 0; i < size; ++i) data_[i] = value;
   }
   constexpr List(std::initializer_list<T> items) { append(items.begin(), static_cast<int>(items.size())); }

@@ -1,4 +1,4 @@
-// Text that can be put together in constant evaluation, and text as a template argument.
+// Text that can be put together in constant evaluation.
 #pragma once
 
 #include <concepts>
@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "ingot/tensor/list.hpp"
+#include "ingot/tensor/text.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -55,20 +56,6 @@ class Name {
 
  private:
   List<char> chars_;
-};
-
-/// A string literal as a template argument, as in `net.input<"image">()`.
-template <std::size_t Size>
-struct Text {
-  char chars[Size] = {};
-
-  constexpr Text() = default;
-  constexpr Text(const char (&literal)[Size]) {
-    for (std::size_t i = 0; i < Size; ++i) chars[i] = literal[i];
-  }
-  constexpr const char* data() const { return chars; }
-  constexpr std::size_t size() const { return Size - 1; }
-  constexpr std::string_view view() const { return {chars, Size - 1}; }
 };
 
 }  // namespace ingot::inline INGOT_ABI

@@ -21,8 +21,8 @@ constexpr bool can_plan(int channels, const Conv2d& conv) {
   constexpr detail::BackendTable backends[] = {detail::backend_table<Cpu<>>};
   return detail::make_plan(graph, backends).steps_on("cpu") == 1;
 }
-static_assert(can_plan(1, {.filters = max_elements}));
-static_assert(can_plan(1 << 28, {.filters = 1 << 28, .groups = 1 << 28}));
+static_assert(sizeof(void*) < 8 || can_plan(1, {.filters = max_elements}));
+static_assert(sizeof(void*) < 8 || can_plan(1 << 28, {.filters = 1 << 28, .groups = 1 << 28}));
 
 constexpr void convolutions(Builder& graph) {
   const auto image = input<float, Shape{2, 23, 19, 3}>(graph);
@@ -97,7 +97,7 @@ TEST_CASE("compiled convolutions, pools and epilogues match the reference") {
   static_assert(kernel_of(Net::plan, "wide").starts_with("winograd") && kernel_of(Net::plan, "strided") == "depthwise");
   static_assert(kernel_of(Net::plan, "dilated").starts_with("winograd") &&
                 kernel_of(Net::plan, "fours") == "narrow-groups");
-  using NoWinograd = Cpu<xsimd::default_arch, Serial, CpuOptions{.winograd = false}>;
+  using NoWinograd = Cpu<DefaultArch, Serial, CpuOptions{.winograd = false}>;
   static_assert(kernel_of(detail::StaticPlan<convolutions, detail::WithReference<NoWinograd>>::plan, "wide") ==
                 "direct");
   check<Net>(case_of(record(convolutions)));
@@ -179,15 +179,15 @@ TEST_CASE("each elementwise operation treats NaN, infinity, zero and large value
 }
 
 TEST_CASE("the short exponential and the normal distribution keep their stated accuracy") {
-  using Simd = detail::cpu::Simd<xsimd::default_arch>;
+  using Simd = detail::cpu::Simd<ingot::DefaultArch>;
   double worst_exp = 0;
   double worst_normal = 0;
   for (int i = -87000; i <= 88000; i += 7) {
     const float x = static_cast<float>(i) / 1000;
     float lanes[Simd::lanes];
-    Simd::store(lanes, detail::cpu::quick_exp<xsimd::default_arch>(Simd::Batch(x)));
+    Simd::store(lanes, detail::cpu::quick_exp<ingot::DefaultArch>(Simd::Batch(x)));
     worst_exp = std::max(worst_exp, std::abs(lanes[0] / std::exp(double{x}) - 1));
-    Simd::store(lanes, detail::cpu::normal_distribution<xsimd::default_arch>(Simd::Batch(x / 8)));
+    Simd::store(lanes, detail::cpu::normal_distribution<ingot::DefaultArch>(Simd::Batch(x / 8)));
     worst_normal = std::max(worst_normal, std::abs(lanes[0] - std::erfc(-x / 8 / std::sqrt(2.0)) / 2));
   }
   CHECK(worst_exp < 3e-7);

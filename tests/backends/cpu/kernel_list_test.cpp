@@ -2,7 +2,6 @@
 #include <cstdint>
 #include <set>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "backends/cpu/fused_cases.hpp"
@@ -28,7 +27,7 @@ constexpr int place_of = static_cast<int>(cpu::Kernels::Problem(K{}).index());
 
 TEST_CASE("the random layers reach every kernel in the list") {
   std::set<int> missed;
-  for (int i = 0; i < int{std::variant_size_v<cpu::Kernels::Problem>}; ++i) missed.insert(i);
+  for (int i = 0; i < int{cpu::Kernels::Problem::size}; ++i) missed.insert(i);
   const auto reach = [&](const Graph& graph) {
     const Plan plan = cpu_plan(graph);
     for (NodeId id = 0; id < plan.graph.size(); ++id) {

@@ -10,7 +10,7 @@ namespace testing {
 namespace matrix {
 
 using namespace ingot::detail::cpu;
-using Arch = xsimd::default_arch;
+using Arch = ingot::DefaultArch;
 using Instructions = InstructionList<Fma<Arch>, Vnni<Arch>, Fma<Arch, Bf16>, Amx<Vnni<Arch>>, Amx<DotBf16<Arch>>>;
 using Products = KernelList<DirectConv, SeparableRows, BatchedGemm, AttentionBlocks, ElementwiseChain, SoftmaxLines,
                             NormaliseLines, SmallMaxPool, Pool, integer::DequantiseRuns, Movement>;

@@ -223,7 +223,7 @@ TEST_CASE("a layer that waits for its weights keeps them in 16 bits where that l
       const Case given = with_weights_cut(drawn, cut);
       const WeightCache cache;
       const Net::Packed packed = Net::prepare(given.graph, given.weights, cache);
-      const bool has_halves = detail::cpu::NarrowFloats<xsimd::default_arch>::has_halves;
+      const bool has_halves = detail::cpu::NarrowFloats<ingot::DefaultArch>::has_halves;
       const bool is_narrow = rows <= 16 && (cut == cut_to_bf16 || (cut == cut_to_f16 && has_halves));
       CAPTURE(rows, is_narrow);
       CHECK(cache.bytes() / count == (is_narrow ? 2 : 4));

@@ -8,7 +8,7 @@ namespace {
 using namespace ingot;
 namespace cpu = detail::cpu;
 namespace integer = cpu::integer;
-using Arch = xsimd::default_arch;
+using Arch = ingot::DefaultArch;
 
 /// A kernel without its tiles for reals, which take long to compile.
 template <class K>
@@ -35,10 +35,14 @@ constexpr auto on_matrix = [](int depth, int columns) {
   return cpu::DirectConv::fastest(Own::machine(), cpu::matrix_shape(1, depth, columns, false), cpu::GemmResult::fast,
                                   {});
 };
-static_assert(on_matrix(1, most).gemm.weights.bytes() > max_elements);
-static_assert(on_matrix(most, 1).scratch_bytes() > max_elements);
+static_assert(sizeof(void*) < 8 || on_matrix(1, most).gemm.weights.bytes() > max_elements);
+static_assert(sizeof(void*) < 8 || on_matrix(most, 1).scratch_bytes() > max_elements);
 
-#if defined(__ARM_FEATURE_MATMUL_INT8)
+#if defined(INGOT_PORTABLE) && defined(__ARM_FEATURE_SIMD32)
+constexpr const char* product_name = "smlad";
+#elif defined(INGOT_PORTABLE)
+constexpr const char* product_name = "scalar";
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
 constexpr const char* product_name = "smmla";
 #elif defined(__ARM_FEATURE_DOTPROD)
 constexpr const char* product_name = "sdot";

@@ -6,7 +6,7 @@
 #include "ingot/backends/cpu/isa/instruction_list.hpp"
 #include "ingot/backends/cpu/kernel_list.hpp"
 #include "ingot/backends/cpu/options.hpp"
-#include "ingot/backends/cpu/runtime/prepare.hpp"
+#include "ingot/backends/cpu/runtime/fixed_kernel.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -23,7 +23,7 @@ struct Serial {
 namespace detail::cpu {
 
 /// A back end made of some instructions and some kernels.
-template <class Instructions, class KernelSet, CpuOptions Options>
+template <class Instructions, class KernelSet, CpuOptions Options, bool Threads = true>
 struct BasicCpu {
   static constexpr const char* name = "cpu";
   static constexpr const char* instruction_set = Instructions::Arch::name();
@@ -78,19 +78,22 @@ struct BasicCpu {
   /// The same for a node whose kernel is the `Index`-th, which holds the code of no other.
   template <std::size_t Index>
   static Kernel prepare_open(const Graph& graph, NodeId id, Constants constants) {
-    using Problem = std::variant_alternative_t<Index, typename KernelSet::Problem>;
+    using Problem = typename KernelSet::Problem::template At<Index>;
     return prepare_chosen(Problem::of(machine(), graph, id), graph, id, constants);
   }
 
   template <auto Problem>
+  using FixedKernel = cpu::FixedKernel<Instructions, Threads, Problem>;
+
+  template <auto Problem>
   static Kernel prepare_fixed(const Graph& graph, NodeId id, Constants constants) {
-    return prepare_problem<Instructions>(Fixed<Problem>{}, graph, id, constants);
+    return FixedKernel<Problem>::prepare(graph, id, constants);
   }
 
  private:
   template <class Problem>
   static Kernel prepare_chosen(const Problem& chosen, const Graph& graph, NodeId id, const Constants& constants) {
-    Kernel kernel = prepare_problem<Instructions>(Dynamic<Problem>{&chosen}, graph, id, constants);
+    Kernel kernel = prepare_problem<Instructions>(chosen, graph, id, constants);
     kernel.resize = [](const Kernel& typical, const Graph& sized, NodeId node, StepMemory& memory) {
       return resize_problem<Problem>(machine(), typical, sized, node, memory);
     };
@@ -100,12 +103,14 @@ struct BasicCpu {
 
 }  // namespace detail::cpu
 
-/// Fused, register-tiled kernels for the xsimd instruction set `Arch`. The default is the best that the compiler's
-/// flags allow, so build with `-march=native` or the like.
-template <class Arch = xsimd::default_arch, class ExecutorPolicy = CallersExecutor, CpuOptions Options = CpuOptions{}>
-struct Cpu
-    : detail::cpu::BasicCpu<detail::cpu::InstructionsOf<Arch, Options.precision>, detail::cpu::Kernels, Options> {
-  static ExecutorRef executor(ExecutorRef passed) { return ExecutorPolicy::choose(passed); }
+/// Fused, register-tiled kernels for the instruction set `Arch`, which is one of xsimd's or `Portable<>`. The default
+/// is the best that the compiler's flags allow, so build with `-march=native` or the like.
+template <class Arch = DefaultArch, class ExecutorPolicy = CallersExecutor, CpuOptions Options = CpuOptions{}>
+struct Cpu : detail::cpu::BasicCpu<detail::cpu::InstructionsOf<Arch, Options.precision>, detail::cpu::Kernels, Options,
+                                   !std::is_same_v<ExecutorPolicy, Serial> && !Options.saves_memory> {
+  static ExecutorRef executor(ExecutorRef passed) {
+    return Options.saves_memory ? ExecutorRef() : ExecutorPolicy::choose(passed);
+  }
 };
 
 }  // namespace ingot::inline INGOT_ABI

@@ -5,7 +5,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <variant>
 
 #include "ingot/backends/cpu/kernels/attention/attention.hpp"
 #include "ingot/backends/cpu/kernels/attention/cached_attention.hpp"
@@ -57,7 +56,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 /// is asked only about nodes that the general one takes too.
 template <CpuKernel... Ks>
 struct KernelList {
-  using Problem = std::variant<Ks...>;
+  using Problem = OneOf<Ks...>;
 
   /// Null if a kernel takes the node. The general kernels are asked first, as they answer without a cost model.
   static constexpr const char* refusal(const Machine& machine, const Graph& graph, NodeId id) {
@@ -124,7 +123,7 @@ struct KernelList {
 
   /// For each kind of layer, the kernels that have it among their heads.
   INGOT_HIDDEN static constexpr auto by_layer = [] {
-    std::array<std::uint64_t, std::variant_size_v<Layer>> masks{};
+    std::array<std::uint64_t, Layer::size> masks{};
     std::uint64_t bit = 1;
     const auto add = [&](const auto& indices) {
       for (const std::size_t index : indices) masks[index] |= bit;
@@ -135,8 +134,7 @@ struct KernelList {
   }();
 };
 
-/// The commonest come first, as the compiler takes longer to reach later alternatives of a variant. An alias would
-/// spell the list out in every symbol and message.
+/// An alias would spell the list out in every symbol and message.
 struct Kernels : KernelList<
                      // Convolution
                      DepthwiseConv, GeneralDepthwise, NarrowGroups, LineWinograd, DotProducts, WinogradConv,

@@ -16,10 +16,17 @@ struct CpuOptions {
   /// Use Winograd's method for 3x3 and 1-D convolutions where it is faster. It rounds about ten times more coarsely
   /// than a direct sum, and packs up to four times the bytes.
   bool winograd = true;
-  /// `bf16` rounds the operands of products to bf16 where that is faster. The plan names each step's instruction.
+  /// `bf16`, and on Arm `f16`, round the operands of products where that is faster. The plan names each step's
+  /// instruction.
   Precision precision = Precision::f32;
   /// What products are blocked for.
   CacheSizes caches = {};
+  /// For a microcontroller: one thread, small blocks, layers that work in place, and neither Winograd nor prefetching.
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+  bool saves_memory = true;
+#else
+  bool saves_memory = false;
+#endif
 };
 
 }  // namespace ingot::inline INGOT_ABI

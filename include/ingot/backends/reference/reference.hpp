@@ -5,7 +5,6 @@
 #include <cstring>
 #include <memory>
 #include <type_traits>
-#include <variant>
 
 #include "ingot/backend/backend.hpp"
 #include "ingot/backends/reference/attention.hpp"
@@ -64,21 +63,24 @@ Status evaluate_as([[maybe_unused]] const L& layer, [[maybe_unused]] Inputs inpu
   }
 }
 
-INGOT_HIDDEN inline Status evaluate_layer(const Layer& layer, Inputs inputs, const OutputRef& output) {
+/// A template, so that only a source that calls it compiles every layer.
+template <std::same_as<Layer> Any = Layer>
+INGOT_HIDDEN Status evaluate_layer(const std::type_identity_t<Any>& layer, Inputs inputs, const OutputRef& output) {
   if (output.info.size() == 0) return Status::ok;
-  return std::visit([&](const auto& descriptor) { return evaluate_as(descriptor, inputs, output); }, layer);
+  return layer.visit([&](const auto& descriptor) { return evaluate_as(descriptor, inputs, output); });
 }
 
 /// The kernel for the `Kind`-th alternative of `Layer`.
 template <std::size_t Kind>
 Status run(const KernelCall& call) {
   if (call.output.info.size() == 0) return Status::ok;
-  return evaluate_as(*std::get_if<Kind>(static_cast<const Layer*>(call.state)), call.inputs, call.output);
+  return evaluate_as(get<Kind>(*static_cast<const Layer*>(call.state)), call.inputs, call.output);
 }
 
 /// The kernel for any of them.
-inline Status run_any(const KernelCall& call) {
-  return evaluate_layer(*static_cast<const Layer*>(call.state), call.inputs, call.output);
+template <class Any = Layer>
+Status run_any(const KernelCall& call) {
+  return evaluate_layer<Any>(*static_cast<const Layer*>(call.state), call.inputs, call.output);
 }
 
 inline Kernel kernel_for(const Layer& layer, Status (*function)(const KernelCall&)) {
@@ -102,20 +104,14 @@ struct Reference {
   }
 
   /// Keyed on the kind of layer alone, so a program holds the code of only those kinds that it uses.
-  static constexpr std::variant<std::size_t> problem(const Graph& graph, NodeId id) { return graph[id].layer.index(); }
-
   template <std::size_t Kind>
-  static Kernel prepare_fixed(const Graph& graph, NodeId id, Constants /*constants*/) {
+  static Kernel prepare_open(const Graph& graph, NodeId id, Constants /*constants*/) {
     return detail::reference::kernel_for(graph[id].layer, &detail::reference::run<Kind>);
   }
 
-  template <std::size_t Kind>
-  static Kernel prepare_open(const Graph& graph, NodeId id, Constants constants) {
-    return prepare_fixed<Kind>(graph, id, constants);
-  }
-
+  template <class Any = Layer>
   static Kernel prepare(const Graph& graph, NodeId id, Constants /*constants*/) {
-    return detail::reference::kernel_for(graph[id].layer, &detail::reference::run_any);
+    return detail::reference::kernel_for(graph[id].layer, &detail::reference::run_any<Any>);
   }
 };
 

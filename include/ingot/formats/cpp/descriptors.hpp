@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <variant>
 
 #include "ingot/formats/cpp/functions.hpp"
 
@@ -92,7 +91,7 @@ inline std::string descriptor_of(const Pool2d& layer) {
 }
 
 inline std::string inner_descriptor_of(const Quantised& layer) {
-  return std::visit([](const auto& inner) { return descriptor_of(inner); }, layer.layer);
+  return layer.layer.visit([](const auto& inner) { return descriptor_of(inner); });
 }
 
 inline std::string descriptor_of(const Quantised& layer) {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "ingot/formats/cpp/descriptors.hpp"
@@ -36,7 +35,7 @@ inline std::string builder_function(const Layer& layer) {
     if constexpr (requires { function_of(descriptor); }) return function_of(descriptor);
     return std::string();
   };
-  return std::visit(function, layer);
+  return layer.visit(function);
 }
 
 inline std::string expression_of(const Graph& graph, NodeId id) {
@@ -63,7 +62,7 @@ inline std::string open_expression_of(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   std::string inputs;
   for (const NodeId input : graph.inputs_of(id)) inputs += (inputs.empty() ? "" : ", ") + variable_of(graph, input);
-  return "open.add(" + std::visit([](const auto& layer) { return descriptor_of(layer); }, node.layer) + ", {" + inputs +
+  return "open.add(" + node.layer.visit([](const auto& layer) { return descriptor_of(layer); }) + ", {" + inputs +
          "}, " + literal(node.info) + ", " + name_literal(graph.name(id)) +
          (node.constant || node.guard == 1 ? ")" : ", " + literal(node.guard) + ")");
 }

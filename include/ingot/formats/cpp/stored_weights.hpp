@@ -3,13 +3,17 @@
 
 #include <bit>
 #include <cstdint>
-#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include "ingot/formats/input_file.hpp"
 #include "ingot/tensor/weights.hpp"
+
+#if defined(INGOT_HOSTED)
+#include <filesystem>
+
+#include "ingot/formats/input_file.hpp"
+#endif
 
 namespace ingot::inline INGOT_ABI::detail::cpp {
 
@@ -46,6 +50,7 @@ inline Weights weights_in_memory(const unsigned char* values, WeightTable table)
   return weights;
 }
 
+#if defined(INGOT_HOSTED)
 /// `digest` is that of the file's header, which holds the format's version and each weight's name, type and shape.
 inline Weights weights_in_file(const std::filesystem::path& path, std::uint64_t digest, WeightTable table) {
   InputFile file(path);
@@ -63,5 +68,6 @@ inline Weights weights_in_file(const std::filesystem::path& path, std::uint64_t 
   file.require_end();
   return weights;
 }
+#endif
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpp

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <variant>
 
 #include "ingot/formats/tosa/mapping/logic.hpp"
 #include "ingot/formats/tosa/mapping/quantised.hpp"
@@ -84,7 +83,7 @@ constexpr const char* node_refusal(const Graph& graph, NodeId id) {
     if (i >= tensors && !input.constant) return "its scales and zero points must be constant";
   }
   const List<TensorInfo> infos = graph.infos_of(graph.inputs_of(id));
-  return std::visit([&](const auto& layer) { return refusal_of(layer, infos); }, node.layer);
+  return node.layer.visit([&](const auto& layer) { return refusal_of(layer, infos); });
 }
 
 /// Of the nodes that depend on the run, only those where that begins are listed.

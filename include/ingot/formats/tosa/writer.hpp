@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <ostream>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "ingot/formats/output_folder.hpp"
@@ -116,12 +115,10 @@ class Mapper {
     builder_.set_label(name_of(id));
     try {
       bound_values(id, site);
-      return std::visit(
-          [&]<class L>([[maybe_unused]] const L& layer) {
-            if constexpr (Mapped<L>) return map_layer(layer, site);
-            return Term{};
-          },
-          graph_[id].layer);
+      return graph_[id].layer.visit([&]<class L>([[maybe_unused]] const L& layer) {
+        if constexpr (Mapped<L>) return map_layer(layer, site);
+        return Term{};
+      });
     } catch (const Error& error) {
       fail(std::string(kind_of(graph_[id].layer)) + " '" + name_of(id) +
            "' cannot be written as TOSA: " + error.what());

@@ -30,15 +30,18 @@ struct SoftmaxTable {
 /// Divides exponentials by their line's total, and gives them in the output's steps.
 class SoftmaxDivision {
  public:
-  SoftmaxDivision(std::int64_t total, float output_scale) : reciprocal_(fixed_inverse(total).multiplier) {
-    const FixedScale steps = FixedScale::of(1.0 / output_scale);
+  /// The output's steps in 1.
+  static FixedScale steps_of(float output_scale) { return FixedScale::of(1.0 / output_scale); }
+
+  SoftmaxDivision(std::int64_t total, FixedScale steps) : reciprocal_(fixed_inverse(total).multiplier) {
     multiplier_ = steps.multiplier == 1 << 30 ? 0 : steps.multiplier;  // A power of two needs only the shift.
     bits_ = width_of(total) - 20 + 31 - steps.shift + (multiplier_ == 0 ? 1 : 0);
   }
 
   constexpr std::int32_t steps(std::int32_t exponential) const {
     const std::int32_t part = fraction_product(reciprocal_, exponential);
-    return std::min(rounded_shift(multiplier_ == 0 ? part : fraction_product(part, multiplier_), bits_), 255);
+    return std::min<std::int32_t>(rounded_shift(multiplier_ == 0 ? part : fraction_product(part, multiplier_), bits_),
+                                  255);
   }
 
  private:

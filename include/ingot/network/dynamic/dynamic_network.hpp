@@ -20,7 +20,7 @@ namespace detail {
 template <class Net, class Run = StagedRun<>>
 INGOT_HIDDEN inline constexpr OpenSupport any_open_support = [] {
   OpenSupport support{&Run::make};
-  support.fallbacks.fill(&reference::run_any);
+  support.fallbacks.fill(&reference::run_any<>);
   return support;
 }();
 
@@ -167,7 +167,8 @@ class DynamicNetwork : public detail::Instance {
     if (const char* reason = detail::memory_refusal(*plan)) return Error(reason);
     const auto by_node = detail::dynamic_kernels(plan->graph, BackendList::prepare_functions());
     const auto cache = detail::options_among<WeightCache>(options...);
-    auto loaded = BackendList::load(plan, weights, by_node, &detail::any_open_support<BackendList>, options..., cache);
+    auto loaded =
+        BackendList::load(plan, weights, by_node, &detail::any_open_support<BackendList>, nullptr, options..., cache);
     if (!loaded) return loaded.failure();
     return Packed(*loaded, cache);
   }

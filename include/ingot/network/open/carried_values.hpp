@@ -76,7 +76,7 @@ class CarriedValues {
   };
 
   static Carried open_layer(const ExtentSolver& solver, NodeId id) {
-    return std::get<Carried>(solver.plan().open_nodes[id].layer);
+    return solver.plan().open_nodes[id].layer.as<Carried>();
   }
 
   static bool copy(const TensorRef& from, GrowingBuffer& to, std::size_t offset, GrowthBudget& budget) {

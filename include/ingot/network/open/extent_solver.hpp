@@ -67,7 +67,7 @@ class ExtentSolver {
 
   /// The symbols and numbers of an input's shape.
   Shape declared(int input) const {
-    return std::get<Input>(plan_.open_nodes[plan_.graph.inputs[input].node].layer).info.shape;
+    return plan_.open_nodes[plan_.graph.inputs[input].node].layer.as<Input>().info.shape;
   }
 
   /// Returns whether that is a change.

@@ -262,7 +262,7 @@ class StagedRun final : public Resizer {
   /// In a branch that is not taken, the symbols keep values that nothing heeds.
   Failure read_extents(const StepTable::Step& step, int next) {
     if (!solver_.runs(step.id)) return {};
-    const auto& [symbols, first] = std::get<ReadExtents>(plan().open_nodes[step.id].layer);
+    const auto& [symbols, first] = plan().open_nodes[step.id].layer.template as<ReadExtents>();
     bool changed = false;
     Failure failure;
     for (int i = 0; i < symbols.rank && !failure; ++i) {

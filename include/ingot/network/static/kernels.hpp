@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "ingot/backend/backend.hpp"
@@ -38,7 +37,7 @@ struct KernelClasses {
 
   constexpr explicit KernelClasses(const Plan& plan) {
     const Graph& graph = plan.graph;
-    int by_kind[std::variant_size_v<Layer>] = {};  // The reference back end's kernels depend on nothing else.
+    int by_kind[Layer::size] = {};  // The reference back end's kernels depend on nothing else.
     for (NodeId id = 0; id < Nodes; ++id) {
       const Node& node = graph[id];
       if (node.constant) {
@@ -62,21 +61,40 @@ struct KernelClasses {
 /// Which kind of kernel a back end gives a node.
 template <class B>
 constexpr std::size_t open_problem(const Graph& graph, NodeId id) {
-  return std::is_same_v<B, Reference> ? graph[id].layer.index() : B::problem(graph, id).index();
+  if constexpr (std::is_same_v<B, Reference>) {
+    return graph[id].layer.index();
+  } else {
+    return B::problem(graph, id).index();
+  }
 }
 
-/// What prepares a node. Where the back end has `prepare_fixed`, it is keyed on the problem alone, never on the node.
-template <const Plan& P, class Backends, NodeId Id>
+template <const Plan& P, class B, NodeId Id>
+struct INGOT_HIDDEN ProblemAt {
+  static constexpr auto any = B::problem(P.graph, Id);
+  static constexpr auto value = get<any.index()>(any);
+};
+
+/// A back end's kernel for a node with fixed extents. It is keyed on the problem alone, never on the node.
+template <const Plan& P, class B, NodeId Id>
+  requires requires { B::problem(P.graph, Id); }
+using KernelOf = typename B::template FixedKernel<ProblemAt<P, B, Id>::value>;
+
+/// What prepares a node, or with `PacksOnly` gives just the state of its kernel.
+template <const Plan& P, class Backends, bool PacksOnly, NodeId Id>
 consteval PrepareKernel static_kernel() {
   using B = std::conditional_t<P.graph[Id].constant, Reference,
                                typename Backends::template At<P.graph[Id].constant ? 0 : P.graph[Id].backend>>;
-  if constexpr (P.graph[Id].varies && requires { &B::template prepare_open<0>; }) {
+  if constexpr (PacksOnly && P.graph[Id].varies) {
+    return nullptr;  // Such a plan is refused.
+  } else if constexpr (std::is_same_v<B, Reference> ||
+                       (P.graph[Id].varies && requires { &B::template prepare_open<0>; })) {
     return &B::template prepare_open<open_problem<B>(P.graph, Id)>;
-  } else if constexpr (!P.graph[Id].varies && requires { B::problem(P.graph, Id); }) {
-    constexpr auto problem = B::problem(P.graph, Id);
-    return &B::template prepare_fixed<std::get<problem.index()>(problem)>;
-  } else {
+  } else if constexpr (P.graph[Id].varies || !requires { B::problem(P.graph, Id); }) {
     return &B::prepare;
+  } else if constexpr (PacksOnly) {
+    return &KernelOf<P, B, Id>::pack;
+  } else {
+    return &B::template prepare_fixed<ProblemAt<P, B, Id>::value>;
   }
 }
 
@@ -84,12 +102,12 @@ template <const Plan& P>
 INGOT_HIDDEN inline constexpr KernelClasses<P.graph.size()> kernel_classes{P};
 
 /// For each node of a plan, what prepares it on the host.
-template <const Plan& P, class Backends>
+template <const Plan& P, class Backends, bool PacksOnly = false>
 std::vector<PrepareKernel> static_kernels() {
   // An array, since fold expressions and tuples hit nesting limits on large graphs.
   constexpr auto by_class = []<std::size_t... I>(std::index_sequence<I...>) {
-    return std::array<PrepareKernel, 1 + sizeof...(I)>{nullptr,
-                                                       static_kernel<P, Backends, kernel_classes<P>.examples[I]>()...};
+    return std::array<PrepareKernel, 1 + sizeof...(I)>{
+        nullptr, static_kernel<P, Backends, PacksOnly, kernel_classes<P>.examples[I]>()...};
   }(std::make_index_sequence<kernel_classes<P>.count>{});
   std::vector<PrepareKernel> by_node(P.graph.size());
   for (std::size_t id = 0; id < by_node.size(); ++id) by_node[id] = by_class[kernel_classes<P>.class_of[id]];
@@ -115,6 +133,6 @@ consteval auto fallback_for() -> Status (*)(const KernelCall&) {
 template <const Plan& P, class Run = StagedRun<>>
 INGOT_HIDDEN inline constexpr OpenSupport open_support = []<std::size_t... Kind>(std::index_sequence<Kind...>) {
   return OpenSupport{&Run::make, {fallback_for<P, Kind>()...}};
-}(std::make_index_sequence<std::variant_size_v<Layer>>{});
+}(std::make_index_sequence<Layer::size>{});
 
 }  // namespace ingot::inline INGOT_ABI::detail

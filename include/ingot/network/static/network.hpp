@@ -9,7 +9,7 @@
 
 #include "ingot/network/backend_list.hpp"
 #include "ingot/network/instance.hpp"
-#include "ingot/network/static/kernels.hpp"
+#include "ingot/network/static/direct_run.hpp"
 #include "ingot/network/static/plan.hpp"
 #include "ingot/tensor/view.hpp"
 #include "ingot/tensor/weights.hpp"
@@ -135,7 +135,12 @@ class INGOT_PROTECTED Network : public detail::Instance {
     const std::shared_ptr<const Plan> unowned(std::shared_ptr<void>(), &plan);
     const detail::OpenSupport* open = nullptr;
     if constexpr (plan.is_open()) open = &detail::open_support<plan>;
-    return BackendList::load(unowned, weights, detail::static_kernels<plan, BackendList>(), open, options...);
+    detail::DirectFunction direct = nullptr;
+    if constexpr (detail::can_run_directly(plan)) {
+      direct = &detail::DirectRun<detail::StaticPlan<Build, BackendList>::plan,
+                                  BackendList>::template run<detail::RunMemory>;
+    }
+    return BackendList::load(unowned, weights, detail::static_kernels<plan, BackendList>(), open, direct, options...);
   }
 
   template <Storage S, auto Key, PortRole Role = PortRole::plain>

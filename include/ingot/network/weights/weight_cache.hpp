@@ -6,10 +6,13 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string_view>
 
 #include "ingot/network/program.hpp"
+
+#if defined(INGOT_HOSTED)
+#include <mutex>
+#endif
 
 namespace ingot::inline INGOT_ABI {
 namespace detail {
@@ -25,7 +28,7 @@ class SharedWeightStore final : public WeightStore {
     std::shared_ptr<Buffer> made = pack(/*clears=*/true);  // A layout may have gaps.
     const std::string_view bytes(made->as<char>(), pack.bytes);
     const std::size_t digest = digest_of(bytes);
-    const std::scoped_lock lock(mutex_);
+    [[maybe_unused]] const Lock lock(mutex_);
     for (auto [entry, end] = packed_.equal_range(digest); entry != end; ++entry) {
       auto other = entry->second.buffer.lock();
       if (other && std::string_view(other->as<char>(), entry->second.bytes) == bytes) return other;
@@ -37,7 +40,7 @@ class SharedWeightStore final : public WeightStore {
   std::shared_ptr<const TensorData> kept(const TensorData& constant) override {
     const std::string_view values = raw_values(constant);
     const std::size_t digest = digest_of(values);
-    const std::scoped_lock lock(mutex_);
+    [[maybe_unused]] const Lock lock(mutex_);
     for (auto [entry, end] = kept_.equal_range(digest); entry != end; ++entry) {
       auto other = entry->second.lock();
       if (!other || other->info() != constant.info()) continue;
@@ -49,13 +52,13 @@ class SharedWeightStore final : public WeightStore {
   }
 
   void drop_unused() {
-    const std::scoped_lock lock(mutex_);
+    [[maybe_unused]] const Lock lock(mutex_);
     std::erase_if(packed_, [](const auto& entry) { return entry.second.buffer.expired(); });
     std::erase_if(kept_, [](const auto& entry) { return entry.second.expired(); });
   }
 
   std::size_t bytes() const {
-    const std::scoped_lock lock(mutex_);
+    [[maybe_unused]] const Lock lock(mutex_);
     std::size_t total = 0;
     for (const auto& [digest, entry] : packed_) total += entry.buffer.expired() ? 0 : entry.bytes;
     for (const auto& [digest, entry] : kept_) {
@@ -65,6 +68,14 @@ class SharedWeightStore final : public WeightStore {
   }
 
  private:
+#if defined(INGOT_HOSTED)
+  using Mutex = std::mutex;
+  using Lock = std::scoped_lock<Mutex>;
+#else
+  using Mutex = bool;  // There is one thread.
+  using Lock = bool;
+#endif
+
   struct Packed {
     std::size_t bytes = 0;
     std::weak_ptr<Buffer> buffer;
@@ -77,7 +88,7 @@ class SharedWeightStore final : public WeightStore {
     return hash(bytes.substr(0, end)) * 31 + hash(bytes.substr(bytes.size() - std::min(end, bytes.size())));
   }
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::multimap<std::size_t, Packed> packed_;
   std::multimap<std::size_t, std::weak_ptr<const TensorData>> kept_;
 };

@@ -27,7 +27,7 @@ constexpr int operand_columns(const Step& step, const Region& region) {
 }
 
 /// One step on the vector at row `r` and vector `v` of a tile. With `Mixed` its operand may be bf16.
-template <class Arch, Op O, bool Mixed = NarrowFloats<Arch>::has_bf16, class Batch = xsimd::batch<float, Arch>>
+template <class Arch, Op O, bool Mixed = NarrowFloats<Arch>::has_bf16, class Batch = BatchOf<Arch>>
 [[gnu::always_inline]] inline Batch apply_step(const Step& step, const float* operand, const Region& region, int r,
                                                int v, Batch x) {
   using S = Simd<Arch>;
@@ -48,7 +48,7 @@ template <class Arch, Op O, bool Mixed = NarrowFloats<Arch>::has_bf16, class Bat
 /// One step on a tile in memory, whose rows have `vectors` vectors. It is compiled once for each operation.
 template <class Arch, Op O>
 [[gnu::noinline, gnu::flatten]] void apply_in_memory(const Step& step_in_problem, const float* operand, Region region,
-                                                     xsimd::batch<float, Arch>* tile, int vectors) {
+                                                     BatchOf<Arch>* tile, int vectors) {
   const Step step = step_in_problem;  // Stores to the tile could alias the original.
   const int used = divide_up(region.columns, Simd<Arch>::lanes);
   if (!is_binary(O) && used == vectors) {
@@ -71,7 +71,7 @@ template <class Arch, Op O>
 /// The steps from `first` on, for any tile and epilogue.
 template <class Arch>
 INGOT_HIDDEN [[gnu::noinline]] void apply_rest(const Epilogue& epilogue, int first, const Target& target,
-                                               const Region& region, xsimd::batch<float, Arch>* tile, int vectors) {
+                                               const Region& region, BatchOf<Arch>* tile, int vectors) {
   static constexpr auto by_op = []<std::size_t... I>(std::index_sequence<I...>) {
     return std::array{&apply_in_memory<Arch, static_cast<Op>(I)>...};
   }(std::make_index_sequence<op_count>{});
@@ -84,7 +84,7 @@ INGOT_HIDDEN [[gnu::noinline]] void apply_rest(const Epilogue& epilogue, int fir
 /// A whole epilogue and the store, for a tile of which only a part is inside the output.
 template <class Arch>
 [[gnu::noinline]] void store_spilled_tile(const Epilogue& epilogue, const Target& target, const Region& region,
-                                          xsimd::batch<float, Arch>* tile, int vectors) {
+                                          BatchOf<Arch>* tile, int vectors) {
   using S = Simd<Arch>;
   apply_rest<Arch>(epilogue, 0, target, region, tile, vectors);
   const auto write = [&](auto* output) {

@@ -50,31 +50,38 @@ struct Factors {
 
   /// The same for `Rescaling::in_f64`. Dropping the fraction of the doubled steps leaves just the bit that rounds them.
   [[gnu::always_inline]] void scale_in_f64(Ints& sums) const {
-    using Half = typename Vectors<sizeof(Ints) / 2>::Ints;
-    using Doubles = typename Vectors<sizeof(Ints)>::Doubles;
-    const auto scale_half = [&sums](int half, const Ints& factors) {
-      std::byte* const place = reinterpret_cast<std::byte*>(&sums) + half * sizeof(Half);
-      Half part;
-      std::memcpy(&part, place, sizeof part);
-      const Doubles limit = Doubles{} + 1024;
-      Doubles steps = __builtin_convertvector(part, Doubles) * as<Doubles>(factors);
-      steps = steps < limit ? steps : limit;
-      part = __builtin_convertvector(steps > -limit ? steps : -limit, Half);
-      part += part >> 31;
-      std::memcpy(place, &part, sizeof part);
-    };
-    scale_half(0, multiplier);
-    scale_half(1, shift);
+    if constexpr (IntegerSimd<Arch>::lanes == 1) {
+      const auto steps = static_cast<std::int32_t>(std::clamp(sums[0] * load<double>(this), -1024.0, 1024.0));
+      sums[0] = steps + (steps >> 31);
+    } else {
+      using Half = typename Vectors<sizeof(Ints) / 2>::Ints;
+      using Doubles = typename Vectors<sizeof(Ints)>::Doubles;
+      const auto scale_half = [&sums](int half, const Ints& factors) {
+        std::byte* const place = reinterpret_cast<std::byte*>(&sums) + half * sizeof(Half);
+        Half part;
+        std::memcpy(&part, place, sizeof part);
+        const Doubles limit = Doubles{} + 1024;
+        Doubles steps = __builtin_convertvector(part, Doubles) * as<Doubles>(factors);
+        steps = steps < limit ? steps : limit;
+        part = __builtin_convertvector(steps > -limit ? steps : -limit, Half);
+        part += part >> 31;
+        std::memcpy(place, &part, sizeof part);
+      };
+      scale_half(0, multiplier);
+      scale_half(1, shift);
+    }
   }
 
   /// The same for any other factor.
   [[gnu::noinline, gnu::cold]] void scale_large(Ints& sums, Rounding rounding) const {
     for (int lane = 0; lane < IntegerSimd<Arch>::lanes; ++lane) {
       if (rounding == Rounding::exact) {
-        sums[lane] = 2 * std::clamp(FixedScale{multiplier[lane], -shift[lane] - 1}.times(sums[lane]), -512, 512);
+        sums[lane] =
+            2 * std::clamp<std::int32_t>(FixedScale{multiplier[lane], -shift[lane] - 1}.times(sums[lane]), -512, 512);
       } else {
         const float steps = static_cast<float>(sums[lane]) * std::bit_cast<float>(+multiplier[lane]);
-        sums[lane] = static_cast<int>(std::lrint(std::clamp(steps, -512.F, 512.F)));
+        sums[lane] =
+            IntegerSimd<Arch>::nearest(std::clamp(steps, -512.F, 512.F) - typename IntegerSimd<Arch>::Floats{})[0];
       }
     }
   }
@@ -133,12 +140,16 @@ struct OutputStage {
   template <Rounding R>
   [[gnu::always_inline]] Bytes packed(Ints a, Ints b, Ints c, Ints d) const {
     constexpr int bits = R == Rounding::exact ? 1 : 0;
-    Bytes bytes =
-        I::pack(I::add_saturated(I::pack(a, b), offset) >> bits, I::add_saturated(I::pack(c, d), offset) >> bits);
-    const Bytes least = lower;
-    const Bytes greatest = upper;
-    bytes = bytes < least ? least : bytes;
-    return (bytes > greatest ? greatest : bytes) ^ flip;
+    if constexpr (I::lanes == 1) {
+      return I::bounded(I::template bytes_of<bits>(offset[0], a, b, c, d), lower, upper) ^ flip;
+    } else {
+      Bytes bytes =
+          I::pack(I::add_saturated(I::pack(a, b), offset) >> bits, I::add_saturated(I::pack(c, d), offset) >> bits);
+      const Bytes least = lower;
+      const Bytes greatest = upper;
+      bytes = bytes < least ? least : bytes;
+      return (bytes > greatest ? greatest : bytes) ^ flip;
+    }
   }
 
   template <Rounding R = Rounding::fast>

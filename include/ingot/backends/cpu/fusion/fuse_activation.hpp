@@ -10,7 +10,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// The convolution at the head of a chain, or -1. Each step of a chain reads the one before on the side that it names.
 constexpr NodeId convolution_of(const Graph& graph, const Substitution& chain) {
-  if (!std::holds_alternative<Conv2d>(chain.layer)) return -1;
+  if (!chain.layer.is<Conv2d>()) return -1;
   NodeId id = chain.result;
   for (int i = chain.epilogue.size() - 1; i >= 0; --i) id = graph.input(id, chain.epilogue[i].reversed ? 1 : 0);
   return id;

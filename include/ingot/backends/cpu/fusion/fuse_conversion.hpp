@@ -16,7 +16,7 @@ constexpr bool casts_sums(const Graph& graph, NodeId id) {
 
 /// Amends a chain whose head is such a cast. A product that has other readers too is then computed twice.
 constexpr void fuse_conversion(const Graph& graph, Substitution& chain) {
-  if (!std::holds_alternative<Cast>(chain.layer)) return;
+  if (!chain.layer.is<Cast>()) return;
   const NodeId product = chain.inputs[0];
   List<NodeId> inputs;
   inputs.append(graph.inputs_of(product).data(), graph[product].inputs.count);

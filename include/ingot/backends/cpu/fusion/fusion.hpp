@@ -43,7 +43,7 @@ constexpr bool reads_operand(const Graph& graph, NodeId head, const Shape& opera
 
 /// conv + pad(x) with zeros after its channels  ⇒  conv + x, for an epilogue reads zeros beyond a narrow operand
 constexpr void skip_channel_padding(const Graph& graph, Substitution& chain) {
-  if (!std::holds_alternative<Conv2d>(chain.layer)) return;
+  if (!chain.layer.is<Conv2d>()) return;
   for (const EpilogueStep& step : chain.epilogue) {
     if (step.operation.op != Op::add) continue;
     NodeId& operand = chain.inputs[step.operand];
@@ -61,8 +61,7 @@ constexpr void detach_transcendental(const Machine& machine, const Graph& graph,
   const Shape shape = graph.open.typical(graph.shape(chain.result));
   if (shape.rank != 4 || shape[3] > machine.lanes / 2 || shape.size() < many_values) return;
   const EpilogueStep last = chain.epilogue.back();
-  if (!std::holds_alternative<Conv2d>(chain.layer) || last.operand >= 0 || !is_transcendental(last.operation.op))
-    return;
+  if (!chain.layer.is<Conv2d>() || last.operand >= 0 || !is_transcendental(last.operation.op)) return;
   chain.result = graph.input(chain.result, 0);
   chain.epilogue.pop_back();
 }

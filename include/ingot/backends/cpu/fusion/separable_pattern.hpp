@@ -20,7 +20,7 @@ class SeparablePattern {
       if (graph_.is<Conv2d>(id) && graph_[id].info.type == ElementType::f32) at(id) = {id, id};
     }
     for (int chain = 0; chain < chains.size(); ++chain) {
-      if (!std::holds_alternative<Conv2d>(chains[chain].layer)) continue;
+      if (!chains[chain].layer.is<Conv2d>()) continue;
       NodeId head = chains[chain].result;
       for (int i = chains[chain].epilogue.size() - 1; i >= 0; --i)
         head = graph_.input(head, chains[chain].epilogue[i].reversed ? 1 : 0);

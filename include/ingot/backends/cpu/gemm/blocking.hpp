@@ -25,20 +25,37 @@ struct PanelRange {
   int count = 1;
 };
 
-template <InstructionTrait I>
+/// The handle with which a kernel that has a `product` runs this loop. Only the tiles of a large one gain by constant
+/// extents, so all such layers share one loop.
+template <class P>
+[[gnu::always_inline]] inline auto blocking_handle(P kernel) {
+  if constexpr (P::is_fixed) {
+    if constexpr (P::value.product.is_small) {
+      return kernel;
+    } else {
+      return Dynamic{&*kernel};
+    }
+  } else {
+    return kernel;
+  }
+}
+
+/// `P` is a handle on an `ImplicitGemm`.
+template <InstructionTrait I, class P>
 class BlockedGemm {
   using A = typename I::A;
 
  public:
   /// `packed` starts with the layout's prefix. `zero_point_input` is the activations', for integers.
-  BlockedGemm(const ImplicitGemm& problem, const TileKernels<I>& kernels, const KernelCall& call, int zero_point_input,
-              const std::byte* packed, std::byte* scratch)
+  [[gnu::always_inline]] BlockedGemm(P problem, const TileKernels<I>& kernels, const KernelCall& call,
+                                     int zero_point_input, const std::byte* packed, std::byte* scratch)
       : problem_(problem),
-        multiply_(problem.gemm, kernels),
+        multiply_(problem->gemm, kernels),
         input_(Activations<I>::of(call.inputs[0], call.inputs[zero_point_input])),
-        tensors_(target_of(problem.gemm.epilogue, call)),
+        tensors_(target_of(problem->gemm.epilogue, call)),
         scratch_(scratch),
-        block_tiles_(problem.block_tiles_for(call.executor.workers())) {
+        block_tiles_(P::is_fixed ? problem->gemm.tiling.block_tiles
+                                 : problem->block_tiles_for(call.executor.workers())) {
     if constexpr (I::info.is_integer()) {
       target_ = {&tensors_, packed, input_.zero};
     } else {
@@ -51,12 +68,13 @@ class BlockedGemm {
 
   /// Does the units from `begin` up to `end` for one image, which starts at `offset` in the input and at `first_row` in
   /// the output.
-  [[gnu::noinline]] void run(std::ptrdiff_t offset, int first_row, const PanelRange& range, int begin, int end) {
-    const Gemm& gemm = problem_.gemm;
+  [[gnu::always_inline]] void run(std::ptrdiff_t offset, int first_row, const PanelRange& range, int begin, int end) {
+    const Gemm& gemm = problem_->gemm;
     const Tiling& tiling = gemm.tiling;
-    const int groups = problem_.shape.groups;
+    const int groups = problem_->shape.groups;
     const int group_panels = groups == 1 ? range.count : range.count / groups;
     const Activations<I> image = input_.from(offset);
+    const Multiplier<I>& multiply = multiplier();
     for (int unit = begin, block = begin / (block_tiles_ * range.count); unit < end; ++block) {
       const int first_tile = block * block_tiles_;
       const int tiles = std::min(block_tiles_, tiling.tiles - first_tile);
@@ -74,7 +92,7 @@ class BlockedGemm {
         work.panel = range.panels + panel * gemm.panel_step;
         work.panel_index = range.first + panel - group * group_panels;
         work.first_column = group * gemm.weights.columns;
-        multiply_(work, target_, first_tile + tile, first_tile + tile + count, ahead);
+        multiply(work, target_, first_tile + tile, first_tile + tile + count, ahead);
         unit += work.panels * count;
         panel += work.panels;
       }
@@ -87,21 +105,35 @@ class BlockedGemm {
     int end = 0;
   };
 
+  static constexpr bool is_known([[maybe_unused]] bool (*fact)(const ImplicitGemm&)) {
+    if constexpr (P::is_fixed) return fact(P::value);
+    return false;
+  }
+
+  /// The tiles are given addresses in this object, so the compiler would not see that a member holds constants.
+  [[gnu::always_inline]] decltype(auto) multiplier() const {
+    if constexpr (P::is_fixed && !I::info.is_matrix()) {
+      return Multiplier<I>(part<&ImplicitGemm::gemm>(problem_));
+    } else {
+      return (multiply_);
+    }
+  }
+
   /// Spreads the fetches for the rows after these over this block's `tiles`.
-  Prefetcher next_rows(const Activations<I>& image, Rows rows, int tiles) const {
-    if (problem_.gemm.prefetch != Prefetch::callers_choice) return {};
-    const std::int64_t row_bytes = std::int64_t{problem_.shape.channels} * image.element_bytes();
-    const std::int64_t fetches = std::max<std::int64_t>(tiles * problem_.gemm.tile_fetches(), 1);
+  [[gnu::always_inline]] Prefetcher next_rows(const Activations<I>& image, Rows rows, int tiles) const {
+    if (problem_->gemm.prefetch != Prefetch::callers_choice) return {};
+    const std::int64_t row_bytes = std::int64_t{problem_->shape.channels} * image.element_bytes();
+    const std::int64_t fetches = std::max<std::int64_t>(tiles * problem_->gemm.tile_fetches(), 1);
     return Prefetcher(image.values, rows.end * row_bytes, divide_up((rows.end - rows.begin) * row_bytes, fetches));
   }
 
   /// Points `work` at a block's rows of A for one group. `is_first` says that nothing of the block is in scratch yet.
-  void load(const Activations<I>& image, Rows rows, int group, bool is_first, PanelWork& work) {
-    const ConvShape& shape = problem_.shape;
-    const Gemm& gemm = problem_.gemm;
+  [[gnu::always_inline]] void load(const Activations<I>& image, Rows rows, int group, bool is_first, PanelWork& work) {
+    const ConvShape& shape = problem_->shape;
+    const Gemm& gemm = problem_->gemm;
     const int channel = group * (shape.channels / shape.groups);
-    A* const copy = reinterpret_cast<A*>(scratch_ + problem_.row_sum_bytes());
-    if (problem_.source == RowSource::in_place) {
+    A* const copy = reinterpret_cast<A*>(scratch_ + problem_->row_sum_bytes());
+    if (problem_->source == RowSource::in_place) {
       work.a = image.from(channel).values;
       return;
     }
@@ -112,18 +144,19 @@ class BlockedGemm {
     };
     const int first = pixel_of(rows.begin);
     const int last = pixel_of(rows.end - 1);
-    if (image.has_type_of_a() && problem_.band_is_image(rows.end)) {
+    if (image.has_type_of_a() && problem_->band_is_image(rows.end)) {
       work.a = image.from(channel).values;
-    } else if (problem_.source == RowSource::band) {
+    } else if (problem_->source == RowSource::band) {
       work.a = copy + channel;
       work.a_origin = std::ptrdiff_t{first / width} * gemm.line_stride;
       if (last / width == first / width && gemm.line_outputs == 0) work.a_origin += first % width * gemm.line.stride;
-      if (is_first) PaddedBand<I>{shape, image, copy, work.a_origin}.copy(first, last);
-    } else if constexpr (!std::is_same_v<A, float>) {
+      if (is_first) copy_band(image, copy, work.a_origin, first, last);
+    } else if constexpr (!std::is_same_v<A, float> &&
+                         !is_known([](const ImplicitGemm& of) { return of.source <= RowSource::band; })) {
       work.a = copy;
       work.a_origin = std::ptrdiff_t{first} * gemm.line.stride;
-      if (problem_.source == RowSource::gathered) {
-        gather_rows<I>(shape, gemm.weights, image.from(channel), first, last + 1, gemm.line.stride, copy);
+      if (problem_->source == RowSource::gathered) {
+        gather_rows<I>(problem_, image.from(channel), first, last + 1, gemm.line.stride, copy);
       } else {
         transpose_rows(image, rows, copy);
       }
@@ -138,20 +171,32 @@ class BlockedGemm {
     }
   }
 
+  [[gnu::always_inline]] void copy_band([[maybe_unused]] const Activations<I>& image, [[maybe_unused]] A* to,
+                                        [[maybe_unused]] std::ptrdiff_t origin, [[maybe_unused]] int first,
+                                        [[maybe_unused]] int last) const {
+    if constexpr (is_known([](const ImplicitGemm& of) { return of.source != RowSource::band; })) {
+      return;
+    } else if constexpr (is_known([](const ImplicitGemm& of) { return is_pointwise(of.shape.window); })) {
+      image.copy(origin, (last + 1 - first) * problem_->shape.channels, to);
+    } else {
+      PaddedBand<I>{problem_->shape, image, to, origin}.copy(first, last);
+    }
+  }
+
   /// Only integers come here: reals are multiplied in f32, which reads a transposed matrix in place.
   void transpose_rows([[maybe_unused]] const Activations<I>& matrix, [[maybe_unused]] Rows rows,
                       [[maybe_unused]] A* to) const {
     if constexpr (I::info.is_integer()) {
-      const std::ptrdiff_t stride = problem_.gemm.line.stride;
+      const std::ptrdiff_t stride = problem_->gemm.line.stride;
       const std::uint8_t flip = integer::flip_for<I>(matrix.type);
       const auto* from = reinterpret_cast<const std::uint8_t*>(matrix.values) + rows.begin;
-      for (int k = problem_.shape.channels; k > 0; --k, ++to, from += problem_.gemm.tiling.rows) {
+      for (int k = problem_->shape.channels; k > 0; --k, ++to, from += problem_->gemm.tiling.rows) {
         for (int r = 0; r < rows.end - rows.begin; ++r) to[r * stride] = static_cast<A>(from[r] ^ flip);
       }
     }
   }
 
-  const ImplicitGemm& problem_;
+  P problem_;
   Multiplier<I> multiply_;
   Activations<I> input_;
   Target tensors_;

@@ -11,12 +11,12 @@
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// Writes the rows of the output pixels from `first` up to `end`, `stride` apart and in the layout's runs. `image`
-/// starts at the group's first channel.
-template <InstructionTrait I>
-[[gnu::noinline, gnu::flatten]] void gather_rows(const ConvShape& given, const WeightLayout& layout,
-                                                 Activations<I> image, int first, int end, std::ptrdiff_t stride,
-                                                 typename I::A* to) {
-  const ConvShape shape = given;  // Stores could alias the original.
+/// starts at the group's first channel. `P` is a handle on an `ImplicitGemm`.
+template <InstructionTrait I, class P>
+[[gnu::noinline, gnu::flatten]] void gather_rows(P product, Activations<I> image, int first, int end,
+                                                 std::ptrdiff_t stride, typename I::A* to) {
+  const ConvShape shape = product->shape;  // Stores could alias the original.
+  const WeightLayout& layout = product->gemm.weights;
   const auto& [rows, columns] = shape.window;
   const int channels = shape.channels / shape.groups;
   const int taps = shape.taps_adjoin() ? columns.kernel : 1;  // In a run.

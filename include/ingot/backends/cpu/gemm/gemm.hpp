@@ -26,7 +26,9 @@ enum class GemmResult {
 
 /// The width of the panels that can be read as streams, which is that of every large layer of reals. Else 0.
 constexpr int streamed_vectors(const Instruction& instruction) {
-  return instruction.is_integer() || instruction.m > 1 ? 0 : instruction.registers < 24 ? 2 : 4;
+  return instruction.is_integer() || instruction.m > 1 || instruction.joined > 1 ? 0
+         : instruction.registers < 24                                            ? 2
+                                                                                 : 4;
 }
 
 /// C = A × B. Strides in A count elements of the instruction's type.

@@ -25,7 +25,11 @@ struct ImplicitGemm {
   ConvShape shape = {};
   RowSource source = RowSource::in_place;
   Gemm gemm = {};
-  std::int64_t copied = 0;  ///< The most elements of A in scratch.
+  std::int64_t copied = 0;        ///< The most elements of A in scratch.
+  bool overwrites_input = false;  ///< One thread has each block in scratch before it writes over that.
+  /// Finding its blocks would be a good part of its time, or of its code. So a fixed one has a blocking loop of its
+  /// own.
+  bool is_small = false;
 
   /// Whether an instruction can take a layer. A matrix instruction holds 32 rows in scratch, and sums in one part.
   static constexpr bool suits(const Instruction& instruction, const ConvShape& shape) {
@@ -70,6 +74,9 @@ struct ImplicitGemm {
       gemm.prefetch = Prefetch::callers_choice;
     }
     if (made.source != RowSource::in_place) made.copied = gathers ? made.gathered_size() : made.band_size();
+    made.overwrites_input = machine.options.saves_memory && made.source != RowSource::in_place &&
+                            is_pointwise(shape.window) && shape.groups == 1 && shape.filters == shape.channels;
+    made.is_small = machine.options.saves_memory || made.cycles() < 16000;
     return made;
   }
 
@@ -196,6 +203,7 @@ struct ImplicitGemm {
     if (run % instruction.k != 0 && (!instruction.is_integer() || layout.runs != shape.runs())) {
       return RowSource::gathered;
     }
+    if (instruction.n == 1 && shape.channels / shape.groups % 2 != 0) return RowSource::gathered;  // To align its rows.
     if (columns.stride > columns.span()) return RowSource::gathered;  // A band would copy what no window reads.
     if (!instruction.is_matrix()) return RowSource::band;
     // A gather spreads long rows over the cache's sets, which was measured to repay it beyond 16 panels.

@@ -64,14 +64,10 @@ INGOT_HIDDEN inline constexpr auto all_tile_kernels = [] {
   return kernels;
 }();
 
-/// Whether a GEMM's kernels take its extents as constants. Tiles that end in integers gain too little by that, so all
-/// layers with the same tile share one. A sum in parts changes its extents as it goes.
+/// Whether a GEMM's kernels take its extents as constants. A sum in parts changes them as it goes.
 template <class P>
 constexpr bool has_fixed_kernels() {
-  if constexpr (P::is_fixed) {
-    const GemmResult result = P::value.result;
-    return (result == GemmResult::reals || result == GemmResult::converted) && !P::value.sums_in_parts();
-  }
+  if constexpr (P::is_fixed) return !P::value.sums_in_parts();
   return false;
 }
 
@@ -90,7 +86,7 @@ struct TileKernels {
 
   /// `P` is a handle on a `Gemm`.
   template <class P>
-  static TileKernels of(P gemm) {
+  [[gnu::always_inline]] static TileKernels of(P gemm) {
     TileKernels kernels{{select<false, false>(gemm), select<false, true>(gemm)},
                         {select<true, false>(gemm), select<true, true>(gemm)}};
     if constexpr (!I::info.is_integer() && !has_fixed_kernels<P>()) {
@@ -155,7 +151,7 @@ class Multiplier {
  public:
   Multiplier(const Gemm& gemm, const TileKernels<I>& kernels) : gemm_(gemm), kernels_(kernels) {}
   /// For a handle on a `Gemm`.
-  explicit Multiplier(auto gemm) : Multiplier(*gemm, TileKernels<I>::of(gemm)) {}
+  [[gnu::always_inline]] explicit Multiplier(auto gemm) : Multiplier(*gemm, TileKernels<I>::of(gemm)) {}
 
   /// Computes the tiles from `begin` up to `end` of some panels. `callers` is used if the GEMM says so.
   [[gnu::always_inline]] void operator()(PanelWork work, const TargetOf<I>& target, int begin, int end,

@@ -128,8 +128,7 @@ class RescalingStage {
   using Ints = typename V::Ints;
   using Words = typename V::Words;
   /// With AVX alone, or AVX-512 without its part for bytes, integer vectors are narrower than real ones.
-  using RealArch = std::conditional_t<Simd<Arch>::lanes == V::lanes, Arch,
-                                      std::conditional_t<V::lanes == 8, xsimd::avx2, xsimd::sse2>>;
+  using RealArch = NarrowerArch<Arch, V::lanes>;
   static constexpr int width = Vectors * V::lanes;
   static_assert(sizeof(Columns<Arch>) == std::size_t{column_header_bytes} * V::lanes);
 
@@ -138,7 +137,7 @@ class RescalingStage {
 
   /// It copies what it needs, as a stored byte could alias the originals.
   [[gnu::always_inline]] RescalingStage(P gemm, const Target& target, const PanelWork& work)
-      : target_(target),
+      : target_{target.tensors, target.stage, target.zero_point, target.row_sums, target.first_summed_row},
         output_(reinterpret_cast<std::uint8_t*>(target.tensors->output)),
         gemm_(gemm),
         headers_(reinterpret_cast<const Columns<Arch>*>(work.panel)),
@@ -181,11 +180,14 @@ class RescalingStage {
     } else {
       constexpr Rounding rounding = Result == GemmResult::exact ? Rounding::exact : Rounding::fast;
       const auto& stage = *reinterpret_cast<const OutputStage<Arch>*>(target_.stage);
-      stage.template scale<rounding>(sums, [this](int i) -> const auto& { return headers_[i % Vectors].factors; });
+      stage.template scale<rounding>(
+          sums, [headers = headers_](int i) -> const auto& { return headers[i % Vectors].factors; });
       std::uint8_t* to = output_ + corner;
       // Where the panel holds whole rows, what is stored past a row is written again with the rows that follow.
       const std::ptrdiff_t room_left = columns_ == stride_ ? (rows_after + 1) * stride_ : columns_;
-      if (room_left >= width) return store_rows_of_bytes<rounding, Vectors>(stage, sums, to, stride_);
+      const bool has_whole_vectors = P::is_fixed && gemm_->weights.columns % V::lanes == 0;
+      if (has_whole_vectors || room_left >= width)
+        return store_rows_of_bytes<rounding, Vectors>(stage, sums, to, stride_);
       constexpr int room = std::bit_ceil<unsigned>(width);
       std::uint8_t held[Rows][room];
       store_rows_of_bytes<rounding, Vectors>(stage, sums, reinterpret_cast<std::uint8_t*>(held), room);

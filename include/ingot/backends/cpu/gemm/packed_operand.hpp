@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <variant>
 
 #include "ingot/backends/cpu/gemm/implicit_gemm.hpp"
 #include "ingot/backends/cpu/gemm/integer_packing.hpp"
@@ -32,7 +31,7 @@ class OperandPacker<I> {
  public:
   /// `inputs` are the layer's, as constants or as the tensors of a run.
   OperandPacker(const Gemm& gemm, const Layer& layer, const auto& inputs)
-      : arguments_(std::get<Quantised>(layer), inputs),
+      : arguments_(layer.as<Quantised>(), inputs),
         packer_{gemm.weights, arguments_, gemm.result == GemmResult::exact ? Rounding::exact : Rounding::fast} {}
 
   void pack_prefix(int channels, std::byte* to) const { packer_.pack_prefix(channels, to); }

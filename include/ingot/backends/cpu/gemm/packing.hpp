@@ -12,27 +12,35 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// Writes one vector of columns for the depths from `k` on, as many as the instruction interleaves.
-template <InstructionTrait I, class Batch>
-[[gnu::always_inline]] inline void store_weights(typename I::B* weights, int k, int vector, int vectors, Batch first,
-                                                 [[maybe_unused]] Batch second) {
+/// Writes one vector of columns for the depths from `k` on, as many as the instruction interleaves. `depth(i)` gives
+/// each.
+template <InstructionTrait I>
+[[gnu::always_inline]] inline void store_weights(typename I::B* weights, int k, int vector, int vectors,
+                                                 const auto& depth) {
+  using Narrow = NarrowFloats<typename I::Arch>;
   typename I::B* to = weights + weight_offset<I>(k, vector * I::info.n, vectors);
-  if constexpr (I::info.interleave == 2) {
-    NarrowFloats<typename I::Arch>::store_pairs(to, first, second);
+  if constexpr (I::info.interleave == 4) {
+    Narrow::store_fours(to, {depth(0), depth(1), depth(2), depth(3)});
+  } else if constexpr (I::info.interleave == 2) {
+    Narrow::store_pairs(to, depth(0), depth(1));
   } else {
-    NarrowFloats<typename I::Arch>::store(to, first);
+    Narrow::store(to, depth(0));
   }
 }
 
 /// One vector of columns at depth `k`, as f32.
 template <InstructionTrait I>
 [[gnu::always_inline]] inline auto load_weights(const typename I::B* weights, int k, int vector, int vectors) {
+  using Narrow = NarrowFloats<typename I::Arch>;
   constexpr int interleave = I::info.interleave;
   const typename I::B* from = weights + weight_offset<I>(k / interleave * interleave, vector * I::info.n, vectors);
-  if constexpr (interleave == 2) {
-    return NarrowFloats<typename I::Arch>::load_from_pairs(from, k % 2 != 0);
+  if constexpr (interleave == 4) {
+    const typename I::B column[] = {from[k % 4], from[4 + k % 4], from[8 + k % 4], from[12 + k % 4]};
+    return Narrow::load(column);
+  } else if constexpr (interleave == 2) {
+    return Narrow::load_from_pairs(from, k % 2 != 0);
   } else {
-    return NarrowFloats<typename I::Arch>::load(from);
+    return Narrow::load(from);
   }
 }
 
@@ -95,7 +103,7 @@ template <InstructionTrait I>
       const auto row = [&](int k, int c) { return k < count ? S::load(rows + k * width + c) : typename S::Batch(0.F); };
       for (int k = 0; k < std::min(packed_strip, padded_depth - start); k += I::info.interleave) {
         for (int c = 0; c < width; c += S::lanes) {
-          store_weights<I>(weights, start + k, c / S::lanes, width / S::lanes, row(k, c), row(k + 1, c));
+          store_weights<I>(weights, start + k, c / S::lanes, width / S::lanes, [&](int i) { return row(k + i, c); });
         }
       }
     }

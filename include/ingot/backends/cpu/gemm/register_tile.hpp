@@ -51,18 +51,43 @@ class RowCursor {
   const A* next_;
 };
 
+/// What an instruction multiplies into.
+template <class I>
+struct PartialOf {
+  using Type = typename I::Sum;
+};
+template <class I>
+  requires(I::info.joined > 1)
+struct PartialOf<I> {
+  using Type = typename I::Partial;
+};
+
 template <InstructionTrait I, int Rows, int Vectors>
 class RegisterTile {
   using A = typename I::A;
   using B = typename I::B;
   using Sum = typename I::Sum;
+  using Partial = typename PartialOf<I>::Type;
   static constexpr int m = I::info.m;
+  static constexpr int joined = I::info.joined;
+  static constexpr int across = divide_up(Vectors, joined);  // The registers of one row's sums.
   static constexpr int held = round_up(Rows, m);
   static constexpr int vector_step = I::info.n * I::info.k;
   static constexpr int step_size = Vectors * vector_step;
-  static constexpr int unrolled = 4;
+  static constexpr bool is_scalar = I::info.n == 1;
   /// Eight independent sums hide the latency of two multipliers, so a small tile deals its steps out to several copies.
-  static constexpr int copies = held * Vectors <= 2 ? 4 : held * Vectors <= 6 ? 2 : 1;
+  static constexpr int copies = is_scalar ? 1 : held * across <= 2 ? 4 : held * across <= 6 ? 2 : 1;
+
+  /// A scalar core pays for each trip of a loop, and has few registers to count them in.
+  template <class P>
+  static constexpr int unrolled_for() {
+    if constexpr (P::is_fixed && is_scalar) {
+      int steps = std::min(P::value.inner.count, Rows > 1 ? 16 : 4);
+      while (P::value.inner.count % steps != 0 && steps > 4) --steps;
+      return steps;
+    }
+    return std::max(4, I::info.lane_steps);
+  }
 
  public:
   /// How each run of the inner loop is split. Constant strides spare the unrolled loop a tenth of its instructions, so
@@ -75,39 +100,57 @@ class RegisterTile {
   };
 
   template <class P>
-  [[gnu::always_inline]] static Walk walk_of(P gemm) {
+  [[gnu::always_inline]] static constexpr Walk walk_of(P gemm) {
     const int b_stride = gemm->b_stride > 0 ? gemm->b_stride : step_size;
     const bool is_usual = gemm->inner.stride == I::info.k && b_stride == step_size;
-    const int whole = P::is_fixed || is_usual ? gemm->inner.count & -unrolled : 0;
+    const int whole = P::is_fixed || is_usual ? gemm->inner.count / unrolled_for<P>() * unrolled_for<P>() : 0;
     return {b_stride, whole, gemm->inner.count - whole, gemm->outer.count * gemm->middle.count > 1};
   }
 
   /// `result[r][v] = first(v) + ` row `r` of A times vector `v` of B.
   template <class P, class First, class Ahead>
-  [[gnu::always_inline]] static void multiply(P gemm, const Walk& walk, const A* const (&a)[Rows], const B* b,
+  [[gnu::always_inline]] static void multiply(P gemm, const Walk& given, const A* const (&a)[Rows], const B* b,
                                               const First& first, Ahead& ahead, Sum (&result)[Rows][Vectors]) {
+    constexpr int unrolled = unrolled_for<P>();
+    const Walk& walk = known_walk<P>(given);
     const std::ptrdiff_t a_stride = P::is_fixed ? gemm->inner.stride : I::info.k;
     const std::ptrdiff_t b_stride = P::is_fixed ? walk.b_stride : step_size;
-    Sum sums[copies][held][Vectors];
-    INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
-      const Sum start = first(v);
-      INGOT_UNROLL for (int i = 0; i < copies * held; ++i) sums[i / held][i % held][v] =
-          i < held ? start : zero_sum<I>();
+    Partial sums[copies][held][across];
+    int partial_steps = 0;
+    if constexpr (joined > 1) {
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
+        INGOT_UNROLL for (int v = 0; v < Vectors; ++v) result[r][v] = first(v);
+      }
+      clear(sums);
+    } else {
+      INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
+        const Sum start = first(v);
+        INGOT_UNROLL for (int i = 0; i < copies * held; ++i) sums[i / held][i % held][v] =
+            i < held ? start : zero_sum<I>();
+      }
     }
     swap_layout(sums[0]);
+    if constexpr (is_scalar) b = opaque(b);
     std::ptrdiff_t start = 0;
     for (int line = 0, run = 0;;) {
       std::ptrdiff_t at = start;
       const std::ptrdiff_t end = start + walk.unrolled_steps * a_stride;
       _Pragma("GCC unroll 1") for (; at != end; at += unrolled * a_stride, b += unrolled * b_stride) {
-        INGOT_UNROLL for (int u = 0; u < unrolled; ++u) {
-          if (u % 2 == 0 && (!P::is_fixed || gemm->prefetch != Prefetch::nothing)) ahead.fetch();
-          step(sums[u % copies], a, at + u * a_stride, b + u * b_stride);
+        make_room(unrolled, partial_steps, sums, result);
+        const bool fetches = !P::is_fixed || gemm->prefetch != Prefetch::nothing;
+        if constexpr (goes_by_lanes<P>()) {
+          steps_by_lanes(sums, a, at, b, b_stride, fetches, ahead, std::make_integer_sequence<int, unrolled>{});
+        } else {
+          INGOT_UNROLL for (int u = 0; u < unrolled; ++u) {
+            if (u % 2 == 0 && fetches) ahead.fetch();
+            step(sums[u % copies], a, at + u * a_stride, b + u * b_stride);
+          }
         }
-        if constexpr (!P::is_fixed) keep_counting(b);
+        if constexpr (!P::is_fixed || is_scalar) keep_counting(b);
       }
       _Pragma("GCC unroll 1") for (int k = walk.single_steps; k > 0;
                                    --k, at += gemm->inner.stride, b += walk.b_stride) {
+        make_room(1, partial_steps, sums, result);
         step(sums[0], a, at, b);
         if constexpr (!P::is_fixed) keep_counting(b);
         if constexpr (!P::is_fixed) keep_counting(at);
@@ -119,33 +162,118 @@ class RegisterTile {
       }
       start = line * gemm->outer.stride + run * gemm->middle.stride;
     }
-    INGOT_UNROLL for (int i = held * Vectors; i < copies * held * Vectors; ++i) {
-      Sum& total = sums[0][i / Vectors % held][i % Vectors];
-      total = add_sums<I>(total, sums[i / Vectors / held][i / Vectors % held][i % Vectors]);
-    }
-    swap_layout(sums[0]);
-    INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
-      result[i / Vectors][i % Vectors] = sums[0][i / Vectors][i % Vectors];
-    }
-  }
-
- private:
-  [[gnu::always_inline]] static void step(Sum (&sums)[held][Vectors], const A* const (&a)[Rows], std::ptrdiff_t at,
-                                          const B* b) {
-    decltype(I::load_b(b)) weights[Vectors];
-    INGOT_UNROLL for (int v = 0; v < Vectors; ++v) weights[v] = I::load_b(b + v * vector_step);
-    INGOT_UNROLL for (int r = 0; r < Rows; r += m) {
-      if constexpr (m == 2) {
-        const auto both = I::load_a(a[r] + at, a[std::min(r + 1, Rows - 1)] + at);
-        INGOT_UNROLL for (int v = 0; v < Vectors; ++v) I::multiply(sums[r][v], sums[r + 1][v], both, weights[v]);
-      } else {
-        const auto value = I::load_a(a[r] + at);
-        INGOT_UNROLL for (int v = 0; v < Vectors; ++v) I::multiply(sums[r][v], value, weights[v]);
+    if constexpr (joined > 1) {
+      add_partial(sums, result);
+    } else {
+      INGOT_UNROLL for (int i = held * Vectors; i < copies * held * Vectors; ++i) {
+        Sum& total = sums[0][i / Vectors % held][i % Vectors];
+        total = add_sums<I>(total, sums[i / Vectors / held][i / Vectors % held][i % Vectors]);
+      }
+      swap_layout(sums[0]);
+      INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+        result[i / Vectors][i % Vectors] = sums[0][i / Vectors][i % Vectors];
       }
     }
   }
 
-  [[gnu::always_inline]] static void swap_layout([[maybe_unused]] Sum (&sums)[held][Vectors]) {
+ private:
+  /// GCC for 32-bit Arm loses sight of constants that are copied as a whole.
+  template <class P>
+  [[gnu::always_inline]] static const Walk& known_walk([[maybe_unused]] const Walk& given) {
+    if constexpr (P::is_fixed) {
+      return Fixed<walk_of(P{})>::value;
+    } else {
+      return given;
+    }
+  }
+
+  template <class P>
+  static constexpr bool goes_by_lanes() {
+    if constexpr (P::is_fixed) return I::info.lane_steps > 1 && P::value.inner.stride == I::info.k;
+    return I::info.lane_steps > 1;
+  }
+
+  /// The weights of one step for the `v`-th register of sums.
+  [[gnu::always_inline]] static auto load_b(const B* b, int v) {
+    if constexpr (Vectors % joined != 0) {
+      if (v == across - 1) return I::load_last_b(b + v * joined * vector_step);
+    }
+    return I::load_b(b + v * joined * vector_step);
+  }
+
+  [[gnu::always_inline]] static void step(Partial (&sums)[held][across], const A* const (&a)[Rows], std::ptrdiff_t at,
+                                          const B* b) {
+    decltype(I::load_b(b)) weights[across];
+    INGOT_UNROLL for (int v = 0; v < across; ++v) weights[v] = load_b(b, v);
+    INGOT_UNROLL for (int r = 0; r < Rows; r += m) {
+      if constexpr (m == 2) {
+        const auto both = I::load_a(a[r] + at, a[std::min(r + 1, Rows - 1)] + at);
+        INGOT_UNROLL for (int v = 0; v < across; ++v) I::multiply(sums[r][v], sums[r + 1][v], both, weights[v]);
+      } else {
+        const auto value = I::load_a(a[r] + at);
+        INGOT_UNROLL for (int v = 0; v < across; ++v) I::multiply(sums[r][v], value, weights[v]);
+      }
+    }
+  }
+
+  /// As many steps as one load of each row holds. B passes through two registers: one is loaded while the other is
+  /// used, as a core that runs in order would wait for it.
+  template <int... Lane>
+  [[gnu::always_inline]] static void steps_by_lanes(Partial (&sums)[copies][held][across], const A* const (&a)[Rows],
+                                                    std::ptrdiff_t at, const B* b, std::ptrdiff_t b_stride,
+                                                    bool fetches, auto& ahead,
+                                                    std::integer_sequence<int, Lane...> /*steps*/) {
+    auto next = load_b(b, 0);
+    decltype(I::load_lanes(a[0])) values[Rows];
+    INGOT_UNROLL for (int r = 0; r < Rows; ++r) values[r] = I::load_lanes(a[r] + at);
+    ((Lane % 2 == 0 && fetches ? ahead.fetch() : void(),
+      step_by_lane<Lane>(sums[Lane % copies], values, next, b + Lane * b_stride, b_stride)),
+     ...);
+  }
+
+  template <int Lane>
+  [[gnu::always_inline]] static void step_by_lane(Partial (&sums)[held][across], const auto& values, auto& next,
+                                                  const B* b, std::ptrdiff_t b_stride) {
+    INGOT_UNROLL for (int v = 0; v < across; ++v) {
+      const auto weights = next;
+      if (v + 1 < across) {
+        next = load_b(b, v + 1);
+      } else if (Lane + 1 < I::info.lane_steps) {
+        next = load_b(b + b_stride, 0);
+      }
+      asm volatile("" ::: "memory");  // Keeps each load in its place.
+      INGOT_UNROLL for (int r = 0; r < Rows; ++r) I::template multiply_lane<Lane>(sums[r][v], values[r], weights);
+    }
+  }
+
+  /// Moves partial sums that have had their share of steps into the totals, and counts `steps` more.
+  [[gnu::always_inline]] static void make_room([[maybe_unused]] int steps, [[maybe_unused]] int& taken,
+                                               [[maybe_unused]] Partial (&sums)[copies][held][across],
+                                               [[maybe_unused]] Sum (&totals)[Rows][Vectors]) {
+    if constexpr (joined > 1) {
+      if (taken >= I::partial_steps) {
+        add_partial(sums, *opaque(&totals));  // They stay in memory, as the registers are for the partial sums.
+        clear(sums);
+        taken = 0;
+      }
+      taken += steps;
+    }
+  }
+
+  [[gnu::always_inline]] static void clear(Partial (&sums)[copies][held][across]) {
+    INGOT_UNROLL for (int i = 0; i < copies * held * across; ++i)
+        sums[i / across / held][i / across % held][i % across] = in_register(Partial{});
+  }
+
+  [[gnu::always_inline]] static void add_partial(const Partial (&sums)[copies][held][across],
+                                                 Sum (&totals)[Rows][Vectors]) {
+    INGOT_UNROLL for (int i = 0; i < copies * Rows; ++i) {
+      INGOT_UNROLL for (int v = 0; v < Vectors; ++v) totals[i % Rows][v] +=
+          I::widened(sums[i / Rows][i % Rows][v / joined], v % joined);
+    }
+  }
+
+  [[gnu::always_inline]] static void swap_layout([[maybe_unused]] Partial (&sums)[held][across]) {
     if constexpr (m == 2) {
       INGOT_UNROLL for (int r = 0; r < held; r += 2) {
         INGOT_UNROLL for (int v = 0; v < Vectors; ++v) I::swap_layout(sums[r][v], sums[r + 1][v]);

@@ -65,7 +65,16 @@ constexpr std::int64_t tenths_of(const Instruction& instruction, int rows, int v
     return std::max<std::int64_t>(steps * step, 500 * blocks * vectors) + 1000;
   }
   const int products = rows * vectors;
+  if (instruction.lane_steps > 1) {
+    // Loads hide behind the multiplies on a large core, and take half a cycle on a small one. Four cycles lie between
+    // two multiplies into one sum. Halves are widened now and then.
+    const int held = divide_up(vectors, instruction.joined);
+    const int step =
+        std::max(instruction.tenths * rows * held, 20) + 3 * held + divide_up(3 * rows, instruction.lane_steps);
+    return steps * step + (instruction.joined > 1 ? (steps / 64 + 1) * 12 * products : 0) + 15 * products + 100;
+  }
   const int loads = rows + vectors;
+  if (instruction.n == 1) return steps * (instruction.tenths * products + 15 * loads) + 150 * products + 100;
   const int traffic = rows + 3 * vectors;  // B often comes from beyond the first-level cache.
   return steps * (std::max(instruction.tenths * products, 5 * loads) + traffic) + 15 * products + 100;
 }

@@ -22,10 +22,18 @@ template <class T>
 /// is not contracted into a later sum.
 template <class Vector>
 [[gnu::always_inline]] inline Vector in_register(Vector value) {
-#if defined(__SSE2__)
+#if defined(INGOT_X86)
   asm("" : "+v"(value));
-#elif defined(__aarch64__)
+#elif defined(INGOT_NEON)
   asm("" : "+w"(value));
+#else
+  if constexpr (sizeof value == 4) {
+    auto word = __builtin_bit_cast(unsigned, value);
+    asm("" : "+r"(word));
+    value = __builtin_bit_cast(Vector, word);
+  } else {
+    asm("" : "+m"(value));
+  }
 #endif
   return value;
 }

@@ -108,7 +108,7 @@ struct ByteDot<Arch, true> : ByteOperands<Arch, true> {
 };
 INGOT_HIDDEN inline constexpr const char* byte_dot_name = "pmaddubsw";
 
-#elif defined(__SSE2__)
+#elif defined(INGOT_X86)
 
 /// The even and the odd bytes are widened apart.
 template <class Arch, bool Full>
@@ -129,6 +129,13 @@ struct ByteDot : ByteOperands<Arch, Full> {
   }
 };
 INGOT_HIDDEN inline constexpr const char* byte_dot_name = "pmaddwd";
+
+#elif defined(INGOT_PORTABLE)
+
+/// Blocks need integer vectors as wide as real ones, so here they are decoded at load.
+template <class Arch, bool Full>
+struct ByteDot;
+INGOT_HIDDEN inline constexpr const char* byte_dot_name = "";
 
 #else
 

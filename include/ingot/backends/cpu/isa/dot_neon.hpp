@@ -4,7 +4,7 @@
 #include "ingot/backends/cpu/isa/instruction.hpp"
 #include "ingot/backends/cpu/isa/integer_simd.hpp"
 
-#if defined(__aarch64__)
+#if defined(INGOT_NEON)
 #include <cstdint>
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
@@ -55,11 +55,17 @@ struct Sdot : integer::WordOperands<Architecture, std::int8_t, std::int8_t> {
 
   static constexpr const char* name = "sdot";
   INGOT_HIDDEN static constexpr Instruction info{
-      .a = ElementType::i8, .b = ElementType::i8, .n = 4, .k = 4, .interleave = 4, .registers = 32};
+      .a = ElementType::i8, .b = ElementType::i8, .n = 4, .k = 4, .interleave = 4, .registers = 32, .lane_steps = 4};
 
   static void multiply(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
     using integer::as;
     sum = as<typename V::Ints>(vdotq_s32(as<int32x4_t>(sum), as<int8x16_t>(a), as<int8x16_t>(b)));
+  }
+  template <int Lane>
+  [[gnu::always_inline]] static void multiply_lane(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
+    auto raw = sum;
+    asm volatile("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(raw) : "w"(b), "w"(a), "i"(Lane));
+    sum = raw;
   }
 };
 
@@ -75,7 +81,7 @@ struct Smlal : integer::WordOperands<Architecture, std::int16_t, std::int16_t> {
 
   static constexpr const char* name = "smlal";
   INGOT_HIDDEN static constexpr Instruction info{
-      .a = ElementType::i16, .b = ElementType::i16, .n = 4, .k = 2, .tenths = 10, .registers = 32};
+      .a = ElementType::i16, .b = ElementType::i16, .n = 4, .k = 2, .tenths = 10, .registers = 32, .lane_steps = 4};
 
   static void multiply(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
     using integer::as;
@@ -83,6 +89,14 @@ struct Smlal : integer::WordOperands<Architecture, std::int16_t, std::int16_t> {
     const auto weights = as<int16x8_t>(b);
     const int32x4_t first = vmlal_laneq_s16(as<int32x4_t>(sum), vget_low_s16(weights), values, 0);
     sum = as<typename V::Ints>(vmlal_high_laneq_s16(first, weights, values, 1));
+  }
+  template <int Lane>
+  [[gnu::always_inline]] static void multiply_lane(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
+    auto raw = sum;
+    asm volatile("smlal %0.4s, %1.4h, %2.h[%3]; smlal2 %0.4s, %1.8h, %2.h[%4]"
+                 : "+&w"(raw)
+                 : "w"(b), "x"(a), "i"(2 * Lane), "i"(2 * Lane + 1));
+    sum = raw;
   }
 };
 

@@ -4,7 +4,7 @@
 #include "ingot/backends/cpu/isa/instruction.hpp"
 #include "ingot/backends/cpu/isa/integer_simd.hpp"
 
-#if defined(__SSE2__)
+#if defined(INGOT_X86)
 #include <cstdint>
 
 namespace ingot::inline INGOT_ABI::detail::cpu {

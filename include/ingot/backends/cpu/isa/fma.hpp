@@ -25,13 +25,26 @@ struct Fma {
                                                  .n = Simd<Arch>::lanes,
                                                  .registers = Simd<Arch>::registers,
                                                  .max_rows = widens ? 4 : 8,
-                                                 .every_height = !widens};
+                                                 .max_vectors = Simd<Arch>::registers < 8 ? 2 : 4,
+                                                 .every_height = !widens,
+                                                 .lane_steps = INGOT_HAS(INGOT_NEON) != 0 ? 4 : 1};
 
   [[gnu::always_inline]] static Sum load_a(const A* row) { return Sum(*row); }
   [[gnu::always_inline]] static Sum load_b(const B* weights) {
-    return Simd<Arch>::pinned(NarrowFloats<Arch>::load(weights));
+    const Sum loaded = NarrowFloats<Arch>::load(weights);
+    return info.lane_steps > 1 ? loaded : Simd<Arch>::pinned(loaded);  // By lanes, the tile places each load.
   }
   [[gnu::always_inline]] static void multiply(Sum& sum, Sum a, Sum b) { Simd<Arch>::accumulate(sum, a, b); }
+
+#if defined(INGOT_NEON)
+  [[gnu::always_inline]] static float32x4_t load_lanes(const A* row) { return vld1q_f32(row); }
+  template <int Lane>
+  [[gnu::always_inline]] static void multiply_lane(Sum& sum, float32x4_t a, Sum b) {
+    float32x4_t raw = sum;
+    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(raw) : "w"(b.data), "w"(a), "i"(Lane));
+    sum = raw;
+  }
+#endif
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -7,8 +7,10 @@
 #include "ingot/backends/cpu/isa/amx.hpp"
 #include "ingot/backends/cpu/isa/dot_bf16.hpp"
 #include "ingot/backends/cpu/isa/dot_neon.hpp"
+#include "ingot/backends/cpu/isa/dot_portable.hpp"
 #include "ingot/backends/cpu/isa/dot_x86.hpp"
 #include "ingot/backends/cpu/isa/fma.hpp"
+#include "ingot/backends/cpu/isa/half_neon.hpp"
 #include "ingot/backends/cpu/isa/machine.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
@@ -38,6 +40,10 @@ struct InstructionList {
     Machine made{Simd<Arch>::lanes, Simd<Arch>::registers, options, size};
     for (int id = 0; id < size; ++id) made.instructions[id] = info(id);
     CacheSizes& caches = made.options.caches;
+    if (options.saves_memory) {
+      made.options.winograd = false;
+      caches = {caches.first > 0 ? caches.first : 4096, caches.second > 0 ? caches.second : 8192};
+    }
     if (caches.first <= 0) caches.first = (has_matrices ? 48 : 32) * 1024;
     if (caches.second <= 0) caches.second = (has_matrices ? 2048 : 512) * 1024;
     return made;
@@ -59,6 +65,13 @@ template <class Arch, Precision P>
 using InstructionsOf =
     typename BaseInstructions<Arch>::template AndIf<NarrowFloats<Arch>::has_bf16 && P == Precision::bf16,
                                                     DotBf16<Arch>>;
+#elif defined(INGOT_NEON) && defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)
+template <class Arch, Precision P>
+using InstructionsOf = typename BaseInstructions<Arch>::template AndIf<P == Precision::f16, FmlaHalves<Arch>>
+#if defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
+    ::template AndIf<P == Precision::bf16, Bfmmla<Arch>>
+#endif
+    ;
 #else
 template <class Arch, Precision P>
 using InstructionsOf = BaseInstructions<Arch>;

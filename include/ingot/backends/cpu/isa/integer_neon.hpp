@@ -1,7 +1,9 @@
 // The integer vector operations of NEON.
 #pragma once
 
-#if defined(__aarch64__)
+#include "ingot/tensor/platform.hpp"
+
+#if defined(INGOT_NEON)
 #include <arm_neon.h>
 
 #include <cstdint>

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ingot/backends/cpu/isa/integer_neon.hpp"
+#include "ingot/backends/cpu/isa/integer_portable.hpp"
 #include "ingot/backends/cpu/isa/integer_x86.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
 #include "ingot/tensor/element_type.hpp"
@@ -52,7 +53,11 @@ struct IntegerSimd : Native<Arch, 4 * Simd<Arch>::lanes> {
   /// Writes the first `count` bytes, and at most `Most`, from `First` on.
   template <int First = 0, int Most = width>
   [[gnu::always_inline]] static void store_bytes(std::uint8_t* to, Bytes values, int count) {
-    if (count >= Most) [[likely]] {
+    if constexpr (lanes == 1) {
+      const std::uint32_t word = as<std::uint32_t>(values) >> 8 * First;
+      if (count >= Most) return static_cast<void>(std::memcpy(to, &word, Most));
+      for (int i = 0; i < count; ++i) to[i] = static_cast<std::uint8_t>(word >> 8 * i);
+    } else if (count >= Most) [[likely]] {
       store(to, piece<First / 4>(as<Ints>(values), std::make_integer_sequence<int, Most / 4>{}));
     } else if constexpr (First == 0 && requires { Base::R::store_first(to, values, count); }) {
       Base::R::store_first(to, values, count);
@@ -118,8 +123,10 @@ struct WordOperands {
   [[gnu::always_inline]] static auto load_a(const A* row) {
     return as<typename IntegerSimd<Arch>::Bytes>(typename IntegerSimd<Arch>::Words{} + load<std::uint32_t>(row));
   }
+  [[gnu::always_inline]] static auto load_lanes(const A* row) { return load<typename IntegerSimd<Arch>::Bytes>(row); }
   [[gnu::always_inline]] static auto load_b(const B* weights) {
-    return in_register(load<typename IntegerSimd<Arch>::Bytes>(weights));
+    const auto loaded = load<typename IntegerSimd<Arch>::Bytes>(weights);
+    return INGOT_HAS(INGOT_NEON) != 0 ? loaded : in_register(loaded);  // By lanes, the tile places each load.
   }
 };
 

@@ -13,11 +13,12 @@ struct Vectors {
   using Bytes [[gnu::vector_size(Width)]] = std::uint8_t;
   using Shorts [[gnu::vector_size(Width)]] = std::int16_t;
   using Halves [[gnu::vector_size(Width)]] = std::uint16_t;  ///< The bits of bf16 and f16.
-  using Ints [[gnu::vector_size(Width)]] = std::int32_t;
-  using Words [[gnu::vector_size(Width)]] = std::uint32_t;  ///< For sums, which may wrap.
-  using Longs [[gnu::vector_size(Width)]] = std::uint64_t;
-  using Floats [[gnu::vector_size(Width)]] = float;
-  using Doubles [[gnu::vector_size(Width)]] = double;
+  // A type that is wider than the vector goes unused, and only has to be valid.
+  using Ints[[gnu::vector_size(Width < 4 ? 4 : Width)]] = std::int32_t;
+  using Words[[gnu::vector_size(Width < 4 ? 4 : Width)]] = std::uint32_t;  ///< For sums, which may wrap.
+  using Longs[[gnu::vector_size(Width < 8 ? 8 : Width)]] = std::uint64_t;
+  using Floats[[gnu::vector_size(Width < 4 ? 4 : Width)]] = float;
+  using Doubles[[gnu::vector_size(Width < 8 ? 8 : Width)]] = double;
 };
 
 /// The same bits as another type. Unlike `std::bit_cast` it is no call in an unoptimised build.

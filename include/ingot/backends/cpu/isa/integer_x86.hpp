@@ -1,7 +1,9 @@
 // The integer vector operations of SSE2, AVX2 and AVX-512.
 #pragma once
 
-#if defined(__SSE2__)
+#include "ingot/tensor/platform.hpp"
+
+#if defined(INGOT_X86)
 #include <immintrin.h>
 
 #include <cstdint>

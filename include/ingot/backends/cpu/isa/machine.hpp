@@ -31,7 +31,7 @@ struct Machine {
 
   /// The bytes that a block may keep in the second-level cache. The rest is for what streams by.
   constexpr int block_bytes() const { return options.caches.second / 2; }
-  constexpr bool exceeds_cache(std::int64_t bytes) const { return bytes > block_bytes(); }
+  constexpr bool exceeds_cache(std::int64_t bytes) const { return !options.saves_memory && bytes > block_bytes(); }
 
   /// What one core reads from main memory in a cycle. Those that have bf16 are recent, and twice as fast at it.
   constexpr int memory_bytes_per_cycle() const {

@@ -29,7 +29,7 @@ struct NarrowFloats {
 #else
   static constexpr bool has_bf16 = false;
 #endif
-#if defined(__F16C__) || defined(__aarch64__)
+#if defined(__F16C__) || defined(INGOT_NEON)
   static constexpr bool has_halves = true;
 #else
   static constexpr bool has_halves = false;
@@ -84,6 +84,15 @@ struct NarrowFloats {
     std::memcpy(to, &pairs, sizeof pairs);
   }
 
+  /// The same for four vectors of four values.
+  static void store_fours(Bf16* to, const Batch (&values)[4]) {
+    const Words first = rounded(values[0]) >> 16 | (rounded(values[1]) & 0xFFFF0000U);
+    const Words second = rounded(values[2]) >> 16 | (rounded(values[3]) & 0xFFFF0000U);
+    const Words fours[] = {__builtin_shufflevector(first, second, 0, 4, 1, 5),
+                           __builtin_shufflevector(first, second, 2, 6, 3, 7)};
+    std::memcpy(to, fours, sizeof fours);
+  }
+
   /// The even or the odd values of such pairs.
   static Batch load_from_pairs(const Bf16* from, bool odd) {
     Words pairs;
@@ -96,7 +105,7 @@ struct NarrowFloats {
   static bool holds_exactly(const float* values, std::int64_t count) {
     for (; count > 0; count -= S::lanes, values += S::lanes) {
       const Batch value = S::load(values, static_cast<int>(std::min<std::int64_t>(count, S::lanes)));
-      if (xsimd::any(widened(T{}, narrowed(T{}, value)) != value)) return false;
+      if (simd::any(widened(T{}, narrowed(T{}, value)) != value)) return false;
     }
     return true;
   }
@@ -161,6 +170,8 @@ struct NarrowFloats {
       asm("vcvtneps2bf16 %1, %0" : "=v"(result) : "v"(value.data));
       return result;
     }
+#elif defined(INGOT_NEON) && defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
+    if constexpr (S::lanes == 4) return __builtin_bit_cast(Shorts, vcvt_bf16_f32(value.data));
 #endif
     return __builtin_convertvector(rounded(value) >> 16, Shorts);
   }
@@ -184,7 +195,7 @@ struct NarrowFloats {
       return __builtin_bit_cast(Shorts, _mm_cvtps_ph(value.data, _MM_FROUND_TO_NEAREST_INT)[0]);
     }
   }
-#elif defined(__aarch64__)
+#elif defined(INGOT_NEON)
   static Batch widened(Half /*type*/, Shorts values) { return vcvt_f32_f16(__builtin_bit_cast(float16x4_t, values)); }
   static Shorts narrowed(Half /*type*/, Batch value) { return __builtin_bit_cast(Shorts, vcvt_f16_f32(value.data)); }
 #else

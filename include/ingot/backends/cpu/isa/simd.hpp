@@ -3,16 +3,7 @@
 
 #include <algorithm>
 
-#include "ingot/tensor/abi.hpp"
-
-// GCC 12 warns of the vectors that its own AVX-512 intrinsics leave undefined, wherever xsimd inlines one.
-#pragma GCC diagnostic push
-#if !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#include <xsimd/xsimd.hpp>
-#pragma GCC diagnostic pop
+#include "ingot/backends/cpu/isa/batch.hpp"
 
 /// Unrolls a loop of a few constant trips completely, which keeps arrays of vectors in registers.
 #define INGOT_UNROLL _Pragma("GCC unroll 32")
@@ -21,11 +12,13 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 
 template <class Arch>
 struct Simd {
-  using Batch = xsimd::batch<float, Arch>;
+  using Batch = BatchOf<Arch>;
   INGOT_HIDDEN static constexpr int lanes = static_cast<int>(Batch::size);
 
   /// The vector registers that are free for a kernel: without FMA, one goes to the product.
-#if defined(__aarch64__)
+#if defined(INGOT_PORTABLE)
+  static constexpr int registers = 7;  // Of 32 scalar ones.
+#elif defined(INGOT_NEON)
   static constexpr int registers = 32;
 #elif defined(__FMA__) || defined(__AVX512F__)
   static constexpr int registers = lanes == 16 ? 32 : 16;
@@ -33,7 +26,7 @@ struct Simd {
   static constexpr int registers = 15;
 #endif
 
-#if defined(__FMA__) || defined(__aarch64__)
+#if defined(__FMA__) || defined(INGOT_NEON)
   static constexpr bool has_fma = true;
 #else
   static constexpr bool has_fma = false;
@@ -118,7 +111,7 @@ struct Simd {
 #if defined(__FMA__)
     if constexpr (lanes == 8) return _mm256_fmadd_ps(a, b, c);
     if constexpr (lanes == 4) return _mm_fmadd_ps(a, b, c);
-#elif defined(__aarch64__)
+#elif defined(INGOT_NEON)
     if constexpr (lanes == 4) return vfmaq_f32(c, a, b);
 #endif
     return a * b + c;
@@ -138,7 +131,7 @@ struct Simd {
 
   /// `a / b`, correctly rounded. On NEON xsimd 8 only estimates it, and the square root too.
   static Batch divide(Batch a, Batch b) {
-#if defined(__aarch64__)
+#if defined(INGOT_NEON)
     if constexpr (lanes == 4) return vdivq_f32(a, b);
 #endif
     return a / b;
@@ -157,19 +150,19 @@ struct Simd {
   }
 
   static Batch square_root(Batch x) {
-#if defined(__aarch64__)
+#if defined(INGOT_NEON)
     if constexpr (lanes == 4) return vsqrtq_f32(x);
 #endif
-    return xsimd::sqrt(x);
+    return simd::sqrt(x);
   }
 
   /// The same value, which the compiler must have in a register at this point. Left alone, GCC reorders an unrolled
   /// tile until it runs out of registers, and then loads the weights again for each row.
   static Batch pinned(Batch value) {
     typename Batch::register_type raw = value;
-#if defined(__SSE2__)
+#if defined(INGOT_X86)
     asm volatile("" : "+v"(raw));
-#elif defined(__aarch64__)
+#elif defined(INGOT_NEON)
     asm volatile("" : "+w"(raw));
 #endif
     return raw;
@@ -183,12 +176,12 @@ struct Simd {
 #if defined(__AVX__)
     if constexpr (lanes == 8) return _mm256_max_ps(bound, x);
 #endif
-#if defined(__SSE2__)
+#if defined(INGOT_X86)
     if constexpr (lanes == 4) return _mm_max_ps(bound, x);
-#elif defined(__aarch64__)
+#elif defined(INGOT_NEON)
     if constexpr (lanes == 4) return vmaxq_f32(bound, x);
 #endif
-    return xsimd::select(x < bound, bound, x);
+    return simd::select(x < bound, bound, x);
   }
 
   /// `min(x, bound)`, which is NaN where `x` is.
@@ -199,23 +192,23 @@ struct Simd {
 #if defined(__AVX__)
     if constexpr (lanes == 8) return _mm256_min_ps(bound, x);
 #endif
-#if defined(__SSE2__)
+#if defined(INGOT_X86)
     if constexpr (lanes == 4) return _mm_min_ps(bound, x);
-#elif defined(__aarch64__)
+#elif defined(INGOT_NEON)
     if constexpr (lanes == 4) return vminq_f32(bound, x);
 #endif
-    return xsimd::select(x > bound, bound, x);
+    return simd::select(x > bound, bound, x);
   }
 
   /// The larger, or NaN where either is.
   static Batch maximum(Batch a, Batch b) {
-#if defined(__aarch64__)
+#if defined(INGOT_NEON)
     if constexpr (lanes == 4) return at_least(a, b);
 #endif
-    return xsimd::select(xsimd::isnan(b), b, at_least(a, b));
+    return simd::select(simd::isnan(b), b, at_least(a, b));
   }
   /// The smaller, or NaN where either is.
-  static Batch minimum(Batch a, Batch b) { return xsimd::select(xsimd::isnan(b), b, at_most(a, b)); }
+  static Batch minimum(Batch a, Batch b) { return simd::select(simd::isnan(b), b, at_most(a, b)); }
 
   /// 0, 1, 2 and so on.
   INGOT_HIDDEN static Batch lane_numbers() {

@@ -21,7 +21,7 @@ struct CompensatedSum {
     const Batch next = total + corrected;
     const Batch rounded_away = corrected - (next - total);
     // An infinite total must stay so, and not turn into NaN.
-    lost = xsimd::select(xsimd::abs(rounded_away) <= Batch(3e38F), rounded_away, Batch(0.F));
+    lost = simd::select(simd::abs(rounded_away) <= Batch(3e38F), rounded_away, Batch(0.F));
     total = next;
   }
 };

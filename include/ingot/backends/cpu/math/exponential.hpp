@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <numbers>
 
+#include "ingot/backends/cpu/isa/integer_vectors.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
@@ -15,7 +16,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 /// Vectors whose instructions are interleaved. A long chain for one vector after another fills the core's scheduler
 /// with waiting instructions, and runs at a third of the speed.
 template <class Arch, std::size_t N>
-using Interleaved = std::array<xsimd::batch<float, Arch>, N>;
+using Interleaved = std::array<BatchOf<Arch>, N>;
 
 /// `function` on the first vector of each argument, then on the second, and so on.
 template <class Arch, std::size_t N>
@@ -30,7 +31,7 @@ template <class Arch, std::size_t N>
 template <class Arch, std::size_t N>
 [[gnu::always_inline]] inline Interleaved<Arch, N> polynomial(const Interleaved<Arch, N>& x, float highest,
                                                               std::same_as<float> auto... lower) {
-  using Batch = xsimd::batch<float, Arch>;
+  using Batch = BatchOf<Arch>;
   Interleaved<Arch, N> sum;
   INGOT_UNROLL for (std::size_t i = 0; i < N; ++i) sum[i] = Batch(highest);
   const float coefficients[] = {lower...};
@@ -42,16 +43,17 @@ template <class Arch, std::size_t N>
 }
 
 template <class Arch>
-xsimd::batch<float, Arch> polynomial(xsimd::batch<float, Arch> x, float highest, std::same_as<float> auto... lower) {
-  xsimd::batch<float, Arch> sum(highest);
-  ((sum = Simd<Arch>::multiply_add(sum, x, xsimd::batch<float, Arch>(lower))), ...);
+BatchOf<Arch> polynomial(BatchOf<Arch> x, float highest, std::same_as<float> auto... lower) {
+  BatchOf<Arch> sum(highest);
+  ((sum = Simd<Arch>::multiply_add(sum, x, BatchOf<Arch>(lower))), ...);
   return sum;
 }
 
 /// 2^n, given its biased exponent in the low bits.
 template <class Arch>
-[[gnu::always_inline]] inline xsimd::batch<float, Arch> power_of_two(xsimd::batch<float, Arch> biased) {
-  return std::bit_cast<xsimd::batch<float, Arch>>(std::bit_cast<xsimd::batch<std::uint32_t, Arch>>(biased) << 23);
+[[gnu::always_inline]] inline BatchOf<Arch> power_of_two(BatchOf<Arch> biased) {
+  using Words = typename integer::Vectors<sizeof biased>::Words;
+  return integer::as<BatchOf<Arch>>(integer::as<Words>(biased) << 23);
 }
 
 /// `exp(x)` to 3e-7 relative, in half of xsimd's instructions. It gives 0 below -87.7 and infinity above 88.4, a little
@@ -79,7 +81,7 @@ template <class Arch, std::size_t N>
 }
 
 template <class Arch>
-[[gnu::always_inline]] inline xsimd::batch<float, Arch> quick_exp(xsimd::batch<float, Arch> x) {
+[[gnu::always_inline]] inline BatchOf<Arch> quick_exp(BatchOf<Arch> x) {
   return quick_exp(Interleaved<Arch, 1>{x})[0];
 }
 
@@ -90,18 +92,17 @@ template <class Arch, std::size_t N>
 [[gnu::always_inline]] inline Interleaved<Arch, N> normal_distribution(const Interleaved<Arch, N>& x) {
   using S = Simd<Arch>;
   using Batch = typename S::Batch;
-  const auto size = each([](Batch a) { return xsimd::abs(a); }, x);
+  const auto size = each([](Batch a) { return simd::abs(a); }, x);
   auto q = polynomial(size, 1.06515263e-6F, -4.31268541e-6F, 8.19231885e-5F, -1.47782075e-5F, 0.00331815065F,
                       0.0211274476F, 0.0498687758F);
   q = each([](Batch a, Batch b) { return a * b; }, q, size);
   INGOT_UNROLL for (int i = 0; i < 4; ++i) q = each([](Batch a) { return S::multiply_add(a, a, a + a); }, q);
   const auto tail = each([](Batch a) { return S::divide(Batch(0.5F), a + Batch(1.F)); }, q);
-  return each([](Batch a, Batch beyond) { return xsimd::select(a < Batch(0.F), beyond, Batch(1.F) - beyond); }, x,
-              tail);
+  return each([](Batch a, Batch beyond) { return simd::select(a < Batch(0.F), beyond, Batch(1.F) - beyond); }, x, tail);
 }
 
 template <class Arch>
-[[gnu::always_inline]] inline xsimd::batch<float, Arch> normal_distribution(xsimd::batch<float, Arch> x) {
+[[gnu::always_inline]] inline BatchOf<Arch> normal_distribution(BatchOf<Arch> x) {
   return normal_distribution(Interleaved<Arch, 1>{x})[0];
 }
 

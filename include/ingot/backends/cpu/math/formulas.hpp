@@ -46,7 +46,7 @@ Batch logarithm(Batch x) {
 #if defined(__AVX512BW__) && !defined(__OPTIMIZE__)  // There xsimd 8's logarithm does not compile with GCC.
   return by_lane<Arch>(x, x, [](float a, float) { return std::log(a); });
 #else
-  return xsimd::log(x);
+  return simd::log(x);
 #endif
 }
 
@@ -55,18 +55,18 @@ Batch logarithm(Batch x) {
 template <class Arch, class Batch>
 Batch power(Batch x, Batch y) {
   auto done = (y == Batch(2.F)) | (y == Batch(3.F));
-  Batch result = x * x * xsimd::select(y == Batch(3.F), x, Batch(1.F));
-  if (xsimd::all(done)) return result;
+  Batch result = x * x * simd::select(y == Batch(3.F), x, Batch(1.F));
+  if (simd::all(done)) return result;
   const Batch exponent = y * logarithm<Arch>(x);
-  const Batch root = xsimd::select(y == Batch(0.5F), Simd<Arch>::square_root(x), quick_exp<Arch>(exponent));
-  result = xsimd::select(done, result, root);
-  done = done | ((x >= Batch(std::numeric_limits<float>::min())) & (xsimd::abs(exponent) <= Batch(8.F)) &
-                 (xsimd::floor(y) < y));
-  if (xsimd::all(done)) return result;
-  return xsimd::select(done, result, by_lane<Arch>(x, y, [](float a, float b) { return std::pow(a, b); }));
+  const Batch root = simd::select(y == Batch(0.5F), Simd<Arch>::square_root(x), quick_exp<Arch>(exponent));
+  result = simd::select(done, result, root);
+  done = done |
+         ((x >= Batch(std::numeric_limits<float>::min())) & (simd::abs(exponent) <= Batch(8.F)) & (simd::floor(y) < y));
+  if (simd::all(done)) return result;
+  return simd::select(done, result, by_lane<Arch>(x, y, [](float a, float b) { return std::pow(a, b); }));
 }
 
-template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
+template <class Arch, Op O, class Batch = BatchOf<Arch>>
 [[gnu::always_inline]] inline Batch formula(Batch x, [[maybe_unused]] Batch y, [[maybe_unused]] float alpha,
                                             [[maybe_unused]] float beta) {
   using S = Simd<Arch>;
@@ -74,16 +74,16 @@ template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
   [[maybe_unused]] const Batch one(1.F);
   if constexpr (O == Op::relu) return S::at_least(x, zero);
   if constexpr (O == Op::clamp) return S::at_most(S::at_least(x, Batch(alpha)), Batch(beta));
-  if constexpr (O == Op::leaky_relu) return xsimd::select(x < zero, x * alpha, x);
-  if constexpr (O == Op::elu) return xsimd::select(x < zero, xsimd::expm1(x) * alpha, x);
+  if constexpr (O == Op::leaky_relu) return simd::select(x < zero, x * alpha, x);
+  if constexpr (O == Op::elu) return simd::select(x < zero, simd::expm1(x) * alpha, x);
   if constexpr (has_interleaved_form(O)) return interleaved_formula<O>(Interleaved<Arch, 1>{x})[0];
-  if constexpr (O == Op::tanh) return xsimd::tanh(x);
+  if constexpr (O == Op::tanh) return simd::tanh(x);
   if constexpr (O == Op::hard_sigmoid) {
     return S::at_most(S::at_least(S::multiply_add(x, Batch(alpha), Batch(beta)), zero), one);
   }
   if constexpr (O == Op::hard_swish) return x * formula<Arch, Op::hard_sigmoid>(x, y, 1.F / 6, 0.5F);
-  if constexpr (O == Op::softplus) return S::at_least(x, zero) + xsimd::log1p(xsimd::exp(-xsimd::abs(x)));
-  if constexpr (O == Op::abs) return xsimd::abs(x);
+  if constexpr (O == Op::softplus) return S::at_least(x, zero) + simd::log1p(simd::exp(-simd::abs(x)));
+  if constexpr (O == Op::abs) return simd::abs(x);
   if constexpr (O == Op::negate) return -x;
   if constexpr (O == Op::log) return logarithm<Arch>(x);
   if constexpr (O == Op::sqrt) return S::square_root(x);
@@ -116,12 +116,12 @@ template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
       return rest == 0 ? std::copysign(0.F, b) : (a < 0) != (b < 0) ? rest + b : rest;
     });
   }
-  if constexpr (O == Op::floor) return xsimd::floor(x);
-  if constexpr (O == Op::ceil) return xsimd::ceil(x);
-  if constexpr (O == Op::floor_divide) return xsimd::floor(S::divide(x, y));
-  if constexpr (O == Op::sign) return xsimd::select(x < zero, -one, xsimd::select(x > zero, one, x));
-  if constexpr (O == Op::erf) return xsimd::erf(x);
-  if constexpr (O == Op::prelu) return xsimd::select(x < zero, x * y, x);
+  if constexpr (O == Op::floor) return simd::floor(x);
+  if constexpr (O == Op::ceil) return simd::ceil(x);
+  if constexpr (O == Op::floor_divide) return simd::floor(S::divide(x, y));
+  if constexpr (O == Op::sign) return simd::select(x < zero, -one, simd::select(x > zero, one, x));
+  if constexpr (O == Op::erf) return simd::erf(x);
+  if constexpr (O == Op::prelu) return simd::select(x < zero, x * y, x);
   if constexpr (O == Op::squared_difference) return (x - y) * (x - y);
 }
 

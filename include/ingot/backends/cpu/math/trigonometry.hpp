@@ -32,9 +32,9 @@ template <class Batch>
 /// The nearest whole number, or of two the even one. From 2^23 on there are no others.
 template <class Batch>
 [[gnu::always_inline]] inline Batch nearest_whole(Batch x) {
-  const Batch size = xsimd::abs(x);
+  const Batch size = simd::abs(x);
   const Batch rounder(0x1p23F);
-  return xsimd::select(size < rounder, times_sign(size + rounder - rounder, x), x);
+  return simd::select(size < rounder, times_sign(size + rounder - rounder, x), x);
 }
 
 /// The sine, or the cosine. Multiples of pi are taken away in f64, as the phase of an oscillator reaches millions.
@@ -50,9 +50,9 @@ template <class Arch, bool Cosine, class Batch>
   constexpr double pi_high = 0x1.921fb5p1;  // Short enough for its product with the turns to be exact.
   constexpr double pi_low = 0x1.110b4611a6263p-25;
   constexpr double shift = Cosine ? 0.5 : 0;
-  const Batch size = xsimd::abs(x);
+  const Batch size = simd::abs(x);
   const auto is_moderate = size <= Batch(0x1p26F);
-  const Batch moderate = xsimd::select(is_moderate, size, Batch(0.F));
+  const Batch moderate = simd::select(is_moderate, size, Batch(0.F));
   const Doubles angle = __builtin_convertvector(__builtin_bit_cast(Floats, moderate.data), Doubles);
   const Doubles whole = angle * std::numbers::inv_pi + shift + rounder - rounder;
   const Doubles turns = whole - shift;
@@ -66,10 +66,10 @@ template <class Arch, bool Cosine, class Batch>
   Batch result = S::multiply_add(series, square * rest, rest);
   result = S::at_most(S::at_least(result, Batch(-1.F)), Batch(1.F)) ^ odd;
   if (!Cosine) result = times_sign(result, x);
-  if (xsimd::all(is_moderate)) [[likely]]
+  if (simd::all(is_moderate)) [[likely]]
     return result;
-  return xsimd::select(is_moderate, result,
-                       by_lane<Arch>(x, x, [](float a, float) { return Cosine ? std::cos(a) : std::sin(a); }));
+  return simd::select(is_moderate, result,
+                      by_lane<Arch>(x, x, [](float a, float) { return Cosine ? std::cos(a) : std::sin(a); }));
 }
 
 /// The angle of a point with no negative coordinate, of which one at least is finite and one is not zero.
@@ -77,33 +77,33 @@ template <class Arch, class Batch>
 [[gnu::always_inline]] inline Batch first_quadrant_angle(Batch y, Batch x) {
   using S = Simd<Arch>;
   const auto is_steep = y > x;
-  const Batch ratio = S::divide(xsimd::select(is_steep, x, y), xsimd::select(is_steep, y, x));
+  const Batch ratio = S::divide(simd::select(is_steep, x, y), simd::select(is_steep, y, x));
   const Batch square = ratio * ratio;
   // A minimax fit of the relative error on [0, 1].
   const Batch series = polynomial<Arch>(square, 0.00291932518F, -0.0163628627F, 0.0432042959F, -0.0755163204F,
                                         0.1066576F, -0.142110007F, 0.199937671F, -0.333331525F);
   const Batch angle = S::multiply_add(series, square * ratio, ratio);
-  return xsimd::select(is_steep, Batch(std::numbers::pi_v<float> / 2) - angle, angle);
+  return simd::select(is_steep, Batch(std::numbers::pi_v<float> / 2) - angle, angle);
 }
 
 template <class Arch, class Batch>
 Batch arc_tangent(Batch x) {
-  return times_sign(first_quadrant_angle<Arch>(xsimd::abs(x), Batch(1.F)), x);
+  return times_sign(first_quadrant_angle<Arch>(simd::abs(x), Batch(1.F)), x);
 }
 
 /// As `std::atan2`.
 template <class Arch, class Batch>
 Batch arc_tangent(Batch y, Batch x) {
   const Batch one(1.F);
-  const Batch height = xsimd::abs(y);
-  const Batch width = xsimd::abs(x);
+  const Batch height = simd::abs(y);
+  const Batch width = simd::abs(x);
   // Two zeros or two infinities have no ratio.
   const auto is_diagonal = height == width;
-  const Batch flat = xsimd::select(height > Batch(0.F), one, height);
+  const Batch flat = simd::select(height > Batch(0.F), one, height);
   const Batch angle =
-      first_quadrant_angle<Arch>(xsimd::select(is_diagonal, flat, height), xsimd::select(is_diagonal, one, width));
+      first_quadrant_angle<Arch>(simd::select(is_diagonal, flat, height), simd::select(is_diagonal, one, width));
   const auto is_left = times_sign(one, x) < Batch(0.F);
-  return times_sign(xsimd::select(is_left, Batch(std::numbers::pi_v<float>) - angle, angle), y);
+  return times_sign(simd::select(is_left, Batch(std::numbers::pi_v<float>) - angle, angle), y);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -15,7 +15,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 /// The layers that a kernel may be asked about.
 template <class... Layers>
 struct LayerSet {
-  INGOT_HIDDEN static constexpr std::size_t indices[sizeof...(Layers)] = {Layer(Layers{}).index()...};
+  INGOT_HIDDEN static constexpr std::size_t indices[sizeof...(Layers)] = {Layer::index_of<Layers>...};
 };
 
 /// A kernel is a *problem*: a structural value with all the extents, tiles and epilogue steps of one node.

@@ -89,6 +89,24 @@ inline std::int64_t cycles_with_traffic(std::int64_t cycles, const Graph& graph,
           std::shared_ptr<const KernelState>(state), erased.layout.inputs};
 }
 
+/// A kernel with no function yet, whose state is the packed weights themselves.
+[[gnu::noinline]] inline Kernel packed_kernel(const void* problem, const PackedLayout& layout,
+                                              decltype(ErasedProblem::pack) pack, const Layer& layer,
+                                              const Constants& constants) {
+  if (layout.bytes == 0) return {.packed_inputs = layout.inputs};
+  const PackedBuffer buffer =
+      constants.packed(layout, [&](const PackedBuffer& to) { pack(problem, layer, constants, to.as<std::byte>()); });
+  return {.state = buffer.shared(), .packed_inputs = layout.inputs, .state_bytes = layout.bytes};
+}
+
+/// `parallel_for`, for a kernel whose cycles leave out the moving of its tensors.
+[[gnu::noinline]] inline Status share_with_traffic(const KernelCall& call, int units, std::int64_t cycles,
+                                                   RangeFunction function) {
+  const std::size_t read = call.inputs.empty() ? 0 : call.inputs[0].info.bytes();
+  parallel_for(call, units, cycles + cycles_to_move(read + call.output.info.bytes()), function);
+  return Status::ok;
+}
+
 /// Puts a problem for other extents into an instance's memory. Packed weights stay, and tables are made anew.
 [[gnu::noinline]] inline ResizedKernel resized_kernel(const OwnedState& typical, const ErasedProblem& erased,
                                                       const Graph& graph, NodeId id, StepMemory& memory) {

@@ -24,9 +24,14 @@ constexpr std::int64_t cycles_to_move(std::size_t bytes) { return static_cast<st
 /// A kernel's units, cut into one run for each task. A task then tends to read the rows that it wrote in the layer
 /// before.
 ///
-/// Cores differ, and others may share them. So a long run ends in a few pieces that whoever is free may take.
+/// Cores differ, and others may share them. So the last eighths of a long run are pieces that whoever is free may take.
+/// On Arm a big core may be several times as fast as a little one, so there that is three quarters, and of shorter
+/// runs.
 class Shares {
  public:
+  static constexpr bool may_be_uneven = INGOT_HAS(INGOT_NEON) != 0;
+  static constexpr std::int64_t long_run = (may_be_uneven ? 8 : 25) * cycles_per_task;
+
   Shares(const KernelCall& call, RangeFunction function, int units, int tasks, bool is_long)
       : call_(call),
         function_(function),
@@ -49,7 +54,7 @@ class Shares {
   }
 
  private:
-  static constexpr int pieces = 3;
+  static constexpr int pieces = may_be_uneven ? 6 : 3;
   static constexpr int most_owners = 64;
 
   int start(int task) const { return static_cast<int>(std::int64_t{units_} * task / tasks_); }
@@ -72,7 +77,7 @@ constexpr int most_tasks(int units, std::int64_t cycles) {
 inline void parallel_for(const KernelCall& call, int units, std::int64_t cycles, RangeFunction function) {
   const int tasks = std::min(call.executor.workers(), most_tasks(units, cycles));
   if (tasks <= 1) return function(call, 0, units, call.scratch(0));
-  const Shares shares(call, function, units, tasks, cycles / tasks >= 25 * cycles_per_task);
+  const Shares shares(call, function, units, tasks, cycles / tasks >= Shares::long_run);
   call.executor.executor->run(
       tasks, [](const void* context, int task, int worker) { static_cast<const Shares*>(context)->run(task, worker); },
       &shares);

@@ -1,4 +1,4 @@
-// Makes a kernel of a problem, on the instruction that the problem names.
+// Makes a kernel of a problem that is known at run time, on the instruction that the problem names.
 #pragma once
 
 #include <cstddef>
@@ -14,10 +14,10 @@
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// `T` is the instruction's trait, or for a kernel without one the instruction set.
-template <class T, class P, class Problem>
+template <class T, class Problem>
 void run_range(const KernelCall& call, int begin, int end, std::byte* scratch) {
   const KernelState& state = KernelState::of(call);
-  const P problem = handle_of<P>(*reinterpret_cast<const Problem*>(state.problem));
+  const Dynamic<Problem> problem{reinterpret_cast<const Problem*>(state.problem)};
   Problem::template run<T>(problem, state.packed, call, begin, end, scratch);
 }
 
@@ -37,11 +37,16 @@ void pack_problem(const void* problem, const Layer& layer, const Constants& cons
 }
 
 template <class Problem>
+constexpr PackedLayout layout_of([[maybe_unused]] const Problem& problem) {
+  PackedLayout layout;
+  if constexpr (requires { problem.packed_bytes(); }) layout = {problem.packed_bytes(), problem.packed_inputs()};
+  if constexpr (requires { problem.shared_form(); }) layout.form = problem.shared_form();
+  return layout;
+}
+
+template <class Problem>
 ErasedProblem erased(const Problem& problem) {
-  ErasedProblem result{std::as_bytes(std::span(&problem, 1)), problem.units(), problem.cycles()};
-  if constexpr (requires { problem.packed_bytes(); }) result.layout = {problem.packed_bytes(), problem.packed_inputs()};
-  if constexpr (requires { problem.shared_form(); }) result.layout.form = problem.shared_form();
-  return result;
+  return {std::as_bytes(std::span(&problem, 1)), problem.units(), problem.cycles(), layout_of(problem)};
 }
 
 template <class Problem>
@@ -65,13 +70,11 @@ ResizedKernel resize_problem(const Machine& machine, const Kernel& kernel, const
   }
 }
 
-template <class T, class P>
-Kernel prepare_on(P handle, const Graph& graph, NodeId id, const Constants& constants) {
-  using Problem = std::remove_cvref_t<decltype(*handle)>;
-  const Problem& problem = *handle;
+template <class T, class Problem>
+Kernel prepare_on(const Problem& problem, const Graph& graph, NodeId id, const Constants& constants) {
   if constexpr (requires { T::warm_up(); }) T::warm_up();
   ErasedProblem untyped = erased(problem);
-  untyped.run_range = &run_range<T, P, Problem>;
+  untyped.run_range = &run_range<T, Problem>;
   if constexpr (requires { &Problem::accepts_data; } || requires { &Problem::template lead<T>; }) {
     untyped.run_checked = &run_checked<T, Problem>;
   }
@@ -85,62 +88,39 @@ constexpr Problem with_narrow_weights(Problem problem, const Instruction& wideni
   return problem;
 }
 
-/// Whether a problem's kernel may have to take the instruction at all. A fixed problem knows.
-template <class P>
-constexpr bool may_use(const Instruction& instruction) {
-  if constexpr (P::is_fixed) {
-    return P::value.instruction().id == instruction.id;
-  } else {
-    return std::remove_cvref_t<decltype(*P{})>::accepts(instruction);
-  }
-}
-
-template <class P>
-constexpr bool may_be_bound_by_weights() {
-  if constexpr (!requires(P problem) { problem->is_bound_by_weights(); }) {
-    return false;
-  } else if constexpr (P::is_fixed) {
-    return P::value.is_bound_by_weights();
-  } else {
-    return true;
-  }
+/// A layer that waits for its weights keeps them in 16 bits if that loses nothing, as where the model stored them so.
+/// Only their values can tell, so this is settled here and not in the plan.
+template <InstructionTrait I>
+bool holds_weights(const Constants& constants) {
+  const TensorRef weights = constants[1].ref();
+  return weights.data != nullptr &&
+         NarrowFloats<typename I::Arch>::template holds_exactly<typename I::B>(weights.as(), weights.shape().size());
 }
 
 /// Looks for the problem's instruction from the `Id`-th of the list on.
-///
-/// A layer that waits for its weights keeps them in 16 bits if that loses nothing, as where the model stored them so.
-/// Only their values can tell, so this is settled here and not in the plan.
-template <class Instructions, int Id = Instructions::size - 1, class P>
-Kernel prepare_product(P problem, const Graph& graph, NodeId id, const Constants& constants) {
+template <class Instructions, int Id = Instructions::size - 1, class Problem>
+Kernel prepare_product(const Problem& problem, const Graph& graph, NodeId id, const Constants& constants) {
   if constexpr (Id < 0) {
     return {};
   } else {
     using I = typename Instructions::template At<Id>;
     constexpr Instruction instruction = Instructions::info(Id);
-    if constexpr (instruction.widens() && may_be_bound_by_weights<P>()) {
-      const TensorRef weights = problem->is_bound_by_weights() ? constants[1].ref() : TensorRef{};
-      if (weights.data != nullptr &&
-          NarrowFloats<typename I::Arch>::template holds_exactly<typename I::B>(weights.as(), weights.shape().size())) {
-        if constexpr (P::is_fixed) {
-          return prepare_on<I>(Fixed<with_narrow_weights(P::value, instruction)>{}, graph, id, constants);
-        } else {
-          const auto narrowed = with_narrow_weights(*problem, instruction);
-          return prepare_on<I>(P{&narrowed}, graph, id, constants);
-        }
-      }
+    if constexpr (instruction.widens() && requires { problem.is_bound_by_weights(); }) {
+      if (problem.is_bound_by_weights() && holds_weights<I>(constants))
+        return prepare_on<I>(with_narrow_weights(problem, instruction), graph, id, constants);
     }
-    if constexpr (may_use<P>(instruction)) {
-      if (problem->instruction().id == Id) return prepare_on<I>(problem, graph, id, constants);
+    if constexpr (Problem::accepts(instruction)) {
+      if (problem.instruction().id == Id) return prepare_on<I>(problem, graph, id, constants);
     }
     return prepare_product<Instructions, Id - 1>(problem, graph, id, constants);
   }
 }
 
-template <class Instructions, class P>
-Kernel prepare_problem(P problem, const Graph& graph, NodeId id, const Constants& constants) {
-  if constexpr (requires { problem->prepare(graph, id, constants); }) {
-    return problem->prepare(graph, id, constants);
-  } else if constexpr (requires { problem->instruction(); }) {
+template <class Instructions, class Problem>
+Kernel prepare_problem(const Problem& problem, const Graph& graph, NodeId id, const Constants& constants) {
+  if constexpr (requires { problem.prepare(graph, id, constants); }) {
+    return problem.prepare(graph, id, constants);
+  } else if constexpr (requires { problem.instruction(); }) {
     return prepare_product<Instructions>(problem, graph, id, constants);
   } else {
     return prepare_on<typename Instructions::Arch>(problem, graph, id, constants);

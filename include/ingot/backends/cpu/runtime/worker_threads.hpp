@@ -95,6 +95,8 @@ class WorkerThreads {
     if (spins % 1024 == 1023) return std::this_thread::yield();
 #if defined(__x86_64__) || defined(__i386__)
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");  // Most cores take `yield` as nothing at all.
 #endif
   }
 

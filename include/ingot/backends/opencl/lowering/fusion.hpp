@@ -59,7 +59,7 @@ constexpr List<Substitution> substitute(const Subgraph& subgraph) {
   List<Substitution> found;
   for (const NodeId id : subgraph.nodes) pattern.match(id, found);
   for (const Substitution& attention : found) {
-    const auto& layer = std::get<FusedAttention>(attention.layer);
+    const auto& layer = attention.layer.as<FusedAttention>();
     const bool has_open_size = Extent::of_code(layer.key_size).is_open() || Extent::of_code(layer.value_size).is_open();
     if (has_open_size || layer.key_size > longest_plain_product) continue;
     const int chain = chain_from[subgraph.position[attention.result]];

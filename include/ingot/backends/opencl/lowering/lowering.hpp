@@ -7,7 +7,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "ingot/backend/kernel.hpp"
@@ -201,9 +200,9 @@ inline LaunchPlan untuned_launches(const Graph& graph, const LoweredNode& node, 
   const NodeId id = node.id;
   const Chain chain = chain_of(graph, node);
   if (is_integer_step(graph, id)) return elementwise_launches(chain, limits);
-  if (const auto* layer = std::get_if<Quantised>(&node.layer))
+  if (const auto* layer = node.layer.get_if<Quantised>())
     return quantised_launches({*layer, QuantisedArguments(*layer, node.constants), chain, limits});
-  if (const auto* layer = std::get_if<FusedAttention>(&node.layer))
+  if (const auto* layer = node.layer.get_if<FusedAttention>())
     return attention_launches(*layer, tensor_cores, chain, limits);
   const auto launches = [&](const auto& layer) {
     if constexpr (requires { launches_of(layer, chain, limits); }) {
@@ -212,7 +211,7 @@ inline LaunchPlan untuned_launches(const Graph& graph, const LoweredNode& node, 
       return elementwise_launches(chain, limits);
     }
   };
-  return std::visit(launches, node.layer);
+  return node.layer.visit(launches);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -33,7 +33,7 @@ inline void add_steps(const QuantisedCall& call, int sign) {
 /// In 16 bits: `x` in the output's scale, times a gate that runs from 0 at -3 to 1 at 3.
 inline int hard_swish_steps(int steps, float input_scale, float output_scale) {
   const auto narrowed = [](FixedScale scale) {
-    scale.multiplier = std::min(((scale.multiplier >> 15) + 1) >> 1, 0x7FFF);
+    scale.multiplier = std::min<std::int32_t>(((scale.multiplier >> 15) + 1) >> 1, 0x7FFF);
     return scale;
   };
   const auto product = [](int value, const FixedScale& scale) { return (value * scale.multiplier + (1 << 14)) >> 15; };

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <variant>
 
 #include "ingot/backends/reference/quantised/elementwise.hpp"
 #include "ingot/backends/reference/quantised/lines.hpp"
@@ -49,7 +48,7 @@ INGOT_HIDDEN inline Status evaluate(const Quantised& layer, Inputs inputs, const
     if (!is_valid_scale(worst_scale(inputs[layer.scale_input(operand)]))) return Status::invalid_data;
   }
   const QuantisedCall call{layer, inputs, output};
-  std::visit([&call](const auto& inner) { evaluate(inner, call); }, layer.layer);
+  layer.layer.visit([&call](const auto& inner) { evaluate(inner, call); });
   return Status::ok;
 }
 

@@ -27,7 +27,7 @@ inline void evaluate(const RunningProduct& layer, const QuantisedCall& call) {
   const Groups groups(call.inputs[0].shape(), layer.axes);
   const double root = std::pow(double{call.arguments.output_scale()}, 1 / static_cast<double>(groups.size()));
   const FixedScale share = FixedScale::of(std::min(call.arguments.scale(0) / root, 0x1p13));
-  const std::int64_t multiplier = std::min(((share.multiplier >> 15) + 1) >> 1, 0x7FFF);
+  const std::int64_t multiplier = std::min<std::int32_t>(((share.multiplier >> 15) + 1) >> 1, 0x7FFF);
   const auto scaled = [&](std::int64_t value) {
     return saturated<std::int32_t>((((value * multiplier) >> (14 - share.shift)) + 1) >> 1);
   };
@@ -79,7 +79,7 @@ inline void evaluate(const Softmax& softmax, const QuantisedCall& call) {
     const auto distance = [&](std::int64_t i) { return largest - call.stored(0, at(i)); };
     std::int64_t total = 0;
     for (std::int64_t i = 0; i < lines.size(); ++i) total += SoftmaxTable::share(table.by_distance[distance(i)]);
-    const SoftmaxDivision division(total, call.arguments.output_scale());
+    const SoftmaxDivision division(total, SoftmaxDivision::steps_of(call.arguments.output_scale()));
     const std::int32_t log_of_total = softmax.log ? fixed_logarithm(total, 19) : 0;
     for (std::int64_t i = 0; i < lines.size(); ++i) {
       call.store_steps(at(i), softmax.log ? log_softmax_steps(call.arguments, distance(i), log_of_total)

@@ -54,7 +54,7 @@ inline void evaluate(const Pool2d& pool, const QuantisedCall& call) {
 
 inline void evaluate(const Resize& resize, const QuantisedCall& call) {
   const Shape& image = call.inputs[0].shape();
-  fill_pixels(call, [&](Pixel pixel, const auto& at) {
+  fill_pixels(call, [&](Pixel pixel, const auto& at) -> int {
     if (resize.interpolation == Interpolation::nearest) {
       return at(resize.nearest_source(image, 1, pixel.row), resize.nearest_source(image, 2, pixel.column));
     }

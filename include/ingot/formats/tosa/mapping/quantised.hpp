@@ -4,7 +4,6 @@
 #include <array>
 #include <numeric>
 #include <optional>
-#include <variant>
 #include <vector>
 
 #include "ingot/formats/tosa/mapping/movement.hpp"
@@ -195,7 +194,7 @@ constexpr const char* limitation(const Quantised& layer, InputInfos inputs) {
 
 inline Term map_layer(const Quantised& layer, const Site& site) {
   const QuantisedSite at{layer, site};
-  return std::visit([&](const auto& inner) { return map_quantised(inner, at); }, layer.layer);
+  return layer.layer.visit([&](const auto& inner) { return map_quantised(inner, at); });
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::tosa

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <limits>
 #include <span>
-#include <variant>
 
 #include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/layer.hpp"
@@ -100,7 +99,7 @@ inline Range bitwise_range(BitOp op, const Range& x, const Range& y, ElementType
 inline Range exact_range(const Layer& layer, std::span<const Range> inputs, InputInfos infos,
                          const TensorInfo& output) {
   const Range x = inputs.front();
-  const auto is_any = [&]<class... Kinds>(Kinds... /*kinds*/) { return (std::holds_alternative<Kinds>(layer) || ...); };
+  const auto is_any = [&]<class... Kinds>(Kinds... /*kinds*/) { return (layer.is<Kinds>() || ...); };
   if (is_any(Copy{}, Reshape{}, Transpose{}, Broadcast{}, Slice{}, Gather{}, GatherElements{}, GatherNd{})) return x;
   if (is_any(Select{})) return inputs[1].with(inputs[2]);
   if (is_any(Concat{})) {
@@ -111,15 +110,14 @@ inline Range exact_range(const Layer& layer, std::span<const Range> inputs, Inpu
   if (is_any(Cast{}) && output.type != ElementType::boolean) {
     return is_real(infos[0].type) ? x.with({0, 0}) : x;  // NaN becomes 0.
   }
-  if (const auto* pad = std::get_if<Pad>(&layer)) return x.with({pad->value, pad->value});
-  if (const auto* top = std::get_if<TopIndices>(&layer)) return {0, infos[0].shape[top->axis] - 1.0};
-  if (const auto* sums = std::get_if<CumulativeSum>(&layer)) return x * Range{0, 1.0 * output.shape[sums->axis]};
-  if (const auto* bitwise = std::get_if<Bitwise>(&layer))
-    return bitwise_range(bitwise->op, x, inputs.back(), output.type);
-  if (const auto* step = std::get_if<Elementwise>(&layer)) {
+  if (const auto* pad = layer.get_if<Pad>()) return x.with({pad->value, pad->value});
+  if (const auto* top = layer.get_if<TopIndices>()) return {0, infos[0].shape[top->axis] - 1.0};
+  if (const auto* sums = layer.get_if<CumulativeSum>()) return x * Range{0, 1.0 * output.shape[sums->axis]};
+  if (const auto* bitwise = layer.get_if<Bitwise>()) return bitwise_range(bitwise->op, x, inputs.back(), output.type);
+  if (const auto* step = layer.get_if<Elementwise>()) {
     return elementwise_range(*step, x, inputs.back(), is_integer(output.type));
   }
-  if (const auto* reduce = std::get_if<Reduce>(&layer); reduce != nullptr && reduce->reduction != Reduction::product) {
+  if (const auto* reduce = layer.get_if<Reduce>(); reduce != nullptr && reduce->reduction != Reduction::product) {
     const double count = static_cast<double>(infos[0].size()) / static_cast<double>(output.size());
     return reduce->reduction == Reduction::sum ? x * Range{count, count} : x;
   }

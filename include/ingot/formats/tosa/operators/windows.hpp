@@ -36,11 +36,9 @@ inline Imported integer_sums(const Quantised::Inner& layer, Imported x, int x_ze
     return bias ? sums + bias->cast(ElementType::i64) : sums;
   }
   Quantised product{layer};
-  std::visit(
-      [&](auto& inner) {
-        if constexpr (requires { inner.bias; }) inner.bias = bias.has_value();
-      },
-      product.layer);
+  product.layer.modify([&](auto& inner) {
+    if constexpr (requires { inner.bias; }) inner.bias = bias.has_value();
+  });
   std::vector<NodeId> inputs{x.id, weight.id};
   if (bias) inputs.push_back(bias->id);
   const NodeId one = x.filled({}, 1).id;

@@ -132,7 +132,7 @@ struct AttentionBlocks {
       Batch value = S::load(row + i);
       if (mask != nullptr) value += varies ? S::load(mask + i, lanes) : Batch(*mask);
       if (lanes < S::lanes) {
-        value = xsimd::select(S::lane_numbers() < Batch(static_cast<float>(lanes)), value, Batch(nothing));
+        value = simd::select(S::lane_numbers() < Batch(static_cast<float>(lanes)), value, Batch(nothing));
       }
       S::store(row + i, value);
       largest = S::at_least(value, largest);

@@ -86,7 +86,7 @@ struct CacheTile {
     for (int i = 0; (begin > 0 || end < whole) && i < whole; i += S::lanes) {
       const Batch places = S::lane_numbers() + static_cast<float>(i);
       const auto is_seen = (places >= Batch(static_cast<float>(begin))) & (places < Batch(static_cast<float>(end)));
-      S::store(scores + i, xsimd::select(is_seen, S::load(scores + i), Batch(hidden)));
+      S::store(scores + i, simd::select(is_seen, S::load(scores + i), Batch(hidden)));
     }
     for (int i = 0; i < whole; i += ways * S::lanes) {
       INGOT_UNROLL for (int v = 0; v < ways; ++v) values[v] =

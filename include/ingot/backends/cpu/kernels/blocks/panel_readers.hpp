@@ -122,7 +122,7 @@ class PackedPanel {
 
   [[gnu::always_inline]] static Bytes looked_up(Bytes codes) {
     Bytes found;
-#if defined(__aarch64__)
+#if defined(INGOT_NEON)
     found = as<Bytes>(vqtbl1q_s8(vld1q_s8(block_table), as<uint8x16_t>(codes)));
 #else
     if constexpr (V::looks_up) {

@@ -52,7 +52,11 @@ struct DirectConv {
 
   constexpr int units() const { return product.shape.batch * product.units(); }
   constexpr std::int64_t cycles() const { return product.shape.batch * product.cycles(); }
-  constexpr KernelInfo info() const { return product.info("direct"); }
+  constexpr KernelInfo info() const {
+    KernelInfo own = product.info("direct");
+    own.overwritable |= product.overwrites_input ? 1U : 0U;
+    return own;
+  }
   constexpr std::size_t packed_bytes() const {
     return product.prefix_bytes() + product.gemm.weights.bytes() * product.shape.groups;
   }
@@ -77,14 +81,14 @@ struct DirectConv {
   template <InstructionTrait I, class P>
   static void run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch) {
     const auto kernels = TileKernels<I>::of(part<&ImplicitGemm::gemm>(part<&DirectConv::product>(conv)));
-    conv->run_units(kernels, packed, call, begin, end, scratch);
+    run_units(blocking_handle(conv), kernels, packed, call, begin, end, scratch);
   }
 
-  /// Only the tiles gain by constant extents, so all layers share this.
-  template <InstructionTrait I>
-  [[gnu::noinline]] void run_units(const TileKernels<I>& kernels, const std::byte* packed, const KernelCall& call,
-                                   int begin, int end, std::byte* scratch) const {
-    BlockedGemm<I> gemm(product, kernels, call, zero_point_input, packed, scratch);
+  template <InstructionTrait I, class P>
+  static void run_units(P conv, const TileKernels<I>& kernels, const std::byte* packed, const KernelCall& call,
+                        int begin, int end, std::byte* scratch) {
+    const ImplicitGemm& product = conv->product;
+    BlockedGemm gemm(part<&DirectConv::product>(conv), kernels, call, conv->zero_point_input, packed, scratch);
     const PanelRange panels{packed + product.prefix_bytes(), 0, product.shape.groups * product.gemm.weights.panels()};
     const int units = product.units();
     for (int image = begin / units; image * units < end; ++image) {

@@ -33,7 +33,8 @@ struct Winograd {
   int zero_point_input = 0;
 
   static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
-    if (!accepts(machine.integer_dot()) || !is_quantised<Conv2d>(graph, id) || !is_byte(graph[id].info.type))
+    if (machine.options.saves_memory || !accepts(machine.integer_dot()) || !is_quantised<Conv2d>(graph, id) ||
+        !is_byte(graph[id].info.type))
       return false;
     const ConvShape shape = conv_shape(graph, id);
     const auto& [rows, columns] = shape.window;
@@ -66,7 +67,9 @@ struct Winograd {
     return conv;
   }
 
-  static constexpr bool accepts(const Instruction& instruction) { return instruction.a == ElementType::i16; }
+  static constexpr bool accepts(const Instruction& instruction) {
+    return instruction.a == ElementType::i16 && instruction.n > 1;
+  }
   constexpr const Instruction& instruction() const { return gemm.instruction(); }
 
   constexpr int across() const { return shape.window.columns.output / 2; }
@@ -91,7 +94,7 @@ struct Winograd {
   template <InstructionTrait I>
   void pack(const Layer& any, Constants constants, std::byte* to) const {
     using Header = Columns<typename I::Arch>;
-    const auto& layer = std::get<Quantised>(any);
+    const auto& layer = any.as<Quantised>();
     const WeightLayout& layout = gemm.weights;
     const QuantisedArguments arguments(layer, constants);
     const Packer<I> packer{layout, arguments, layer.rounding};

@@ -128,7 +128,7 @@ class LineBlock {
     return is_inside ? line_ + std::ptrdiff_t{position} * plan_.shape.channels : zeros_;
   }
 
-  Batch activated(Batch x) const { return xsimd::select(x < Batch(0.F), x * slope_, x); }
+  Batch activated(Batch x) const { return simd::select(x < Batch(0.F), x * slope_, x); }
 
   [[gnu::flatten]] Energies transform_patch(int index, int start) const {
     const bool has_infinity = layout_.has_infinity();

@@ -39,11 +39,11 @@ class WinogradBlocks {
           const auto column = [j](const Points(&of)[3]) {
             return Transforms::of_filter({of[0][j], of[1][j], of[2][j]});
           };
-          const Points first = column(rows[0]);
-          const Points second = column(rows[together - 1]);
+          Points points[together];
+          for (int depth = 0; depth < together; ++depth) points[depth] = column(rows[depth]);
           for (int i = 0; i < span; ++i) {
             auto* const weights = reinterpret_cast<typename I::B*>(to + (i * span + j) * point_bytes);
-            store_weights<I>(weights, c, v, vectors, first[i], second[i]);
+            store_weights<I>(weights, c, v, vectors, [&](int depth) { return points[depth][i]; });
           }
         }
       }

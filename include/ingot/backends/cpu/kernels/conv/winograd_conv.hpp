@@ -22,7 +22,7 @@ struct WinogradConv {
   static constexpr bool accepts(const Instruction& instruction) {
     return !instruction.is_integer() && !instruction.is_matrix() && !instruction.widens();
   }
-  /// F(4, 3) magnifies the rounding of its operands about ten times, which is too much for bf16.
+  /// F(4, 3) magnifies the rounding of its operands about ten times, which is too much for 16 bits.
   static constexpr int largest_side(const Instruction& instruction) {
     return instruction.a == ElementType::f32 ? 4 : 2;
   }

@@ -55,12 +55,12 @@ class OutlierScreen {
 
   [[gnu::always_inline]] bool passes() const {
     const Batch upper = inner_ + outer_;
-    if constexpr (M == 2) return xsimd::all(upper <= Batch(std::numeric_limits<float>::max()));
+    if constexpr (M == 2) return simd::all(upper <= Batch(std::numeric_limits<float>::max()));
     // With nine like pixels in a window, this is the ratio of `has_outlier`. An even patch comes to about 250.
     constexpr float ratio = 8192;
     Batch margins[4];
     INGOT_UNROLL for (int i = 0; i < 4; ++i) margins[i] = S::multiply_add(energies_[i], Batch(ratio), -upper);
-    return xsimd::all(sums_of_four<Arch>(margins) >= Batch(0.F));
+    return simd::all(sums_of_four<Arch>(margins) >= Batch(0.F));
   }
 
  private:

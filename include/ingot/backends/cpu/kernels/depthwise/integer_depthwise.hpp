@@ -32,6 +32,7 @@ struct Depthwise {
   int period = 1;
   Rounding rounding = Rounding::exact;
   int input_count = 0;
+  bool overwrites_input = false;  ///< One thread has each row in the ring before it writes over that.
 
   static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     if (!is_quantised<Conv2d>(graph, id) || !is_byte(graph[id].info.type) || !graph.has_constant_parameters(id))
@@ -45,8 +46,11 @@ struct Depthwise {
     const Shape& image = graph.input_shape(id, 0);
     const int chunk = 2 * machine.integer_dot().n;
     const int period = image[3] < 16 * chunk ? std::lcm(image[3], chunk) : image[3];
-    return {
-        layer.as<Conv2d>().window(image), image[0], image[3], chunk, period, layer.rounding, graph[id].inputs.count};
+    const Window window = layer.as<Conv2d>().window(image);
+    const bool overwrites = machine.options.saves_memory && !graph[id].varies && graph.shape(id) == image &&
+                            window.rows.stride == 1 && window.rows.dilation == 1 &&
+                            window.rows.before < window.rows.kernel;
+    return {window, image[0], image[3], chunk, period, layer.rounding, graph[id].inputs.count, overwrites};
   }
 
   constexpr int taps() const { return window.rows.kernel * window.columns.kernel; }
@@ -57,6 +61,11 @@ struct Depthwise {
     return window.columns.output + (window.columns.span() - 1) / window.columns.stride;
   }
   constexpr int phase_size() const { return round_up(phase_pixels() * channels + chunk, 32); }
+  /// Where in a row of the ring a column of taps starts.
+  constexpr int across(int column) const {
+    const int x = column * window.columns.dilation;
+    return x % window.columns.stride * phase_size() + x / window.columns.stride * channels;
+  }
   constexpr int ring_rows() const { return window.rows.span(); }
   constexpr std::size_t table_bytes() const {
     return round_up(sizeof(int) * (2 * pairs() + ring_rows() + window.columns.kernel), 64);
@@ -72,7 +81,8 @@ struct Depthwise {
     return std::int64_t{units()} * window.columns.output * channels * (pairs() + 2) * 2 / chunk;
   }
   constexpr KernelInfo info() const {
-    return {"integer-depthwise", 0, 0, table_bytes() + sizeof(std::int16_t) * ring_rows() * phases() * phase_size()};
+    return {"integer-depthwise", 0, 0, table_bytes() + sizeof(std::int16_t) * ring_rows() * phases() * phase_size(),
+            overwrites_input ? 1U : 0U};
   }
 
   template <class Arch>
@@ -84,7 +94,7 @@ struct Depthwise {
   template <class Arch>
   void pack(const Layer& any, Constants constants, std::byte* to) const {
     using I = IntegerSimd<Arch>;
-    const auto& layer = std::get<Quantised>(any);
+    const auto& layer = any.as<Quantised>();
     const QuantisedArguments arguments(layer, constants);
     std::memset(to, 0, packed_bytes());
     auto& stage = *new (to) OutputStage<Arch>(arguments, rounding);
@@ -133,24 +143,38 @@ struct Depthwise {
   }
 
   /// One chunk of `Count` periods. `count` bytes of it are stored.
-  template <class Arch, Rounding R, int Count>
-  [[gnu::always_inline]] static void tile(const OutputStage<Arch>& stage, const std::byte* packed,
-                                          const std::int16_t* ring, const int* starts, int pairs, std::ptrdiff_t period,
-                                          std::uint8_t* to, int count) {
+  template <class Arch, Rounding R, int Count, class P>
+  [[gnu::always_inline]] static void tile([[maybe_unused]] const Depthwise& conv, const OutputStage<Arch>& stage,
+                                          const std::byte* packed, const std::int16_t* ring, const int* starts,
+                                          [[maybe_unused]] int pairs, std::ptrdiff_t period, std::uint8_t* to,
+                                          int count) {
     using I = IntegerSimd<Arch>;
     using Shorts = typename I::Shorts;
     const auto& head = *reinterpret_cast<const Head<Arch>*>(packed);
     const auto* weights = reinterpret_cast<const Shorts*>(&head + 1);
     typename I::Ints sums[2 * Count];
     INGOT_UNROLL for (int i = 0; i < 2 * Count; ++i) sums[i] = head.bias[i % 2];
-    for (const int* const end = opaque(starts + 2 * pairs); starts < end; starts += 2, weights += 2) {
-      const std::int16_t* a = opaque(ring + starts[0]);
-      const std::int16_t* b = opaque(ring + starts[1]);
-      const Shorts first = in_register(weights[0]);
-      const Shorts second = in_register(weights[1]);
-      INGOT_UNROLL for (int i = 0; i < Count; ++i) {
-        I::add_taps(sums[2 * i], sums[2 * i + 1], in_register(load<Shorts>(a + i * period)),
-                    in_register(load<Shorts>(b + i * period)), first, second);
+    if constexpr (P::is_fixed && I::lanes == 1) {  // Tap by tap, at constant offsets from each row.
+      const int width = conv.window.columns.kernel;
+      _Pragma("GCC unroll 3") for (int row = 0; row < conv.window.rows.kernel; ++row) {
+        const std::int16_t* line = opaque(ring + starts[row * width]);
+        _Pragma("GCC unroll 5") for (int j = 0; j < width; ++j) {
+          const Shorts weight = in_register(*weights++);
+          INGOT_UNROLL for (int i = 0; i < Count; ++i) {
+            I::add_tap(sums[2 * i], sums[2 * i + 1], load<Shorts>(line + conv.across(j) + i * period), weight);
+          }
+        }
+      }
+    } else {
+      for (const int* const end = opaque(starts + 2 * pairs); starts < end; starts += 2, weights += 2) {
+        const std::int16_t* a = opaque(ring + starts[0]);
+        const std::int16_t* b = opaque(ring + starts[1]);
+        const Shorts first = in_register(weights[0]);
+        const Shorts second = in_register(weights[1]);
+        INGOT_UNROLL for (int i = 0; i < Count; ++i) {
+          I::add_taps(sums[2 * i], sums[2 * i + 1], in_register(load<Shorts>(a + i * period)),
+                      in_register(load<Shorts>(b + i * period)), first, second);
+        }
       }
     }
     stage.template scale<R>(sums, [&head](int i) -> const auto& { return head.factors[i % 2]; });
@@ -179,11 +203,12 @@ struct Depthwise {
            done += Count * period) {
         const std::byte* own = packed + stage_bytes;
         for (int i = done, end = std::min(done + period, length); i < end; i += chunk, own += chunk_bytes) {
-          tile<Arch, R, Count>(stage, own, ring + i, starts, pairs, period, to + i, Count == 1 ? end - i : chunk);
+          tile<Arch, R, Count, P>(*conv, stage, own, ring + i, starts, pairs, period, to + i,
+                                  Count == 1 ? end - i : chunk);
         }
       }
     };
-    periods(std::integral_constant<int, 4>{});
+    periods(std::integral_constant<int, (chunk > 2 ? 4 : 3)>{});
     periods(std::integral_constant<int, 2>{});
     periods(std::integral_constant<int, 1>{});
   }
@@ -203,10 +228,8 @@ struct Depthwise {
         static_cast<std::int16_t>(*call.inputs[conv->zero_point_input()].template as<std::uint8_t>() ^ flip);
     const std::ptrdiff_t length = columns.input * conv->channels;
     starts[2 * conv->pairs() - 1] = 0;
-    int* across = held + conv->ring_rows();  // Where in a row each column of taps starts.
-    for (int j = 0, x = 0; j < columns.kernel; ++j, x += columns.dilation) {
-      across[j] = x % columns.stride * conv->phase_size() + x / columns.stride * conv->channels;
-    }
+    int* across = held + conv->ring_rows();
+    for (int j = 0; j < columns.kernel; ++j) across[j] = conv->across(j);
     const int row_size = conv->phases() * conv->phase_size();
     for (int unit = begin; unit < end; ++unit) {
       const int line = unit % rows.output;

@@ -30,8 +30,9 @@ struct SlidingDepthwise {
   Rounding rounding = Rounding::exact;
   int input_count = 0;
 
+  static constexpr bool slides(const Instruction& dot) { return dot.k == 4 && dot.b == ElementType::i8; }
   static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
-    if (machine.integer_dot().k != 4 || !Depthwise::takes(machine, graph, id)) return false;
+    if (!slides(machine.integer_dot()) || !Depthwise::takes(machine, graph, id)) return false;
     const Depthwise general = Depthwise::of(machine, graph, id);
     const auto& [rows, columns] = general.window;
     return general.channels >= 4 * machine.integer_dot().n && rows.kernel == 3 && columns.kernel == 3 &&
@@ -194,7 +195,7 @@ struct QuadSlider {
 
 template <class Arch>
 void SlidingDepthwise::pack(const Layer& any, Constants constants, std::byte* to) const {
-  const auto& layer = std::get<Quantised>(any);
+  const auto& layer = any.as<Quantised>();
   const QuantisedArguments arguments(layer, constants);
   std::memset(to, 0, packed_bytes());
   auto& stage = *new (to) OutputStage<Arch>(arguments, rounding);
@@ -225,7 +226,7 @@ void SlidingDepthwise::pack(const Layer& any, Constants constants, std::byte* to
 template <class Arch, class P>
 void SlidingDepthwise::run(P conv, const std::byte* packed, const KernelCall& call, int begin, int end,
                            std::byte* /*scratch*/) {
-  if constexpr (IntegerDot<Arch>::info.k == 4) {
+  if constexpr (slides(IntegerDot<Arch>::info)) {
     using Slider = QuadSlider<Arch>;
     constexpr auto form = [](const SlidingDepthwise& of) {
       return 2 * static_cast<int>(of.rounding) + of.window.rows.stride - 1;

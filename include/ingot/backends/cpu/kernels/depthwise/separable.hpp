@@ -18,8 +18,8 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 /// A small image with no projection is expanded whole, one slice at a time, and a unit of work is a slice. Threads then
 /// share the weights out, and expand no row twice.
 ///
-/// The window's sums are in f32 whatever the instruction. For one that takes bf16 the expansion's rows are first
-/// rounded into scratch, and the window writes bf16.
+/// The window's sums are in f32 whatever the instruction. For one that takes 16 bits the expansion's rows are first
+/// rounded into scratch, and the window writes those.
 struct SeparableRows {
   using Heads = LayerSet<SeparableBlock>;
 
@@ -119,9 +119,9 @@ struct SeparableRows {
     const std::ptrdiff_t rows = projection.tiling.rows + projection.tiling.block_rows(instruction());
     return layer.filters > 0 ? rows * after_depthwise.output_stride : 0;
   }
-  /// Whether the window writes the projection's rows as bf16. It cannot where another pass has to follow it.
-  static constexpr bool slides_into_bf16(const SeparableRows& block) {
-    return block.instruction().a == ElementType::bf16 && block.layer.filters > 0 && block.after_depthwise.count == 0;
+  /// Whether the window writes the projection's rows in 16 bits. It cannot where another pass has to follow it.
+  static constexpr bool slides_into_16_bits(const SeparableRows& block) {
+    return block.instruction().a != ElementType::f32 && block.layer.filters > 0 && block.after_depthwise.count == 0;
   }
   /// The values of one GEMM's A, rounded, and how many of those the expansion has at once.
   static constexpr std::ptrdiff_t rounded_size(const Gemm& gemm) {
@@ -146,7 +146,8 @@ struct SeparableRows {
     std::int64_t total = sliding.cycles();
     if (layer.expanded > 0) total += with_rounding(expansion) * (by_slices ? 1 : sliding.window.rows.input);
     if (layer.filters > 0) {
-      total += (slides_into_bf16(*this) ? projection.cycles() : with_rounding(projection)) * sliding.window.rows.output;
+      total +=
+          (slides_into_16_bits(*this) ? projection.cycles() : with_rounding(projection)) * sliding.window.rows.output;
     }
     return batch * total;
   }

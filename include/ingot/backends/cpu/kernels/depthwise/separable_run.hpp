@@ -12,9 +12,9 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// Rounds rows of `depth` values to bf16, and fills each up to `to_stride` with zeros.
-template <class Arch>
-[[gnu::noinline, gnu::flatten]] void round_rows(const float* from, int rows, int depth, int stride, Bf16* to,
+/// Rounds rows of `depth` values to 16 bits, and fills each up to `to_stride` with zeros.
+template <class Arch, class To>
+[[gnu::noinline, gnu::flatten]] void round_rows(const float* from, int rows, int depth, int stride, To* to,
                                                 int to_stride) {
   using N = NarrowFloats<Arch>;
   constexpr int lanes = Simd<Arch>::lanes;
@@ -45,7 +45,7 @@ class SeparableRun {
         pair_(scratch + block->rings_size()),
         rounded_(reinterpret_cast<A*>(pair_ + block->pair_size())) {
     // What a step reads beyond the channels must not be NaN.
-    if (into_bf16() && block->projection.weights.padded_depth() > sliding().channels) {
+    if (into_16_bits() && block->projection.weights.padded_depth() > sliding().channels) {
       std::fill_n(pair_, block->pair_size(), 0.F);
     }
   }
@@ -102,8 +102,8 @@ class SeparableRun {
     const Gemm& gemm = block_->projection;
     const int stride = block_->after_depthwise.output_stride;
     for (int pixel = 0; pixel < pixels; pixel += width()) {
-      project_({.a = into_bf16() ? reinterpret_cast<A*>(pair_) + pixel * gemm.line.stride
-                                 : operand(gemm, pair_ + pixel * stride, stride, 0),
+      project_({.a = into_16_bits() ? reinterpret_cast<A*>(pair_) + pixel * gemm.line.stride
+                                    : operand(gemm, pair_ + pixel * stride, stride, 0),
                 .panel = packed_ + block_->projection_offset(),
                 .panels = gemm.weights.panels(),
                 .first_row = first_pixel(image, pair) + pixel},
@@ -114,12 +114,12 @@ class SeparableRun {
  private:
   static auto slider(P block) {
     constexpr bool may_round = !std::is_same_v<A, float>;
-    return select_kernel<SeparableRows::slides_into_bf16, std::array{false, may_round}>(block, []<bool Rounds>() {
+    return select_kernel<SeparableRows::slides_into_16_bits, std::array{false, may_round}>(block, []<bool Rounds>() {
       return &slider_for<Arch, std::conditional_t<Rounds, A, float>, decltype(part<&SeparableRows::sliding>(P{}))>;
     })(part<&SeparableRows::sliding>(block));
   }
 
-  bool into_bf16() const { return !std::is_same_v<A, float> && SeparableRows::slides_into_bf16(*block_); }
+  bool into_16_bits() const { return !std::is_same_v<A, float> && SeparableRows::slides_into_16_bits(*block_); }
   bool projects() const { return block_->layer.filters > 0; }
   const Sliding& sliding() const { return block_->sliding; }
   int width() const { return sliding().window.columns.output; }
@@ -163,7 +163,7 @@ class SeparableRun {
       rows_.outputs[0] = pixels + first_channel;
       rows_.outputs[1] = pixels + first_channel + (sliding().rows_in(pair) - 1) * width() * stride;
     };
-    if (const int stride = block_->after_depthwise.output_stride; !into_bf16()) {
+    if (const int stride = block_->after_depthwise.output_stride; !into_16_bits()) {
       write_to(projects() ? pair_ : target_.output + first_pixel(image, pair) * stride, stride);
     } else {
       write_to(reinterpret_cast<A*>(pair_), block_->projection.line.stride);

@@ -75,7 +75,7 @@ struct Arithmetic {
   template <class Arch>
   [[gnu::cold]] void pack(const Layer& any, Constants constants, std::byte* to) const {
     static_assert(sizeof(Packed<Arch>) <= stage_bytes + 640);
-    const auto& layer = std::get<Quantised>(any);
+    const auto& layer = any.as<Quantised>();
     const QuantisedArguments arguments(layer, constants);
     auto& packed = *new (to) Packed<Arch>{{arguments, rounding}};
     packed.subtracts = layer.as<Elementwise>().op == Op::subtract;

@@ -103,9 +103,9 @@ class KeptBoxes {
       };
       const Batch shared = S::at_least(overlap(0), Batch(0.F)) * S::at_least(overlap(1), Batch(0.F));
       const Batch areas = S::load(run + 4 * S::lanes) + Batch(box.at[4]);
-      if (!xsimd::any(shared > areas * screen)) [[likely]]
+      if (!simd::any(shared > areas * screen)) [[likely]]
         continue;
-      if (xsimd::any(S::divide(shared, areas - shared) > Batch(threshold))) return true;
+      if (simd::any(S::divide(shared, areas - shared) > Batch(threshold))) return true;
     }
     return false;
   }

@@ -160,7 +160,7 @@ struct BatchedGemm {
     const auto kernels = TileKernels<I>::of(part<&ImplicitGemm::gemm>(part<&BatchedGemm::product>(batched)));
     Packer pack = nullptr;
     if constexpr (may_pack<P>()) pack = &BatchedGemm::pack_computed<I>;
-    batched->run_units(kernels, pack, packed, call, begin, end, scratch);
+    run_units(blocking_handle(batched), kernels, pack, packed, call, begin, end, scratch);
   }
 
   using Packer = void (BatchedGemm::*)(Inputs, const Matrix&, const PanelRange&, std::byte*) const;
@@ -171,12 +171,13 @@ struct BatchedGemm {
     return true;
   }
 
-  /// Only the tiles gain by constant extents, so all layers share this.
-  template <InstructionTrait I>
-  [[gnu::noinline]] void run_units(const TileKernels<I>& kernels, Packer pack, const std::byte* packed,
-                                   const KernelCall& call, int begin, int end, std::byte* scratch) const {
+  template <InstructionTrait I, class P>
+  static void run_units(P batched, const TileKernels<I>& kernels, Packer pack, const std::byte* packed,
+                        const KernelCall& call, int begin, int end, std::byte* scratch) {
+    const auto& [product, batches, a_strides, b_strides, b_matrices, transpose_b, source, group_panels,
+                 zero_point_input] = *batched;
     const WeightLayout& layout = product.gemm.weights;
-    BlockedGemm<I> gemm(product, kernels, call, zero_point_input, packed, scratch);
+    BlockedGemm gemm(part<&BatchedGemm::product>(batched), kernels, call, zero_point_input, packed, scratch);
     const int rows = product.gemm.tiling.rows;
     const int tiles = product.gemm.tiling.tiles;
     const int units = product.units();
@@ -192,11 +193,12 @@ struct BatchedGemm {
       if (source == Source::packed) {
         range.panels = packed + product.prefix_bytes() + b_index * layout.bytes();
       } else {
-        const Matrix b = matrix(call.inputs[1], b_index, product.shape.has_bias ? call.inputs[2].data : nullptr);
+        const Matrix b =
+            batched->matrix(call.inputs[1], b_index, product.shape.has_bias ? call.inputs[2].data : nullptr);
         if (source == Source::in_place) {
           range.panels = static_cast<const std::byte*>(b.values);
         } else if (const std::ptrdiff_t first = b_index * layout.panels() + range.first; first != last_packed) {
-          (this->*pack)(call.inputs, b, range, packed_b);
+          (*batched.*pack)(call.inputs, b, range, packed_b);
           last_packed = first;
         }
       }

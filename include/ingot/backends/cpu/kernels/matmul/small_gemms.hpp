@@ -124,7 +124,7 @@ struct SmallGemms {
                   std::byte* /*scratch*/) {
     const auto kernel = select_kernel<form_of, std::array{Form::half_vector, Form::one_vector, Form::two_vectors}>(
         products, []<Form F>() {
-          using Narrower = std::conditional_t<Simd<Arch>::lanes == 16, xsimd::avx2, Arch>;
+          using Narrower = NarrowerArch<Arch, std::min(Simd<Arch>::lanes, 8)>;
           if constexpr (F == Form::half_vector) {
             return &multiply_run<Narrower, Form::one_vector, P>;
           } else {

@@ -49,7 +49,7 @@ struct ResizeRows {
 
   template <class Arch>
   void pack(const Layer& layer, Constants /*constants*/, std::byte* to) const {
-    const auto resize = std::get<Quantised>(layer).as<Resize>();
+    const auto resize = layer.as<Quantised>().as<Resize>();
     for (int i = 0; i < size.height + size.width; ++i, to += sizeof(LinearTaps<int>)) {
       const int axis = i < size.height ? 1 : 2;
       const int extent = axis == 1 ? size.height : size.width;

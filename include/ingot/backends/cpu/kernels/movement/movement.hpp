@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <memory>
 #include <new>
-#include <optional>
 #include <span>
 
 #include "ingot/backends/cpu/kernels/movement/box_copy.hpp"
@@ -21,10 +20,14 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 struct Movement {
   using Heads = LayerSet<Transpose, Slice, Concat, Broadcast, Copy, Pad, Quantised, Either>;
 
+  int element_bytes = 4;
+
   static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     return (!graph.is<Quantised>(id) || pads(graph, id)) && refusal(graph, id) == nullptr;
   }
-  static constexpr Movement of(const Machine& /*machine*/, const Graph& /*graph*/, NodeId /*id*/) { return {}; }
+  static constexpr Movement of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return {static_cast<int>(size_of(graph[id].info.type))};
+  }
 
   static constexpr const char* refusal(const Graph& graph, NodeId id) {
     if (graph.is<Quantised>(id) && !pads(graph, id)) return nullptr;
@@ -46,25 +49,51 @@ struct Movement {
 
   constexpr KernelInfo info() const { return {"copy"}; }
 
-  /// Only a quantised pad needs the constants.
-  static Kernel prepare(const Graph& graph, NodeId id, Constants constants = {}) {
-    const auto owned = std::make_shared<OwnedBoxes>();
-    if (pads(graph, id) && pad_of(graph, id).mode == PadMode::constant) owned->background = pad_of(graph, id).value;
-    if (graph.is<Quantised>(id) && owned->background) {
-      owned->background =
-          static_cast<float>(QuantisedArguments(graph.as<Quantised>(id), constants).stored(*owned->background) & 0xFF);
+  /// A kernel with no function yet. Only a quantised pad needs the constants.
+  static Kernel pack(const Graph& graph, NodeId id, Constants constants) {
+    Boxes empty;
+    if (pads(graph, id) && pad_of(graph, id).mode == PadMode::constant) {
+      empty = {.has_background = 1, .background = pad_of(graph, id).value};
+      if (graph.is<Quantised>(id)) {
+        const QuantisedArguments arguments(graph.as<Quantised>(id), constants);
+        empty.background = static_cast<float>(arguments.stored(empty.background) & 0xFF);
+      }
     }
-    if (!graph[id].varies) static_cast<Boxes&>(*owned) = *boxes_of(graph, id, owned->background, owned->memory);
-    const std::size_t size = size_of(graph[id].info.type);
-    return {size == 1   ? &run<unsigned char>
-            : size == 2 ? &run<std::uint16_t>
-            : size == 4 ? &run<float>
-                        : &run<std::uint64_t>,
-            std::shared_ptr<const Boxes>(owned)};
+    const auto owned = std::make_shared<StepMemory>();
+    const Boxes* boxes =
+        graph[id].varies ? new (owned->room(sizeof empty)) Boxes(empty) : boxes_of(graph, id, empty, *owned);
+    return {.state = {owned, boxes}, .state_bytes = sizeof(Boxes) + sizeof(Box) * boxes->count};
+  }
+
+  Kernel prepare(const Graph& graph, NodeId id, Constants constants) const {
+    Kernel kernel = pack(graph, id, constants);
+    kernel.run = element_bytes == 1 ? &run<1> : element_bytes == 2 ? &run<2> : element_bytes == 4 ? &run<4> : &run<8>;
+    return kernel;
   }
 
   static ResizedKernel resize(const Graph& graph, NodeId id, const Kernel& typical, StepMemory& memory) {
-    return {typical.run, boxes_of(graph, id, static_cast<const Boxes*>(typical.state.get())->background, memory)};
+    return {typical.run, boxes_of(graph, id, *static_cast<const Boxes*>(typical.state.get()), memory)};
+  }
+
+  template <int Bytes, bool Threads = true>
+  static Status run(const KernelCall& call) {
+    // Its bits are never interpreted.
+    using T = std::conditional_t<
+        Bytes == 1, unsigned char,
+        std::conditional_t<Bytes == 2, std::uint16_t, std::conditional_t<Bytes == 4, float, std::uint64_t>>>;
+    const Boxes& boxes = *static_cast<const Boxes*>(call.state);
+    if (boxes.has_background != 0) {
+      std::fill_n(static_cast<T*>(call.output.data), call.output.info.size(), static_cast<T>(boxes.background));
+    }
+    if (boxes.units == 1) {  // A stream's few values are copied sooner than a unit is found.
+      const auto& [input, copy] = boxes.copies().front();
+      copy.run_only_unit(static_cast<const T*>(call.inputs[input].data), static_cast<T*>(call.output.data));
+    } else if (Threads && call.executor.executor != nullptr) {
+      parallel_for(call, boxes.units, call.output.shape().size() / 2, &run_units<T>);
+    } else {
+      run_units<T>(call, 0, boxes.units, nullptr);
+    }
+    return Status::ok;
   }
 
  private:
@@ -80,20 +109,20 @@ struct Movement {
     BoxCopy copy = {};
   };
 
+  /// The boxes follow it in memory.
   struct Boxes {
-    std::span<Box> copies = {};
-    std::optional<float> background = {};
+    int has_background = 0;
+    float background = 0;
+    int count = 0;
     int units = 0;
 
+    std::span<const Box> copies() const {
+      return {reinterpret_cast<const Box*>(this + 1), static_cast<std::size_t>(count)};
+    }
     void add(int input, const BoxCopy& copy) {
-      new (copies.data() + copies.size()) Box{input, copy};
-      copies = {copies.data(), copies.size() + 1};
+      new (reinterpret_cast<Box*>(this + 1) + count++) Box{input, copy};
       units += copy.units();
     }
-  };
-
-  struct OwnedBoxes : Boxes {
-    StepMemory memory;
   };
 
   /// It does not depend on the extents, so memory that held the boxes once always does.
@@ -130,12 +159,12 @@ struct Movement {
     add(before + extent, pad.after[axis], extent - 1 - skipped, repeats ? 0 : -1);
   }
 
-  static const Boxes* boxes_of(const Graph& graph, NodeId id, std::optional<float> background, StepMemory& memory) {
+  static const Boxes* boxes_of(const Graph& graph, NodeId id, const Boxes& empty, StepMemory& memory) {
     const Shape& input = graph.input_shape(id, 0);
     const Shape& output = graph.shape(id);
     const Shape dense = strides_of(output);
     std::byte* const room = memory.room(sizeof(Boxes) + sizeof(Box) * most_boxes(graph, id));
-    Boxes& boxes = *new (room) Boxes{{reinterpret_cast<Box*>(room + sizeof(Boxes)), std::size_t{0}}, background};
+    Boxes& boxes = *new (room) Boxes(empty);
     if (graph.is<Transpose>(id)) {
       boxes.add(0, {output, graph.as<Transpose>(id).permuted(strides_of(input)), 0, dense, 0});
     } else if (graph.is<Slice>(id)) {
@@ -159,30 +188,14 @@ struct Movement {
     return &boxes;
   }
 
-  /// `T` only gives the size of an element, whose bits are never interpreted.
   template <class T>
   static void run_units(const KernelCall& call, int begin, int end, std::byte* /*scratch*/) {
-    for (const auto& [input, copy] : static_cast<const Boxes*>(call.state)->copies) {
+    for (const auto& [input, copy] : static_cast<const Boxes*>(call.state)->copies()) {
       copy.run(static_cast<const T*>(call.inputs[input].data), static_cast<T*>(call.output.data), std::max(begin, 0),
                std::min(end, copy.units()));
       begin -= copy.units();
       end -= copy.units();
     }
-  }
-
-  template <class T>
-  static Status run(const KernelCall& call) {
-    const Boxes& boxes = *static_cast<const Boxes*>(call.state);
-    if (boxes.units == 1 && !boxes.background) {  // A stream's few values are copied sooner than a unit is found.
-      const auto& [input, copy] = boxes.copies.front();
-      copy.run_only_unit(static_cast<const T*>(call.inputs[input].data), static_cast<T*>(call.output.data));
-      return Status::ok;
-    }
-    if (boxes.background) {
-      std::fill_n(static_cast<T*>(call.output.data), call.output.info.size(), static_cast<T>(*boxes.background));
-    }
-    parallel_for(call, boxes.units, call.output.shape().size() / 2, &run_units<T>);
-    return Status::ok;
   }
 };
 

@@ -50,8 +50,8 @@ struct ResizeRows {
   }
   constexpr KernelInfo info() const {
     return {.name = reads_bytes ? "resize-u8" : "resize",
-            .scratch_bytes =
-                table_bytes() + ((reads_bytes ? 1 : 0) + (is_linear() ? 1 : 0)) * sizeof(float) * image.size(2, 4),
+            .scratch_bytes = table_bytes() + ((reads_bytes ? 1 : 0) + (is_linear() ? 1 : 0)) * sizeof(float) *
+                                                 static_cast<std::size_t>(image.size(2, 4)),
             .overwritable = operand_mask(epilogue)};
   }
   constexpr std::size_t table_bytes() const { return round_up(sizeof(Source) * layer.size.width, alignment); }
@@ -67,7 +67,7 @@ struct ResizeRows {
             std::clamp(static_cast<float>(position - below), 0x1p-126F, 1 - 0x1p-24F)};
   }
 
-  template <class Arch, class Batch = xsimd::batch<float, Arch>>
+  template <class Arch, class Batch = BatchOf<Arch>>
   [[gnu::always_inline]] static Batch mix(Batch a, Batch b, Batch weight) {
     return Simd<Arch>::multiply_add(b, weight, a * (1 - weight));
   }

@@ -65,9 +65,9 @@ struct ArgBest {
       Batch place(0.F);
       for (int i = 1; i < length; ++i) {
         const Batch value = at(i);
-        const auto overtakes = (value > leader) | (xsimd::isnan(value) & ~xsimd::isnan(leader));
-        leader = xsimd::select(overtakes, value, leader);
-        place = xsimd::select(overtakes, Batch(std::bit_cast<float>(i)), place);  // Only its bits count.
+        const auto overtakes = (value > leader) | (simd::isnan(value) & ~simd::isnan(leader));
+        leader = simd::select(overtakes, value, leader);
+        place = simd::select(overtakes, Batch(std::bit_cast<float>(i)), place);  // Only its bits count.
       }
       S::store(lanes, place);
       for (int lane = 0; lane < count; ++lane)

@@ -72,8 +72,8 @@ struct ArgBest {
  private:
   template <class Ints>
   [[gnu::always_inline]] static int largest_lane(Ints keys) {
-    if constexpr (sizeof(Ints) == 8) {
-      return std::max(keys[0], keys[1]);
+    if constexpr (sizeof(Ints) <= 8) {
+      return std::max(keys[0], keys[sizeof(Ints) / 8]);
     } else {
       using Half = typename Vectors<sizeof(Ints) / 2>::Ints;
       const auto low = load<Half>(&keys);

@@ -82,7 +82,7 @@ struct Pool {
   template <class Arch>
   [[gnu::cold]] void pack(const Layer& any, Constants constants, std::byte* to) const {
     static_assert(sizeof(Packed<Arch>) <= stage_bytes + 256);
-    const auto& layer = std::get<Quantised>(any);
+    const auto& layer = any.as<Quantised>();
     const QuantisedArguments arguments(layer, constants);
     const bool reduces = kind == Kind::reduction;
     auto& packed =

@@ -22,7 +22,7 @@ struct SoftmaxLines {
 
   struct Packed {
     SoftmaxTable table;
-    float output_scale = 1;
+    FixedScale output_steps = {};
     int zero_point = 0;
     int upper = 0;
   };
@@ -46,9 +46,9 @@ struct SoftmaxLines {
 
   template <class Arch>
   [[gnu::cold]] void pack(const Layer& layer, Constants constants, std::byte* to) const {
-    const QuantisedArguments arguments(std::get<Quantised>(layer), constants);
-    new (to) Packed{SoftmaxTable(arguments.scale(0)), arguments.output_scale(), arguments.output_zero_point(),
-                    arguments.upper()};
+    const QuantisedArguments arguments(layer.as<Quantised>(), constants);
+    new (to) Packed{SoftmaxTable(arguments.scale(0)), SoftmaxDivision::steps_of(arguments.output_scale()),
+                    arguments.output_zero_point(), arguments.upper()};
   }
 
   template <class Arch, class P>
@@ -65,7 +65,7 @@ struct SoftmaxLines {
       const std::int32_t* exponentials = packed.table.by_distance + largest;
       std::int64_t total = 0;
       for (int i = 0; i < extent; ++i) total += SoftmaxTable::share(exponentials[-(from[i * inner] ^ flip)]);
-      const SoftmaxDivision division(total, packed.output_scale);
+      const SoftmaxDivision division(total, packed.output_steps);
       std::uint8_t* to = call.output.as<std::uint8_t>() + start;
       for (int i = 0; i < extent; ++i) {
         const int steps = division.steps(exponentials[-(from[i * inner] ^ flip)]);

@@ -38,7 +38,7 @@ constexpr Op op_of(Reduction reduction) {
 }
 
 /// `O` over `term(x)` for `count` vectors `stride` apart, of which the first `lanes` lanes are read.
-template <class Arch, Op O, class Batch = xsimd::batch<float, Arch>>
+template <class Arch, Op O, class Batch = BatchOf<Arch>>
 Batch fold_vectors(const float* from, int count, std::ptrdiff_t stride, int lanes, Batch identity, const auto& term) {
   const auto joined = [](Batch a, Batch b) { return formula<Arch, O>(a, b, 0, 0); };
   const auto next = [&](int i) { return term(Simd<Arch>::load(from + i * stride, lanes)); };
@@ -88,7 +88,7 @@ float fold_row(const float* from, int count, float identity, const auto& term) {
   if (rest > 0) {
     const Batch last = term(S::load(from + count - rest, rest));
     total = formula<Arch, O>(
-        total, xsimd::select(S::lane_numbers() < Batch(static_cast<float>(rest)), last, Batch(identity)), 0, 0);
+        total, simd::select(S::lane_numbers() < Batch(static_cast<float>(rest)), last, Batch(identity)), 0, 0);
   }
   return S::reduce(total, [](float a, float b) {
     if constexpr (O == Op::add) return a + b;

@@ -29,8 +29,8 @@ template <class Arch>
   constexpr int ways = 4;
   const int whole = length / S::lanes * S::lanes;
   const Batch tail =
-      xsimd::select(S::lane_numbers() < Batch(static_cast<float>(length - whole)), S::load(in + whole, length - whole),
-                    Batch(-std::numeric_limits<float>::infinity()));  // Its unused lanes come to zero.
+      simd::select(S::lane_numbers() < Batch(static_cast<float>(length - whole)), S::load(in + whole, length - whole),
+                   Batch(-std::numeric_limits<float>::infinity()));  // Its unused lanes come to zero.
   Batch largest = tail;
   for (int i = 0; i < whole; i += S::lanes) largest = S::at_least(S::load(in + i), largest);
   const float shift = S::reduce(largest, [](float a, float b) { return std::max(a, b); });
@@ -79,7 +79,7 @@ struct SoftmaxLines {
   /// The exponential of a value's distance from the largest, or 0 for the largest itself.
   template <class Arch, class Batch>
   static Batch lesser_power(Batch distance) {
-    return xsimd::select(distance < Batch(0.F), quick_exp<Arch>(distance), Batch(0.F));
+    return simd::select(distance < Batch(0.F), quick_exp<Arch>(distance), Batch(0.F));
   }
 
   template <class Arch>
@@ -91,7 +91,7 @@ struct SoftmaxLines {
       Batch rest(0.F);
       for (int i = 0; total < lopsided && i < length; i += S::lanes) {
         const auto is_inside = S::lane_numbers() < Batch(static_cast<float>(length - i));
-        rest += xsimd::select(is_inside, lesser_power<Arch>(S::load(in + i, length - i) - shift), Batch(0.F));
+        rest += simd::select(is_inside, lesser_power<Arch>(S::load(in + i, length - i) - shift), Batch(0.F));
       }
       const Batch offset(total < lopsided ? std::log1p(S::reduce(rest, std::plus<>())) : std::log(total));
       for (int i = 0; i < length; i += S::lanes)
@@ -122,9 +122,9 @@ struct SoftmaxLines {
     if (log) {
       const auto is_lopsided = sum < Batch(lopsided);
       Batch rest(0.F);
-      for (int i = 0; xsimd::any(is_lopsided) && i < end; i += stride)
+      for (int i = 0; simd::any(is_lopsided) && i < end; i += stride)
         rest += lesser_power<Arch>(S::load(in + i, count) - largest);
-      const Batch offset = xsimd::log1p(xsimd::select(is_lopsided, rest, sum - 1.F));
+      const Batch offset = simd::log1p(simd::select(is_lopsided, rest, sum - 1.F));
       for (int i = 0; i < end; i += stride) S::store(out + i, S::load(in + i, count) - largest - offset, count);
       return;
     }

@@ -1,0 +1,15 @@
+# The smallest programs that run a model. The script `run` builds them.
+cmake_minimum_required(VERSION 3.25)
+project(size LANGUAGES CXX)
+add_subdirectory(../.. ingot)
+ingot_detail_list_levels()
+
+foreach(program network packed)
+  string(COMPARE EQUAL ${program} packed IS_PACKED)
+  configure_file(main.cpp.in ${program}.cpp)
+  add_executable(${program} ${PROJECT_BINARY_DIR}/${program}.cpp)
+  target_compile_options(${program} PRIVATE -O2 -DNDEBUG ${${ARCH}_flags})
+  target_link_options(${program} PRIVATE -Wl,--gc-sections)
+endforeach()
+ingot_add_model(network MODEL ${MODEL} NAME model)
+ingot_add_model(packed MODEL ${MODEL} NAME model ARCH ${ARCH} WEIGHTS packed)
