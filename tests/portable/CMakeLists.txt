@@ -1,4 +1,4 @@
-# Targets that have no SIMD kernels: RISC-V, WebAssembly, and a Cortex-M4 with no operating system.
+# Other targets under emulation: RISC-V, WebAssembly, a Cortex-M4 with no operating system, and AArch64's levels.
 get_target_property(eigen Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 ingot_detail_list_limits()
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/networks.cpp)
@@ -24,3 +24,23 @@ add_test(NAME portable_cortex_m4
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_firmware.sh ${INGOT_SHARED_DATA}/models/kws_i8 $<TARGET_FILE:ingot_cli>
     ${INGOT_PYTHON})
 set_tests_properties(portable_cortex_m4 PROPERTIES SKIP_RETURN_CODE 77)
+
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  return()
+endif()
+
+list(TRANSFORM ingot_xsimd_headers PREPEND -idirafter OUTPUT_VARIABLE xsimd)
+ingot_detail_list_levels()
+add_test(NAME portable_arm_newest COMMAND sh -c "\"$@\" -o newest && qemu-aarch64 -cpu max newest" sh
+  aarch64-linux-gnu-g++ -static -Wno-psabi ${neon_i8mm_flags} ${gcc_limits} ${flags} ${xsimd} ${source})
+add_test(NAME portable_arm_older COMMAND sh -c "ulimit -c 0; qemu-aarch64 -cpu neoverse-n1 newest || true")
+set_tests_properties(portable_arm_newest PROPERTIES FIXTURES_SETUP arm_newest)
+set_tests_properties(portable_arm_older PROPERTIES FIXTURES_REQUIRED arm_newest
+  PASS_REGULAR_EXPRESSION "compiled for i8mm, which this CPU lacks")
+add_test(NAME portable_arm_levels COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_arm_levels.sh
+  ${PROJECT_BINARY_DIR}/tests/applications/halving.onnx $<TARGET_FILE:ingot_cli>)
+if(INGOT_FULL_TESTS)
+  add_test(NAME portable_arm_models
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_arm_models.sh ${INGOT_SHARED_DATA} ${INGOT_PYTHON} ${INGOT_LANGUAGE_PYTHON})
+  set_tests_properties(portable_arm_models PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 7200)
+endif()

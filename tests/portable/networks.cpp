@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ingot/ingot.hpp"
@@ -16,7 +17,8 @@ constexpr void both_types(Builder& graph) {
   const auto image = input<float, Shape{1, 9, 7, 3}>(graph);
   const auto features = gelu(conv2d<{.filters = 6, .kernel = 3, .padding = same}>(image, "conv"));
   const auto mixed = features + tanh(depthwise_conv2d<{.kernel = 3, .padding = same}>(features, "depthwise"));
-  output(softmax(dense<{.units = 5}>(flatten(max_pool<{.kernel = 2}>(mixed)), "dense")));
+  const auto deep = conv2d<{.filters = 20, .kernel = {4, 3}, .stride = {2, 1}}>(mixed, "deep");
+  output(softmax(dense<{.units = 5}>(flatten(max_pool<{.kernel = 2}>(deep)), "dense") * 0.2F));
 
   const auto bytes = quantise(image, quantisation<std::int8_t>(graph, 0.01F, 3));
   const auto wide = relu(conv2d<{.filters = 7, .kernel = 3, .stride = 2, .padding = same}>(bytes, "q.conv"));
@@ -56,35 +58,53 @@ Weights random_weights(const Graph& graph) {
   return weights;
 }
 
+/// Whether 20 runs on this back end give the reference's integers, and its reals within a tolerance.
+template <class Backend>
+bool agrees(float tolerance) {
+  using Net = Network<both_types, Backend>;
+  static_assert(Net::plan.steps_on("reference") == 0);
+  const Weights weights = random_weights(Net::plan.graph);
+  Net net(weights);
+  Network<both_types, Reference> reference(weights);
+  const auto is_close = [tolerance](float a, float b) { return std::abs(a - b) < tolerance; };
+  for (int round = 0; round < 20; ++round) {
+    std::ranges::generate(reference.input<0>(), draw);
+    std::ranges::copy(reference.input<0>(), net.template input<0>().begin());
+    if (reference.run() != Status::ok || net.run() != Status::ok) return false;
+    // Saturated values would agree whatever the kernels did.
+    const auto [least, greatest] = std::ranges::minmax(reference.output<1>());
+    if (greatest - least < 10 || !std::ranges::equal(net.template output<0>(), reference.output<0>(), is_close) ||
+        !std::ranges::equal(net.template output<1>(), reference.output<1>()) ||
+        !std::ranges::equal(net.template output<2>(), reference.output<2>())) {
+      return false;
+    }
+  }
+  return true;
+}
+
+template <CpuOptions Options>
+using CpuWith = Cpu<DefaultArch, Serial, Options>;
+
+#if defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
+using Halves = CpuWith<CpuOptions{.precision = Precision::f16}>;
+using Bf16 = CpuWith<CpuOptions{.precision = Precision::bf16}>;
+
+template <class Backend>
+constexpr bool uses(std::string_view instruction) {
+  return std::ranges::any_of(Network<both_types, Backend>::plan.placements,
+                             [=](const Placement& step) { return step.kernel.instruction == instruction; });
+}
+static_assert(uses<Halves>("fmla-f16") && uses<Bf16>("bfmmla") && uses<Bf16>("smmla"));
+
+bool all_agree() { return agrees<Halves>(3e-3F) && agrees<Bf16>(2e-2F); }
+#else
+bool all_agree() { return agrees<Cpu<> >(1e-5F) && agrees<CpuWith<CpuOptions{.saves_memory = true}> >(1e-5F); }
+#endif
+
 }  // namespace
 
 int main() {
-  using Fast = Network<both_types, Cpu<>>;
-  using Small = Network<both_types, Cpu<DefaultArch, Serial, CpuOptions{.saves_memory = true}>>;
-  static_assert(Fast::plan.steps_on("reference") == 0 && Small::plan.steps_on("reference") == 0);
-  const Weights weights = random_weights(Fast::plan.graph);
-  Fast fast(weights);
-  Small small(weights);
-  Network<both_types, Reference> reference(weights);
-
-  int failures = 0;
-  const auto compare = [&](auto& net) {
-    std::ranges::copy(reference.input<0>(), net.template input<0>().begin());
-    const auto is_close = [](float a, float b) { return std::abs(a - b) < 1e-5F; };
-    const bool agrees = net.run() == Status::ok &&
-                        std::ranges::equal(net.template output<0>(), reference.output<0>(), is_close) &&
-                        std::ranges::equal(net.template output<1>(), reference.output<1>()) &&
-                        std::ranges::equal(net.template output<2>(), reference.output<2>());
-    failures += agrees ? 0 : 1;
-  };
-  for (int round = 0; round < 20; ++round) {
-    std::ranges::generate(reference.input<0>(), draw);
-    reference.run();
-    const auto [least, greatest] = std::ranges::minmax(reference.output<1>());
-    failures += greatest - least > 10 ? 0 : 1;  // Saturated values would agree whatever the kernels did.
-    compare(fast);
-    compare(small);
-  }
-  std::printf("%s: %d failures\n", Cpu<>::instruction_set, failures);
-  return failures;
+  const bool passed = all_agree();
+  std::printf("%s: %s\n", Cpu<>::instruction_set, passed ? "passed" : "failed");
+  return passed ? 0 : 1;
 }

@@ -111,9 +111,9 @@ Case dequantised_product(std::uint32_t seed) {
   return builder.finish({fused::activate(builder, y)});
 }
 
-/// Returns the kernels that ran, each with its instruction.
+/// Returns the kernels that ran, each with its instruction. `exact_bound` is for operands that bf16 holds exactly.
 template <class Backend>
-std::set<std::string> check_bf16() {
+std::set<std::string> check_bf16(double exact_bound = tolerance) {
   using Net = DynamicNetwork<Backend>;
   ManyWorkers pool;
   std::set<std::string> kernels;
@@ -134,7 +134,7 @@ std::set<std::string> check_bf16() {
     Case given = exact_product(seed);
     // A NaN must reach no output whose window lacks it, though a step may read beyond a window.
     if (seed % 2 == 1) given.inputs[0][seed * 7919 % given.inputs[0].size()] = std::numeric_limits<float>::quiet_NaN();
-    check(given, tolerance);
+    check(given, exact_bound);
   }
   for (const std::uint32_t seed : seeds(24)) {
     CAPTURE(seed);
@@ -176,10 +176,20 @@ TEST_CASE("products in bf16 match the reference") {
 #elif defined(__AVX512BF16__) && !defined(__tune_cooperlake__)
   check_contains(kernels, {"direct vdpbf16ps", "matmul vdpbf16ps", "winograd2 vdpbf16ps", "attention vdpbf16ps",
                            "expand-depthwise-project vdpbf16ps", "expand-depthwise vdpbf16ps"});
+#elif defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
+  check_contains(kernels, {"direct bfmmla", "matmul bfmmla", "attention bfmmla", "expand-depthwise-project bfmmla"});
 #else
   check_contains(kernels, {"direct fma", "matmul fma"});
 #endif
 }
+
+#if defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)
+TEST_CASE("products in halves match the reference") {
+  // A half has 11 bits, and a partial sum is rounded up to 72 times.
+  check_contains(check_bf16<LinkedCpuIn<Precision::f16>>(4e-3),
+                 {"direct fmla-f16", "matmul fmla-f16", "attention fmla-f16", "expand-depthwise-project fmla-f16"});
+}
+#endif
 
 #if defined(INGOT_TESTS_MATRICES)
 TEST_CASE("products on matrix registers match the reference, and pass bf16 to each other") {

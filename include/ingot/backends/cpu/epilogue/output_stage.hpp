@@ -102,6 +102,7 @@ struct OutputStage {
   bool is_large = false;  ///< Whether `Factors::set` returned true for any of the layer's factors.
   bool in_f64 = false;
   bool has_weight_zero_points = false;
+  bool has_one_weight_zero_point = true;  ///< All columns have the same.
 
   OutputStage(ElementType type, int zero_point, int least, int greatest, Rounding rounding) {
     const int raise = flip_of(type);

@@ -39,6 +39,7 @@ struct Packer {
     for (int channel = 0; channel < channels; ++channel) {
       if (arguments.scale(1, channel) > arguments.scale(1, largest)) largest = channel;
       stage.has_weight_zero_points |= zero_point(channel) != 0;
+      stage.has_one_weight_zero_point &= zero_point(channel) == zero_point(0);
     }
     stage.is_large = Factors<Arch>{}.set(0, arguments.product(largest), rounding);
     auto* ones = reinterpret_cast<B*>(to + stage_bytes);

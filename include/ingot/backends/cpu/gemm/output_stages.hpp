@@ -160,8 +160,16 @@ class RescalingStage {
     INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) sums[i] = tile[i / Vectors][i % Vectors];
     if (sizeof(typename I::B) == 1 && target_.row_sums != nullptr) {
       const std::uint32_t* row_sums = target_.row_sums + (row - target_.first_summed_row);
-      INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
-        sums[i] = as<Ints>(as<Words>(sums[i]) - headers_[i % Vectors].zero_points * row_sums[i / Vectors]);
+      if (reinterpret_cast<const OutputStage<Arch>*>(target_.stage)->has_one_weight_zero_point) [[likely]] {
+        INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+          sums[i] = as<Ints>(as<Words>(sums[i]) - row_sums[i / Vectors] * headers_[0].zero_points[0]);
+        }
+      } else {
+        Words spilled[Rows * Vectors];
+        INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) spilled[i] = as<Words>(sums[i]);
+        _Pragma("GCC unroll 1") for (int i = 0; i < Rows * Vectors; ++i) spilled[i] -=
+            headers_[i % Vectors].zero_points * row_sums[i / Vectors];
+        INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) sums[i] = as<Ints>(spilled[i]);
       }
     }
     const std::ptrdiff_t corner = row * stride_ + column_;

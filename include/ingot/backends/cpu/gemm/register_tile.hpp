@@ -125,8 +125,12 @@ class RegisterTile {
     } else {
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
         const Sum start = first(v);
-        INGOT_UNROLL for (int i = 0; i < copies * held; ++i) sums[i / held][i % held][v] =
-            i < held ? start : zero_sum<I>();
+        // A load runs beside Arm's multiplies, where a move would take the place of one.
+        const Sum* stored = I::info.lane_steps > 1 ? opaque(&start) : &start;
+        INGOT_UNROLL for (int i = 0; i < copies * held; ++i) {
+          sums[i / held][i % held][v] = i < held ? *stored : zero_sum<I>();
+          if constexpr (I::info.lane_steps > 1) asm volatile("" ::: "memory");
+        }
       }
     }
     swap_layout(sums[0]);

@@ -124,6 +124,10 @@ struct Simd {
     typename Batch::register_type raw = sum;
     asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(raw) : "v"(a.data), "vm"(b.data));
     sum = raw;
+#elif defined(INGOT_NEON) && !defined(__clang__)
+    typename Batch::register_type raw = sum;
+    asm volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(raw) : "w"(a.data), "w"(b.data));
+    sum = raw;
 #else
     sum = pinned(multiply_add(a, b, sum));
 #endif

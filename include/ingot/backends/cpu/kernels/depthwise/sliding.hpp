@@ -126,6 +126,9 @@ class Slider {
   static constexpr int lines = F.taps + (height - 1) * F.stride;
   static constexpr int fetches = divide_up(height * S::lanes, line_values);
   static constexpr bool resident = F.taps == 3;
+  /// On x86 the sums move on from register to register for free. On Arm a move takes the place of a multiply, so the
+  /// loop is unrolled, and the registers take turns.
+  static constexpr int turns = INGOT_HAS(INGOT_NEON) != 0 && resident ? open : 1;
 
  public:
   [[gnu::noinline, gnu::flatten]] static void run(const Sliding& sliding, SlidingRows& rows) {
@@ -164,10 +167,14 @@ class Slider {
     const auto width = static_cast<unsigned>(sliding.window.columns.input);
     const int outputs = sliding.window.columns.output;
     int column = -sliding.window.columns.before;
-    _Pragma("GCC unroll 1") for (int x = 1 - open; x < outputs; ++x) {
+    // Arm has the registers for these, and no broadcast as an operand.
+    const Bounds own_bounds = sliding.bounds;
+    const Bounds& bounds = INGOT_HAS(INGOT_NEON) != 0 ? own_bounds : sliding.bounds;
+    const auto advance = [&](int x, int turn) __attribute__((always_inline)) {
+      const auto place = [turn](int age) __attribute__((always_inline)) { return (age + open - turn) % open; };
       INGOT_UNROLL for (int r = 0; r < height; ++r) {
-        INGOT_UNROLL for (int n = open - 1; n > 0; --n) sums[r][n] = sums[r][n - 1];
-        sums[r][0] = S::load(packed);
+        INGOT_UNROLL for (int n = open - 1; n > 0; --n) sums[r][n] = sums[r][turns == 1 ? n - 1 : n];
+        sums[r][place(0)] = S::load(packed);
       }
       INGOT_UNROLL for (int phase = 0; phase < F.stride; ++phase) {
         if (static_cast<unsigned>(column++) >= width) [[unlikely]]
@@ -183,22 +190,29 @@ class Slider {
             if (i < 0 || i >= F.taps || tap >= F.taps) continue;
             const Batch weight =
                 resident ? weights[i * F.taps + tap] : S::load(packed + (1 + i * F.taps + tap) * S::lanes);
-            S::accumulate(sums[r][n], value, weight);
+            S::accumulate(sums[r][place(n)], value, weight);
           }
         }
       }
       if (x < 0) [[unlikely]]
-        continue;
+        return;
       if (rows.prefetches) {
         INGOT_UNROLL for (int i = 0; i < fetches * F.stride * F.stride; ++i) rows.next_input.fetch();
         INGOT_UNROLL for (int i = 0; i < fetches; ++i) rows.next_output.fetch();
       }
       INGOT_UNROLL for (int r = height - 1; r >= 0; --r) {  // The first row last, in case there is no second.
-        Batch result = sums[r][open - 1];
-        if constexpr (F.sides > 0) result = S::at_least(result, Batch(sliding.bounds.low));
-        if constexpr (F.sides > 1) result = S::at_most(result, Batch(sliding.bounds.high));
+        Batch result = sums[r][place(open - 1)];
+        if constexpr (F.sides > 0) result = S::at_least(result, Batch(bounds.low));
+        if constexpr (F.sides > 1) result = S::at_most(result, Batch(bounds.high));
         NarrowFloats<Arch>::store(to[r], result, count);
         to[r] += output_stride;
+      }
+    };
+    _Pragma("GCC unroll 1") for (int x = 1 - open; x < outputs; x += turns) {
+      advance(x, 0);
+      INGOT_UNROLL for (int turn = 1; turn < turns; ++turn) {
+        if (x + turn == outputs) return;
+        advance(x + turn, turn);
       }
     }
   }
