@@ -3,7 +3,8 @@
 Both sides get the same weights and inputs, and both are checked against PyTorch in float64 before they are timed.
 A time is the wall clock round one run and its wait, with the data already on the device.
 
-The peer of an 8-bit network is Ingot's own f16, and it must give the reference back end's integers exactly.
+The peer of an 8-bit network is Ingot's own f16, and it must give the reference back end's integers exactly. A network
+with open extents is also timed beside Ingot's own for the fixed shape.
 """
 
 import argparse
@@ -23,6 +24,7 @@ import numpy as np
 import torch
 import torchvision
 from clblast_peer import Clblast
+from layers_peer import LAYERS
 from transformers_peer import Bert, Vit, weights_for_ingot
 
 NETWORKS = ["resnet50:1", "resnet50:32", "resnet50:4:288", "resnet34:1", "resnet34:32"]
@@ -34,7 +36,7 @@ WORKLOADS = [
     *MOBILENETS,
     *TRANSFORMERS,
     *(f"{name}/f16" for name in NETWORKS + MOBILENETS + TRANSFORMERS),
-    "decoder/f16",
+    "decoder:1:63/f16",
     *(f"{name}/i8" for name in MOBILENETS),
     *MATMULS,
     *(f"{name}/portable" for name in ("resnet50:1", "resnet50:32", "mobilenet_v2:32", *MATMULS)),
@@ -104,26 +106,27 @@ def network_case(name: str, sizes: list[int], dtype: torch.dtype, folder: Path) 
     return Case(expected, [lambda: model(image), lambda: model_last(image_last)])
 
 
-def decoder_case(dtype: torch.dtype, folder: Path) -> Case:
+def decoder_case(count: int, earlier: int, dtype: torch.dtype, folder: Path) -> Case:
+    if earlier % count != 0:
+        sys.exit("a decoder's earlier tokens must be a multiple of those of its step")
     with torch.device("cuda"):
         stored, reals = decoder_peer.seeded_weights()
-        token = torch.tensor([[1234]], dtype=torch.int32)
-    for name, value in (stored | {"input0": token}).items():
+        tokens = torch.randint(0, decoder_peer.VOCABULARY, (earlier + count,), dtype=torch.int32)
+    for name, value in (stored | {"input0": tokens[None, earlier:], "tokens": tokens}).items():
         np.save(folder / f"{name}.npy", value.cpu().numpy())
-    expected = decoder_peer.last_step(reals, token, torch.float64)()
-    return Case(expected, [decoder_peer.last_step(reals, token, dtype)])
+    expected = decoder_peer.last_step(reals, tokens, earlier, torch.float64)()
+    return Case(expected, [decoder_peer.last_step(reals, tokens, earlier, dtype)])
 
 
-def matmul_case(transposed: bool, sizes: list[int], dtype: torch.dtype, folder: Path) -> Case:
-    batch, m, k, n = sizes
-    left = torch.randn(batch, m, k).cuda()
-    stored = torch.randn((batch, n, k) if transposed else (batch, k, n)).cuda()
-    right = stored.mT if transposed else stored
-    np.save(folder / "input0.npy", left.cpu().numpy())
-    np.save(folder / "input1.npy", stored.cpu().numpy())
-    expected = left.double() @ right.double()
-    left, right = left.to(dtype), right.to(dtype)
-    return Case(expected, [lambda: left @ right])
+def layer_case(name: str, sizes: list[int], dtype: torch.dtype, folder: Path) -> Case:
+    with torch.device("cuda"):
+        tensors, run = LAYERS[name](*sizes)
+    for key, value in tensors.items():
+        np.save(folder / f"{key}.npy", value.cpu().numpy())
+    with torch.backends.cudnn.flags(enabled=False):
+        expected = run(*(value.double() for value in tensors.values())).contiguous()
+    operands = [value.to(dtype) for value in tensors.values()]
+    return Case(expected, [lambda: run(*operands)])
 
 
 def make_case(workload: str, precision: str, folder: Path) -> Case:
@@ -132,10 +135,10 @@ def make_case(workload: str, precision: str, folder: Path) -> Case:
     dtype = torch.float32 if precision == "f32" else torch.float16
     folder.mkdir()
     torch.manual_seed(0)
-    if name.startswith("matmul"):
-        case = matmul_case(name == "matmul_t", sizes, dtype, folder)
+    if name in LAYERS:
+        case = layer_case(name, sizes, dtype, folder)
     elif name == "decoder":
-        case = decoder_case(dtype, folder)
+        case = decoder_case(sizes[0], sizes[1], dtype, folder)
     elif name == "bert":
         case = bert_case(sizes, dtype, folder)
     else:
@@ -215,28 +218,31 @@ class Ingot:
 
 @dataclass
 class Row:
-    """`other` is the peer of an 8-bit workload, or else Ingot under its default configuration if that is asked for."""
+    """`other` is a second Ingot to compare with, if there is one."""
 
     label: str
     case: Case
     folder: Path
     ours: Ingot
     other: Ingot | None
+    other_name: str
 
 
 def start_row(program: Path, label: str, folder: Path, defaults: bool) -> Row:
-    mode = "portable" if label.endswith("/portable") else "table"
-    workload, _, precision = label.removesuffix("/portable").partition("/")
+    mode = next((mode for mode in ("portable", "open") if label.endswith(f"/{mode}")), "table")
+    workload, _, precision = label.removesuffix(f"/{mode}").partition("/")
     precision = precision or "f32"
     if precision not in TOLERANCES:
         sys.exit(f"{label} must end in /f32, /f16 or /i8, or in none of them")
     case = make_case(workload, precision, folder)
-    other = None
+    other, other_name = None, ""
     if precision == "i8":
-        other = Ingot(program, workload, folder, "f16", "table")
+        other, other_name = Ingot(program, workload, folder, "f16", "table"), "Ingot f16"
+    elif mode == "open":
+        other, other_name = Ingot(program, workload, folder, precision, "table"), "Ingot, fixed"
     elif defaults:
-        other = Ingot(program, workload, folder, precision, "default")
-    return Row(label, case, folder, Ingot(program, workload, folder, precision, mode), other)
+        other, other_name = Ingot(program, workload, folder, precision, "default"), "Ingot's default"
+    return Row(label, case, folder, Ingot(program, workload, folder, precision, mode), other, other_name)
 
 
 def race(peer: Peer | Ingot | Clblast, ours: Ingot, rounds: int) -> str:
@@ -263,7 +269,7 @@ def print_row(row: Row, rounds: int) -> None:
         peer = min(forms, key=lambda candidate: candidate.seconds(9))
         print_race("PyTorch", peer, peer.error)
     if row.other is not None:
-        print_race("Ingot f16" if ours.precision == "i8" else "Ingot's default", row.other, row.other.error)
+        print_race(row.other_name, row.other, row.other.error)
     if row.label.startswith("matmul") and ours.precision == "f32":
         left, right, expected = (np.load(row.folder / f"{name}.npy") for name in ("input0", "input1", "expected"))
         clblast = Clblast(left, right, row.label.startswith("matmul_t"))
@@ -311,7 +317,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, required=True, help="the path of bench_opencl_network")
     parser.add_argument(
-        "--workloads", nargs="+", default=WORKLOADS, help="each may end in /f16 or /i8, then in /portable"
+        "--workloads", nargs="+", default=WORKLOADS, help="each may end in /f16 or /i8, then in /portable or /open"
     )
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--profile", action="store_true", help="also print the time of each of Ingot's steps")

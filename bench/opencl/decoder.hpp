@@ -1,4 +1,4 @@
-// One token of a decoder of SmolLM2-135M's shape in Q4_0, with the weight names of decoder_peer.py.
+// One step of a decoder of SmolLM2-135M's shape in Q4_0, with the weight names of decoder_peer.py.
 #pragma once
 
 #include <string>
@@ -6,7 +6,8 @@
 #include "ingot/graph/composites/attention.hpp"
 #include "ingot/graph/composites/norms.hpp"
 
-inline ingot::Graph decoder_step() {
+/// The cache has room for `positions`, in whole 128s.
+inline ingot::Graph decoder_step(ingot::Extent tokens, int positions) {
   using namespace ingot;
   constexpr int width = 576;
   Graph graph;
@@ -23,22 +24,23 @@ inline ingot::Graph decoder_step() {
     return x.then(LayerNorm{1e-5F, -1, false, Statistic::rms}, weight(name, {.shape = {width}}));
   };
 
-  const Value token{&graph, graph.add_input({ElementType::i32, {1, 1}})};
+  const Value token{&graph, graph.add_input({ElementType::i32, {1, tokens}})};
+  tokens = token.shape().at(1);
   const Value embedding = matrix("embedding", 49152, width);
   Value x = embedding.then(Gather{}, token);
-  const Value angles = x.then(CachePositions{}).cast(ElementType::f32) * weight("rates", {.shape = {1, 1, 32}});
+  const Value angles = x.then(CachePositions{}).cast(ElementType::f32).reshaped({1, tokens, 1}) * weight("rates", {.shape = {1, 1, 32}});
   const Value cosines = angles.map(Op::cos);
   const Value sines = angles.map(Op::sin);
   for (int i = 0; i < 30; ++i) {
     const std::string layer = std::to_string(i) + ".";
     Value y = norm(x, layer + "norm1");
     const auto heads = [&](const char* name, int count) {
-      return dense(y, layer + name, 64 * count).reshaped({1, 1, count, 64});
+      return dense(y, layer + name, 64 * count).reshaped({1, tokens, count, 64});
     };
     const Value queries = heads("query", 9).then(Rotary{}, cosines, sines);
     const Value keys = heads("key", 3).then(Rotary{}, cosines, sines);
-    y = queries.then(Attention{.causal = true, .capacity = 128}, keys, heads("value", 3));
-    x = x + dense(y.reshaped({1, 1, width}), layer + "output", width);
+    y = queries.then(Attention{.causal = true, .capacity = detail::round_up(positions, 128)}, keys, heads("value", 3));
+    x = x + dense(y.reshaped({1, tokens, width}), layer + "output", width);
     y = norm(x, layer + "norm2");
     const Value gate = dense(y, layer + "gate", 1536).map(Op::silu);
     x = x + dense(gate * dense(y, layer + "up", 1536), layer + "down", width);

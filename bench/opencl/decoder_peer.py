@@ -1,4 +1,4 @@
-"""One token of a decoder of SmolLM2-135M's shape for PyTorch, with joined products and a static cache."""
+"""One step of a decoder of SmolLM2-135M's shape for PyTorch, with joined products and a static cache."""
 
 from collections.abc import Callable, Mapping
 
@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-WIDTH, HIDDEN, LAYERS, CAPACITY = 576, 1536, 30, 128
-EARLIER = 63  # The tokens in the cache.
+WIDTH, HIDDEN, LAYERS, VOCABULARY = 576, 1536, 30, 49152
 
 
 def seeded_weights() -> tuple[dict[str, Tensor], dict[str, Tensor]]:
@@ -16,7 +15,7 @@ def seeded_weights() -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     stored |= {f"{i}.norm{which}": torch.rand(WIDTH) + 0.5 for i in range(LAYERS) for which in (1, 2)}
     reals = dict(stored)
     units = {"query": WIDTH, "key": 192, "value": 192, "output": WIDTH, "gate": HIDDEN, "up": HIDDEN, "down": WIDTH}
-    matrices = {"embedding": 49152} | {f"{i}.{name}": count for i in range(LAYERS) for name, count in units.items()}
+    matrices = {"embedding": VOCABULARY} | {f"{i}.{name}": count for i in range(LAYERS) for name, count in units.items()}
     for name, rows in matrices.items():
         depth = HIDDEN if name.endswith("down") else WIDTH
         codes = torch.randint(0, 16, (rows, depth // 32, 32), dtype=torch.uint8)
@@ -27,23 +26,25 @@ def seeded_weights() -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     return stored, reals
 
 
-def last_step(weights: Mapping[str, Tensor], token: Tensor, dtype: torch.dtype) -> Callable[[], Tensor]:
-    """Fills a cache with the token, and gives the step that follows."""
+def last_step(weights: Mapping[str, Tensor], tokens: Tensor, earlier: int, dtype: torch.dtype) -> Callable[[], Tensor]:
+    """Fills a cache with the earlier tokens, and gives the step that takes the others."""
+    capacity = -(-len(tokens) // 128) * 128
     w = {name: value.to(dtype) for name, value in weights.items()}
     for i in range(LAYERS):
         w[f"{i}.qkv"] = torch.cat([w[f"{i}.{name}"] for name in ("query", "key", "value")])
         w[f"{i}.both"] = torch.cat([w[f"{i}.gate"], w[f"{i}.up"]])
-    cache = torch.zeros(LAYERS, 2, 1, 3, CAPACITY, 64, dtype=dtype, device=token.device)
-    places = torch.arange(CAPACITY, device=token.device)
+    cache = torch.zeros(LAYERS, 2, 1, 3, capacity, 64, dtype=dtype, device=tokens.device)
+    places = torch.arange(capacity, device=tokens.device)
 
-    def step(positions: Tensor) -> Tensor:
+    def step(first: int, end: int) -> Tensor:
+        positions = places[first:end]
         angles = positions[:, None] * weights["rates"][0].double()
         cosines, sines = (
             torch.cat([angles.cos()] * 2, 1).to(dtype),
             torch.cat([-angles.sin(), angles.sin()], 1).to(dtype),
         )
         mask = torch.where(places <= positions[:, None], 0, -torch.inf).to(dtype)
-        x = w["embedding"][token].expand(1, len(positions), WIDTH)
+        x = w["embedding"][tokens[None, first:end]]
         for i in range(LAYERS):
             y = functional.linear(functional.rms_norm(x, [WIDTH], w[f"{i}.norm1"], 1e-5), w[f"{i}.qkv"])
             heads = y.unflatten(2, (15, 64)).transpose(1, 2)
@@ -60,5 +61,6 @@ def last_step(weights: Mapping[str, Tensor], token: Tensor, dtype: torch.dtype) 
             x = x + functional.linear(functional.silu(y[..., :HIDDEN]) * y[..., HIDDEN:], w[f"{i}.down"])
         return functional.linear(functional.rms_norm(x, [WIDTH], w["norm"], 1e-5), w["embedding"])
 
-    step(places[:EARLIER])
-    return lambda: step(places[EARLIER : EARLIER + 1])
+    if earlier > 0:
+        step(0, earlier)
+    return lambda: step(earlier, len(tokens))

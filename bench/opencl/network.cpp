@@ -29,15 +29,19 @@ struct Task {
   ingot::Model model;
   std::vector<ingot::TensorData> inputs;
   ingot::TensorData expected;
+  ingot::TensorData tokens = {};  // A decoder's: those for its cache, and then its input.
+
+  int earlier_tokens() const { return tokens ? static_cast<int>(tokens.shape().size() - inputs[0].shape().size()) : 0; }
 };
 
-Task float_task(const std::string& name, const std::filesystem::path& folder) {
-  Task task{{workload(name), ingot::load_npy_folder(folder, ingot::FilterLayout::oihw)},
+Task float_task(const std::string& name, const std::filesystem::path& folder, bool is_open) {
+  Task task{{workload(name, is_open), ingot::load_npy_folder(folder, ingot::FilterLayout::oihw)},
             {},
             ingot::load_npy(folder / "expected.npy")};
   for (int i = 0; i < task.model.graph.input_count(); ++i) {
     task.inputs.push_back(ingot::load_npy(folder / ("input" + std::to_string(i) + ".npy")));
   }
+  if (name.starts_with("decoder")) task.tokens = ingot::load_npy(folder / "tokens.npy");
   return task;
 }
 
@@ -77,19 +81,16 @@ double relative_error(const ingot::TensorRef& actual, const ingot::TensorData& e
   return std::sqrt(error / norm);
 }
 
-/// A decoder is timed on the token after these.
-constexpr int earlier_tokens = 63;
-
-void start_run(Net& net) {
-  if (net.cache_capacity() > 0) net.roll_back(earlier_tokens);
+void start_run(Net& net, const Task& task) {
+  if (net.cache_capacity() > 0) net.roll_back(task.earlier_tokens());
   net.enqueue();
 }
 
-double median_seconds(Net& net, int runs) {
+double median_seconds(Net& net, const Task& task, int runs) {
   std::vector<double> times;
   for (int run = 0; run < runs; ++run) {
     const auto start = std::chrono::steady_clock::now();
-    start_run(net);
+    start_run(net, task);
     net.wait();
     times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
@@ -97,13 +98,14 @@ double median_seconds(Net& net, int runs) {
   return times.at(times.size() / 2);
 }
 
-void print_profile(Net& net) {
+void print_profile(Net& net, const Task& task) {
+  if (net.cache_capacity() > 0) net.roll_back(task.earlier_tokens());
   const ingot::Profile profile = net.profile();
   std::cout << profile;
   double enqueueing = 1;
   for (int run = 0; run < 20; ++run) {
     const auto start = std::chrono::steady_clock::now();
-    start_run(net);
+    start_run(net, task);
     enqueueing = std::min(enqueueing, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     net.wait();
   }
@@ -122,7 +124,7 @@ int main(int count, char** values) try {
     return 0;
   }
   if (count != 5) {
-    std::cerr << "Usage: bench_opencl_network WORKLOAD FOLDER f32|f16|i8 table|default|builders|portable\n";
+    std::cerr << "Usage: bench_opencl_network WORKLOAD FOLDER f32|f16|i8 table|default|builders|portable|open\n";
     return 2;
   }
   const std::string type = values[3];
@@ -131,7 +133,7 @@ int main(int count, char** values) try {
   options.special_instructions = std::string(values[4]) != "portable";
   if (type == "f16") options.precision = ingot::opencl::Precision::f16;
   if (std::string(values[4]) == "default") options.configuration.emplace();
-  const Task task = type == "i8" ? quantised_task(values[1]) : float_task(values[1], values[2]);
+  const Task task = type == "i8" ? quantised_task(values[1]) : float_task(values[1], values[2], std::string(values[4]) == "open");
   const auto start = std::chrono::steady_clock::now();
   const Net::Packed packed = Net::prepare(task.model.graph, task.model.weights, options);
   Net copying(packed);
@@ -139,19 +141,26 @@ int main(int count, char** values) try {
   Net resident(packed);
   Backend::Instance& device = resident.device<Backend>();
 
+  for (int first = 0; first < task.earlier_tokens(); first += task.inputs[0].shape()[1]) {
+    for (Net* net : {&copying, &resident}) {
+      net->resize_input(0, task.inputs[0].shape());
+      std::copy_n(&task.tokens.values<std::int32_t>()[first], task.inputs[0].shape()[1],
+                  net->input<std::int32_t>(0).begin());
+      net->run();
+    }
+  }
   for (int i = 0; i < copying.input_count(); ++i) {
+    for (Net* net : {&copying, &resident}) net->resize_input(i, task.inputs[i].shape());
     const ingot::OutputRef input = copying.input_ref(i);
     if (task.inputs[i].info() != input.info) throw ingot::Error("an input has the wrong type or shape");
     std::ranges::copy(task.inputs[i].bytes(), input.as<std::byte>());
     device.bind_input(i, cl::Buffer(device.context(), CL_MEM_COPY_HOST_PTR, input.info.bytes(), input.data));
   }
+  copying.run();
   ingot::TensorData result(copying.output_ref(0).info);
   const cl::Buffer output(device.context(), CL_MEM_READ_WRITE, result.bytes().size());
   device.bind_output(0, output);
-  for (int run = 0; run <= (copying.cache_capacity() > 0 ? earlier_tokens : 0); ++run) {
-    copying.run();
-    resident.run();
-  }
+  resident.run();
   device.queue().enqueueReadBuffer(output, CL_TRUE, 0, result.bytes().size(), result.bytes().data());
 
   const ingot::opencl::BuildStatistics& builds = device.build_statistics();
@@ -163,9 +172,9 @@ int main(int count, char** values) try {
             << std::flush;
   for (std::string command; std::cin >> command; std::cout << "\n" << std::flush) {
     if (command == "profile") {
-      print_profile(resident);
+      print_profile(resident, task);
     } else if (int runs = 0; std::cin >> runs) {
-      std::cout << median_seconds(command == "host" ? copying : resident, runs);
+      std::cout << median_seconds(command == "host" ? copying : resident, task, runs);
     }
   }
   return 0;

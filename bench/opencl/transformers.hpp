@@ -5,12 +5,12 @@
 #include <string>
 
 #include "ingot/graph/composites/norms.hpp"
-#include "ingot/graph/graph.hpp"
+#include "ingot/graph/value.hpp"
 
 /// Records one of the networks. Q, K and V are three layers, as a model's file has them.
 class Transformers {
  public:
-  static ingot::Graph bert(int batch, int tokens, int width, int heads) {
+  static ingot::Graph bert(ingot::Extent batch, ingot::Extent tokens, int width, int heads) {
     Transformers net;
     Id x = net.graph_.add_input({.shape = {batch, tokens, width}});
     for (int i = 0; i < layers; ++i) {
@@ -21,12 +21,13 @@ class Transformers {
     return net.finish(x);
   }
 
-  static ingot::Graph vit(int batch, int resolution) {
+  static ingot::Graph vit(ingot::Extent batch, int resolution) {
     constexpr int width = 768;
     Transformers net;
     ingot::Graph& graph = net.graph_;
     Id x = net.patches(graph.add_input({.shape = {batch, resolution, resolution, 3}}), width, 16, "patches");
-    x = graph.add(ingot::Reshape{{batch, -1, width}}, {x});
+    batch = graph.shape(x).at(0);
+    x = graph.add(ingot::Reshape{{batch, graph.shape(x)[1] * graph.shape(x)[2], width}}, {x});
     const Id token = graph.add(ingot::Broadcast{{batch, 1, width}}, {net.weight({1, 1, width}, "token")});
     x = graph.add(ingot::Concat{1}, {token, x});
     x = net.add(x, net.weight({graph.shape(x)[1], width}, "positions"));
@@ -36,10 +37,10 @@ class Transformers {
       x = net.add(x, net.feed_forward(net.norm(x, name + "norm2"), name + "expand", name + "reduce"));
     }
     x = net.norm(x, "norm");
-    return net.finish(net.dense(graph.add(ingot::slice_along(graph.shape(x), 1, 0, 1), {x}), 1000, "head"));
+    return net.finish(net.dense(ingot::Value{&graph, x}.part(1, 0, 1).id, 1000, "head"));
   }
 
-  static ingot::Graph convnext_tiny(int batch, int resolution) {
+  static ingot::Graph convnext_tiny(ingot::Extent batch, ingot::Extent resolution) {
     constexpr float epsilon = 1e-6F;
     Transformers net;
     ingot::Graph& graph = net.graph_;
@@ -90,7 +91,7 @@ class Transformers {
     const ingot::Transpose swap{{0, 2, 1, 3}};
     const auto project = [&](const char* part) {
       return graph_.add(
-          swap, {graph_.add(ingot::Reshape{{shape[0], shape[1], heads, size}}, {dense(x, shape[2], name + part)})});
+          swap, {graph_.add(ingot::Reshape{{shape.at(0), shape.at(1), heads, size}}, {dense(x, shape[2], name + part)})});
     };
     Id y = graph_.add(ingot::MatMul{.transpose_b = true}, {project("query"), project("key")});
     y = graph_.add(ingot::Elementwise{ingot::Op::multiply},

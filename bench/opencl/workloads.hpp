@@ -5,6 +5,6 @@
 
 #include "ingot/graph/graph.hpp"
 
-/// "MODEL:BATCH[:RESOLUTION]", "bert:BATCH:TOKENS[:WIDTH:HEADS]", "decoder", or "matmul:BATCH:M:K:N" ("matmul_t" for a
-/// transposed right operand). Throws, with the known names, for any other.
-ingot::Graph workload(const std::string& name);
+/// A name and its sizes, such as "resnet50:1" or "bert:8:512". Throws, with the known forms, for any other. With
+/// `is_open`, batches, lengths and the sides of images are ranges up to twice those sizes.
+ingot::Graph workload(const std::string& name, bool is_open = false);
