@@ -31,12 +31,19 @@ NETWORKS = ["resnet50:1", "resnet50:32", "resnet50:4:288", "resnet34:1", "resnet
 MOBILENETS = ["mobilenet_v2:1", "mobilenet_v2:32", "mobilenet_v2:4:160"]
 TRANSFORMERS = ["bert:1:128", "bert:8:512", "vit:8", "convnext_tiny:8"]
 MATMULS = ["matmul:1:4096:4096:4096", "matmul_t:96:197:64:197", "matmul:96:197:197:64"]
+OTHER_SHAPES = ["bert:1:77:384:6", "bert:2:53:512:4", "bert:4:333:960:12", "bert:16:50:384:12"]
+DECODERS = ["decoder:1:63", "decoder:1:1000", "decoder:1:63:24", "decoder:512:0"]
+SLOW_LAYERS = ["max_pool:32:20:512:13", "conv:32:28:256:31:256", "matmul:1000000:4:4:4", "conv:32:56:128:3:32"]
 WORKLOADS = [
     *NETWORKS,
     *MOBILENETS,
     *TRANSFORMERS,
     *(f"{name}/f16" for name in NETWORKS + MOBILENETS + TRANSFORMERS),
-    "decoder:1:63/f16",
+    *(f"{name}/{precision}" for name in OTHER_SHAPES for precision in ("f32", "f16")),
+    *(f"{name}/f16" for name in DECODERS),
+    *(f"{name}/{precision}/open" for name in TRANSFORMERS for precision in ("f32", "f16")),
+    *(f"{name}/f16/open" for name in ("decoder:1:63", "decoder:512:0")),
+    *SLOW_LAYERS,
     *(f"{name}/i8" for name in MOBILENETS),
     *MATMULS,
     *(f"{name}/portable" for name in ("resnet50:1", "resnet50:32", "mobilenet_v2:32", *MATMULS)),
@@ -106,11 +113,12 @@ def network_case(name: str, sizes: list[int], dtype: torch.dtype, folder: Path) 
     return Case(expected, [lambda: model(image), lambda: model_last(image_last)])
 
 
-def decoder_case(count: int, earlier: int, dtype: torch.dtype, folder: Path) -> Case:
+def decoder_case(sizes: list[int], dtype: torch.dtype, folder: Path) -> Case:
+    count, earlier, *heads = sizes
     if earlier % count != 0:
         sys.exit("a decoder's earlier tokens must be a multiple of those of its step")
     with torch.device("cuda"):
-        stored, reals = decoder_peer.seeded_weights()
+        stored, reals = decoder_peer.seeded_weights(*heads)
         tokens = torch.randint(0, decoder_peer.VOCABULARY, (earlier + count,), dtype=torch.int32)
     for name, value in (stored | {"input0": tokens[None, earlier:], "tokens": tokens}).items():
         np.save(folder / f"{name}.npy", value.cpu().numpy())
@@ -138,7 +146,7 @@ def make_case(workload: str, precision: str, folder: Path) -> Case:
     if name in LAYERS:
         case = layer_case(name, sizes, dtype, folder)
     elif name == "decoder":
-        case = decoder_case(sizes[0], sizes[1], dtype, folder)
+        case = decoder_case(sizes, dtype, folder)
     elif name == "bert":
         case = bert_case(sizes, dtype, folder)
     else:
@@ -270,7 +278,7 @@ def print_row(row: Row, rounds: int) -> None:
         print_race("PyTorch", peer, peer.error)
     if row.other is not None:
         print_race(row.other_name, row.other, row.other.error)
-    if row.label.startswith("matmul") and ours.precision == "f32":
+    if row.label.startswith("matmul") and row.label not in SLOW_LAYERS and ours.precision == "f32":
         left, right, expected = (np.load(row.folder / f"{name}.npy") for name in ("input0", "input1", "expected"))
         clblast = Clblast(left, right, row.label.startswith("matmul_t"))
         error = float(np.linalg.norm(clblast.output - expected) / np.linalg.norm(expected))

@@ -133,7 +133,8 @@ int main(int count, char** values) try {
   options.special_instructions = std::string(values[4]) != "portable";
   if (type == "f16") options.precision = ingot::opencl::Precision::f16;
   if (std::string(values[4]) == "default") options.configuration.emplace();
-  const Task task = type == "i8" ? quantised_task(values[1]) : float_task(values[1], values[2], std::string(values[4]) == "open");
+  const Task task =
+      type == "i8" ? quantised_task(values[1]) : float_task(values[1], values[2], std::string(values[4]) == "open");
   const auto start = std::chrono::steady_clock::now();
   const Net::Packed packed = Net::prepare(task.model.graph, task.model.weights, options);
   Net copying(packed);

@@ -90,8 +90,8 @@ class Transformers {
     const int size = shape[2] / heads;
     const ingot::Transpose swap{{0, 2, 1, 3}};
     const auto project = [&](const char* part) {
-      return graph_.add(
-          swap, {graph_.add(ingot::Reshape{{shape.at(0), shape.at(1), heads, size}}, {dense(x, shape[2], name + part)})});
+      return graph_.add(swap, {graph_.add(ingot::Reshape{{shape.at(0), shape.at(1), heads, size}},
+                                          {dense(x, shape[2], name + part)})});
     };
     Id y = graph_.add(ingot::MatMul{.transpose_b = true}, {project("query"), project("key")});
     y = graph_.add(ingot::Elementwise{ingot::Op::multiply},

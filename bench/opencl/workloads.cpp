@@ -18,8 +18,7 @@ ingot::Graph workload(const std::string& name, bool is_open) {
       {"resnet34:1", models::resnet34<1>},           {"resnet34:32", models::resnet34<32>},
       {"resnet50:1", models::resnet50<1>},           {"resnet50:4:288", models::resnet50<4, 288>},
       {"resnet50:32", models::resnet50<32>}};
-  if (const auto found = networks.find(name); found != networks.end() && !is_open)
-    return ingot::record(found->second);
+  if (const auto found = networks.find(name); found != networks.end() && !is_open) return ingot::record(found->second);
 
   std::string spaced = name;
   std::ranges::replace(spaced, ':', ' ');
@@ -36,7 +35,8 @@ ingot::Graph workload(const std::string& name, bool is_open) {
   if (is("bert", 4)) return Transformers::bert(extent(sizes[0]), extent(sizes[1]), sizes[2], sizes[3]);
   if (is("vit", 1)) return Transformers::vit(extent(sizes[0]), 224);
   if (is("convnext_tiny", 1)) return Transformers::convnext_tiny(extent(sizes[0]), extent(224));
-  if (is("decoder", 2)) return decoder_step(extent(sizes[0]), sizes[0] + sizes[1]);
+  if (is("decoder", 2)) return decoder_step(extent(sizes[0]), sizes[0] + sizes[1], 9);
+  if (is("decoder", 3)) return decoder_step(extent(sizes[0]), sizes[0] + sizes[1], sizes[2]);
   if (is_open) throw ingot::Error("only bert, vit, convnext_tiny and decoder have a form with open extents");
   if (is("matmul", 4) || is("matmul_t", 4))
     return matmul_layer(sizes[0], sizes[1], sizes[2], sizes[3], kind == "matmul_t");
@@ -48,7 +48,7 @@ ingot::Graph workload(const std::string& name, bool is_open) {
   std::string message = "there is no workload '" + name + "'; there are";
   for (const auto& network : networks) message += " " + network.first;
   throw ingot::Error(message +
-                     " bert:BATCH:TOKENS[:WIDTH:HEADS] vit:BATCH convnext_tiny:BATCH decoder:TOKENS:EARLIER"
+                     " bert:BATCH:TOKENS[:WIDTH:HEADS] vit:BATCH convnext_tiny:BATCH decoder:TOKENS:EARLIER[:HEADS]"
                      " matmul:BATCH:M:K:N matmul_t:BATCH:M:K:N conv:BATCH:SIDE:CHANNELS:KERNEL:GROUPS"
                      " max_pool:BATCH:SIDE:CHANNELS:KERNEL attention:BATCH:HEADS:QUERIES:KEYS:SIZE"
                      " causal:BATCH:HEADS:TOKENS:SIZE");

@@ -350,7 +350,7 @@ TEST_CASE("a large pool goes along the width and then the height", "[kernels]") 
                       .ceil_mode = true,
                       .count_padding = pooling == Pooling::average,
                       .pooling = pooling};
-    const NodeId y = builder.add(pool, {builder.input({1, 17, 13, 8})});
+    const NodeId y = builder.add(pool, {builder.input({1, 17, 13, 68})});
     const Case given = builder.finish({builder.add(Elementwise{Op::add}, {y, builder.input(builder.shape(y))})});
     const DeviceRun run = run_on_device(given);
     CHECK(run.launches.size() == 2);

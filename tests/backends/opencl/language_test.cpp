@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <future>
 #include <limits>
 #include <vector>
 
@@ -65,38 +66,104 @@ TEST_CASE("products and gathers read every type of block", "[kernels]") {
   }
 }
 
-TEST_CASE("a decoder's layer is five launches, and its cache stays on the device", "[kernels]") {
+/// For any tokens of this number, which may be a range.
+Case decoder_layer(CaseBuilder& builder, Extent tokens, int capacity) {
+  Graph& graph = builder.graph();
+  const auto norm = [&](Value x) {
+    return x.then(LayerNorm{1e-5F, -1, false, Statistic::rms}, Value{&graph, builder.constant({64})});
+  };
+  Value x{&graph, graph.add_input({.shape = {1, tokens, 64}})};
+  tokens = x.shape().at(1);
+  const Value cosines{&graph, graph.add_input({.shape = {1, tokens, 8}})};
+  const Value sines{&graph, graph.add_input({.shape = {1, tokens, 8}})};
+  Value y = norm(x);
+  const auto heads = [&](int count, BlockType type, bool bias) {
+    return blocks_dense(builder, y, 16 * count, type, bias).reshaped({1, tokens, count, 16});
+  };
+  const Value queries = heads(4, BlockType::q4_0, false).then(Rotary{true}, cosines, sines);
+  const Value keys = heads(2, BlockType::q5_1, true).then(Rotary{true}, cosines, sines);
+  const Value values = heads(2, BlockType::q8_0, false);
+  y = queries.then(Attention{.causal = true, .capacity = capacity, .cache_type = ElementType::f32}, keys, values);
+  x = x + blocks_dense(builder, y.reshaped({1, tokens, 64}), 64, BlockType::q4_0);
+  y = norm(x);
+  const Value gate = blocks_dense(builder, y, 32, BlockType::q4_0, true).map(Op::silu);
+  y = gate * blocks_dense(builder, y, 32, BlockType::q4_1);
+  return builder.finish({(x + blocks_dense(builder, y, 64, BlockType::q4_0)).id});
+}
+
+/// Runs both on the same new tokens.
+double error_on_tokens(DeviceNet& net, DynamicNetwork<Reference>& reference, CaseBuilder& builder, int tokens) {
+  Tensors inputs;
+  for (int i = 0; i < net.input_count(); ++i) {
+    const Shape shape{1, tokens, i == 0 ? 64 : 8};
+    inputs.emplace_back(shape, builder.values(shape.size()));
+    net.resize_input(i, shape);
+    reference.resize_input(i, shape);
+  }
+  return relative_error(floats_of(run_instance(net, inputs)), floats_of(run_instance(reference, inputs)));
+}
+
+int count_of(DeviceNet& net, const char* kernel) {
+  return static_cast<int>(std::ranges::count(net.device<OpenCl<>>().launches(), kernel, &opencl::LaunchInfo::kernel));
+}
+
+/// Off NVIDIA, launches are merged only on a CPU that is made to stand in for tensor cores.
+DeviceNet merging_network(const Case& given) {
+  const Pretence kind(CL_DEVICE_TYPE, cl_device_type{CL_DEVICE_TYPE_CPU});
+  const Pretence units(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint{8});
+  return DeviceNet(DeviceNet::prepare(given.graph, given.weights, forced::options_for(Precision::f32, forced::warp)));
+}
+
+// Oclgrind takes every exchange between groups for a race, so it builds these kernels and does not run them.
+TEST_CASE("a token's steps from attention on are merged into one launch", "[kernels]") {
+  CaseBuilder builder(1);
+  DeviceNet net = merging_network(decoder_layer(builder, 1, 4));
+  CHECK(count_of(net, "merged") == 1);
+  CHECK(net.device<OpenCl<>>().launches().size() == 2);
+}
+
+TEST_CASE("merged launches take turns with those for a prompt, and share out a long cache", "[probed]") {
+  CaseBuilder builder(1);
+  const Case given = decoder_layer(builder, up_to(140), 300);
+  DeviceNet merging = merging_network(given);
+  DeviceNet usual(DeviceNet::prepare(given.graph, given.weights, device_options()));
+  for (DeviceNet* net : {&merging, &usual}) {
+    DynamicNetwork<Reference> reference(given.graph, given.weights);
+    for (const int tokens : {1, 1, 3, 1, 122, 1, 1, 140, 1}) {
+      CAPTURE(tokens);
+      CHECK(error_on_tokens(*net, reference, builder, tokens) < tolerance);
+      if (net == &merging) CHECK(count_of(*net, "merged") == (tokens == 1 ? 1 : 0));
+    }
+  }
+}
+
+TEST_CASE("instances that run merged launches at once give the same bits", "[probed]") {
+  CaseBuilder builder(1);
+  const DeviceNet first = merging_network(decoder_layer(builder, 1, 40));
+  const Tensors inputs{TensorData({1, 1, 64}, builder.values(64)), TensorData({1, 1, 8}, builder.values(8)),
+                       TensorData({1, 1, 8}, builder.values(8))};
+  const auto generate = [&] {
+    DeviceNet net(first.packed());
+    Tensors next = inputs;
+    for (int token = 0; token < 40; ++token) next[0] = run_instance(net, next)[0];
+    return floats_of(next);
+  };
+  const Outputs expected = generate();
+  std::future<Outputs> other = std::async(std::launch::async, generate);
+  CHECK(generate() == expected);
+  CHECK(other.get() == expected);
+}
+
+TEST_CASE("a decoder's layer is at most five launches, and its cache stays on the device", "[kernels]") {
   for (const Precision precision : {Precision::f32, Precision::f16}) {
     CaseBuilder builder(1);
-    Graph& graph = builder.graph();
-    const auto norm = [&](Value x) {
-      return x.then(LayerNorm{1e-5F, -1, false, Statistic::rms}, Value{&graph, builder.constant({64})});
-    };
-    Value x{&graph, builder.input({1, 1, 64})};
-    const Value cosines{&graph, builder.input({1, 1, 8})};
-    const Value sines{&graph, builder.input({1, 1, 8})};
-    Value y = norm(x);
-    const Value queries =
-        blocks_dense(builder, y, 64, BlockType::q4_0).reshaped({1, 1, 4, 16}).then(Rotary{true}, cosines, sines);
-    const Value keys =
-        blocks_dense(builder, y, 32, BlockType::q5_1, true).reshaped({1, 1, 2, 16}).then(Rotary{true}, cosines, sines);
-    const Value values = blocks_dense(builder, y, 32, BlockType::q8_0).reshaped({1, 1, 2, 16});
-    y = queries.then(Attention{.causal = true, .capacity = 4, .cache_type = ElementType::f32}, keys, values);
-    x = x + blocks_dense(builder, y.reshaped({1, 1, 64}), 64, BlockType::q4_0);
-    y = norm(x);
-    const Value gate = blocks_dense(builder, y, 32, BlockType::q4_0, true).map(Op::silu);
-    y = gate * blocks_dense(builder, y, 32, BlockType::q4_1);
-    const Case given = builder.finish({(x + blocks_dense(builder, y, 64, BlockType::q4_0)).id});
-
+    const Case given = decoder_layer(builder, 1, 4);
     DeviceNet net = network_on(CL_DEVICE_TYPE_GPU, given, precision);
     DynamicNetwork<Reference> reference(given.graph, given.weights);
-    CHECK(net.device<OpenCl<>>().launches().size() == 5);
+    CHECK(net.device<OpenCl<>>().launches().size() == (count_of(net, "merged") == 1 ? 2 : 5));
     CHECK(net.plan().count("copy") == 5);  // The three inputs, the length and the output.
-    Tensors inputs = inputs_of(given);
     const auto check_next = [&] {
-      inputs[0] = TensorData({1, 1, 64}, builder.values(64));
-      CHECK(relative_error(floats_of(run_instance(net, inputs)), floats_of(run_instance(reference, inputs))) <
-            (precision == Precision::f32 ? tolerance : half_tolerance));
+      CHECK(error_on_tokens(net, reference, builder, 1) < (precision == Precision::f32 ? tolerance : half_tolerance));
     };
     for (int token = 0; token < 4; ++token) check_next();
     CHECK(net.run() == Status::cache_full);
@@ -125,6 +192,7 @@ TEST_CASE("attention with a cache takes any heads, windows and pieces", "[kernel
   for (const auto& [shape, key_heads, pairs, layer, device] :
        {Sample{{2, 3, 2, 6}, 1, 2, {.causal = true, .window = 4, .capacity = 6}},
         Sample{{1, 1, 9, 20}, 1, 0, {.causal = true, .scale = 2, .capacity = 2, .cache_type = ElementType::f32}},
+        Sample{{2, 1, 2, 24}, 1, 4, {.causal = true, .window = 290, .capacity = 300}},
         Sample{{1, 19, 2, 136}, 2, 68, {.capacity = 38, .cache_type = ElementType::f32}, CL_DEVICE_TYPE_CPU}}) {
     CAPTURE(shape[3]);
     CaseBuilder builder(1);
@@ -137,6 +205,7 @@ TEST_CASE("attention with a cache takes any heads, windows and pieces", "[kernel
       for (const int i : {0, 1}) operands[i] = operands[i].then(Rotary{}, cosines, sines);
     }
     const Case given = builder.finish({operands[0].then(layer, operands[1], operands[2]).map(Op::negate).id});
+    const Pretence units(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint{4});
     DeviceNet net = network_on(device, given);
     DynamicNetwork<Reference> reference(given.graph, given.weights);
     Tensors inputs = inputs_of(given);

@@ -41,6 +41,7 @@ Kernels check_resizing(const Reopened& given, const opencl::Options& options = d
   INFO(table_of(net.plan()));
   const auto& device = net.device<OpenCl<>>();
   const int built = device.build_statistics().compiled;
+  Kernels kernels;
   for (std::size_t turn = 0; turn <= given.fixed.size(); ++turn) {
     const std::size_t run = turn % given.fixed.size();
     CAPTURE(run, to_name(given.inputs[run][0].shape()).str());
@@ -48,15 +49,14 @@ Kernels check_resizing(const Reopened& given, const opencl::Options& options = d
     const Status status = net.run();
     INFO(net.last_error());
     REQUIRE(status == Status::ok);
+    for (const opencl::LaunchInfo& launch : device.launches()) {
+      if (net.plan().graph[launch.node].varies) kernels.insert(launch.kernel);
+    }
     const Tensors expected = run_reference(given.fixed[run], given.inputs[run]);
     for (int i = 0; i < net.output_count(); ++i)
       check_close(net.output_ref(i), expected[i], options.precision == Precision::f32 ? tolerance : half_tolerance);
   }
   CHECK(device.build_statistics().compiled == built);
-  Kernels kernels;
-  for (const opencl::LaunchInfo& launch : device.launches()) {
-    if (net.plan().graph[launch.node].varies) kernels.insert(launch.kernel);
-  }
   return kernels;
 }
 
@@ -98,7 +98,8 @@ TEST_CASE("each family of layers follows its extents", "[kernels]") {
       kernels.merge(check_resizing(reopened(family.draw(seed), seed % 2 != 0, seed)));
     }
   }
-  for (const char* kernel : {"direct_product", "depthwise", "pool", "elementwise", "softmax", "rearrange", "resize"}) {
+  CHECK((kernels.contains("direct_product") || kernels.contains("tiled_product")));  // By the device's table.
+  for (const char* kernel : {"depthwise", "pool", "elementwise", "softmax", "rearrange", "resize"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
   }
@@ -180,6 +181,37 @@ TEST_CASE("each attention kernel follows its batch, queries and keys, with a mas
   CHECK(check_resizing(given, options_for(Precision::f16, forced::warp)).contains("tensor_attention"));
 }
 
+TEST_CASE("few queries share out many keys among groups, on the runs that have so many", "[kernels]") {
+  const Reopened given = at_extents({{2, 790}, {3, 9}}, 800, [](CaseBuilder& builder, Lengths e) {
+    const Value queries = input_of(builder, {1, e[0], 2, 6});
+    const Value keys = input_of(builder, {1, e[1], 2, 6});
+    const Value mask = input_of(builder, {e[1]});
+    return Results{queries.then(Attention{}, keys, keys, mask).map(Op::negate).id,
+                   queries.map(Op::abs).then(Attention{.causal = true, .window = 70}, keys, keys).id};
+  });
+  const Pretence kind(CL_DEVICE_TYPE, cl_device_type{CL_DEVICE_TYPE_GPU});
+  const Pretence units(CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint{8});
+  CHECK(check_resizing(given).contains("join_splits"));
+  CHECK(check_resizing(given, options_for(Precision::f16, forced::warp)).contains("join_splits"));
+}
+
+TEST_CASE("products on blocks take tiles for many rows, with norms, gates and parts of several types", "[kernels]") {
+  const Reopened given = at_extents({{66}, {1}, {3}}, 70, [](CaseBuilder& builder, Lengths e) {
+    const auto dense = [&](Value x, int units, BlockType type) {
+      return x.then(Dense{units}, Value{x.graph, random_blocks(builder, type, units, x.shape()[-1], false)},
+                    Value{x.graph, builder.constant({units})});
+    };
+    const Value x = input_of(builder, {e[0], 96});
+    const Value y = x.then(LayerNorm{1e-5F, -1, false, Statistic::rms}, Value{x.graph, builder.constant({96})});
+    const Value gate = dense(y, 32, BlockType::q4_0).map(Op::silu);
+    const Value gated = gate * dense(y, 32, BlockType::q4_1);
+    return Results{(dense(gated, 37, BlockType::q5_1) + input_of(builder, {e[0], 37})).id};
+  });
+  const Pretence kind(CL_DEVICE_TYPE, cl_device_type{CL_DEVICE_TYPE_GPU});
+  CHECK(check_resizing(given).contains("block_tiles"));
+  CHECK(check_resizing(given, options_for(Precision::f16, forced::warp)).contains("block_tiles"));
+}
+
 TEST_CASE("Q, K and V are one product over any batch and length", "[kernels]") {
   const Reopened given = at_extents({{2, 3}, {1, 7}}, max_elements, [](CaseBuilder& builder, Lengths e) {
     const Value x = input_of(builder, {e[0], e[1], 8});
@@ -240,13 +272,13 @@ TEST_CASE("a cache on the device takes pieces of any length", "[kernels]") {
       builder.finish({x.then(Attention{.causal = true, .capacity = 9, .cache_type = ElementType::f32}, x, x).id});
   DeviceNet net(DeviceNet::prepare(given.graph, given.weights, device_options()));
   DynamicNetwork<Reference> reference(given.graph, given.weights);
-  REQUIRE(net.device<OpenCl<>>().launches().back().kernel == "cached_attention");
   for (const int tokens : {3, 1, 5}) {
     const Tensors inputs{TensorData({1, tokens, 2, 8}, builder.values(16 * tokens))};
     reference.resize_input(0, inputs[0].shape());
     give_inputs(net, inputs);
     REQUIRE(net.run() == Status::ok);
     check_close(net.output_ref(0), run_instance(reference, inputs)[0], tolerance);
+    CHECK(net.device<OpenCl<>>().launches().size() == (tokens == 1 ? 1 : 2));
   }
   CHECK(net.run() == Status::cache_full);
 }

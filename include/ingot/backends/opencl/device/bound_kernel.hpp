@@ -74,6 +74,7 @@ class BoundKernel {
   void set_arguments(const Places& places) {
     if (work_items_ == 0) return;
     cl_uint index = 0;
+    phase_tensors_.clear();
     for (std::size_t i = 0; i < offsets_.size(); ++i) {
       const Argument& argument = loaded_.launch.arguments[i];
       if (argument.kind == Argument::Kind::extents) {
@@ -89,11 +90,18 @@ class BoundKernel {
              " must start in the first " + std::to_string(4 * size_of(argument.type)) + " GiB");
       }
       check(kernel_.setArg(index++, static_cast<cl_uint>(elements)), action_);
+      if (is_phase()) phase_tensors_.emplace_back(place.memory(), static_cast<cl_uint>(elements));
     }
   }
 
   /// As for a part of a concat that has no elements.
   bool is_empty() const { return work_items_ == 0; }
+  const std::string& name() const { return loaded_.launch.kernel; }
+
+  /// What a merged launch needs of it. The tensors are buffers with offsets in elements, as they were last set.
+  bool is_phase() const { return loaded_.launch.phase.has_value(); }
+  const cl::Buffer& constants() const { return loaded_.constants; }
+  const std::vector<std::pair<cl_mem, cl_uint>>& phase_tensors() const { return phase_tensors_; }
 
   void enqueue(const cl::CommandQueue& queue, cl::Event* event = nullptr) const {
     const cl::NDRange group(loaded_.launch.items);
@@ -120,6 +128,7 @@ class BoundKernel {
   std::vector<std::int64_t> offsets_;  // By argument.
   std::vector<cl_int> extents_;
   cl::Buffer table_;
+  std::vector<std::pair<cl_mem, cl_uint>> phase_tensors_;
 };
 
 /// From the start of one finished command to the end of another, on a profiling queue.

@@ -14,6 +14,7 @@
 
 #include "ingot/backend/device.hpp"
 #include "ingot/backends/opencl/device/device_memory.hpp"
+#include "ingot/backends/opencl/device/merged_kernel.hpp"
 #include "ingot/backends/opencl/device/open.hpp"
 #include "ingot/backends/opencl/device/pending_commands.hpp"
 #include "ingot/tensor/invalid_value.hpp"
@@ -48,6 +49,7 @@ class Instance final : public DeviceInstance {
       for (const LoadedLaunch& launch : loaded.nodes[id].launches)
         steps_[id].kernels.emplace_back(launch, memory_.places(id), graph_[id].varies);
     }
+    if (!loaded.merged.empty()) bind_merged_runs();
   }
 
   /// Queued transfers still refer to the network's host memory.
@@ -76,12 +78,18 @@ class Instance final : public DeviceInstance {
   void bind_output(int index, const cl::Buffer& buffer) { bind(Storage::output, index, buffer); }
   void bind_output(std::string_view name, const cl::Buffer& buffer) { bind_output(find(graph_.outputs, name), buffer); }
 
-  /// The kernels of one run, in order.
+  /// The kernels of one run, in order. With open extents they are those for the extents of the last run or resize.
   std::vector<ingot::opencl::LaunchInfo> launches() const {
     std::vector<ingot::opencl::LaunchInfo> all;
     for (NodeId id = 0; id < graph_.size(); ++id) {
-      for (const LoadedLaunch& loaded : loaded_.nodes[id].launches)
-        all.push_back({id, loaded.launch.kernel, loaded_.nodes[id].choice});
+      if (starts_merged_run(id)) {
+        all.push_back({id, "merged", {}});
+        id = steps_[id].run->nodes.back();
+        continue;
+      }
+      for (const BoundKernel& kernel : steps_[id].kernels) {
+        if (!kernel.is_empty()) all.push_back({id, kernel.name(), loaded_.nodes[id].choice});
+      }
     }
     return all;
   }
@@ -111,8 +119,16 @@ class Instance final : public DeviceInstance {
   }
 
   void launch(NodeId id) override {
-    for (const BoundKernel& kernel : steps_[id].kernels) {
-      if (!kernel.is_empty()) kernel.enqueue(queue_, event(id, id == last_launch_));
+    Step& step = steps_[id];
+    if (step.merged) {
+      const bool merges = !profiling() && starts_merged_run(id);
+      for (const NodeId member : step.run->nodes) steps_[member].is_merged = merges;
+      if (merges) step.merged->enqueue(queue_, event(id, step.run->nodes.back() == last_launch_));
+    }
+    if (!step.is_merged) {
+      for (const BoundKernel& kernel : step.kernels) {
+        if (!kernel.is_empty()) kernel.enqueue(queue_, event(id, id == last_launch_));
+      }
     }
     has_unread_status_ = has_unread_status_ || loaded_.nodes[id].sets_status;
     close_step(id);
@@ -243,7 +259,30 @@ class Instance final : public DeviceInstance {
   struct Step {
     std::vector<BoundKernel> kernels;
     std::vector<cl::Event> events;
+    const MergedRun* run = nullptr;  // One that starts here, and its kernel.
+    std::optional<MergedKernel> merged;
+    bool is_merged = false;  // Whether such a kernel stands for its own in this run.
   };
+
+  void bind_merged_runs() {
+    const std::vector<std::byte> zeros(phase_counter_bytes);
+    counters_ = loaded_.target.allocate(zeros.size(), "counters", zeros.data());
+    for (const MergedRun& run : loaded_.merged) {
+      std::vector<const BoundKernel*> members;
+      for (const NodeId id : run.nodes) {
+        for (const BoundKernel& kernel : steps_[id].kernels) members.push_back(&kernel);
+      }
+      steps_[run.nodes[0]].run = &run;
+      steps_[run.nodes[0]].merged.emplace(run.launch, std::move(members), counters_);
+    }
+  }
+
+  /// A step with an empty result is skipped, and its kernels keep their last extents.
+  bool starts_merged_run(NodeId id) const {
+    const Step& step = steps_[id];
+    const auto has_result = [this](NodeId member) { return memory_.bytes_of(member) > 0; };
+    return step.merged && std::ranges::all_of(step.run->nodes, has_result) && step.merged->can_run();
+  }
 
   bool profiling() const { return resting_queue_() != nullptr; }
 
@@ -317,6 +356,7 @@ class Instance final : public DeviceInstance {
   DeviceMemory memory_;
   std::vector<Step> steps_;  // By node.
   FormulaValues values_;
+  cl::Buffer counters_;  // Of the merged launches.
   std::vector<std::pair<cl::Buffer, void*>> pinned_;
   PendingCommands pending_;
   NodeId last_ = -1;

@@ -26,6 +26,12 @@ struct LoadedNode {
   std::vector<int> formulas;  // All that its launches need, in order.
 };
 
+/// Steps in a row, and the one launch that stands for theirs on the runs on which all of those are phases.
+struct MergedRun {
+  std::vector<NodeId> nodes;
+  LoadedLaunch launch;
+};
+
 struct LoadedPlan {
   const Plan* plan = nullptr;
   int backend = 0;
@@ -34,6 +40,7 @@ struct LoadedPlan {
   std::vector<LoadedNode> nodes = {};  // By node.
   FormulaPool formulas = {};           // The plan's, and then those that lowering has added.
   std::size_t arena_bytes = 0;
+  std::vector<MergedRun> merged = {};
 
   /// Whether a node is a step of this back end.
   bool runs(NodeId id) const { return plan->placements[id].runs && plan->graph[id].backend == backend; }

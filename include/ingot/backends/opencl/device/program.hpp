@@ -14,6 +14,7 @@
 
 #include "ingot/backend/device.hpp"
 #include "ingot/backends/opencl/device/instance.hpp"
+#include "ingot/backends/opencl/device/merged_runs.hpp"
 #include "ingot/backends/opencl/device/open.hpp"
 #include "ingot/backends/opencl/lowering/block.hpp"
 #include "ingot/backends/opencl/lowering/lowering.hpp"
@@ -55,6 +56,14 @@ class Program final : public DeviceProgram {
   void seal() override {
     release();
     load_waiting();
+    // A CPU gains nothing by it, but stands in for a GPU as it does for the tensor cores.
+    const Limits& limits = loaded_.target.limits;
+    if (limits.tensor_cores || (limits.is_cpu && forced_ && forced_->tensor_cores)) merge_runs(loaded_);
+    for (LoadedNode& node : loaded_.nodes) {
+      for (LoadedLaunch& loaded : node.launches) {
+        if (loaded.launch.phase) loaded.launch.phase.emplace();  // Its source is no longer needed.
+      }
+    }
     loaded_.target.programs.on_build = {};
   }
 
@@ -152,6 +161,7 @@ class Program final : public DeviceProgram {
     constexpr std::size_t most_waiting_bytes = std::size_t{256} << 20;
     if (held_.nodes.empty()) return;
     plan_launches(held_, loaded_.target.limits);
+    run_.follow(attends(graph_, held_.nodes[0].id), held_.plan, loaded_.target.limits);
     for (const Launch& launch : held_.plan.launches) {
       for (const Argument& argument : launch.arguments)
         waiting_bytes_ += argument.contents ? argument.contents.bytes().size() : 0;
@@ -190,6 +200,7 @@ class Program final : public DeviceProgram {
         node.sets_status = node.sets_status || argument.kind == Argument::Kind::status;
       }
       node.launches.push_back(loaded_.target.load(std::move(launch)));
+      if (node.launches.back().launch.shares_constants) node.launches.back().constants = node.launches[0].constants;
     }
     loaded_.find_formulas(node);
     // The plan took the earlier nodes' inputs to be dead by now, and may have put the output on them.
@@ -206,7 +217,9 @@ class Program final : public DeviceProgram {
 
   Choice choose(const Problem& problem, const Limits& limits) const {
     if (is_forced(problem, limits)) return {*forced_, Origin::options};
-    return choose_configuration(problem, loaded_.target.name, loaded_.target.identity, limits, tuning_);
+    const Choice own = choose_configuration(problem, loaded_.target.name, loaded_.target.identity, limits, tuning_);
+    if (run_.phases == 0 || own.origin == Origin::tuning_file || !limits.tensor_cores) return own;
+    return choose_phase_configuration(problem, run_.items, loaded_.target.identity, limits).value_or(own);
   }
 
   /// Nothing if the two convolutions are better left apart.
@@ -241,6 +254,7 @@ class Program final : public DeviceProgram {
   std::vector<ElementType> types_;  // By node.
   std::vector<std::string> builder_;
   Group held_;
+  GrowingRun run_;
   std::deque<Group> waiting_;  // For their programs.
   std::size_t waiting_bytes_ = 0;
 };

@@ -83,11 +83,11 @@ class Target {
   /// Builds a launch's program, and puts its constants on the device.
   LoadedLaunch load(Launch launch) {
     LoadedLaunch loaded{.program = build(launch)};
-    launch.source = {};
+    launch.source.text = std::string();
     for (Argument& argument : launch.arguments) {
       const TensorData contents = std::exchange(argument.contents, {});
       if (argument.kind == Argument::Kind::image) loaded.image = upload_image(contents);
-      if (argument.kind == Argument::Kind::constant)
+      if (argument.kind == Argument::Kind::constant && !launch.shares_constants)
         loaded.constants = allocate(contents.bytes().size(), "weights", contents.bytes().data());
     }
     loaded.launch = std::move(launch);

@@ -17,11 +17,17 @@ INGOT_HIDDEN inline constexpr std::string_view common_source = R"cl(
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define DIVIDE_UP(value, divisor) (((value) + (divisor) - 1) / (divisor))
-#define KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 #define INLINE static inline __attribute__((always_inline))
 
-// A tensor is passed as a buffer and an offset in elements.
+// A tensor is passed as a buffer and an offset in elements. A MERGED kernel is a function, and may read what was
+// written in the same launch.
+#if MERGED
+#define KERNEL INLINE void
+#define TENSOR(type, name) global const type *name##_buffer, uint name##_offset
+#else
+#define KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 #define TENSOR(type, name) global const type* restrict name##_buffer, uint name##_offset
+#endif
 #define INPUT(name) TENSOR(Input, name)
 #define OUTPUT(name) global Output* name##_buffer, uint name##_offset
 #define DATA(name) (name##_buffer + name##_offset)
@@ -56,9 +62,10 @@ typedef struct {
 // An epilogue's constants are the last in the buffer, and are needed last. In a short kernel, the wait for them to come
 // from memory would show, so the first work items ask for a line each as they start.
 #if INLINE_PTX && OPERAND_BYTES
-#define PREFETCH_OPERANDS                                     \
-  if ((uint)get_global_id(0) < DIVIDE_UP(OPERAND_BYTES, 128)) \
-  __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(constants + OPERAND_START + (uint)get_global_id(0) * 128))
+#define OWN_ITEM ((uint)OWN_GROUP * ITEMS + (uint)get_local_id(0))
+#define PREFETCH_OPERANDS                       \
+  if (OWN_ITEM < DIVIDE_UP(OPERAND_BYTES, 128)) \
+  __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(constants + OPERAND_START + OWN_ITEM * 128))
 #else
 #define PREFETCH_OPERANDS
 #endif
@@ -136,7 +143,7 @@ INLINE Scalar swap_in_warp(Scalar value, int distance) {
   return JOIN(as_, SCALAR)(other);
 }
 #else
-#define power_of_two exp2
+INLINE float power_of_two(float exponent) { return exp2(exponent); }
 #endif
 
 INLINE bool within(int coordinate, int extent) { return (uint)coordinate < (uint)extent; }

@@ -12,6 +12,7 @@ INGOT_HIDDEN inline constexpr std::string_view direct_attention_source = R"cl(
 // number at a time for all lanes.
 
 KERNEL direct_attention(ATTENTION_PARAMETERS) {
+  local int seen[2];
   const Place place = own_place(get_group_id(0) OPEN_ARGUMENT);
   global const Second* own_keys = DATA(keys) + KEY_START(place.member, place.head);
   global const VALUE_TYPE* own_values = DATA(values) + (VALUE_START(place.member, place.head) + place.first_column);
@@ -26,7 +27,8 @@ KERNEL direct_attention(ATTENTION_PARAMETERS) {
   float16 largest = -INFINITY, total = 0.0f;
   float sums[TILE_VALUES][16] = {{0}};
 
-  for (int first_key = 0; first_key < KEYS; first_key += N0) {
+  const int2 range = keys_of_group(seen, own, place OPEN_ARGUMENT);
+  for (int first_key = range.x; first_key < range.y; first_key += N0) {
     float16 scores[N0];
 #pragma unroll
     for (int n = 0; n < N0; ++n) scores[n] = 0.0f;
@@ -39,13 +41,14 @@ KERNEL direct_attention(ATTENTION_PARAMETERS) {
     }
 
     const float16 before = largest;
+    const bool hides = may_hide(own, first_key OPEN_ARGUMENT);
 #pragma unroll
     for (int n = 0; n < N0; ++n) {
       const int key = first_key + n;
       float lanes[16];
       vstore16(scores[n] * scale, 0, lanes);
       for (int m = 0; m < 16; ++m) {
-        if (may_hide(first_key OPEN_ARGUMENT) && !sees(own[m], key)) lanes[m] = -INFINITY;
+        if (hides && !sees(own[m], key)) lanes[m] = -INFINITY;
 #ifdef MASK_START
         if (key < KEYS) lanes[m] += own[m].mask[key * MASK_KEY_STRIDE];
 #endif
@@ -75,7 +78,7 @@ KERNEL direct_attention(ATTENTION_PARAMETERS) {
   for (int m = 0; m < 16; ++m) {
     for (int i = 0; i < TILE_VALUES; i += 4) {
       const float4 four = (float4)(sums[i][m], sums[i + 1][m], sums[i + 2][m], sums[i + 3][m]);
-      store_result(DATA(output), four, totals[m], place, place.first_query + m,
+      store_result(DATA(output), four, totals[m], 0.0f, place, place.first_query + m,
                    place.first_column + i OPERAND_ARGUMENTS);
     }
   }

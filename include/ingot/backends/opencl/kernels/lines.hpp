@@ -39,8 +39,8 @@ typedef struct {
   bool is_line;
 } Share;
 
-INLINE Share own_share(uint item OPEN_PARAMETER) {
-  uint group = get_group_id(0);
+INLINE Share own_share(uint group OPEN_PARAMETER) {
+  const uint item = get_local_id(0);
   const uint part = take(&group, PARTS);
   const uint line = group * GROUP_LINES + (CONTIGUOUS ? item / SLICES : item % GROUP_LINES);
   const bool is_line = line < LINES;
@@ -121,7 +121,7 @@ INLINE void finish(global Output* output, uint index, Scalar value OPERAND_PARAM
 INGOT_HIDDEN inline constexpr std::string_view softmax_source = R"cl(
 KERNEL softmax(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS) {
   local float parts[2][ITEMS];
-  const Share share = own_share(get_local_id(0) OPEN_ARGUMENT);
+  const Share share = own_share(get_group_id(0) OPEN_ARGUMENT);
   global const Input* line = DATA(input) + share.start;
   float maximum = -INFINITY;
   FOR_EACH(i, 0) maximum = fmax(maximum, VALUE(i));
@@ -148,7 +148,7 @@ INGOT_HIDDEN inline constexpr std::string_view normalise_source = R"cl(
 #define DEVIATION(i) (VALUE(i) - origin - mean)
 KERNEL normalise(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS) {
   local float parts[2][ITEMS];
-  const Share share = own_share(get_local_id(0) OPEN_ARGUMENT);
+  const Share share = own_share(get_group_id(0) OPEN_ARGUMENT);
   global const Input* line = DATA(input) + share.start;
   float origin = 0.0f;
   float mean = 0.0f;
@@ -181,24 +181,29 @@ INLINE float add_lanes(Vector value) {
   return sum;
 }
 
-KERNEL normalise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
-  local float parts[2][ITEMS];
-  const Share share = own_share(get_local_id(0) OPEN_ARGUMENT);
+typedef struct {
+  float parts[2][ITEMS];
+} Shared;
+
+KERNEL normalise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS PHASE_PARAMETER) {
+  BEGIN_PHASE;
+  const Share share = own_share(OWN_GROUP OPEN_ARGUMENT);
   const uint start = share.length > 0 ? share.start : 0;  // Past the last line, the first is read and not stored.
   global const Input* line = DATA(input) + start;
   PREFETCH_OPERANDS;
+  AWAIT_PHASE_BEFORE;
   Vector held[HELD] = {0};
   FOR_EACH_HELD(i) held[i] = load_vector(line + PLACE(i), LANES);
 #if CENTRED
   const float origin = load_scalar(line);
   Vector sum = 0.0f;
   FOR_EACH_HELD(i) sum += held[i] -= origin;
-  const float mean = combine_slices(parts[0], share, add_lanes(sum), SUM) / LENGTH;
+  const float mean = combine_slices(shared->parts[0], share, add_lanes(sum), SUM) / LENGTH;
   FOR_EACH_HELD(i) held[i] -= mean;
 #endif
   Vector squares = 0.0f;
   FOR_EACH_HELD(i) squares += held[i] * held[i];
-  const float scale = SCALE(combine_slices(parts[1], share, add_lanes(squares), SUM));
+  const float scale = SCALE(combine_slices(shared->parts[1], share, add_lanes(squares), SUM));
   FOR_EACH_HELD(i) {
     const uint index = start + PLACE(i);
     held[i] = epilogue(held[i] * scale, index / COLUMNS, index % COLUMNS, LANES OPERAND_ARGUMENTS);
@@ -210,7 +215,7 @@ KERNEL normalise(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
 INGOT_HIDDEN inline constexpr std::string_view reduce_source = R"cl(
 KERNEL reduce(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPERAND_PARAMETERS) {
   local Scalar parts[1][ITEMS];
-  const Share share = own_share(get_local_id(0) OPEN_ARGUMENT);
+  const Share share = own_share(get_group_id(0) OPEN_ARGUMENT);
   global const Input* line = DATA(input) + share.start;
   Scalar value = identity(HOW);
   if (HOW == SUM) {
@@ -227,7 +232,7 @@ INGOT_HIDDEN inline constexpr std::string_view arg_best_source = R"cl(
 // Finds the best value, and then the first or the LAST place that has it. An index is written as two ints.
 KERNEL arg_best(OUTPUT(output), INPUT(input) PARTIAL_PARAMETER OPEN_PARAMETER) {
   local float parts[2][ITEMS];
-  const Share share = own_share(get_local_id(0) OPEN_ARGUMENT);
+  const Share share = own_share(get_group_id(0) OPEN_ARGUMENT);
   global const Input* line = DATA(input) + share.start;
   float best = identity(HOW);
   FOR_EACH(i, 0) best = combine(best, VALUE(i), HOW);

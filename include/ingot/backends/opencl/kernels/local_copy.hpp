@@ -11,13 +11,19 @@ INGOT_HIDDEN inline constexpr std::string_view local_copy_source = R"cl(
 // A copy of one float or of four is started, and later finished. It writes zeros where it is not `valid`.
 // ASYNC_COPY  the hardware does the copy (cp.async, from Ampere on); otherwise it passes through the register `held`,
 //             and is converted from `type` on the way
+// BYPASSES_CACHE  vectors are not kept in the L1 cache, as no neighbour would find them there
+#ifndef BYPASSES_CACHE
+#define BYPASSES_CACHE 0
+#endif
 
 #if ASYNC_COPY
 #define START_COPY(type, to, from, floats, valid, held) start_copy(to, from, floats, valid)
 INLINE void start_copy(local float* to, global const float* from, int floats, bool valid) {
   const uint address = (uint)(size_t)to;
   const int bytes = valid ? 4 * floats : 0;
-  if (floats == 4) {
+  if (floats == 4 && BYPASSES_CACHE) {
+    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");
+  } else if (floats == 4) {
     __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");
   } else {
     __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");

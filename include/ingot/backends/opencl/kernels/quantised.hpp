@@ -12,7 +12,7 @@ INGOT_HIDDEN inline constexpr std::string_view quantised_softmax_source = R"cl(
 // MULTIPLIER, BITS  the inverse of the output's scale; the first is 0 if that is a power of two
 KERNEL quantised_softmax(OUTPUT(output), INPUT(input) OPERAND_PARAMETERS) {
   local int parts[3][ITEMS];
-  const Share share = own_share(get_local_id(0) OPEN_ARGUMENT);
+  const Share share = own_share(get_group_id(0) OPEN_ARGUMENT);
   global const Input* line = DATA(input) + share.start;
   int largest = -128;
   FOR_EACH(i, 0) largest = max(largest, VALUE(i));

@@ -7,6 +7,18 @@
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
+INGOT_HIDDEN inline constexpr std::string_view storage_names_source = R"cl(
+typedef float f32;
+typedef ushort f16;  // Halves are only converted, which every device can do, and are held as their bits.
+typedef int i32;
+typedef short i16;
+typedef char i8;
+typedef uchar u8;
+#if defined(STORES_i64) || MERGED
+typedef long i64;
+#endif
+)cl";
+
 INGOT_HIDDEN inline constexpr std::string_view storage_source = R"cl(
 // OUTPUT_TYPE, INPUT_TYPE, SECOND_TYPE  the types of a kernel's first three tensors
 // STORES_f16 and the like               say which types any of its tensors has
@@ -14,7 +26,6 @@ INGOT_HIDDEN inline constexpr std::string_view storage_source = R"cl(
 
 // Each type has scalar_TYPE, and read_TYPE, write_TYPE and four_TYPE for aligned vectors.
 #define DEFINE_READS(name, type)                                                                                  \
-  typedef type name;                                                                                              \
   INLINE Scalar scalar_##name(type value) { return value; }                                                       \
   INLINE Four four_##name(global const type* at) { return CONVERT(JOIN(SCALAR, 4), *(global const type##4*)at); } \
   INLINE Vector read_##name(global const type* at) { return CONVERT(WIDE(SCALAR), *(global const WIDE(type)*)at); }
@@ -87,9 +98,7 @@ DEFINE_BYTE_TYPE(i8, char, "s8")
 DEFINE_BYTE_TYPE(u8, uchar, "u8")
 #endif
 
-// Halves are only converted, which every device can do, and are held as their bits.
 #ifdef STORES_f16
-typedef ushort f16;
 #if INLINE_PTX
 INLINE float scalar_f16(f16 bits) {
   float value;

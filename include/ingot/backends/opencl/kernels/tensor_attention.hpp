@@ -126,21 +126,35 @@ INLINE float4 mask_at(Query query, int key OPEN_PARAMETER) {
 }
 #endif
 
-KERNEL tensor_attention(ATTENTION_PARAMETERS) {
-  local uint4 storage[STAGES * STAGE_CHUNKS] __attribute__((aligned(128)));
+typedef struct {
+  uint4 stages[STAGES * STAGE_CHUNKS] __attribute__((aligned(128)));
+  int seen[2];
 #if INLINE_PTX
-  local uint4* const exchange = storage;
+  uint4 exchange[1];
 #else
-  local uint4 exchange[ITEMS];
+  uint4 exchange[ITEMS];
 #endif
+} Shared;
 
-  const Place place = own_place(get_group_id(0) OPEN_ARGUMENT);
+KERNEL tensor_attention(ATTENTION_PARAMETERS PHASE_PARAMETER) {
+  BEGIN_PHASE;
+  AWAIT_PHASE_BEFORE;
+  local uint4* const storage = shared->stages;
+  local uint4* const exchange = shared->exchange;
+
+  const Place place = own_place(OWN_GROUP OPEN_ARGUMENT);
   const uint item = get_local_id(0) % ITEMS;
   const uint lane = item % 32;
   const int first_query = place.first_query + item / 32 * (8 * M0) + lane / 4;  // The item's others are 8 apart.
   global const Second* own_keys = DATA(keys) + KEY_START(place.member, place.head);
   global const VALUE_TYPE* own_values = DATA(values) + (VALUE_START(place.member, place.head) + place.first_column);
-  start_stage(storage, item, 0, own_keys, own_values, VALUE_SIZE - place.first_column OPEN_ARGUMENT);
+  Query own[M0];
+#pragma unroll
+  for (int m = 0; m < M0; ++m) START_QUERY(own[m], place, first_query + 8 * m);
+  const int2 range = keys_of_group(shared->seen, own, place OPEN_ARGUMENT);
+  if (range.x < range.y) {
+    start_stage(storage, item, range.x, own_keys, own_values, VALUE_SIZE - place.first_column OPEN_ARGUMENT);
+  }
 
   LeftFragment fragments[BLOCKS][TILE_DEPTH / 16];
 #pragma unroll
@@ -154,19 +168,16 @@ KERNEL tensor_attention(ATTENTION_PARAMETERS) {
   }
 
   const float scale = SCALE;
-  Query own[M0];
-#pragma unroll
-  for (int m = 0; m < M0; ++m) START_QUERY(own[m], place, first_query + 8 * m);
   float sums[BLOCKS][TILE_VALUES / 8][4] = {{{0}}};
   float weight_sums[BLOCKS][4] = {{0}};
 
 #pragma unroll 1
-  for (uint step = 0; step < DIVIDE_UP(KEYS, TILE_KEYS); ++step) {
+  for (uint step = 0; step < DIVIDE_UP(max(range.y - range.x, 0), TILE_KEYS); ++step) {
     // After the barrier this step's stage is whole, and nobody reads the other, which is refilled.
     AWAIT_ALL_BATCHES_BUT(0);
     barrier(CLK_LOCAL_MEM_FENCE);
-    const int first_key = step * TILE_KEYS;
-    if (first_key + TILE_KEYS < KEYS) {
+    const int first_key = range.x + step * TILE_KEYS;
+    if (first_key + TILE_KEYS < range.y) {
       start_stage(storage + (step + 1) % 2 * STAGE_CHUNKS, item, first_key + TILE_KEYS, own_keys, own_values,
                   VALUE_SIZE - place.first_column OPEN_ARGUMENT);
     }
@@ -187,7 +198,7 @@ KERNEL tensor_attention(ATTENTION_PARAMETERS) {
 
 #pragma unroll
     for (int i = 0; i < M0 * N0; ++i) SCORE(i / N0, i % N0) *= scale;
-    if (may_hide(first_key OPEN_ARGUMENT)) {
+    if (may_hide(own, first_key OPEN_ARGUMENT)) {
 #pragma unroll
       for (int i = 0; i < M0 * N0; ++i) {
         if (!sees(own[i / N0], first_key + KEY(i % N0))) SCORE(i / N0, i % N0) = -INFINITY;
@@ -246,8 +257,8 @@ KERNEL tensor_attention(ATTENTION_PARAMETERS) {
 #pragma unroll
     for (int n = 0; n < TILE_VALUES / 8; ++n) {
       const float2 pair = (float2)(sums[m / 2][n][m % 2 * 2], sums[m / 2][n][m % 2 * 2 + 1]);
-      store_result(DATA(output), pair, weight_sums[m / 2][m % 2 * 2], place, first_query + 8 * m,
-                   place.first_column + 8 * n + lane % 4 * 2 OPERAND_ARGUMENTS);
+      store_result(DATA(output), pair, weight_sums[m / 2][m % 2 * 2], own[m].largest, place, first_query + 8 * m,
+                   place.first_column + 8 * n + lane % 4 * 2 PARTIAL_ARGUMENT OPERAND_ARGUMENTS);
     }
   }
 }

@@ -119,10 +119,15 @@ INLINE Vector vector_of(Scalar sums[M0 / 2][N0 / 2][4], int m, int n) {
   return PACK(lanes);
 }
 
-KERNEL tensor_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAMETERS LATER_PARAMETERS) {
-  local uint4 storage[LOCAL_FLOATS / 4] __attribute__((aligned(WARP_GROUPS ? 1024 : 128)));
+typedef struct {
+  uint4 chunks[LOCAL_FLOATS / 4] __attribute__((aligned(WARP_GROUPS ? 1024 : 128)));
+} Shared;
 
-  uint group = get_group_id(0);
+KERNEL tensor_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAMETERS LATER_PARAMETERS PHASE_PARAMETER) {
+  BEGIN_PHASE;
+  local uint4* const storage = shared->chunks;
+
+  uint group = OWN_GROUP;
   const int column_tile = take(&group, COLUMN_TILES);
   const int first_row = take(&group, ROW_TILES) * TILE_M;
   const int split = take(&group, SPLITS);
@@ -144,6 +149,11 @@ KERNEL tensor_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAME
   Scalar sums[M0 / 2][N0 / 2][4] = {{{0}}};
   Scalar row_sums[M0 / 2][4] = {{0}};
   BEGIN_SUMS(float, M0 * N0);
+#if MERGED
+  if (first_row == 0) prefetch_bytes(right, PACKED_DEPTH * TILE_N * sizeof(Second));
+  PREFETCH_OPERANDS;
+#endif
+  AWAIT_PHASE_BEFORE;
 
 #pragma unroll
   for (int step = 0; step < AHEAD; ++step) {
@@ -151,7 +161,9 @@ KERNEL tensor_product(OUTPUT(output), INPUT(left) RIGHT_PARAMETER OPERAND_PARAME
     if (step < STEPS) start_stage(stage, item, first_k + step * TILE_K, DATA(left), rows, right OPEN_ARGUMENT);
     close_batch_of_copies();
   }
+#if !MERGED
   PREFETCH_OPERANDS;
+#endif
 
 #if WARP_GROUPS
 #pragma unroll

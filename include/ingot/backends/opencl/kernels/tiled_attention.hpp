@@ -85,6 +85,7 @@ KERNEL tiled_attention(ATTENTION_PARAMETERS) {
   local float4 weight_tile[TILE_QUERIES * WEIGHT_PITCH];
   // The work items' shares of a query's largest score, and in the end of its total.
   local float shares[TILE_QUERIES][GROUP_N] __attribute__((aligned(16)));
+  local int seen[2];
 
   const Place place = own_place(get_group_id(0) OPEN_ARGUMENT);
   const uint item = get_local_id(0) % ITEMS;
@@ -99,7 +100,6 @@ KERNEL tiled_attention(ATTENTION_PARAMETERS) {
   global const Second* own_keys = DATA(keys) + KEY_START(place.member, place.head);
   global const VALUE_TYPE* own_values = DATA(values) + (VALUE_START(place.member, place.head) + place.first_column);
   COPY_QUERIES(0);
-  COPY_KEYS(0, 0);
 
   const float scale = SCALE;
   Query own[M0];
@@ -111,9 +111,11 @@ KERNEL tiled_attention(ATTENTION_PARAMETERS) {
     for (int n = 0; n <= VECTORS; ++n) sums[m][n] = 0.0f;
   }
   BEGIN_SUMS(float4, M0 * (VECTORS + 1));
+  const int2 range = keys_of_group(seen, own, place OPEN_ARGUMENT);
+  COPY_KEYS(range.x, 0);
 
 #pragma unroll 1
-  for (int first_key = 0; first_key < KEYS; first_key += TILE_KEYS) {
+  for (int first_key = range.x; first_key < range.y; first_key += TILE_KEYS) {
     float scores[M0][N0] = {{0}};
     AWAIT_ALL_BATCHES_BUT(0);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -132,6 +134,7 @@ KERNEL tiled_attention(ATTENTION_PARAMETERS) {
     }
 #endif
 
+    const bool hides = may_hide(own, first_key OPEN_ARGUMENT);
 #pragma unroll
     for (int m = 0; m < M0; ++m) {
       float largest = -INFINITY;
@@ -139,7 +142,7 @@ KERNEL tiled_attention(ATTENTION_PARAMETERS) {
       for (int n = 0; n < N0; ++n) {
         const int key = first_key + item_n + n * GROUP_N;
         scores[m][n] *= scale;
-        if (may_hide(first_key OPEN_ARGUMENT) && !sees(own[m], key)) scores[m][n] = -INFINITY;
+        if (hides && !sees(own[m], key)) scores[m][n] = -INFINITY;
 #ifdef MASK_START
         if (KEYS % TILE_KEYS == 0 || key < KEYS) scores[m][n] += own[m].mask[key * MASK_KEY_STRIDE];
 #endif
@@ -149,7 +152,7 @@ KERNEL tiled_attention(ATTENTION_PARAMETERS) {
     }
     AWAIT_ALL_BATCHES_BUT(0);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (first_key + TILE_KEYS < KEYS) {
+    if (first_key + TILE_KEYS < range.y) {
       COPY_KEYS(first_key + TILE_KEYS, 0);
 #if PARTS > 1
       COPY_QUERIES(0);
@@ -194,8 +197,8 @@ KERNEL tiled_attention(ATTENTION_PARAMETERS) {
     for (int n = 0; n < GROUP_N; ++n) total += shares[row][n];
 #pragma unroll
     for (int n = 0; n < VECTORS; ++n) {
-      store_result(DATA(output), sums[m][n], total, place, place.first_query + row,
-                   place.first_column + (item_n + n * GROUP_N) * 4 OPERAND_ARGUMENTS);
+      store_result(DATA(output), sums[m][n], total, own[m].largest, place, place.first_query + row,
+                   place.first_column + (item_n + n * GROUP_N) * 4 PARTIAL_ARGUMENT OPERAND_ARGUMENTS);
     }
   }
 }

@@ -11,6 +11,7 @@
 #include "ingot/backends/opencl/kernels/tensor_attention.hpp"
 #include "ingot/backends/opencl/kernels/tensor_instructions.hpp"
 #include "ingot/backends/opencl/kernels/tiled_attention.hpp"
+#include "ingot/backends/opencl/lowering/attention_splits.hpp"
 #include "ingot/backends/opencl/lowering/formulas.hpp"
 #include "ingot/backends/opencl/lowering/specialisation.hpp"
 #include "ingot/backends/opencl/tuning/attention_tile.hpp"
@@ -68,12 +69,28 @@ inline void define_heads(Specialisation& kernel, const FusedAttention& layer, bo
   define_rows(kernel, "RESULT", result);
 }
 
+/// Few groups with many keys leave most of a large GPU idle. Sharing out the keys costs a second launch, which two
+/// shares would not earn back.
+inline Amount key_splits(const Amount& groups, const Amount& keys, const Limits& limits) {
+  constexpr int least_keys = 256;
+  const Amount wanted = smaller(smaller(2 * limits.compute_units / larger(groups, 1), keys / least_keys), 64);
+  return limits.is_cpu || wanted.most() < 3 ? 1 : choose(is_below(2, wanted), wanted, 1);
+}
+
+/// What differs where attention is a part of another layer.
+struct AttentionSetting {
+  int least_usual_queries = 1;
+  Amount scratch_floats = 0;  // Those that hold its operands.
+};
+
 /// With `tensor_cores` the products may round their operands to halves.
 inline LaunchPlan attention_launches(const FusedAttention& layer, bool tensor_cores, const Chain& chain,
-                                     const Limits& limits) {
+                                     const Limits& limits, const AttentionSetting& setting = {}) {
   const OpenShape scores{chain.amount(layer.batch), chain.amount(layer.heads), chain.amount(layer.queries),
                          chain.amount(layer.keys)};
-  const AttentionProblem p{usual_extent(scores[0]),   usual_extent(scores[1]), usual_extent(scores[2]),
+  const int queries =
+      std::max(usual_extent(scores[2]), std::min(setting.least_usual_queries, largest_extent(scores[2])));
+  const AttentionProblem p{usual_extent(scores[0]),   usual_extent(scores[1]), queries,
                            largest_extent(scores[3]), layer.key_size,          layer.value_size};
   const AttentionTile tile = choose_attention_tile(p, tensor_cores, limits);
   std::vector<Argument> arguments{chain.result, chain.input(0), chain.input(1), chain.input(2)};
@@ -81,11 +98,22 @@ inline LaunchPlan attention_launches(const FusedAttention& layer, bool tensor_co
   const int mask = first_bound + 2 - static_cast<int>(std::ranges::count(layer.bounds, KeyBound::none));
   for (int i = first_bound; i < mask; ++i) arguments.emplace_back(chain.input(i)).type = ElementType::i32;
   if (layer.masked) arguments.push_back(chain.input(mask));
+  const Amount groups =
+      scores.size(0, 2) * quotient_up(scores[2], tile.queries()) * divide_up(p.value_size, tile.values);
+  const KeySplits splits{key_splits(groups, scores[3], limits),
+                         scores.size(0, 3),
+                         p.value_size,
+                         !layer.masked,
+                         layer.zeroes_nan,
+                         setting.scratch_floats};
+  if (splits.may_split()) arguments.push_back(splits.partial());
 
   const bool is_tensor = tile.kernel == AttentionKernel::tensor;
   Specialisation kernel(tile.items(), is_tensor ? 2 : 4, p.value_size, arguments);
   kernel.define("HEADS", scores[1]).define("QUERIES", scores[2]).define("KEYS", scores[3]);
-  kernel.define("KEY_SIZE", p.key_size).define("VALUE_SIZE", p.value_size).define("ZEROES_NAN", layer.zeroes_nan);
+  kernel.define("KEY_SIZE", p.key_size).define("BOUNDED", mask > first_bound);
+  if (mask > first_bound) kernel.define("BATCH", scores[0]);
+  splits.define(kernel);
   kernel.define("M0", tile.m0).define("N0", tile.n0).define("GROUP_M", tile.group_m).define("GROUP_N", tile.group_n);
   kernel.define("TILE_DEPTH", tile.depth).define("TILE_VALUES", tile.values);
   kernel.define("VALUE_TYPE", storage_name(chain.input(2).type));
@@ -105,24 +133,25 @@ inline LaunchPlan attention_launches(const FusedAttention& layer, bool tensor_co
   kernel.epilogue(chain, p.value_size);
   define_scale(kernel, layer, chain);
 
-  const Amount work_items =
-      scores.size(0, 2) * quotient_up(scores[2], tile.queries()) * divide_up(p.value_size, tile.values) * tile.items();
+  const Amount work_items = groups * splits.count * tile.items();
+  const std::string shared = std::string(attention_splits_source).append(attention_operands_source);
+  LaunchPlan plan{.scratch_floats = splits.scratch_floats()};
   if (tile.kernel == AttentionKernel::direct) {
-    return {{kernel.launch("direct_attention", {attention_operands_source, direct_attention_source}, work_items)}};
-  }
-  if (!is_tensor) {
+    plan.launches = {kernel.launch("direct_attention", {shared, direct_attention_source}, work_items)};
+  } else if (is_tensor) {
+    kernel.define("ASYNC_COPY", limits.async_copy).define("STAGES", stages_of(tile, p));
+    kernel.define("ROW_CHUNKS", 2).stores(ElementType::f16);
+    plan.launches = {kernel.phase("tensor_attention",
+                                  {local_copy_source, tensor_instructions_source, shared, tensor_attention_source},
+                                  groups * splits.count, 1)};
+  } else {
     const bool converts = std::any_of(chain.inputs.begin(), chain.inputs.begin() + 3,
                                       [](const Argument& operand) { return operand.type == ElementType::f16; });
     kernel.define("ASYNC_COPY", limits.async_copy && !converts).define("LONG_SUMS", p.keys > longest_plain_product);
-    return {{kernel.launch("tiled_attention", {local_copy_source, attention_operands_source, tiled_attention_source},
-                           work_items)}};
+    plan.launches = {kernel.launch("tiled_attention", {local_copy_source, shared, tiled_attention_source}, work_items)};
   }
-  kernel.define("ASYNC_COPY", limits.async_copy).define("STAGES", stages_of(tile, p));
-  kernel.define("ROW_CHUNKS", 2).stores(ElementType::f16);
-  return {{kernel.launch(
-      "tensor_attention",
-      {local_copy_source, tensor_instructions_source, attention_operands_source, tensor_attention_source},
-      work_items)}};
+  if (splits.may_split()) plan.launches.push_back(splits.join_launch(chain, tile.items(), is_below(1, splits.count)));
+  return plan;
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -6,6 +6,7 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,17 @@ struct Argument {
 /// Makes a table that depends on open extents. It may read the formulas that its kernel is given.
 using TableMaker = std::function<std::vector<std::int32_t>(const FormulaValues& values)>;
 
+/// What lets a launch be merged with its neighbours, as in kernels/phases.hpp.
+struct Phase {
+  std::string text;                // Its source, without the names of the storage types.
+  std::vector<std::string> types;  // Those that it uses.
+  int groups = 1;                  // On the runs on which it has any.
+  int most_per_unit = 1;           // With more groups for each compute unit, it and its neighbours are faster apart.
+};
+
+/// That of kernels with little local memory.
+INGOT_HIDDEN inline constexpr int small_groups = 8;
+
 struct Launch {
   std::string kernel;
   Source source;
@@ -67,6 +79,8 @@ struct Launch {
   std::vector<Argument> arguments;
   std::vector<Amount> open = {};
   TableMaker make_table = {};
+  std::optional<Phase> phase = {};
+  bool shares_constants = false;  // It reads those of the launch before it, and has no copy.
 };
 
 struct LaunchPlan {
@@ -77,6 +91,12 @@ struct LaunchPlan {
 /// The work-group size of kernels that have none to tune.
 constexpr int plain_group_size(const Limits& limits) {
   return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(128, limits.work_group_size))));
+}
+
+/// That of kernels for a single token, which can only be merged if it is the same in all.
+constexpr int phase_group_size(const Limits& limits) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<unsigned>(std::min(limits.is_cpu ? 8 : 256, limits.work_group_size))));
 }
 
 /// That of kernels in which a group shares out reductions of this length. Only a large GPU runs the largest groups.

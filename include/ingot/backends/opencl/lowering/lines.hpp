@@ -113,6 +113,11 @@ class LineKernel {
     return result;
   }
 
+  /// For a kernel that is written as a phase, and has one pass.
+  Launch phase(const std::string& name, std::string_view source, int items) const {
+    return kernel.phase(name, {sub_group_source, lines_source, source}, work_items_ / items, small_groups);
+  }
+
   Specialisation kernel{1, 1, 1, {}};
 
  private:
@@ -134,8 +139,9 @@ inline LaunchPlan launches_of(const Normalise& layer, const Chain& chain, const 
   LineKernel lines(layer.axes, is_centred ? 2 : 1, chain, limits, held);
   lines.kernel.define("CENTRED", is_centred);
   lines.kernel.define("L2", layer.statistic == Statistic::l2).define("EPSILON", float_literal(layer.epsilon));
-  return lines.launches("normalise",
-                        std::string(normalise_scale_source).append(held ? normalise_rows_source : normalise_source));
+  const std::string source =
+      std::string(normalise_scale_source).append(held ? normalise_rows_source : normalise_source);
+  return held ? LaunchPlan{{lines.phase("normalise", source, held->items)}} : lines.launches("normalise", source);
 }
 
 inline LaunchPlan launches_of(const Reduce& layer, const Chain& chain, const Limits& limits) {

@@ -194,7 +194,7 @@ inline std::optional<Product> product_of(const Graph& graph, const LoweredNode& 
   return product;
 }
 
-/// The launches of a node that has no `problem_of`. With `tensor_cores`, attention multiplies halves on them.
+/// The launches of a node that has no `problem_of`. With `tensor_cores`, products may multiply halves on them.
 inline LaunchPlan untuned_launches(const Graph& graph, const LoweredNode& node, bool tensor_cores,
                                    const Limits& limits) {
   const NodeId id = node.id;
@@ -204,6 +204,10 @@ inline LaunchPlan untuned_launches(const Graph& graph, const LoweredNode& node, 
     return quantised_launches({*layer, QuantisedArguments(*layer, node.constants), chain, limits});
   if (const auto* layer = node.layer.get_if<FusedAttention>())
     return attention_launches(*layer, tensor_cores, chain, limits);
+  if (const auto* layer = node.layer.get_if<BlockDense>())
+    return block_dense_launches(*layer, tensor_cores, chain, limits);
+  if (const auto* layer = node.layer.get_if<CachedAttention>())
+    return cached_attention_launches(*layer, tensor_cores, chain, limits);
   const auto launches = [&](const auto& layer) {
     if constexpr (requires { launches_of(layer, chain, limits); }) {
       return launches_of(layer, chain, limits);

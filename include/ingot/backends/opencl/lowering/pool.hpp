@@ -18,9 +18,15 @@ class PoolKernel {
     const int taps = y.kernel * x.kernel;
     const int items = reducing_group_size(taps, limits);
     const int slices = taps < 25 ? 1 : slices_for(usual(windows), taps, items, limits);
-    work_items_ = windows * slices;
+    const bool overlaps = x.kernel == 1 && y.dilation == 1 && y.kernel >= 4 * y.stride && y.kernel <= 64;
+    const int run = overlaps && slices == 1 && usual(windows) >= std::int64_t{2048} * limits.compute_units ? 4 : 1;
+    work_items_ = chain.output[0] * quotient_up(y.output, run) * chain.output.size_from(2) / lanes * slices;
     kernel = Specialisation(items, lanes, channels, {chain.result, chain.input(0)});
-    kernel.window(window).define("IMAGES", chain.output[0]).define("CHANNELS", channels).define("SLICES", slices);
+    kernel.window(window)
+        .define("IMAGES", chain.output[0])
+        .define("CHANNELS", channels)
+        .define("SLICES", slices)
+        .define("RUN", run);
     kernel.define("AVERAGE", pool.pooling == Pooling::average).define("COUNT_PADDING", pool.count_padding);
     kernel.define("LONG_SUMS", pool.pooling == Pooling::average && is_long_sum(taps / slices));
     kernel.define("PADDED_HEIGHT", y.before + y.input + y.after).define("PADDED_WIDTH", x.before + x.input + x.after);
@@ -35,14 +41,14 @@ class PoolKernel {
   Amount work_items_ = 0;
 };
 
-/// Along the width into scratch memory, and then along the height.
+/// Along the width into scratch memory, and then along the height. The first pass sees each row as an upright image.
 inline LaunchPlan separated_pool_launches(const Pool2d& pool, const SlidingWindow& window, Chain chain,
                                           const Limits& limits) {
   const auto& [y, x] = window;
-  const OpenShape between{chain.output[0], y.input, x.output, chain.output[3]};
+  const OpenShape between{chain.output[0] * y.input, x.output, 1, chain.output[3]};
   const Chain first{.output = between, .result = Argument::scratch(), .inputs = {chain.input(0)}};
   chain.inputs[0] = first.result;
-  return {{PoolKernel(pool, {{y.input, y.input}, x}, first, limits).launch(),
+  return {{PoolKernel(pool, {x, {}}, first, limits).launch(),
            PoolKernel(pool, {y, {x.output, x.output}}, chain, limits).launch()},
           between.size()};
 }

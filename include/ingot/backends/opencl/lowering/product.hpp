@@ -141,6 +141,7 @@ inline Launch product_launch(const Problem& problem, const ProductExtents& exten
   if (!c.tensor_cores) {
     const bool converts = left != ElementType::f32 || arguments[2].type != ElementType::f32;
     kernel.define("ASYNC_COPY", c.async_copy && limits.async_copy && !converts);
+    kernel.define("BYPASSES_CACHE", !problem.windowed() && c.m0 * c.n0 >= 48);
     return kernel.launch("tiled_product",
                          {half_sums_source, patch, product_operands_source, local_copy_source, tiled_product_source},
                          work_items);
@@ -150,10 +151,11 @@ inline Launch product_launch(const Problem& problem, const ProductExtents& exten
   kernel.define("FEW_STEPS", !problem.has_open_depth && steps_of(problem, c) <= 12);
   kernel.define("ROW_CHUNKS", c.tile_depth() * static_cast<int>(size_of(problem.type)) / 16);
   kernel.define("WARP_GROUPS", c.warp_groups).define("WARP_GROUP_PTX", c.warp_groups && limits.warp_groups);
-  Launch launch = kernel.launch("tensor_product",
-                                {patch, product_operands_source, local_copy_source, tensor_instructions_source,
-                                 c.warp_groups ? warp_group_source : "", tensor_product_source},
-                                work_items);
+  Launch launch = kernel.phase("tensor_product",
+                               {patch, product_operands_source, local_copy_source, tensor_instructions_source,
+                                c.warp_groups ? warp_group_source : "", tensor_product_source},
+                               work_items / c.work_group_size(), 1);
+  if (later != nullptr) launch.phase.reset();
   launch.source.for_hopper = c.warp_groups && limits.warp_groups;
   return launch;
 }

@@ -15,12 +15,17 @@
 
 #include "ingot/backends/opencl/kernels/common.hpp"
 #include "ingot/backends/opencl/kernels/gelu.hpp"
+#include "ingot/backends/opencl/kernels/phases.hpp"
 #include "ingot/backends/opencl/kernels/storage.hpp"
 #include "ingot/backends/opencl/kernels/summation.hpp"
 #include "ingot/backends/opencl/lowering/epilogue.hpp"
 #include "ingot/backends/opencl/lowering/launch.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
+
+inline std::string definition(std::string_view name, std::string_view value) {
+  return std::string("#define ").append(name).append(" ").append(value).append("\n");
+}
 
 /// Collects the constants and arguments of one launch.
 class Specialisation {
@@ -33,7 +38,7 @@ class Specialisation {
   }
 
   Specialisation& define(std::string_view name, std::string_view value) {
-    definitions_.append("#define ").append(name).append(" ").append(value).append("\n");
+    definitions_ += definition(name, value);
     return *this;
   }
   /// An open amount is no constant, so the kernel can use it neither in `#if` nor as the length of an array.
@@ -105,35 +110,52 @@ class Specialisation {
   /// A launch of at least `work_items`, in whole groups.
   Launch launch(std::string kernel, std::initializer_list<std::string_view> sources, const Amount& work_items) const {
     if (work_items.least() > max_work_items) fail("the kernel " + kernel + " would have over 2^31 work items");
-    Specialisation last = *this;
-    last.define("INTEGER", integer_).define("HAS_CONSTANTS", !pool_.empty());
-    last.define("OPEN_EXTENTS", numbers.open().size());
-    const std::size_t operand_words = pool_.size() - std::min(operand_start_, pool_.size());
-    last.define("OPERAND_START", 4 * static_cast<std::int64_t>(operand_start_))
-        .define("OPERAND_BYTES", 4 * static_cast<std::int64_t>(operand_words));
-    const auto type_at = [&](std::size_t i) { return storage_name(i < types_.size() ? types_[i] : ElementType::f32); };
-    last.define("OUTPUT_TYPE", type_at(0)).define("INPUT_TYPE", type_at(1)).define("SECOND_TYPE", type_at(2));
-    for (const ElementType type : std::set(types_.begin(), types_.end()))
-      last.define("STORES_" + storage_name(type), 1);
-    std::string text = last.definitions_.append(common_source).append(storage_source).append(summation_source);
-    if (epilogue_.find("gelu") != std::string::npos) text.append(gelu_source);
-    text.append(epilogue_);
-    for (const std::string_view source : sources) text.append(source);
-    if (!numbers.open().empty()) last.arguments_.push_back({.kind = Argument::Kind::extents});
-    if (!pool_.empty()) last.arguments_.push_back(Argument::table(pool_));
-    last.arguments_.insert(last.arguments_.end(), operands_.begin(), operands_.end());
+    std::vector<Argument> arguments = arguments_;
+    if (!numbers.open().empty()) arguments.push_back({.kind = Argument::Kind::extents});
+    if (!pool_.empty()) arguments.push_back(Argument::table(pool_));
+    arguments.insert(arguments.end(), operands_.begin(), operands_.end());
     return {std::move(kernel),
-            {std::move(text), "-cl-std=" + language_ + " -w"},
+            {text_of(storage_names_source, sources), "-cl-std=" + language_ + " -w"},
             quotient_up(work_items, items_),
             items_,
-            last.arguments_,
+            arguments,
             numbers.open(),
             make_table_};
+  }
+
+  /// The launch of a kernel that is written as a phase. It has `groups` where `runs` is 1, and none where that is 0.
+  Launch phase(std::string kernel, std::initializer_list<std::string_view> sources, const Amount& groups,
+               int most_per_unit, const Amount& runs = 1) const {
+    Launch result = launch(std::move(kernel), sources, runs * groups * items_);
+    if (!numbers.open().empty() || groups.is_open() || integer_ || language_ != "CL1.2") return result;
+    result.phase = {text_of("", sources), {"f32"}, static_cast<int>(groups.fixed()), most_per_unit};
+    for (const ElementType type : std::set(types_.begin(), types_.end()))
+      result.phase->types.push_back(storage_name(type));
+    return result;
   }
 
   Numbers numbers;
 
  private:
+  std::string text_of(std::string_view names, std::initializer_list<std::string_view> sources) const {
+    std::string text = definitions_;
+    text += definition("INTEGER", integer_ ? "1" : "0");
+    text += definition("HAS_CONSTANTS", pool_.empty() ? "0" : "1");
+    text += definition("OPEN_EXTENTS", std::to_string(numbers.open().size()));
+    text += definition("OPERAND_START", std::to_string(4 * operand_start_));
+    text += definition("OPERAND_BYTES", std::to_string(4 * (pool_.size() - std::min(operand_start_, pool_.size()))));
+    const auto type_at = [&](std::size_t i) { return storage_name(i < types_.size() ? types_[i] : ElementType::f32); };
+    text += definition("OUTPUT_TYPE", type_at(0)) + definition("INPUT_TYPE", type_at(1));
+    text += definition("SECOND_TYPE", type_at(2));
+    for (const ElementType type : std::set(types_.begin(), types_.end()))
+      text += definition("STORES_" + storage_name(type), "1");
+    text.append(names).append(common_source).append(phase_terms_source).append(storage_source).append(summation_source);
+    if (epilogue_.find("gelu") != std::string::npos) text.append(gelu_source);
+    text.append(epilogue_);
+    for (const std::string_view source : sources) text.append(source);
+    return text;
+  }
+
   int items_;
   bool integer_ = false;
   std::vector<Argument> arguments_;  // The kernel's own, which the pool and then the operands follow.

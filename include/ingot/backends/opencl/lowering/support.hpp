@@ -131,6 +131,9 @@ constexpr const char* refusal(const Graph& graph, NodeId id) {
                                    (graph.as<Recurrence>(id).has_extra() && !graph[graph.input(id, 3)].constant))) {
     return "its kernel needs constant weights";
   }
+  if (graph.is<CachedAttention>(id) &&
+      graph.as<CachedAttention>(id).heads > 255 * graph.as<CachedAttention>(id).key_heads)
+    return "at most 255 heads can share their keys in its kernels";
   if (graph[id].varies && !takes_open_extents(graph, id)) return "its kernel needs a fixed extent where one is open";
   return local_memory_refusal(graph, id);
 }

@@ -37,11 +37,10 @@ struct AttentionTile {
   constexpr int items() const { return group_m * group_n; }
 };
 
-/// In order of preference. The first two for tensor cores and the first three tiled ones were measured on an H200, and
+/// In order of preference. The first for tensor cores and the first three tiled ones were measured on an H200, and
 /// the direct one with PoCL. The others are there for large heads and small devices.
 INGOT_HIDDEN inline constexpr AttentionTile attention_tiles[] = {
-    {.kernel = AttentionKernel::tensor, .m0 = 2, .n0 = 16, .group_m = 32, .group_n = 4, .least_load = 0.25},
-    {.kernel = AttentionKernel::tensor, .m0 = 2, .n0 = 16, .group_m = 16, .group_n = 4},
+    {.kernel = AttentionKernel::tensor, .m0 = 2, .n0 = 16, .group_m = 32, .group_n = 4},
     {.kernel = AttentionKernel::tensor, .m0 = 2, .n0 = 8, .group_m = 32, .group_n = 4},
     {.kernel = AttentionKernel::tensor, .m0 = 2, .n0 = 4, .group_m = 32, .group_n = 4},
     {.kernel = AttentionKernel::direct, .m0 = 16, .n0 = 8},
@@ -90,7 +89,7 @@ constexpr AttentionTile choose_attention_tile(const AttentionProblem& p, bool te
     if (candidate.kernel == AttentionKernel::direct && !allows_direct) continue;
     tile = fitted(candidate, p);
     const std::int64_t groups = groups_of(tile, p);
-    if (tile.items() <= limits.work_group_size && local_bytes(tile, p) < limits.most_local_bytes() &&
+    if (tile.items() <= limits.work_group_size && local_bytes(tile, p) + 128 < limits.most_local_bytes() &&
         static_cast<double>(groups) >= tile.least_load * limits.compute_units &&
         groups <= max_work_items / tile.items()) {
       break;

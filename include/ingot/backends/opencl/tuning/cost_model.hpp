@@ -98,13 +98,14 @@ inline double tiled_kernel_cycles(const Problem& p, const Configuration& c, cons
   const double finish = cycles::finish + (ragged || c.group_k > 1 ? sums * cycles::sum_in_local : 0) +
                         (ragged ? sums / c.group_k * cycles::ragged_store : 0) + patch_cycles(p, c);
 
-  const double turns = divide_up(items, 32) / 4.0;  // A compute unit issues for four warps at once.
+  // A compute unit issues for four warps at once, and each stays with one of its four schedulers.
+  const std::int64_t groups = divide_up(groups_of(p, c), limits.compute_units);
+  const double turns = static_cast<double>(divide_up(groups * divide_up(items, 32), 4)) / static_cast<double>(groups);
   const double loading = (c.tile_rows() + c.tile_columns()) * c.tile_depth() * cycles::tile_float;
   const double work = steps_of(p, c) * std::hypot(turns * step, loading) + turns * finish;
   const double latency =
       cycles::group_start + steps_of(p, c) * std::max(cycles::tile_latency / (c.stages - 1), step) + finish;
 
-  const std::int64_t groups = divide_up(groups_of(p, c), limits.compute_units);
   const std::int64_t waves = divide_up(groups, resident_groups(p, c));
   const std::int64_t floats = left_size(p) + right_size(p) + c.splits * p.output_size();
   return std::hypot(static_cast<double>(groups) * work, static_cast<double>(waves) * latency,

@@ -1,6 +1,7 @@
 // Finds a layer's configuration: in the user's file, then in the table by model, family, vendor and default.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -123,6 +124,22 @@ inline std::optional<Choice> choose_block_configuration(const Problem& pair, con
   const std::optional<BlockLayout> layout = block_layout(pair, projection, hopper::block.work_group_size(), limits);
   if (!layout || !pays_to_fuse(*layout, pair, projection)) return std::nullopt;
   return Choice{hopper::block, Origin::family};
+}
+
+/// For a product that can be a phase of a merged launch with groups of `items`. Nothing if no configuration that suits
+/// that is within a launch's cost of the best.
+inline std::optional<Choice> choose_phase_configuration(const Problem& problem, int items, const Identity& device,
+                                                        const Limits& limits) {
+  const TableAnswer answer = look_up(problem, device, limits);
+  const auto found = std::ranges::find_if(answer.ranked, [&](const Configuration& c) {
+    return c.tensor_cores && c.splits == 1 && c.work_group_size() == items &&
+           groups_of(problem, c) <= limits.compute_units;
+  });
+  if (found == answer.ranked.end() || estimate_cost(problem, *found, limits) >
+                                          estimate_cost(problem, answer.ranked[0], limits) + cycles::further_launch) {
+    return std::nullopt;
+  }
+  return Choice{*found, answer.origin};
 }
 
 /// An entry that is only illegal for what its key does not say was made for another layer, and is passed over.
