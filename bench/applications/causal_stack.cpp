@@ -20,8 +20,8 @@ using namespace bench;
 constexpr int block = 64;
 constexpr int layers = 10;
 constexpr int taps = 3;
-constexpr int samples = 256 * block;
-constexpr int rounds = 101;
+constexpr int samples = 64 * block;
+constexpr int rounds = 401;
 
 template <int Channels>
 constexpr void stack(Builder& graph) {

@@ -12,8 +12,8 @@ using namespace ingot;
 using namespace bench;
 
 constexpr int units = 32;
-constexpr int samples = 48000;
-constexpr int rounds = 21;
+constexpr int samples = 4800;
+constexpr int rounds = 201;
 
 /// Unless it mixes all units into one, the result is the first.
 template <bool Mixes>

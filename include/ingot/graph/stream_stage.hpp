@@ -34,9 +34,10 @@ struct StreamStage {
   int to = 0;    ///< The first rows of the result and of the operands.
   int from = 0;
   int other = 0;
-  int total = 0;  ///< With `adds`, a gate or a tanh also adds its result to these rows, as a skip connection does.
-  int input = 0;  ///< Which of the node's inputs is read, or is the filter [rows, kernel, channels / groups].
-  int bias = 0;   ///< Likewise, or 0 if there is none.
+  int total = 0;   ///< With `adds`, a gate or a tanh also adds its result to these rows, as a skip connection does.
+  int input = 0;   ///< Which of the node's inputs is read.
+  int filter = 0;  ///< Where [rows, kernel, channels / groups] starts among the weights.
+  int bias = 0;    ///< Likewise, or 0 if there is none.
   int channels = 0;
   int groups = 0;
   int kernel = 0;

@@ -74,8 +74,8 @@ struct RingTaps {
 
 /// Narrow layers of a stream as one node, whose epilogue lists them as `StreamStage`s.
 ///
-/// Inputs: the rings, the steps so far, the filled steps, and then what the stages read. The output holds the results
-/// that other nodes need, end to end, with zeros in the steps that were not filled.
+/// Inputs: the rings, the steps so far, the filled steps, all filters and biases end to end, and then what the stages
+/// read. The output holds the results that other nodes need, end to end, with zeros in the steps that were not filled.
 struct StreamChain {
   Shape shape = {};
   int batch = 1;
@@ -87,6 +87,7 @@ struct StreamChain {
   static constexpr int rings_input = 0;
   static constexpr int count_input = 1;
   static constexpr int filled_input = 2;
+  static constexpr int weights_input = 3;
   static constexpr bool is_fused = true;
   static constexpr bool checks_types = true;
   constexpr const char* kind() const { return "stream_chain"; }

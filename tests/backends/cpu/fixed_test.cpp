@@ -71,6 +71,8 @@ constexpr void vocoder_and_indices(Builder& graph) {
   const auto y =
       x + conv2d<{.filters = 35, .kernel = {1, 9}, .dilation = 3, .padding = same}>(leaky_relu<0.1F>(x), "long");
   output(y);
+  const auto narrow = input<float, Shape{1, 2, 70, 2}>(graph);
+  output(narrow - tanh(conv2d<{.filters = 2, .kernel = 3, .padding = same}>(narrow, "narrow")));
   const auto places = top_indices<{.count = 3}>(x);
   output(add_layer<Select{}>(graph, {}, add_layer<Compare{Relation::greater}>(graph, {}, x, y), x,
                              scatter_elements<{3}>(y, places, gather_elements<{3}>(x, places))));

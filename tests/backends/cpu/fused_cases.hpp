@@ -139,6 +139,23 @@ inline Case narrow_products(std::uint32_t seed) {
   return builder.finish({builder.one_in(2) ? activate(builder, y) : add_step(builder, y)});
 }
 
+/// Few channels in long lines, of an image or of a signal.
+inline Case few_channels(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const bool is_signal = builder.one_in(2);
+  const int dilation = is_signal ? builder.among({1, 2, 70, 270}) : builder.between(1, 2);
+  const Conv2d conv{.filters = builder.between(1, 5),
+                    .kernel = {is_signal ? 1 : builder.between(2, 3), builder.between(is_signal ? 2 : 1, 3)},
+                    .dilation = {1, dilation},
+                    .padding = builder.among({same, valid, Padding{is_signal ? 0 : 2, 2 * dilation, 1, 0}}),
+                    .bias = !builder.one_in(3)};
+  const Shape shape{builder.between(1, 2), is_signal ? 1 : builder.between(3, 20),
+                    2 * dilation + builder.between(48, is_signal ? 300 : 80), builder.between(1, 7)};
+  NodeId y = builder.add(conv, builder.input(shape));
+  for (int steps = builder.between(0, 3); steps > 0; --steps) y = add_step(builder, y);
+  return builder.finish({y});
+}
+
 /// Attention as exporters write it, with its heads cut from one tensor or from three, or given as they are.
 inline Case attention(std::uint32_t seed) {
   CaseBuilder builder(seed);
@@ -202,7 +219,7 @@ inline Case edge_transposes(std::uint32_t seed) {
   return builder.finish({builder.add(layer, {x})});
 }
 
-inline constexpr std::array<LayerFamily, 11> families{{{"separable blocks", separable_blocks},
+inline constexpr std::array<LayerFamily, 12> families{{{"separable blocks", separable_blocks},
                                                        {"wide depthwise", wide_depthwise},
                                                        {"dilated depthwise", dilated_depthwise},
                                                        {"narrow groups", narrow_groups},
@@ -210,6 +227,7 @@ inline constexpr std::array<LayerFamily, 11> families{{{"separable blocks", sepa
                                                        {"small max pools", small_max_pools},
                                                        {"small products", small_products},
                                                        {"narrow products", narrow_products},
+                                                       {"few channels", few_channels},
                                                        {"attention", attention},
                                                        {"dilated transposed convs", dilated_transposed_convs},
                                                        {"edge transposes", edge_transposes}}};

@@ -60,7 +60,7 @@ TEST_CASE("fused patterns on random shapes match the reference") {
     }
   }
   for (const char* kernel : {"expand-depthwise-project", "expand-depthwise", "depthwise-project", "attention",
-                             "max-pool", "small-matmul", "dot", "narrow-groups"}) {
+                             "max-pool", "small-matmul", "dot", "narrow-groups", "along width"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
   }

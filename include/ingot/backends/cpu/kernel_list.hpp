@@ -12,6 +12,7 @@
 #include "ingot/backends/cpu/kernels/conv/direct_conv.hpp"
 #include "ingot/backends/cpu/kernels/conv/integer_winograd.hpp"
 #include "ingot/backends/cpu/kernels/conv/line_winograd.hpp"
+#include "ingot/backends/cpu/kernels/conv/narrow_conv.hpp"
 #include "ingot/backends/cpu/kernels/conv/narrow_groups.hpp"
 #include "ingot/backends/cpu/kernels/conv/winograd_conv.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/depthwise_conv.hpp"
@@ -137,7 +138,7 @@ struct KernelList {
 /// An alias would spell the list out in every symbol and message.
 struct Kernels : KernelList<
                      // Convolution
-                     DepthwiseConv, GeneralDepthwise, NarrowGroups, LineWinograd, DotProducts, WinogradConv,
+                     DepthwiseConv, GeneralDepthwise, NarrowGroups, LineWinograd, NarrowConv, DotProducts, WinogradConv,
                      integer::SlidingDepthwise, integer::Depthwise, integer::Winograd, DirectConv, SeparableRows,
                      // Other products
                      SmallGemms, BatchedGemm, AttentionBlocks, RecurrentSteps,

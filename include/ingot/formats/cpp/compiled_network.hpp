@@ -35,6 +35,7 @@ class CompiledNetwork {
   virtual std::string resize_input(int index, const int* extents, std::size_t rank) = 0;
   virtual std::string resize() = 0;
   virtual Status run() = 0;
+  virtual Status run(int steps) = 0;
   virtual std::string last_error() const = 0;
   virtual void reset_state() = 0;
   virtual void seed(std::uint64_t value) = 0;

@@ -104,6 +104,8 @@ class ModelClass {
 
   /// Computes the outputs from the inputs. On the CPU it neither allocates nor throws.
   Status run() { return chosen_.network->run(); }
+  /// Runs on the first steps of a block of a stream.
+  Status run(int steps) { return chosen_.network->run(steps); }
   /// Why the last run that failed did.
   std::string last_error() const { return chosen_.network->last_error(); }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "ingot/optimizer/streams/chain_members.hpp"
 #include "ingot/optimizer/streams/ring_states.hpp"
@@ -14,7 +15,7 @@ class ChainWriter {
   constexpr ChainWriter(Editor& editor, const Stream& stream, const ChainMembers& members, RingStates& rings)
       : editor_(editor), graph_(editor.graph), stream_(stream), members_(members), rows_of_(members.axes.size(), {}) {
     const RingStates::Clock clock = rings.clock(stream.block);
-    inputs_ = {rings.rings(), clock.count, clock.filled};
+    inputs_ = {rings.rings(), clock.count, clock.filled, -1};
   }
 
   constexpr void write(const List<NodeId>& chain) {
@@ -32,6 +33,7 @@ class ChainWriter {
       results.push_back(id);
       size += static_cast<int>(graph_.shape(id).size());
     }
+    inputs_[StreamChain::weights_input] = editor_.derive(Concat{0}, weights_);
     const int first_step = graph_.steps.size();
     const StreamChain layer{.shape = results.size() == 1 ? graph_.shape(results[0]) : Shape{size},
                             .batch = stream_.batch,
@@ -62,6 +64,12 @@ class ChainWriter {
   constexpr int add_input(NodeId id) {
     inputs_.push_back(id);
     return inputs_.size() - 1;
+  }
+
+  constexpr int add_weight(NodeId id) {
+    const auto size = static_cast<int>(graph_.shape(id).size());
+    weights_.push_back(editor_.reshaped(id, {size}));
+    return std::exchange(weight_count_, weight_count_ + size);
   }
 
   constexpr Rows read(NodeId id, int rows, SequenceStrides strides) {
@@ -127,8 +135,8 @@ class ChainWriter {
     operations_ += 2 * graph_.shape(filter).size();
     StreamStage stage{.kind = StageKind::convolve,
                       .rows = graph_.shape(id)[-1],
-                      .input = add_input(filter),
-                      .bias = graph_[id].inputs.count > 2 ? add_input(graph_.input(id, 2)) : 0,
+                      .filter = add_weight(filter),
+                      .bias = graph_[id].inputs.count > 2 ? add_weight(graph_.input(id, 2)) : 0,
                       .channels = input_channels(graph_, id),
                       .groups = graph_.is<Conv2d>(id) ? graph_.as<Conv2d>(id).groups : 1,
                       .kernel = 1};
@@ -160,6 +168,8 @@ class ChainWriter {
   const ChainMembers& members_;
   List<Rows> rows_of_;  // By node.
   List<NodeId> inputs_;
+  List<NodeId> weights_;
+  int weight_count_ = 0;
   List<int> remembered_;  // The states whose rings have this block.
   StageList stages_;
   std::int64_t operations_ = 0;  // For each step.

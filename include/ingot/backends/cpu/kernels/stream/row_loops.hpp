@@ -23,13 +23,19 @@ struct RowLoops {
                                      std::ptrdiff_t pitch) {
     if (strides.step > 1) {
       for (int row = 1; steps < pitch && row <= rows; ++row) S::store(to + row * pitch - S::lanes, Batch(0.F));
-      return rows < 4 ? separate(from, to, rows, steps, pitch) : transpose(from, rows, to, pitch, steps, rows);
+      return into_rows(from, to, rows, steps, pitch);
     }
     for (int row = 0; row < rows; ++row, from += strides.channel, to += pitch) {
       for (int at = 0; at < pitch; at += S::lanes) {
         S::store(to + at, strides.step == 0 ? Batch(*from) : S::load(from + at, steps - at));
       }
     }
+  }
+
+  /// From [steps, rows]. It writes only those steps, and takes any pitch.
+  static void into_rows(const float* from, float* to, int rows, int steps, std::ptrdiff_t pitch) {
+    if (rows == 1) return static_cast<void>(std::copy_n(from, steps, to));
+    rows < 4 ? separate(from, to, rows, steps, pitch) : transpose(from, rows, to, pitch, steps, rows);
   }
 
   [[gnu::noinline]] static void write(const float* from, float* to, SequenceStrides strides, int rows, int steps,

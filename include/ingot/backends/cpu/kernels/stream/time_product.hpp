@@ -20,6 +20,7 @@ struct TimeProductShape {
   int kernel = 0;
   bool has_bias = false;
   bool adds = false;
+  int line_taps = 0;  ///< In an image, how many of the `kernel` taps lie in each line.
 };
 
 struct TimeProductTensors {
@@ -33,6 +34,7 @@ struct TimeProductTensors {
   int position = 0;          // Of the first tap in a row. The others follow at the dilation, modulo the capacity.
   int dilation = 0;
   int capacity = 0;
+  int line_skip = 0;  // What is added after the taps of a line.
 };
 
 template <class Arch, class P>
@@ -84,7 +86,7 @@ class TimeProduct {
     }
     const float* weights = opaque(tensors.filter + first * depth);
     int position = tensors.position;
-    for (int tap = 0; tap < shape->kernel; ++tap) {
+    for (int tap = 0, line_end = shape->line_taps; tap < shape->kernel; ++tap) {
       const float* row = from + position;
       _Pragma("GCC unroll 4") for (int channel = 0; channel < channels; ++channel) {
         multiply(sums, row, weights++, depth);
@@ -92,6 +94,10 @@ class TimeProduct {
       }
       position += tensors.dilation;
       position -= position >= tensors.capacity ? tensors.capacity : 0;
+      if (tap + 1 == line_end) {
+        position += tensors.line_skip;
+        line_end += shape->line_taps;
+      }
     }
     float* to = tensors.to + first * pitch + step;
     INGOT_UNROLL for (int f = 0; f < Filters; ++f, to += pitch) {
