@@ -1,6 +1,8 @@
 """Checks the method of `bench/run arm` on a Zen 3, where the same programs can be both estimated and timed."""
 
 import argparse
+import resource
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from workloads import Workload
 CORE = CORES["znver3"]
 MODELS = ["resnet8_f32", "vww_f32", "blazeface_f16", "yunet_f32", "mobilenet_v2"]
 MODELS += ["resnet8_i8", "kws_i8", "mobilenet_v2_i8", "mobilenet_v1_025_u8"]
-ROUNDS, RUNS = 9, 15
+ROUNDS, ROUND_SECONDS = 3, 0.8
 
 
 def contenders(ingot: Path, workload: Workload) -> list[tuple[runtimes.Runtime, Execution]]:
@@ -31,16 +33,31 @@ def contenders(ingot: Path, workload: Workload) -> list[tuple[runtimes.Runtime, 
     ]
 
 
+def processor_seconds(runtime: runtimes.Runtime, runs: int) -> float:
+    def used() -> float:
+        usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+        return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+    before = used()
+    runtime.seconds(runs)
+    return used() - before
+
+
+def seconds_of_a_run(runtime: runtimes.Runtime) -> float:
+    """In processor time, which leaves out the turns of other processes, and less the cost of starting."""
+    runs = round(ROUND_SECONDS / runtime.seconds(9)) + 1
+    rounds = [processor_seconds(runtime, runs + 1) - processor_seconds(runtime, 1) for _ in range(ROUNDS)]
+    return statistics.median(rounds) / runs
+
+
 def row(ingot: Path, workload: Workload) -> list[str]:
     both = contenders(ingot, workload)
     rate = float(subprocess.check_output([compiled("clock_rate.cpp", "clock_rate")]))
-    # The estimate is of a core that nothing disturbs, so it is set against the best round.
-    rounds = [[runtime.seconds(RUNS) for runtime, _ in both] for _ in range(ROUNDS)]
     cells, shares = [workload.name, both[1][0].name], []
-    for (runtime, execution), seconds in zip(both, zip(*rounds, strict=True), strict=True):
+    for runtime, execution in both:
         if execution.counts is None:
             raise SystemExit(f"{workload.name}: {runtime.name} {execution.problem}")
-        timed = min(seconds) * rate
+        timed = seconds_of_a_run(runtime) * rate
         shares.append(estimate(CORE, execution.counts).cycles() / timed)
         cells += [number(timed / 1e6), f"{shares[-1] - 1:+.0%}"]
     return [*cells, f"{shares[1] / shares[0] - 1:+.0%}"]

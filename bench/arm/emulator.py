@@ -13,6 +13,8 @@ from counts import Counts, read_counts
 HERE = Path(__file__).resolve().parent
 FOLDER = HERE.parents[1] / "build/bench/arm"
 CROSS_LIBRARIES = Path("/usr/aarch64-linux-gnu")
+# qemu executes x86's `rep movsb` once for each byte, so glibc is told to copy and fill with vectors.
+NO_STRING_INSTRUCTIONS = ":".join(f"glibc.cpu.x86_rep_{name}_threshold={2**30}" for name in ("movsb", "stosb"))
 
 
 def compiled(source: str, name: str, *options: str) -> Path:
@@ -33,7 +35,7 @@ class Emulator:
     def command(self) -> list[str]:
         qemu = f"qemu-{self.core.architecture.name}"
         if self.core.architecture != AARCH64:
-            return [qemu, "-cpu", self.core.qemu_cpu]
+            return [qemu, "-cpu", self.core.qemu_cpu, "-E", f"GLIBC_TUNABLES={NO_STRING_INSTRUCTIONS}"]
         return [qemu, "-cpu", f"{self.core.qemu_cpu},midr={self.core.midr:#x}", "-L", str(self.root)]
 
     def count(

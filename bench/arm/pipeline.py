@@ -21,11 +21,14 @@ ATOMICS = ("cas", "swp", "ldadd", "ldclr", "ldeor", "ldset")
 
 
 def disassemble(architecture: Architecture, instructions: list[str]) -> list[str]:
-    """A trap goes between the instructions, since one may give no line or several."""
-    separated = [architecture.trap, *(instruction + architecture.trap for instruction in instructions)]
-    source = "\n".join(re.sub("(..)", r"0x\1 ", line) for line in separated)
+    """A trap goes between the instructions, since one may give several lines, or none.
+
+    qemu ends an x86 block with the first bytes of an instruction that crosses a page, and these give no text.
+    """
+    separated = [architecture.trap, *(part for code in instructions for part in (code, architecture.trap))]
+    source = "\n".join("[" + re.sub("(..)", r"0x\1 ", code) + "]" for code in separated)
     command = ["llvm-mc-19", "--disassemble", f"-triple={architecture.name}", *architecture.llvm_options]
-    listing = subprocess.run(command, input=source, capture_output=True, text=True, check=True).stdout
+    listing = subprocess.run(command, input=source, capture_output=True, text=True, check=False).stdout
     lines = [" ".join(re.split(r"//|\s# ", line)[0].split()) for line in listing.splitlines()]
     trap, *rest = [line for line in lines if line and line != ".text"]
     texts = [text.strip() for text in "\n".join(rest).split(trap)[:-1]]

@@ -6,6 +6,7 @@ As a script, `runtimes.py PEER FOLDER THREADS` prints what it costs that peer to
 import ctypes
 import importlib
 import json
+import os
 import platform
 import re
 import statistics
@@ -23,6 +24,7 @@ from workloads import Workload, numbered
 
 # Without this package OpenVINO sends no usage reports, and None here makes its import fail.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Nor does ONNX Runtime, which would start a thread for them.
 
 IS_ARM = platform.machine() == "aarch64"
 
