@@ -122,30 +122,26 @@ TEST_CASE("a token's steps from attention on are merged into one launch", "[kern
   CHECK(net.device<OpenCl<>>().launches().size() == 2);
 }
 
-TEST_CASE("merged launches take turns with those for a prompt, and share out a long cache", "[probed]") {
+TEST_CASE("merged launches take turns with a prompt's, share out a long cache, and run side by side", "[probed]") {
   CaseBuilder builder(1);
   const Case given = decoder_layer(builder, up_to(140), 300);
-  DeviceNet merging = merging_network(given);
-  DeviceNet usual(DeviceNet::prepare(given.graph, given.weights, device_options()));
-  for (DeviceNet* net : {&merging, &usual}) {
-    DynamicNetwork<Reference> reference(given.graph, given.weights);
-    for (const int tokens : {1, 1, 3, 1, 122, 1, 1, 140, 1}) {
-      CAPTURE(tokens);
-      CHECK(error_on_tokens(*net, reference, builder, tokens) < tolerance);
-      if (net == &merging) CHECK(count_of(*net, "merged") == (tokens == 1 ? 1 : 0));
-    }
+  const bool is_gpu = device_options().device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_GPU;
+  DeviceNet net = is_gpu ? network_on(CL_DEVICE_TYPE_GPU, given) : merging_network(given);
+  const bool merges = !is_gpu || detail::opencl::open_target(device_options()).limits.tensor_cores;
+  DynamicNetwork<Reference> reference(given.graph, given.weights);
+  for (const int tokens : {1, 1, 3, 1, 122, 1, 1, 140, 1}) {
+    CAPTURE(tokens);
+    CHECK(error_on_tokens(net, reference, builder, tokens) < tolerance);
+    CHECK(count_of(net, "merged") == (merges && tokens == 1 ? 1 : 0));
   }
-}
 
-TEST_CASE("instances that run merged launches at once give the same bits", "[probed]") {
-  CaseBuilder builder(1);
-  const DeviceNet first = merging_network(decoder_layer(builder, 1, 40));
   const Tensors inputs{TensorData({1, 1, 64}, builder.values(64)), TensorData({1, 1, 8}, builder.values(8)),
                        TensorData({1, 1, 8}, builder.values(8))};
   const auto generate = [&] {
-    DeviceNet net(first.packed());
+    DeviceNet own(net.packed());
+    for (int i = 0; i < own.input_count(); ++i) own.resize_input(i, inputs[i].shape());
     Tensors next = inputs;
-    for (int token = 0; token < 40; ++token) next[0] = run_instance(net, next)[0];
+    for (int token = 0; token < 40; ++token) next[0] = run_instance(own, next)[0];
     return floats_of(next);
   };
   const Outputs expected = generate();

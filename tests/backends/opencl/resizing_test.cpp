@@ -182,7 +182,7 @@ TEST_CASE("each attention kernel follows its batch, queries and keys, with a mas
 }
 
 TEST_CASE("few queries share out many keys among groups, on the runs that have so many", "[kernels]") {
-  const Reopened given = at_extents({{2, 790}, {3, 9}}, 800, [](CaseBuilder& builder, Lengths e) {
+  const Reopened given = at_extents({{3, 9}, {2, 790}}, 800, [](CaseBuilder& builder, Lengths e) {
     const Value queries = input_of(builder, {1, e[0], 2, 6});
     const Value keys = input_of(builder, {1, e[1], 2, 6});
     const Value mask = input_of(builder, {e[1]});
@@ -196,7 +196,7 @@ TEST_CASE("few queries share out many keys among groups, on the runs that have s
 }
 
 TEST_CASE("products on blocks take tiles for many rows, with norms, gates and parts of several types", "[kernels]") {
-  const Reopened given = at_extents({{66}, {1}, {3}}, 70, [](CaseBuilder& builder, Lengths e) {
+  const Reopened given = at_extents({{1}, {66}, {3}}, 70, [](CaseBuilder& builder, Lengths e) {
     const auto dense = [&](Value x, int units, BlockType type) {
       return x.then(Dense{units}, Value{x.graph, random_blocks(builder, type, units, x.shape()[-1], false)},
                     Value{x.graph, builder.constant({units})});
