@@ -74,8 +74,9 @@ struct RowLoops {
   template <Op O>
   [[gnu::noinline]] static void map(const float* x, const float* y, float* to, int rows, std::ptrdiff_t pitch,
                                     const Elementwise& operation) {
-    const auto function = [alpha = operation.alpha, beta = operation.beta](
-                              const auto& a, [[maybe_unused]] const auto& b) __attribute__((always_inline)) {
+    const float alpha = operation.alpha;
+    const float beta = operation.beta;
+    const auto function = [=](const auto& a, [[maybe_unused]] const auto& b) __attribute__((always_inline)) {
       if constexpr (has_interleaved_form(O)) {
         return interleaved_formula<O>(a);
       } else {

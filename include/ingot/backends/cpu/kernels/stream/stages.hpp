@@ -64,9 +64,9 @@ struct ChainSpan {
       Loops::copy(from, 0, to, pitch, stage->rows, pitch);
     } else if constexpr (kind == StageKind::gate || op == Op::tanh) {
       constexpr bool is_gate = kind == StageKind::gate;
-      const auto loop =
-          stage->adds ? &Loops::template saturate<is_gate, true> : &Loops::template saturate<is_gate, false>;
-      loop(from, other, to, span.scratch + stage->total * pitch, stage->rows, pitch);
+      float* const total = span.scratch + stage->total * pitch;
+      if (stage->adds) return Loops::template saturate<is_gate, true>(from, other, to, total, stage->rows, pitch);
+      Loops::template saturate<is_gate, false>(from, other, to, total, stage->rows, pitch);
     } else if constexpr (kind == StageKind::map && is_stage_operation(op)) {
       Loops::template map<op>(from, other, to, stage->rows, pitch, stage->operation);
     }
