@@ -24,7 +24,7 @@ constexpr void both_types(Builder& graph) {
   const auto wide = relu(conv2d<{.filters = 7, .kernel = 3, .stride = 2, .padding = same}>(bytes, "q.conv"));
   const auto narrow =
       conv2d<{.filters = 7}>(depthwise_conv2d<{.kernel = 3, .padding = same}>(wide, "q.depth"), "q.mix");
-  const auto sum = add(wide, narrow, quantisation<std::int8_t>(graph, 0.05F, -100));
+  const auto sum = add(wide, narrow, quantisation<std::int8_t>(graph, 0.02F, -10));
   output(sum.values);
   output(softmax(dense<{.units = 5}>(global_average_pool(sum, sum.quantisation), "q.dense")).values);
 }
@@ -50,7 +50,8 @@ Weights random_weights(const Graph& graph) {
     if (!graph.is<Weight>(id)) continue;
     const ElementType type = graph[id].info.type;
     const bool is_scale = graph.name(id).starts_with("q.");
-    if (type == ElementType::i8) set_random<std::int8_t>(weights, graph, id, 0, 127);
+    if (type == ElementType::i8)
+      set_random<std::int8_t>(weights, graph, id, 0, graph.name(id).ends_with("zero_point") ? 20 : 127);
     if (type == ElementType::i32) set_random<std::int32_t>(weights, graph, id, 0, 2000);
     if (type == ElementType::f32)
       set_random<float>(weights, graph, id, is_scale ? 0.006F : 0, is_scale ? 0.003F : 0.4F);
@@ -73,11 +74,14 @@ bool agrees(float tolerance) {
     if (reference.run() != Status::ok || net.run() != Status::ok) return false;
     // Saturated values would agree whatever the kernels did.
     const auto [least, greatest] = std::ranges::minmax(reference.output<1>());
-    if (greatest - least < 10 || !std::ranges::equal(net.template output<0>(), reference.output<0>(), is_close) ||
-        !std::ranges::equal(net.template output<1>(), reference.output<1>()) ||
-        !std::ranges::equal(net.template output<2>(), reference.output<2>())) {
-      return false;
-    }
+    const char* fault = greatest - least < 10 ? "the test's range"
+                        : !std::ranges::equal(net.template output<0>(), reference.output<0>(), is_close) ? "the reals"
+                        : !std::ranges::equal(net.template output<1>(), reference.output<1>()) ? "the integer sum"
+                        : !std::ranges::equal(net.template output<2>(), reference.output<2>()) ? "the integer softmax"
+                                                                                               : nullptr;
+    if (fault == nullptr) continue;
+    std::printf("wrong in round %d, at a tolerance of %g: %s\n", round, tolerance, fault);
+    return false;
   }
   return true;
 }

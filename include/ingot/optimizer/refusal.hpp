@@ -32,10 +32,10 @@ constexpr Name graph_refusal(const Graph& graph) {
 /// Null, or a sentence. Planning allocates no tensor, so a plan that is refused can still be printed.
 constexpr const char* memory_refusal(const Plan& plan) {
   static_assert(max_arena_bytes == std::int64_t{64} << 30);
-  constexpr std::uint64_t most = max_arena_bytes;
-  if (plan.arena.bytes > most) return "the network's arena is larger than the limit of 64 GiB";
+  const auto passes = [](std::uint64_t bytes) { return bytes > std::uint64_t{max_arena_bytes}; };
+  if (passes(plan.arena.bytes)) return "the network's arena is larger than the limit of 64 GiB";
   for (const PlannedBackend& backend : plan.backends) {
-    if (backend.arena.bytes > most) return "the network's arena on a device is larger than the limit of 64 GiB";
+    if (passes(backend.arena.bytes)) return "the network's arena on a device is larger than the limit of 64 GiB";
   }
   if constexpr (sizeof(std::size_t) < sizeof(std::uint64_t)) {  // The plan's own sums may have wrapped.
     std::uint64_t total = 0;
@@ -50,7 +50,7 @@ constexpr const char* memory_refusal(const Plan& plan) {
   for (const List<Port>* ports : {&plan.graph.inputs, &plan.graph.outputs}) {
     for (const Port& port : *ports) port_bytes += plan.placements[port.node].bytes;
   }
-  return port_bytes > most ? "the network's inputs and outputs are larger than the limit of 64 GiB" : nullptr;
+  return passes(port_bytes) ? "the network's inputs and outputs are larger than the limit of 64 GiB" : nullptr;
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

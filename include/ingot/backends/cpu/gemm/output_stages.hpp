@@ -199,7 +199,7 @@ class RescalingStage {
       constexpr int room = std::bit_ceil<unsigned>(width);
       std::uint8_t held[Rows][room];
       store_rows_of_bytes<rounding, Vectors>(stage, sums, reinterpret_cast<std::uint8_t*>(held), room);
-      for (int r = 0; r < Rows; ++r) copy_few<room / 2>(to + r * stride_, held[r], columns_);
+      for (int r = 0; r < Rows; ++r) copy_few<std::max(room / 2, 1)>(to + r * stride_, held[r], columns_);
     }
   }
 

@@ -76,7 +76,7 @@ struct QuantiseRuns : Runs {
                                   255 - flip, Rounding::fast);
     // A product by the reciprocal and one fused correction give the rounded quotient, short of overflow and underflow.
     const bool multiplies = Simd<Arch>::has_fma && Simd<Arch>::lanes == I::lanes && scale > 1e-18F && scale < 1e18F;
-    const auto steps = [scale, multiplies, ties = layer->ties](const float* from) {
+    const auto steps = [=, ties = layer->ties](const float* from) {
       Floats real = load<Floats>(from);
       real = real == real ? real : 0;  // NOLINT(misc-redundant-expression)
       if (!multiplies) {
