@@ -134,12 +134,10 @@ class INGOT_HIDDEN DirectRun {
     if constexpr (std::is_same_v<B, Reference>) {
       call.state = &Own::layer;
       return reference::run<Own::layer.index()>(call);
-    } else if constexpr (!requires { typename KernelOf<P, B, Example>; }) {
-      return memory.function(id)(call);
-    } else if constexpr (Memory::has_kernels && KernelOf<P, B, Example>::may_narrow) {
-      return memory.function(id)(call);
-    } else {
+    } else if constexpr (requires { requires !(Memory::has_kernels && KernelOf<P, B, Example>::may_narrow); }) {
       return KernelOf<P, B, Example>::run(call);
+    } else {
+      return memory.function(id)(call);
     }
   }
 };

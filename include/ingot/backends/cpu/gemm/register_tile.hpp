@@ -187,7 +187,7 @@ class RegisterTile {
     if constexpr (P::is_fixed) {
       return Fixed<walk_of(P{})>::value;
     } else {
-      return given;
+      return given;  // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary
     }
   }
 
