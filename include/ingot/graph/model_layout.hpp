@@ -28,7 +28,7 @@ struct ModelLayout {
   constexpr explicit ModelLayout(const Plan& plan) : states(round_up(plan.arena.bytes, alignment)) {
     const StateLayout own(plan);
     bytes = states + own.totals.block_bytes;
-    for (const Storage storage : {Storage::input, Storage::output}) {
+    for (const Storage storage : detail::port_storages) {
       List<std::size_t>& offsets = storage == Storage::input ? inputs : outputs;
       const StatePlace* state = own.places.begin();
       for (const Port& port : plan.ports(storage)) {

@@ -18,6 +18,11 @@ INGOT_HIDDEN inline constexpr int host = -1;
 /// The kind of memory that holds a tensor. What a loop carries has buffers of its own.
 enum class Storage { arena, input, output, constant, carried };
 
+namespace detail {
+/// The two kinds that are ports. GCC 12 for 32-bit Arm drops the stores that fill a braced list of them in a loop.
+INGOT_HIDDEN inline constexpr Storage port_storages[] = {Storage::input, Storage::output};
+}  // namespace detail
+
 /// The enumerator as text.
 constexpr const char* name_of(Storage storage) {
   constexpr const char* names[] = {"arena", "input", "output", "constant", "carried"};

@@ -47,7 +47,7 @@ class Bindings {
         states_{states.data(), states.size()} {
     const StepRange accepted = accepted_steps(plan.graph);
     takes_short_blocks_ = accepted.least < accepted.most;
-    for (const Storage storage : {Storage::input, Storage::output}) {
+    for (const Storage storage : port_storages) {
       for (int i = 0; Binding & port : storage == Storage::input ? inputs_ : outputs_) {
         port.own = {static_cast<std::byte*>(memory.port(storage, i)),
                     plan.placements[plan.ports(storage)[i].node].bytes};

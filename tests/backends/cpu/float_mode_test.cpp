@@ -29,7 +29,11 @@ struct Behaviour {
   bool operator==(const Behaviour&) const = default;
 };
 
+#if defined(__riscv)
+constexpr Behaviour unusual{true, false, false};  // It cannot flush.
+#else
 constexpr Behaviour unusual{true, true, true};
+#endif
 
 /// Calls `work` on a new thread that rounds up and flushes denormals.
 void in_unusual_mode(const auto& work) {
@@ -40,6 +44,9 @@ void in_unusual_mode(const auto& work) {
 #elif defined(__aarch64__)
     std::uint64_t fpcr = 0;
     asm volatile("mrs %0, fpcr; orr %0, %0, #0x1000000; msr fpcr, %0" : "=r"(fpcr));
+#elif defined(__arm__)
+    std::uint32_t fpscr = 0;
+    asm volatile("vmrs %0, fpscr; orr %0, %0, #0x1000000; vmsr fpscr, %0" : "=r"(fpscr));
 #endif
     work();
   }).join();

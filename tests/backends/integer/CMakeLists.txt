@@ -1,5 +1,9 @@
 # The 8-bit kernels are built alone, once for each dot-product instruction of the target.
-add_library(integer_test_objects OBJECT blocks_test.cpp integer_test.cpp)
+add_library(integer_test_objects OBJECT integer_test.cpp)
+# Portable code has no kernels on blocks: it decodes them.
+if(NOT INGOT_ARCH STREQUAL portable)
+  target_sources(integer_test_objects PRIVATE blocks_test.cpp)
+endif()
 target_link_libraries(integer_test_objects PUBLIC ingot_test_support)
 target_compile_options(integer_test_objects PRIVATE -O0)
 

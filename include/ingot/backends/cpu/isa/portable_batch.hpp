@@ -106,7 +106,7 @@ bool all(PortableMask<Arch> mask) {
 
 template <class Arch>
 PortableMask<Arch> isnan(PortableBatch<Arch> x) {
-  return x != x;
+  return x != x;  // NOLINT(misc-redundant-expression): true for a NaN
 }
 
 #define INGOT_FROM_CMATH(function)                               \

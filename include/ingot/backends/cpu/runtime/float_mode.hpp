@@ -43,6 +43,23 @@ class FloatMode {
 
  private:
   std::uint64_t fpcr_ = 0;
+#elif defined(__arm__) && defined(__ARM_FP)
+  static FloatMode current() {
+    FloatMode mode;
+    mode.fpscr_ = read() & controls;
+    return mode;
+  }
+  void apply() const { asm volatile("vmsr fpscr, %0" : : "r"((read() & ~controls) | fpscr_) : "memory"); }
+  bool operator!=(const FloatMode& other) const { return fpscr_ != other.fpscr_; }
+
+ private:
+  static std::uint32_t read() {
+    std::uint32_t fpscr = 0;
+    asm volatile("vmrs %0, fpscr" : "=r"(fpscr));
+    return fpscr;
+  }
+  static constexpr std::uint32_t controls = 0x07C09F00;
+  std::uint32_t fpscr_ = 0;
 #else
   static FloatMode current() {
     FloatMode mode;
