@@ -5,11 +5,11 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
-import numpy.typing as npt
 
-Array = npt.NDArray[np.generic]
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 QEMU = "qemu-system-arm -machine mps2-an386 -nographic -monitor none -serial none -semihosting -icount shift=0"
 
 
@@ -49,9 +49,8 @@ def main() -> None:
     sizes = section_sizes(arguments.firmware)
     memory = sizes.get(".data", 0) + sizes[".bss"]
     print(f"{arguments.data.name} on an emulated Cortex-M4. These are counts, not times.")
-    print(
-        f"  flash: {sizes['.text']:,} bytes of code, {sizes['.weights']:,} of weights, {sizes['.startup']:,} of start-up"
-    )
+    code, weights, startup = sizes[".text"], sizes[".weights"], sizes[".startup"]
+    print(f"  flash: {code:,} bytes of code, {weights:,} of weights, {startup:,} of start-up")
     print(f"  RAM: {memory + stack:,} bytes, of which {stack:,} are stack")
     print(f"  instructions for one run: {instructions:,}")
     print(f"  {len(expected)} cases give the reference's outputs", flush=True)
