@@ -227,6 +227,7 @@ class RegisterTile {
                                                     std::ptrdiff_t at, const B* b, std::ptrdiff_t b_stride,
                                                     bool fetches, auto& ahead,
                                                     std::integer_sequence<int, Lane...> /*steps*/) {
+    if constexpr (requires { I::free_lane_registers(); }) I::free_lane_registers();
     auto next = load_b(b, 0);
     decltype(I::load_lanes(a[0])) values[Rows];
     INGOT_UNROLL for (int r = 0; r < Rows; ++r) values[r] = I::load_lanes(a[r] + at);

@@ -38,6 +38,10 @@ struct FmlaHalves {
   }
 
   [[gnu::always_inline]] static void multiply(Partial& sum, Partial a, Partial b) { sum = vfmaq_f16(sum, a, b); }
+  /// The lane of a half can come only from the first 16 registers. This keeps sums out of enough of them for the rows.
+  [[gnu::always_inline]] static void free_lane_registers() {
+    asm volatile("" ::: "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "memory");
+  }
   template <int Lane>
   [[gnu::always_inline]] static void multiply_lane(Partial& sum, Partial a, Partial b) {
     Partial raw = sum;  // GCC would leave a tile in memory if this wrote to it.
