@@ -18,6 +18,7 @@ struct Portable {
   static constexpr const char* name() { return "portable"; }
 };
 
+#if defined(INGOT_PORTABLE)
 namespace detail::cpu::simd {
 
 /// The result of a comparison: all bits of a lane, or none.
@@ -127,4 +128,5 @@ INGOT_FROM_CMATH(tanh)
 #undef INGOT_FROM_CMATH
 
 }  // namespace detail::cpu::simd
+#endif
 }  // namespace ingot::inline INGOT_ABI
