@@ -1,6 +1,9 @@
 // The core of Ingot: the typed builder, networks, and the reference and CPU back ends.
 #pragma once
 
+// clang-format off: it comes first, so that few lines of includes precede its message.
+#include "ingot/tensor/element_type.hpp"
+// clang-format on
 #include "ingot/backend/fusion.hpp"
 #include "ingot/backends/cpu/cpu.hpp"
 #include "ingot/backends/reference/reference.hpp"

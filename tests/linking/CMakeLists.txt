@@ -12,7 +12,8 @@ add_test(NAME linking_float_flags COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_floa
 
 string(REPLACE . _ version ${PROJECT_VERSION})
 add_test(NAME linking_version
-  COMMAND ${CMAKE_CXX_COMPILER} -E -P -w -x c++ ${PROJECT_SOURCE_DIR}/include/ingot/tensor/abi.hpp)
+  COMMAND ${CMAKE_CXX_COMPILER} -E -P -w -x c++ -I${PROJECT_SOURCE_DIR}/include
+    ${PROJECT_SOURCE_DIR}/include/ingot/tensor/abi.hpp)
 set_tests_properties(linking_version PROPERTIES PASS_REGULAR_EXPRESSION "inline namespace v${version}_[0-7]+ ")
 
 # A program, a generated header and stored files of the last release.

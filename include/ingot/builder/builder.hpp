@@ -5,6 +5,9 @@
 #include <tuple>
 #include <utility>
 
+// clang-format off: it comes first, so that few lines of includes precede its message.
+#include "ingot/tensor/element_type.hpp"
+// clang-format on
 #include "ingot/builder/activations.hpp"
 #include "ingot/builder/arithmetic.hpp"
 #include "ingot/builder/call.hpp"

@@ -93,7 +93,6 @@ constexpr auto hidden_states(Planes planes) {
 /// Applies `one(x, layer)` for each layer of a stack.
 template <RecurrentStack S>
 constexpr auto through_stack(AnyTensor auto x, auto one) {
-  static_assert(decltype(x)::info.type == ElementType::f32, "the input of a recurrent layer must be f32");
   auto y = one(Tensor<float, decltype(x)::shape>{x.graph, x.id}, 0);
   if constexpr (S.layers > 1) {
     for (int layer = 1; layer < S.layers; ++layer) y = one(y, layer);
@@ -113,6 +112,7 @@ constexpr auto direction_from_zero(X x, const Name& name, int layer) {
 
 template <RecurrentStack S, Recurrence L>
 constexpr auto recurrent_from_zero(AnyTensor auto x, const Name& name) {
+  static_assert(decltype(x)::info.type == ElementType::f32, "the input of a recurrent layer must be f32");
   static_assert(!S.bidirectional || !L.reverse, "a bidirectional layer runs both ways already");
   return through_stack<S>(x, [&name](auto features, int layer) {
     const auto forwards = direction_from_zero<S, L>(features, name, layer);

@@ -50,6 +50,7 @@ constexpr auto layer_with_state(X x, const Name& name, int layer) {
 
 template <RecurrentStack S, Recurrence L, AnyTensor X>
 constexpr auto recurrent_with_state(X x, const Name& name) {
+  static_assert(X::info.type == ElementType::f32, "the input of a recurrent layer must be f32");
   static_assert(X::shape.rank < 2 || !X::shape.at(1).is_open(),
                 "a state must have fixed extents, so the batch must too");
   return through_stack<S>(x,

@@ -1,9 +1,9 @@
 // The base of a generated `Model` whose weights were packed at build time. It is valid C++17, and needs no library.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 
 #include "ingot/formats/cpp/port_types.hpp"
 #include "ingot/tensor/status.hpp"

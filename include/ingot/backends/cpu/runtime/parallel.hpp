@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/runtime/float_mode.hpp"
@@ -66,7 +67,9 @@ class Shares {
   int tasks_;
   int piece_;                                      // In units.
   FloatMode callers_mode_ = FloatMode::current();  // Or results would depend on which thread took a unit.
-  alignas(64) mutable std::atomic<unsigned char> taken_[most_owners] = {};
+  /// On RISC-V, GCC 12 needs a library for atomic bytes.
+  using Count = std::conditional_t<std::atomic<unsigned char>::is_always_lock_free, unsigned char, unsigned>;
+  alignas(64) mutable std::atomic<Count> taken_[most_owners] = {};
 };
 
 /// How many tasks a kernel is worth.

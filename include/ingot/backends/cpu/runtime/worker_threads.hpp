@@ -10,6 +10,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <type_traits>
 
 #include "ingot/backend/executor.hpp"
 #include "ingot/backends/cpu/runtime/float_mode.hpp"
@@ -64,12 +65,15 @@ class WorkerThreads {
   }
 
  private:
+  /// On RISC-V, GCC 12 needs a library to exchange a byte.
+  using Flag = std::atomic<std::conditional_t<std::atomic<bool>::is_always_lock_free, bool, int>>;
+
   enum class State { done, offered, started };
 
   /// One thread's share of a job: the tasks whose index leaves this remainder. It has cache lines of its own.
   struct alignas(128) Lane {
     std::atomic<State> state = State::done;
-    std::atomic<bool> awake = false;
+    Flag awake = false;
     std::mutex mutex;
     std::condition_variable woken;
     std::thread helper;
@@ -162,7 +166,7 @@ class WorkerThreads {
   int threads_;
   std::unique_ptr<Lane[]> lanes_;
   Job job_;
-  std::atomic<bool> taken_ = false;
+  Flag taken_ = false;
   alignas(128) std::atomic<int> callers_ = 0;  // The threads that are in `run`.
   alignas(128) std::atomic<bool> closing_ = false;
 };
