@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 
 #include "ingot/backends/cpu/gemm/gemm.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
@@ -125,11 +126,16 @@ class RegisterTile {
     } else {
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
         const Sum start = first(v);
-        // A load runs beside Arm's multiplies, where a move would take the place of one.
-        const Sum* stored = I::info.lane_steps > 1 ? opaque(&start) : &start;
-        INGOT_UNROLL for (int i = 0; i < copies * held; ++i) {
-          sums[i / held][i % held][v] = i < held ? *stored : zero_sum<I>();
-          if constexpr (I::info.lane_steps > 1) asm volatile("" ::: "memory");
+        if constexpr (I::info.lane_steps > 1) {
+          // A load runs beside Arm's multiplies, where a move would take the place of one.
+          const Sum* stored = opaque(&start);
+          INGOT_UNROLL for (int i = 0; i < copies * held; ++i) {
+            sums[i / held][i % held][v] = i < held ? *stored : zero_sum<I>();
+            asm volatile("" ::: "memory");
+          }
+        } else {
+          INGOT_UNROLL for (int i = 0; i < copies * held; ++i) sums[i / held][i % held][v] =
+              i < held ? start : zero_sum<I>();
         }
       }
     }
@@ -152,6 +158,7 @@ class RegisterTile {
         }
         if constexpr (!P::is_fixed || is_scalar) keep_counting(b);
       }
+      settle(sums[0]);
       _Pragma("GCC unroll 1") for (int k = walk.single_steps; k > 0;
                                    --k, at += gemm->inner.stride, b += walk.b_stride) {
         make_room(1, partial_steps, sums, result);
@@ -195,6 +202,17 @@ class RegisterTile {
   static constexpr bool goes_by_lanes() {
     if constexpr (P::is_fixed) return I::info.lane_steps > 1 && P::value.inner.stride == I::info.k;
     return I::info.lane_steps > 1;
+  }
+
+  /// Left alone, GCC may pass a sum from one loop to the next through the stack, and so keep it there in the first.
+  [[gnu::always_inline]] static void settle([[maybe_unused]] Partial (&sums)[held][across]) {
+#if defined(INGOT_X86) && !defined(__clang__)
+    if constexpr (std::is_same_v<A, float> && copies == 1 && requires { sums[0][0].data; }) {
+      INGOT_UNROLL for (int i = 0; i < held * across; ++i) {
+        sums[i / across][i % across] = in_register(sums[i / across][i % across].data);
+      }
+    }
+#endif
   }
 
   /// The weights of one step for the `v`-th register of sums.
