@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import wide
 
 if TYPE_CHECKING:
     import torch
@@ -20,9 +21,10 @@ SUITES = {
     "transformers": ["minilm_16", "minilm_128", "vit_b_16"],
     "overhead": ["mnist_f32", "micro_speech_i8"],
     "server": ["bert_base", "resnet50_i8", "bert_base_i8"],
+    "wide": wide.MODELS,
 }
 MODELS = [name for names in SUITES.values() for name in names]
-USUAL = [name for name in MODELS if name not in SUITES["server"]]
+USUAL = [name for name in MODELS if name not in SUITES["server"] + SUITES["wide"]]
 
 
 @dataclass
@@ -76,14 +78,16 @@ def export(module: "torch.nn.Module", image: "torch.Tensor", folder: Path, with_
     """The expected output comes from PyTorch in double precision."""
     import torch
 
-    # The older exporter is deprecated, but needs no further package.
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(module, (image,), folder / "model.onnx", input_names=["input"], dynamo=False)
+    dynamo = folder.name in wide.MODELS and wide.uses_dynamo(folder.name)
+    options = {"input_names": ["input"], "dynamo": dynamo, "external_data": False, "verbose": False}
+    with warnings.catch_warnings(action="ignore"):  # The older exporter is deprecated, but most files come from it.
+        torch.onnx.export(module, (image,), folder / "model.onnx", **options)
     if with_tflite and find_spec("ai_edge_litert"):
         from tflite_export import to_tflite
 
         (folder / "model.tflite").write_bytes(to_tflite(module, image))
-    expected = copy.deepcopy(module).double()(image.double()).detach().float()
+    with torch.no_grad():
+        expected = copy.deepcopy(module).double()(image.double() if image.is_floating_point() else image).float()
     save_case(folder, [image.numpy()], [expected.numpy()])
 
 
@@ -93,7 +97,11 @@ def make_seeded(folder: Path) -> None:
     import torchvision
 
     torch.manual_seed(0)
-    module = torchvision.models.get_model(folder.name)
+    if folder.name in wide.MODELS:
+        module, value = wide.build(folder.name)
+    else:
+        module, value = torchvision.models.get_model(folder.name), None
+    shape = (3, 224, 224) if value is None else value.shape[1:]
     with torch.no_grad():
         for parameter in module.parameters():
             if not parameter.any():
@@ -104,8 +112,8 @@ def make_seeded(folder: Path) -> None:
             layer.bias.uniform_(0.0, 0.5)
             layer.momentum = 1.0
         if norms:
-            module.train()(torch.randn(2, 3, 224, 224))
-    export(module.eval(), torch.randn(1, 3, 224, 224), folder, folder.name in SEEDED)
+            module.train()(torch.randn(2 if value is None else 8, *shape))  # Some have a norm after their last pool.
+    export(module.eval(), torch.randn(1, *shape) if value is None else value, folder, folder.name in SEEDED)
 
 
 def run_unoptimised(path: Path, inputs: list[np.ndarray]) -> list[np.ndarray]:
@@ -176,7 +184,7 @@ def products_of_activations(path: Path) -> list[str]:
 
 def find(name: str, shared: Path, made: Path) -> Workload | None:
     """A model from the shared data, or one that is exported or downloaded into `made` the first time."""
-    if name not in SEEDED + SUITES["transformers"] + SUITES["server"]:
+    if name not in SEEDED + SUITES["transformers"] + SUITES["server"] + SUITES["wide"]:
         return Workload(shared / name) if (shared / name).is_dir() else None
     folder = made / name
     if not (folder / "case0/output_0.npy").exists():

@@ -8,6 +8,8 @@
 #include "support/catch.hpp"
 #include "support/single_layer.hpp"
 
+namespace builder_test {
+
 using namespace ingot;
 
 namespace {
@@ -174,3 +176,5 @@ TEST_CASE("norms and recurrent layers name their weights") {
   gives<float, Shape{1, 5, 1, 4}>(recurrence<{Cell::rnn}>(x, weight, state), "rnn");
   gives<float, Shape{1, 5, 1, 4}>(recurrent<{Cell::rnn}>(x, weight, fill<{{4}}>(graph), weight, state), "rnn");
 }
+
+}  // namespace builder_test

@@ -6,6 +6,8 @@
 #include "support/catch.hpp"
 #include "support/single_layer.hpp"
 
+namespace composites_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -154,3 +156,5 @@ TEST_CASE("detection post-process") {
   layer.detections_per_class = 3;
   expect_layer(layer, inputs, tensor_of({3, 7}, {0, 0, 2, 2, 0, 8, 1, 0, 1, 2, 3, 1, 7, 1, 9, 7, 11, 11, 0, 3, 1}));
 }
+
+}  // namespace composites_test

@@ -6,6 +6,8 @@
 #include "ingot/graph/composites.hpp"
 #include "support/catch.hpp"
 
+namespace errors_test {
+
 using namespace ingot;
 
 // The dilation of one tap has no bound, and kernels would multiply it into their strides.
@@ -139,3 +141,5 @@ TEST_CASE("equations are checked") {
   refuses(Einsum{"abcd,efgh"}, {image, image}, "at most 6 axes");
   CHECK_THROWS_WITH(Einsum::of(std::string(64, 'a')), contains("63 characters"));
 }
+
+}  // namespace errors_test

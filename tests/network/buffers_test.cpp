@@ -9,6 +9,8 @@
 #include "support/linked_cpu.hpp"
 #include "support/run.hpp"
 
+namespace buffers_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -122,3 +124,5 @@ TEST_CASE("the outputs of a failed run do not look valid") {
   net.input<std::int32_t>(1)[0] = 0;
   CHECK((net.run() == Status::ok && net.output(0)[1] == 1));
 }
+
+}  // namespace buffers_test

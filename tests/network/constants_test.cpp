@@ -9,6 +9,8 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
+namespace constants_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -82,3 +84,5 @@ TEST_CASE("a plan states all its memory") {
   const Net::Packed packed = Net::prepare(case_of(record(masked_sum)).weights, cache);
   CHECK(cache.bytes() == use.weights + use.folded_constants);
 }
+
+}  // namespace constants_test

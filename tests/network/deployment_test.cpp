@@ -12,6 +12,8 @@
 #include "support/linked_cpu.hpp"
 #include "support/run.hpp"
 
+namespace deployment_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -343,3 +345,5 @@ TEST_CASE("a thread that shares a pool takes a helper's place, and waits for nob
   other.join();
   CHECK(order == std::vector{0, 1, 2, 3});
 }
+
+}  // namespace deployment_test

@@ -9,6 +9,8 @@
 #include "support/random_graphs.hpp"
 #include "support/run.hpp"
 
+namespace extension_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -186,3 +188,5 @@ TEST_CASE("random graphs cut between two devices and the host give the same resu
   }
   CHECK(transfers > 500);
 }
+
+}  // namespace extension_test

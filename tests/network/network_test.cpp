@@ -9,9 +9,6 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
-using namespace ingot;
-using namespace testing;
-
 namespace {
 
 std::atomic<long> allocations = 0;
@@ -39,6 +36,11 @@ constexpr bool counts_allocations = true;
 #else
 constexpr bool counts_allocations = false;
 #endif
+
+namespace network_test {
+
+using namespace ingot;
+using namespace testing;
 
 namespace {
 
@@ -97,9 +99,9 @@ TEST_CASE("a network gives the same outputs in its own memory and in the caller'
   CHECK(relative_error(own, run_static<Net>(given())) == 0);
 }
 
-TEST_CASE("a run allocates nothing") {
+TEST_CASE("a run allocates nothing", "[allocations]") {
   if (!counts_allocations) {
-    WARN("skipped: allocations cannot be counted here");
+    skip("allocations cannot be counted here");
     return;
   }
   ThreadPool pool(2);
@@ -232,3 +234,5 @@ TEST_CASE("a profile has an entry for each step") {
   CHECK_THAT((std::ostringstream() << profile).str(),
              contains("dense+add") && contains("GFLOP/s") && contains("total"));
 }
+
+}  // namespace network_test

@@ -12,6 +12,8 @@
 #include "support/linked_cpu.hpp"
 #include "support/run.hpp"
 
+namespace open_plan_test {
+
 using namespace ingot;
 
 namespace {
@@ -173,3 +175,5 @@ TEST_CASE("a weight cache tells apart weights whose hashes are equal") {
     CHECK(net.output(1)[size / 2 * size + size / 2] == middle);
   }
 }
+
+}  // namespace open_plan_test

@@ -11,6 +11,8 @@
 #include "ingot/network/static/network.hpp"
 #include "support/catch.hpp"
 
+namespace ports_test {
+
 using namespace ingot;
 
 namespace {
@@ -171,3 +173,5 @@ TEST_CASE("many states are recorded, called and linked in linear time") {
   linked.add_states(links);
   CHECK((linked.state_count() == count && linked.input_count() == 0));
 }
+
+}  // namespace ports_test

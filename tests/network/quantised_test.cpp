@@ -8,6 +8,8 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
+namespace quantised_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -89,3 +91,5 @@ TEST_CASE("bad scales among the weights are refused by name") {
   given.weights.set("dense.weight_scale", {4}, Floats{1, 1, 1, 1});
   CHECK_THROWS_WITH(run_cpu(given), contains("'dense.weight_scale' is f32[4]"));
 }
+
+}  // namespace quantised_test

@@ -19,7 +19,9 @@ class RandomStack {
   int batch = 1;
   bool channels_first = false;
 
-  RandomStack(std::uint32_t seed, int steps, bool streams) : random_(seed), streams_(streams) {
+  /// `steps` may be a range.
+  RandomStack(std::uint32_t seed, ingot::Extent steps, bool streams) : random_(seed), streams_(streams) {
+    if (steps.is_range()) steps = graph.open.symbol(1, steps.bound());
     batch = random_.among({1, 1, 2});
     channels_first = random_.one_in(2);
     const ingot::Value condition = input(steps, 1);
@@ -44,10 +46,10 @@ class RandomStack {
   int channel_axis() const { return 3 - time_axis(); }
   int channels(Value x) const { return x.shape()[channel_axis()]; }
   Value swapped(Value x) const { return channels_first ? x.transposed({0, 2, 1}) : x; }
-  ingot::Shape shape_of(int steps, int width) const {
+  ingot::Shape shape_of(ingot::Extent steps, int width) const {
     return channels_first ? ingot::Shape{batch, width, steps} : ingot::Shape{batch, steps, width};
   }
-  Value input(int steps, int width, const std::string& name = {}) {
+  Value input(ingot::Extent steps, int width, const std::string& name = {}) {
     return {&graph, graph.add_input({.shape = shape_of(steps, width)}, ingot::Name(name))};
   }
 
@@ -79,8 +81,8 @@ class RandomStack {
     if (!streams_) return x.padded(time_axis(), past, 0);
     const Value state = input(past, channels(x), "past" + std::to_string(links_.size()));
     const Value joined = state.then(ingot::Concat{time_axis()}, x);
-    const Value source = slices_block && past < x.shape()[time_axis()] ? x : joined;
-    links_.push_back({state.id, source.part(time_axis(), source.shape()[time_axis()] - past, past).id});
+    const Value source = slices_block && past < x.extent(time_axis()).least() ? x : joined;
+    links_.push_back({state.id, source.part(time_axis(), source.extent(time_axis()) - past, past).id});
     return joined;
   }
 
@@ -88,7 +90,12 @@ class RandomStack {
     const int width = channels(x);
     ingot::Conv1d conv{.filters = width, .kernel = random_.between(2, 4), .dilation = random_.among({1, 2, 5, 16, 70})};
     const int form = random_.between(0, 6);
-    if (form == 0) x = mixed(x, 300);  // Too wide for a chain.
+    if (form == 0) {  // Too wide for a chain.
+      x = mixed(x, 300);
+      conv.filters = random_.among({width, 20, 70});
+      if (conv.filters > width)
+        return mixed(mixed(convolved(with_past(x, (conv.kernel - 1) * conv.dilation), conv), 260), width);
+    }
     const Value past = with_past(x, (conv.kernel - 1) * conv.dilation);
     if (form == 1) {
       const Value signal = convolved(past, conv).map(Op::tanh);

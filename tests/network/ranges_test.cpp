@@ -10,10 +10,10 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
+namespace ranges_test {
+
 using namespace ingot;
 using namespace testing;
-
-namespace ranges_test {
 
 template <Shape S, class T = float>
 constexpr auto typed(auto x) {

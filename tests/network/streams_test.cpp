@@ -94,6 +94,84 @@ TEST_CASE("random imported stacks in blocks of any length give what the whole si
   CHECK((chains > 10 && taps > 0));
 }
 
+TEST_CASE("random stacks whose block is a range keep their histories in rings") {
+  constexpr int length = 250;
+  for (const std::uint32_t seed : seeds(12)) {
+    const RandomStack whole(seed, length, false);
+    const int axis = whole.time_axis();
+    Random random(seed);
+    Case given = case_of(whole.graph, seed);
+    given.weights = whole.weights;
+    const Outputs expected = run_reference(given);
+    const int bound = random.among({2, 7, 16, 64});
+    const Graph graph = RandomStack(seed, up_to(bound), true).graph;
+    Fast first(graph, given.weights);
+    Fast second(first.packed());
+    CAPTURE(seed, bound, table_of(first.plan()));
+    CHECK(first.plan().count("ring_taps") >= graph.state_count());
+    CHECK(first.plan().count("concat") == 0);
+    double error = 0;
+    Fast* net = &first;
+    for (int done = 0, steps = 0; done < length; done += steps) {
+      if (net == &first && done > length / 2) hand_over(first, *(net = &second));
+      steps = random.between(1, std::min(bound, length - done));
+      const auto part_of = [&](const Floats& values, const Port& port) {
+        return steps_of(values, given.graph.shape(port.node).around(axis), done, steps);
+      };
+      for (int i = 0; i < net->input_count(); ++i) {
+        Shape shape = given.graph.shape(given.graph.inputs[i].node);
+        shape[axis] = steps;
+        net->resize_input(i, shape);
+      }
+      for (int i = 0; i < net->input_count(); ++i)
+        std::ranges::copy(part_of(given.inputs[i], given.graph.inputs[i]), net->input(i).begin());
+      REQUIRE(net->run() == Status::ok);
+      Outputs played;
+      Outputs wanted;
+      for (int i = 0; i < net->output_count(); ++i) {
+        played.push_back(copy_of(net->output(i)));
+        wanted.push_back(part_of(expected[i], given.graph.outputs[i]));
+      }
+      error = std::max(error, relative_error(played, wanted));
+    }
+    CHECK(error < tolerance);
+  }
+}
+
+/// Each output comes straight from a product that is too wide for a chain.
+template <int Batch>
+constexpr void wide(Builder& graph) {
+  const auto x = input<float, Shape{Batch, 48, 264}>(graph);
+  output(causal_conv1d<{.filters = 72, .kernel = 3, .dilation = 2}>(x, "near"));
+  output(causal_conv1d<{.filters = 72, .kernel = 2, .dilation = 48}>(x, "far"));
+  output(dense<{.units = 136}>(x, "mix"));
+}
+
+TEST_CASE("wide products compute the tiles of a short block's steps and no others") {
+  ManyWorkers workers;
+  for (const Graph& graph : {record(wide<1>), record(wide<2>)}) {
+    const Case given = case_of(graph);
+    Fast net(graph, given.weights, {.executor = workers});
+    Oracle oracle(graph, given.weights);
+    CAPTURE(table_of(net.plan()));
+    CHECK((net.plan().count("ring_taps") == 2 && net.plan().count("latest_steps") == 0));
+    std::ranges::copy(given.inputs[0], net.input(0).begin());
+    std::ranges::copy(given.inputs[0], oracle.input(0).begin());
+    for (const int steps : {48, 5, 1, 47, 48, 7}) {
+      REQUIRE((net.run(steps) == Status::ok && oracle.run(steps) == Status::ok));
+      for (int i = 0; i < 3; ++i) {
+        CAPTURE(steps, i);
+        const auto part_of = [&](auto& of, int first, int count) {
+          return steps_of(copy_of(of.output(i)), of.output(i).shape().around(1), first, count);
+        };
+        CHECK(relative_error({part_of(net, 0, steps)}, {part_of(oracle, 0, steps)}) < tolerance);
+        // No tile has over 16 rows, so none holds both a filled step and this one.
+        if (steps < 8) CHECK(std::ranges::all_of(part_of(net, 24, 1), [](float value) { return value == 0; }));
+      }
+    }
+  }
+}
+
 constexpr int block = 12;
 
 constexpr void gated(Builder& graph) {

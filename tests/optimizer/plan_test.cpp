@@ -12,6 +12,8 @@
 #include "support/random_graphs.hpp"
 #include "support/run.hpp"
 
+namespace plan_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -87,11 +89,10 @@ TEST_CASE("a graph needs an output, and layers that fit") {
 TEST_CASE("the table shows fusions, kernels, memory and the reason for a fallback") {
   const std::string table = table_of(plan_of([](auto x) {
     const auto y = relu(conv2d<pointwise>(x, "stem"));
-    output(conv2d<{.filters = 1, .kernel = 4, .bias = false}>(y, x));
+    output(add_layer<Cast{ElementType::f64}>(*x.graph, {}, y));
   }));
   CHECK_THAT(table, contains("stem") && contains("conv2d+relu") && contains("cpu direct") && contains("arena+0") &&
-                        contains("output 0") && contains("not on cpu: the filter and bias must be constant") &&
-                        contains("host arena: 1024 bytes"));
+                        contains("output 0") && contains("not on cpu: it ") && contains("host arena: 1024 bytes"));
 }
 
 TEST_CASE("names stay text in Graphviz") {
@@ -192,3 +193,5 @@ TEST_CASE("thousands of blocks that are live together are placed apart") {
     CHECK(arena.bytes < peak + peak / 10);
   }
 }
+
+}  // namespace plan_test

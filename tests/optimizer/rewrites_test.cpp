@@ -5,6 +5,8 @@
 #include "ingot/builder/builder.hpp"
 #include "ingot/network/backend_list.hpp"
 
+namespace rewrites_test {
+
 using namespace ingot;
 
 namespace {
@@ -49,7 +51,8 @@ constexpr auto weight(auto x) {
 // Dead nodes, duplicates and constants.
 static_assert(gives("relu", [](auto x) { return sigmoid(conv2d<conv3>(x, "unused")), relu(x); }));
 static_assert(gives("conv2d add", [](auto x) { return conv2d<conv3>(x, "a") + conv2d<conv3>(x, "a"); }));
-static_assert(gives("conv2d conv2d+add", [](auto x) { return conv2d<conv3>(x, "a") + conv2d<conv3>(x, "b"); }));
+static_assert(gives("conv2d+relu conv2d+add",
+                    [](auto x) { return relu(conv2d<conv3>(x, "a")) + conv2d<conv3>(x, "b"); }));
 static_assert(gives("multiply", [](auto x) { return x * softmax(exp(weight<Shape{8}>(x)) + 1); }));
 
 // Taps that meet only padding, and outputs that no window of a pool reaches.
@@ -60,6 +63,15 @@ constexpr Pool2d uneven{.kernel = {4, 3}, .stride = {4, 3}};
 static_assert(conv_in([](auto x) { return max_pool<uneven>(relu(conv2d<conv3>(x, "c"))); }).padding ==
               Padding{1, 1, 0, 1});
 static_assert(conv_in([](auto x) { return max_pool<uneven>(conv2d<conv3>(x, "c") + x); }).padding == same);
+
+// Parallel branches.
+static_assert(gives("conv2d", [](auto x) { return conv2d<conv3>(x, "a") + conv2d<conv3>(x, "b"); }));
+static_assert(gives("conv2d+relu", [](auto x) {
+  return relu(batch_norm(x, "n") + conv2d<conv3>(x, "a") - batch_norm(conv2d<conv1>(x, "b"), "m"));
+}));
+static_assert(gives("conv2d+silu conv2d+silu concat", [](auto x) {
+  return silu(batch_norm(concat<3>(conv2d<conv3>(x, "a"), conv2d<conv1>(x, "b")), "n"));
+}));
 
 // Batch norm.
 static_assert(gives("conv2d+relu", [](auto x) { return relu(batch_norm(conv2d<conv3>(x, "c"), "n")); }));
@@ -117,6 +129,11 @@ static_assert(gives("conv2d+multiply+relu concat conv2d", [](auto x) {
   const auto y = relu(to_nchw(conv2d<conv3>(x, "a")) * weight<Shape{8, 1, 1}>(x));
   return conv2d<conv1>(to_nhwc(concat<1>(y, to_nchw(x))), "b");
 }));
+static_assert(gives("transpose",
+                    [](auto x) { return transpose<0, 2, 1, 3>(reshape<Shape{2, 2, 4, 36}>(to_nchw(x))); }));
+static_assert(gives("multiply", [](auto x) {
+  return x * add_layer<Broadcast{{2, 6, 6, 8}}>(*x.graph, {}, reshape<Shape{8}>(weight<Shape{2, 4}>(x)));
+}));
 // A vision transformer's patches: the transposes meet across a reshape.
 static_assert(gives("conv2d", [](auto x) {
   return transpose<0, 2, 1>(reshape<Shape{2, 8, 36}>(to_nchw(conv2d<conv1>(x, "c"))));
@@ -136,3 +153,5 @@ static_assert(gives("conv2d", [](auto x) {
 }));
 
 }  // namespace
+
+}  // namespace rewrites_test

@@ -7,6 +7,8 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
+namespace transposed_conv_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -61,3 +63,5 @@ TEST_CASE("the phases of a transposed convolution take few steps") {
   CHECK(plan_of(3).count("conv2d") == 4);
   CHECK(plan_of(3).steps_on("reference") == 6);  // The concats are views, so a transpose and a slice are left.
 }
+
+}  // namespace transposed_conv_test

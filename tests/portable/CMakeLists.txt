@@ -1,8 +1,7 @@
 # Other targets under emulation: RISC-V, WebAssembly, a Cortex-M4 with no operating system, and AArch64's levels.
-get_target_property(eigen Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 ingot_detail_list_limits()
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/networks.cpp)
-set(flags -std=c++20 -O1 -I${PROJECT_SOURCE_DIR}/include -isystem ${eigen} -Wall -Wextra -Werror -fno-exceptions)
+set(flags -std=c++20 -O1 -I${PROJECT_SOURCE_DIR}/include -DINGOT_NO_EIGEN -Wall -Wextra -Werror -fno-exceptions)
 
 # This one is for the linter.
 add_executable(test_portable_here EXCLUDE_FROM_ALL ${source})

@@ -11,16 +11,21 @@ cmake -S "$root/examples/microcontroller" -B firmware -G Ninja --log-level=WARNI
 cmake --build firmware
 "$3" "$root/examples/microcontroller/emulate.py" firmware/firmware "$1"
 
-# refuse_headers OBJECT PATTERN
-refuse_headers() {
-  local headers
-  headers=$(ninja -C firmware -t deps "$1")
-  grep -q ingot/tensor/status.hpp <<<"$headers"
-  if grep -E "/($2)$" <<<"$headers"; then
-    echo "$1 must not include these" >&2
+system='thread|mutex|condition_variable|chrono|filesystem|unistd.h|stdio.h|cstdio|[a-z]*stream|streambuf|ios'
+system_headers() { tr ' ' '\n' | { grep -E "/($system)$" || true; } | sed 's|.*/||' | sort -u; }
+
+# The kernels' source is planned by the compiler, with code that names strings, shared pointers and ranges. It may have
+# only what the standard library's headers for those bring with them. Any other source may have nothing.
+brought=$(printf '#include <%s>\n' memory ranges string | arm-none-eabi-g++ -std=c++20 -xc++ -M - | system_headers)
+mapfile -t objects < <(cd firmware && find . -name '*.obj' -path '*firmware*' -printf '%P\n')
+((${#objects[@]} == 4))
+for object in "${objects[@]}"; do
+  headers=$(ninja -C firmware -t deps "$object")
+  grep -q VALID <<<"$headers"
+  allowed=$([[ $object != *_kernels.cpp.obj ]] || echo "$brought")
+  refused=$(comm -23 <(system_headers <<<"$headers") <(echo "$allowed"))
+  if [[ -n $refused || $headers == */Eigen/* ]]; then
+    echo "$object must not include ${refused:-Eigen}" >&2
     exit 1
   fi
-}
-system='thread|mutex|condition_variable|chrono|iostream|fstream|filesystem|unistd.h'
-refuse_headers CMakeFiles/firmware.dir/firmware.cpp.obj "$system|ostream|sstream|string|memory|stdio.h"
-refuse_headers CMakeFiles/ingot_firmware_classifier.dir/ingot_models/firmware/classifier_kernels.cpp.obj "$system"
+done

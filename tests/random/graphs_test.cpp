@@ -9,6 +9,8 @@
 #include "support/random_quantised.hpp"
 #include "support/run.hpp"
 
+namespace graphs_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -61,3 +63,5 @@ TEST_CASE("graphs of 8-bit layers give the reference's bytes", "[random]") {
     CHECK(differing_bytes(run_cpu(model, inputs), run_reference(model, inputs)) == 0);
   }
 }
+
+}  // namespace graphs_test

@@ -10,6 +10,8 @@
 #include "support/run_tensors.hpp"
 #include "support/single_layer.hpp"
 
+namespace indices_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -106,3 +108,5 @@ TEST_CASE("a constant index out of range is refused at construction") {
   graph.add_output(graph.add(Gather{}, {graph.add(Fill{{3}, 1}, {}), graph.add(Fill{{}, 3, ElementType::i32}, {})}));
   CHECK_THROWS_WITH(run_cpu(model, {}), contains("a gather layer refused the values of its constant inputs"));
 }
+
+}  // namespace indices_test

@@ -11,6 +11,8 @@
 #include "support/random_layers.hpp"
 #include "support/run.hpp"
 
+namespace special_values_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -89,3 +91,5 @@ TEST_CASE("a NaN stays in a state until that is reset") {
   network.reset_state();
   CHECK(after(1) == 1);
 }
+
+}  // namespace special_values_test

@@ -188,7 +188,8 @@ Case on_any_shape_with_steps(std::uint32_t seed) {
 Case recurrence(std::uint32_t seed) {
   CaseBuilder builder(seed);
   const Recurrence layer{.cell = builder.among({Cell::rnn, Cell::gru_reset_after, Cell::lstm}),
-                         .reverse = builder.one_in(2)};
+                         .reverse = builder.one_in(2),
+                         .cell_limit = seed % 2 == 0 ? 0 : 0.4F};
   const int units = channels(builder);
   const int batch = builder.one_in(4) ? builder.between(4, 19) : builder.between(1, 3);
   std::vector<NodeId> from{builder.input({builder.between(1, 5), batch, layer.gates() * units}),

@@ -10,6 +10,8 @@
 #include "support/cases.hpp"
 #include "support/catch.hpp"
 
+namespace amount_test {
+
 namespace {
 
 using ingot::Amount;
@@ -97,3 +99,5 @@ TEST_CASE("the arithmetic of exported shapes cancels") {
   CHECK(ingot::detail::smaller(length, 512) == length);
   CHECK(length / 2 * 2 != length);
 }
+
+}  // namespace amount_test

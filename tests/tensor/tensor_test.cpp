@@ -1,11 +1,15 @@
 // Shapes, names, views and weights.
 #include <array>
+#include <bit>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
 #include "ingot/tensor/view.hpp"
 #include "ingot/tensor/weights.hpp"
 #include "support/catch.hpp"
+
+namespace tensor_test {
 
 using namespace ingot;
 
@@ -62,6 +66,28 @@ TEST_CASE("half-precision weights widen exactly") {
   CHECK(values_of(weights.get("brain", f32({2}))) == std::vector{0.15625F, 0x1p100F});
 }
 
+template <class Own, class Eigens>
+int differences_from_eigen() {
+  const auto same = [](float a, float b) {
+    return std::signbit(a) == std::signbit(b) && (a == b || (std::isnan(a) && std::isnan(b)));
+  };
+  const auto value_of = [](int bits) { return static_cast<float>(Own{static_cast<std::uint16_t>(bits)}); };
+  int count = 0;
+  for (int bits = 0; bits < 1 << 16; ++bits) {
+    const float value = value_of(bits);
+    count += same(value, static_cast<float>(std::bit_cast<Eigens>(static_cast<std::uint16_t>(bits)))) ? 0 : 1;
+    const float tie = value + (value - value_of(bits - 1)) / 2;
+    for (const float x : {value, tie, std::nextafter(tie, 0.F), std::nextafter(tie, 2 * tie), value * 1e5F})
+      count += same(static_cast<float>(Own::nearest(x)), static_cast<float>(Eigens(x))) ? 0 : 1;
+  }
+  return count;
+}
+
+TEST_CASE("every half widens, and every tie beside it rounds, as in Eigen") {
+  CHECK(differences_from_eigen<detail::Float16, Eigen::half>() == 0);
+  CHECK(differences_from_eigen<detail::BrainFloat16, Eigen::bfloat16>() == 0);
+}
+
 TEST_CASE("a filter in PyTorch's layout is reordered") {
   Weights weights;
   weights.set("w", {1, 2, 1, 3}, counting(6));
@@ -100,3 +126,5 @@ TEST_CASE("a missing or ill-fitting weight is named") {
                     contains("[8, 3, 3, 4]") && contains("[8, 4, 3, 3]"));
   CHECK_THROWS_WITH(weights.set("short", {2, 2}, counting(3)), contains("'short' has 3 values"));
 }
+
+}  // namespace tensor_test

@@ -10,6 +10,8 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
+namespace tuner_test {
+
 using namespace ingot::detail::opencl;
 using namespace testing;
 using ingot::opencl::Effort;
@@ -115,3 +117,5 @@ TEST_CASE("winners print as rows for the built-in table") {
         "{.device = {Vendor::nvidia, Family::hopper, \"H200\"}, .operation = matmul, .shape = few_rows, "
         ".measured = true, .candidates = matmul_few_rows},\n");
 }
+
+}  // namespace tuner_test

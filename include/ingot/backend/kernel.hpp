@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 
@@ -31,6 +32,35 @@ struct KernelCall {
     return worker == 0 ? first_scratch : other_scratch + static_cast<std::size_t>(worker - 1) * scratch_stride;
   }
 };
+
+namespace detail {
+
+/// Does a kernel's units from `begin` up to `end` with a worker's scratch.
+using RangeFunction = void (*)(const KernelCall& call, int begin, int end, std::byte* scratch);
+
+struct ElementRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
+/// What some units read of input 0, and what they write. An overwritable input is read where the output is written, and
+/// any other as a whole.
+struct Footprint {
+  ElementRange input = {};
+  ElementRange output = {};
+};
+
+/// Units of a kernel that one thread does in one go.
+struct KernelPart {
+  RangeFunction run = nullptr;
+  int begin = 0;
+  int end = 0;
+  int task = 0;
+  bool is_loose = false;  ///< Another task may take it over.
+  Footprint footprint = {};
+};
+
+}  // namespace detail
 
 /// What one instance keeps for one step whose extents vary. It only grows.
 class StepMemory {
@@ -62,6 +92,8 @@ struct Kernel {
   /// weights.
   ResizedKernel (*resize)(const Kernel& typical, const Graph& graph, NodeId id, StepMemory& memory) = nullptr;
   std::size_t state_bytes = 0;  ///< Unless 0, the state is so many plain bytes, and a copy of them serves as well.
+  /// Unless null, it may give the parts that make up a `run` on several threads. Neighbouring steps then overlap.
+  List<detail::KernelPart> (*cut)(const KernelCall& call) = nullptr;
 };
 
 namespace detail {

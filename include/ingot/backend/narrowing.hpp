@@ -5,6 +5,7 @@
 
 namespace ingot::inline INGOT_ABI {
 
+/// Which of a node's tensors its kernel can take as bf16.
 struct Narrowing {
   bool writes = false;  ///< The f32 result may be stored as bf16.
   unsigned reads = 0;   ///< Bit `i`: input `i` may be.

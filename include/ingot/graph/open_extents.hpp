@@ -103,8 +103,9 @@ constexpr bool is_fair_sample(const Graph& sample, NodeId id) {
   const Quantised* quantised = sample.is<Quantised>(id) ? &node.layer.as<Quantised>() : nullptr;
   slides(quantised != nullptr ? quantised->layer.get_if<Conv2d>() : node.layer.get_if<Conv2d>());
   slides(quantised != nullptr ? quantised->layer.get_if<Pool2d>() : node.layer.get_if<Pool2d>());
-  slides(node.layer.get_if<SeparableBlock>());
-  return fits;
+  if (!fits || !sample.is<PrivateLayer>(id)) return fits;
+  const List<TensorInfo> infos = sample.infos_of(sample.inputs_of(id));
+  return sample.as<PrivateLayer>(id).infer({infos, nullptr}).error == nullptr;
 }
 
 /// A node's shape with no coincidence in it: an open axis is typical, but never 1. What holds for this shape, of the

@@ -1,7 +1,6 @@
 // What back ends and networks ask about the 8-bit nodes of a graph, and the choice of their rounding.
 #pragma once
 
-#include <cstdio>
 #include <span>
 #include <string>
 
@@ -62,7 +61,7 @@ constexpr bool reads_encoding_of(const Graph& graph, NodeId reader, int scale, N
 [[gnu::cold]] inline std::string scale_refusal(std::string_view name, float scale) {
   if (is_valid_scale(scale)) return {};
   char number[32];
-  std::snprintf(number, sizeof(number), "%g", scale);
+  __builtin_snprintf(number, sizeof(number), "%g", scale);
   return joined({"'", name, "' has the scale ", number, ", and a scale must be positive and finite"});
 }
 

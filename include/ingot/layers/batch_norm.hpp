@@ -23,6 +23,9 @@ struct BatchNorm {
     if (!(epsilon >= 0)) return "epsilon cannot be negative";
     return inputs[0];
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("epsilon", &BatchNorm::epsilon).add("axis", &BatchNorm::axis);
+  }
   constexpr bool operator==(const BatchNorm&) const = default;
 };
 

@@ -41,6 +41,15 @@ struct Conv2d {
   constexpr std::int64_t flops(InputInfos inputs, const Shape& output) const {
     return 2 * output.size() * inputs[1].shape.size(1, 4);
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("filters", &Conv2d::filters)
+        .add("kernel", &Conv2d::kernel)
+        .add("stride", &Conv2d::stride)
+        .add("dilation", &Conv2d::dilation)
+        .add("padding", &Conv2d::padding)
+        .add("groups", &Conv2d::groups)
+        .add("bias", &Conv2d::bias);
+  }
   constexpr bool operator==(const Conv2d&) const = default;
 };
 

@@ -20,6 +20,11 @@ struct CumulativeSum {
     if (!is_arithmetic(inputs[0].type)) return detail::not_arithmetic;
     return inputs[0];
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("axis", &CumulativeSum::axis)
+        .add("exclusive", &CumulativeSum::exclusive)
+        .add("reverse", &CumulativeSum::reverse);
+  }
   constexpr bool operator==(const CumulativeSum&) const = default;
 };
 

@@ -50,6 +50,15 @@ struct DeformedWindows {
     return per_tap(image[3]);
   }
   constexpr std::int64_t flops(InputInfos /*inputs*/, const Shape& output) const { return 8 * output.size(); }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("kernel", &DeformedWindows::kernel)
+        .add("stride", &DeformedWindows::stride)
+        .add("dilation", &DeformedWindows::dilation)
+        .add("padding", &DeformedWindows::padding)
+        .add("groups", &DeformedWindows::groups)
+        .add("offset_groups", &DeformedWindows::offset_groups)
+        .add("masked", &DeformedWindows::masked);
+  }
   constexpr bool operator==(const DeformedWindows&) const = default;
 };
 

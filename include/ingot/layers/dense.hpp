@@ -27,6 +27,7 @@ struct Dense {
   constexpr std::int64_t flops(InputInfos inputs, const Shape& output) const {
     return 2 * output.size() * inputs[0].shape[-1];
   }
+  static constexpr void list_fields(auto& fields) { fields.add("units", &Dense::units).add("bias", &Dense::bias); }
   constexpr bool operator==(const Dense&) const = default;
 };
 

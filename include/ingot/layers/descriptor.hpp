@@ -60,7 +60,8 @@ INGOT_HIDDEN inline constexpr int any_arity = -1;
 /// A descriptor may also have `parameters(input_shape)`, the weights that follow its input, and
 /// `flops(inputs, output_shape)`, where that is not one for each output element. One whose attributes may be open
 /// extents has `visit_extents(visit)`, which calls `visit(int& code)` on each, and one that gives symbols their values
-/// has `visit_symbols` likewise.
+/// has `visit_symbols` likewise. With `list_fields(fields)`, which adds the name and address of each attribute, the
+/// layer is written into generated C++ as a call of the builder function that `kind()` names.
 template <class L>
 concept Descriptor = std::equality_comparable<L> && requires(const L& layer, InputInfos inputs) {
   { layer.kind() } -> std::same_as<const char*>;

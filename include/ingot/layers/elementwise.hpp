@@ -1,7 +1,7 @@
 // Activations, unary maths and broadcasting binary operations.
 #pragma once
 
-#include <iterator>
+#include <array>
 
 #include "ingot/layers/descriptor.hpp"
 

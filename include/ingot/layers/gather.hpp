@@ -39,6 +39,9 @@ struct Gather {
     if (data.rank - 1 + indices.rank - batch_axes > max_rank) return detail::too_many_axes;
     return TensorInfo{inputs[0].type, detail::spliced(data, at, at + 1, detail::spliced(indices, 0, batch_axes))};
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("axis", &Gather::axis).add("batch_axes", &Gather::batch_axes);
+  }
   constexpr bool operator==(const Gather&) const = default;
 };
 
@@ -64,6 +67,7 @@ struct GatherElements {
     }
     return TensorInfo{inputs[0].type, indices};
   }
+  static constexpr void list_fields(auto& fields) { fields.add("axis", &GatherElements::axis); }
   constexpr bool operator==(const GatherElements&) const = default;
 };
 
@@ -88,6 +92,7 @@ struct GatherNd {
     if (indices.rank - 1 + data.rank - indexed > max_rank) return detail::too_many_axes;
     return TensorInfo{inputs[0].type, detail::spliced(data, 0, indexed, indices.first(indices.rank - 1))};
   }
+  static constexpr void list_fields(auto& fields) { fields.add("batch_axes", &GatherNd::batch_axes); }
   constexpr bool operator==(const GatherNd&) const = default;
 };
 

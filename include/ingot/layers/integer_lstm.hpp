@@ -61,6 +61,17 @@ struct IntegerLstm {
         inputs[1].shape.size() + inputs[2].shape.size() + (projects ? inputs[8].shape.size() : 0);
     return 2 * weights * output[0] * output[1];
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("input_zero", &IntegerLstm::input_zero)
+        .add("hidden_zero", &IntegerLstm::hidden_zero)
+        .add("output_zero", &IntegerLstm::output_zero)
+        .add("cell_bits", &IntegerLstm::cell_bits)
+        .add("cell_limit", &IntegerLstm::cell_limit)
+        .add("output_limit", &IntegerLstm::output_limit)
+        .add("is_coupled", &IntegerLstm::is_coupled)
+        .add("normalises", &IntegerLstm::normalises)
+        .add("projects", &IntegerLstm::projects);
+  }
   constexpr bool operator==(const IntegerLstm&) const = default;
 };
 

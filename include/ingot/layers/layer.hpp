@@ -26,6 +26,7 @@
 #include "ingot/layers/normalise.hpp"
 #include "ingot/layers/pad.hpp"
 #include "ingot/layers/pool2d.hpp"
+#include "ingot/layers/private_layer.hpp"
 #include "ingot/layers/quantise.hpp"
 #include "ingot/layers/quantised.hpp"
 #include "ingot/layers/random.hpp"
@@ -37,7 +38,6 @@
 #include "ingot/layers/rotary.hpp"
 #include "ingot/layers/scatter.hpp"
 #include "ingot/layers/selection.hpp"
-#include "ingot/layers/separable_block.hpp"
 #include "ingot/layers/slice.hpp"
 #include "ingot/layers/softmax.hpp"
 #include "ingot/layers/sources.hpp"
@@ -54,7 +54,7 @@ using Layer =
           Concat, Slice, Input, Quantised, Quantise, Dequantise, Custom, Normalise, Reduce, Gather, Resize, Broadcast,
           Cast, TransposedConv2d, Select, Compare, Bitwise, Iota, Recurrence, TopIndices, GatherElements, GatherNd,
           ScatterElements, ScatterNd, CumulativeSum, NonMaxSuppression, RoiAlign, DeformedWindows, Rescale, IntegerLstm,
-          SeparableBlock, FusedAttention, DecodeBlocks, EncodeBlocks, BlockDense, BlockRows, Rotary, CachedAttention,
+          PrivateLayer, FusedAttention, DecodeBlocks, EncodeBlocks, BlockDense, BlockRows, Rotary, CachedAttention,
           AppendSteps, RandomValues, TruePlaces, DistinctRows, ComputedResize, LatestSteps, CountSteps, RingTaps,
           StreamChain, Extents, Either, Carried, ReadExtents, LoopStart, LoopEnd>;
 

@@ -35,6 +35,9 @@ struct MatMul {
   constexpr std::int64_t flops(InputInfos inputs, const Shape& output) const {
     return 2 * output.size() * depth(inputs[0].shape);
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("transpose_a", &MatMul::transpose_a).add("transpose_b", &MatMul::transpose_b);
+  }
   constexpr bool operator==(const MatMul&) const = default;
 };
 

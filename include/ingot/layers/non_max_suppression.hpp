@@ -36,6 +36,12 @@ struct NonMaxSuppression {
     return TensorInfo{ElementType::i64, {scores.at(0), scores.at(1), count}};
   }
   constexpr void visit_extents(auto&& visit) { visit(count.code); }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("count", &NonMaxSuppression::count)
+        .add("iou_threshold", &NonMaxSuppression::iou_threshold)
+        .add("score_threshold", &NonMaxSuppression::score_threshold)
+        .add("centred", &NonMaxSuppression::centred);
+  }
   constexpr bool operator==(const NonMaxSuppression&) const = default;
 };
 

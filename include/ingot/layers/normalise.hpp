@@ -27,6 +27,9 @@ struct Normalise {
     return inputs[0];
   }
   constexpr std::int64_t flops(InputInfos /*inputs*/, const Shape& output) const { return 5 * output.size(); }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("statistic", &Normalise::statistic).add("axes", &Normalise::axes).add("epsilon", &Normalise::epsilon);
+  }
   constexpr bool operator==(const Normalise&) const = default;
 };
 

@@ -46,6 +46,9 @@ struct Pad {
     detail::visit_shape(before, visit);
     detail::visit_shape(after, visit);
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("before", &Pad::before).add("after", &Pad::after).add("value", &Pad::value).add("mode", &Pad::mode);
+  }
   constexpr bool operator==(const Pad&) const = default;
 };
 

@@ -79,6 +79,13 @@ struct Rescale {
     if (multiplier < 0 || shift < -31 || shift > 30) return "it needs a multiplier from 0, and a shift from -31 to 30";
     return TensorInfo{to, inputs[0].shape};
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("to", &Rescale::to)
+        .add("multiplier", &Rescale::multiplier)
+        .add("shift", &Rescale::shift)
+        .add("input_zero", &Rescale::input_zero)
+        .add("output_zero", &Rescale::output_zero);
+  }
   constexpr bool operator==(const Rescale&) const = default;
 };
 

@@ -117,6 +117,18 @@ struct Resize {
     visit(size.height);
     visit(size.width);
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("size", &Resize::size)
+        .add("interpolation", &Resize::interpolation)
+        .add("coordinates", &Resize::coordinates)
+        .add("nearest", &Resize::nearest)
+        .add("rows", &Resize::rows)
+        .add("columns", &Resize::columns)
+        .add("cubic_coefficient", &Resize::cubic_coefficient)
+        .add("outside", &Resize::outside)
+        .add("exclude_outside", &Resize::exclude_outside)
+        .add("antialias", &Resize::antialias);
+  }
   constexpr bool operator==(const Resize&) const = default;
 
  private:

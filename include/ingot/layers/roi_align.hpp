@@ -44,6 +44,13 @@ struct RoiAlign {
   constexpr std::int64_t flops(InputInfos /*inputs*/, const Shape& output) const {
     return 8 * output.size() * (samples > 0 ? samples * samples : 4);
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("size", &RoiAlign::size)
+        .add("scale", &RoiAlign::scale)
+        .add("samples", &RoiAlign::samples)
+        .add("half_pixel", &RoiAlign::half_pixel)
+        .add("pooling", &RoiAlign::pooling);
+  }
   constexpr bool operator==(const RoiAlign&) const = default;
 
   /// The samples of one bin along one axis.

@@ -32,6 +32,9 @@ struct ScatterElements {
   constexpr Inferred infer(InputInfos inputs) const {
     return detail::infer_scatter(GatherElements{axis}.infer(inputs), combine, inputs);
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("axis", &ScatterElements::axis).add("combine", &ScatterElements::combine);
+  }
   constexpr bool operator==(const ScatterElements&) const = default;
 };
 
@@ -45,6 +48,7 @@ struct ScatterNd {
   constexpr Inferred infer(InputInfos inputs) const {
     return detail::infer_scatter(GatherNd{}.infer(inputs), combine, inputs);
   }
+  static constexpr void list_fields(auto& fields) { fields.add("combine", &ScatterNd::combine); }
   constexpr bool operator==(const ScatterNd&) const = default;
 };
 

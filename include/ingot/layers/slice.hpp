@@ -55,6 +55,9 @@ struct Slice {
     detail::visit_shape(begin, visit);
     detail::visit_shape(size, visit);
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("begin", &Slice::begin).add("size", &Slice::size).add("step", &Slice::step);
+  }
   constexpr bool operator==(const Slice&) const = default;
 };
 

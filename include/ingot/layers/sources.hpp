@@ -75,6 +75,9 @@ struct Fill {
   constexpr Inferred infer(InputInfos /*inputs*/) const { return TensorInfo{type, shape}; }
   constexpr void visit_extents(auto&& visit) { detail::visit_shape(shape, visit); }
   /// 0 and -0 are different constants.
+  static constexpr void list_fields(auto& fields) {
+    fields.add("shape", &Fill::shape).add("value", &Fill::value).add("type", &Fill::type);
+  }
   constexpr bool operator==(const Fill& other) const {
     return shape == other.shape && type == other.type &&
            std::bit_cast<std::uint64_t>(value) == std::bit_cast<std::uint64_t>(other.value);
@@ -90,6 +93,7 @@ struct Iota {
   constexpr int arity() const { return 0; }
   constexpr Inferred infer(InputInfos /*inputs*/) const { return TensorInfo{type, {count}}; }
   constexpr void visit_extents(auto&& visit) { visit(count.code); }
+  static constexpr void list_fields(auto& fields) { fields.add("count", &Iota::count).add("type", &Iota::type); }
   constexpr bool operator==(const Iota&) const = default;
 };
 

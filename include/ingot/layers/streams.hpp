@@ -41,33 +41,35 @@ struct LatestSteps {
 ///
 /// Inputs: the steps of a stream so far, i64 [1], and the filled steps. Gives their sum.
 struct CountSteps {
-  int block = 1;
+  Extent block = 1;
 
   static constexpr bool is_fused = true;
   static constexpr bool checks_types = true;
   constexpr const char* kind() const { return "count_steps"; }
   constexpr int arity() const { return 2; }
   constexpr Inferred infer(InputInfos inputs) const { return inputs[0]; }
+  constexpr void visit_extents(auto&& visit) { visit(block.code); }
   constexpr bool operator==(const CountSteps&) const = default;
 };
 
 /// Writes a block into a ring of [batch, capacity, channels], and gives the block that each tap of a dilated
-/// convolution reads: [batch, kernel, steps, channels].
+/// convolution reads, with `past` steps before it: [batch, kernel, past + steps, channels]. Unfilled steps are zeros.
 ///
-/// Inputs: the rings, the steps so far, and the block [batch, steps, channels].
+/// Inputs: the rings, the steps so far, the filled steps, and the block [batch, steps, channels].
 struct RingTaps {
   int offset = 0;  ///< Of its ring among all.
   int capacity = 1;
   int kernel = 1;
   int dilation = 1;
+  int past = 0;
 
   static constexpr bool is_fused = true;
   static constexpr bool checks_types = true;
   constexpr const char* kind() const { return "ring_taps"; }
-  constexpr int arity() const { return 3; }
+  constexpr int arity() const { return 4; }
   constexpr Inferred infer(InputInfos inputs) const {
-    const Shape& block = inputs[2].shape;
-    return Shape{block[0], kernel, block[1], block[2]};
+    const Shape& block = inputs[3].shape;
+    return Shape{block[0], kernel, Extent(inputs.extent(3, 1) + past), block[2]};
   }
   constexpr bool operator==(const RingTaps&) const = default;
 };

@@ -28,6 +28,12 @@ struct TopIndices {
   }
   constexpr std::int64_t flops(InputInfos inputs, const Shape& /*output*/) const { return inputs[0].shape.size(); }
   constexpr void visit_extents(auto&& visit) { visit(count.code); }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("count", &TopIndices::count)
+        .add("axis", &TopIndices::axis)
+        .add("smallest", &TopIndices::smallest)
+        .add("prefer_last", &TopIndices::prefer_last);
+  }
   constexpr bool operator==(const TopIndices&) const = default;
 };
 

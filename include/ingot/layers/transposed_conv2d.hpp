@@ -63,6 +63,16 @@ struct TransposedConv2d {
   constexpr std::int64_t flops(InputInfos inputs, const Shape& /*output*/) const {
     return 2 * inputs[0].shape.size(0, 3) * inputs[1].shape.size();
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("filters", &TransposedConv2d::filters)
+        .add("kernel", &TransposedConv2d::kernel)
+        .add("stride", &TransposedConv2d::stride)
+        .add("dilation", &TransposedConv2d::dilation)
+        .add("padding", &TransposedConv2d::padding)
+        .add("output_padding", &TransposedConv2d::output_padding)
+        .add("groups", &TransposedConv2d::groups)
+        .add("bias", &TransposedConv2d::bias);
+  }
   constexpr bool operator==(const TransposedConv2d&) const = default;
 
  private:

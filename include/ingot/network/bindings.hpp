@@ -13,6 +13,7 @@
 
 #include "ingot/network/instance_memory.hpp"
 #include "ingot/network/port_use.hpp"
+#include "ingot/network/region.hpp"
 #include "ingot/network/short_blocks.hpp"
 #include "ingot/network/short_buffer.hpp"
 #include "ingot/network/strided_input.hpp"
@@ -83,9 +84,9 @@ class Bindings {
     const bool is_dense = strided.stride == strided.row_bytes && !part;
     port.part = part.value_or(ShortBuffer{});
     port.strided = is_dense ? StridedInput{} : strided;
-    port.bound = is_dense
-                     ? Region{const_cast<std::byte*>(buffer.data()), stride != nullptr ? info.bytes() : buffer.size()}
-                     : port.own;
+    port.bound =
+        is_dense ? ByteRegion{const_cast<std::byte*>(buffer.data()), stride != nullptr ? info.bytes() : buffer.size()}
+                 : port.own;
     if (port.bound.data == port.own.data) port.bound = port.own;
     is_resolved_ = false;
   }
@@ -164,7 +165,7 @@ class Bindings {
   /// Makes the outputs of a failed run look invalid.
   [[gnu::cold]] void invalidate_outputs() const {
     for (int i = 0; i < outputs_.size(); ++i) {
-      const Region& bound = outputs_[i].bound;
+      const ByteRegion& bound = outputs_[i].bound;
       const TensorInfo& info = plan_->port_info(Storage::output, i);
       if (!bound.overlaps(states_) && bound.size >= info.bytes()) fill_invalid(info.type, info.bytes(), bound.data);
       if (!outputs_[i].short_region().overlaps(states_)) outputs_[i].part.copy_from(bound.data);
@@ -172,26 +173,16 @@ class Bindings {
   }
 
  private:
-  struct Region {
-    std::byte* data = nullptr;
-    std::size_t size = 0;
-
-    bool is_before(const Region& other) const { return std::less_equal()(data + size, other.data); }
-    bool overlaps(const Region& other) const {
-      return size > 0 && other.size > 0 && !is_before(other) && !other.is_before(*this);
-    }
-  };
-
   struct Binding {
-    Region own = {};
-    Region bound = {};  ///< `own` until the caller binds a dense buffer.
+    ByteRegion own = {};
+    ByteRegion bound = {};  ///< `own` until the caller binds a dense buffer.
     StridedInput strided = {};
     ShortBuffer part = {};
     std::byte* copied = nullptr;  ///< The caller's buffer, if runs copy between that and `own`.
 
     std::byte* for_kernels() const { return copied != nullptr ? own.data : bound.data; }
-    Region short_region() const { return {part.data, part.bytes()}; }
-    Region strided_region() const {
+    ByteRegion short_region() const { return {part.data, part.bytes()}; }
+    ByteRegion strided_region() const {
       return {const_cast<std::byte*>(strided.source),
               strided.rows > 0 ? (strided.rows - 1) * strided.stride + strided.row_bytes : 0};
     }
@@ -217,7 +208,7 @@ class Bindings {
     std::make_heap(by_address_.begin(), by_address_.end(), is_lower);
     std::sort_heap(by_address_.begin(), by_address_.end(), is_lower);
     for (int i = 0; i < by_address_.size(); ++i) {
-      const Region& bound = by_address_[i]->bound;
+      const ByteRegion& bound = by_address_[i]->bound;
       if (bound.overlaps(states_) || (i > 0 && bound.overlaps(by_address_[i - 1]->bound))) return false;
     }
     return true;
@@ -231,7 +222,7 @@ class Bindings {
         if (port.part.runs == 0) continue;
         shares_or_copies_ = true;
         fewest_steps_ = std::min(fewest_steps_, port.part.steps);
-        const Region own = port.short_region();
+        const ByteRegion own = port.short_region();
         const auto is_hit = [&](const Binding& other) {
           return &other != &port && (own.overlaps(other.bound) || own.overlaps(other.short_region()));
         };
@@ -263,7 +254,7 @@ class Bindings {
     return true;
   }
 
-  bool is_free(const Region& own) const {
+  bool is_free(const ByteRegion& own) const {
     const auto takes_it = [&](const Binding& port) { return port.bound.overlaps(own); };
     return std::ranges::none_of(inputs_, takes_it) && std::ranges::none_of(outputs_, takes_it);
   }
@@ -275,7 +266,7 @@ class Bindings {
   List<Binding> inputs_;
   List<Binding> outputs_;
   List<Binding*> by_address_;  // The outputs.
-  Region states_;
+  ByteRegion states_;
   int fewest_steps_ = whole;  // In any short buffer.
   bool takes_short_blocks_ = false;
   bool is_resolved_ = true;

@@ -1,9 +1,11 @@
 // Says so when a program was compiled for instructions that the CPU lacks.
 #pragma once
 
-#include <cstdio>
-
 #include "ingot/tensor/abi.hpp"
+
+#if defined(INGOT_HOSTED)
+#include <cstdio>
+#endif
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #include <cpuid.h>
@@ -141,6 +143,7 @@ inline const char* cpu_refusal() { return nullptr; }
 
 #endif
 
+#if defined(INGOT_HOSTED)
 /// Prints the refusal, the first time that there is one. Returns whether there is.
 INGOT_HIDDEN INGOT_ANY_CPU inline bool report_cpu_refusal() {
   static const char* refusal = nullptr;
@@ -161,6 +164,7 @@ INGOT_HIDDEN INGOT_ANY_CPU inline bool report_cpu_refusal() {
 /// The compiler may put a missing instruction anywhere, so a check at construction could come too late. This only
 /// warns, as the program may never call the code that needs it.
 INGOT_ANY_CPU [[gnu::constructor(101)]] static void warn_of_cpu() { report_cpu_refusal(); }
+#endif
 #endif
 
 }  // namespace ingot::inline INGOT_ABI::detail

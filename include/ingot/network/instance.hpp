@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "ingot/backend/denormals.hpp"
+#include "ingot/backend/float_mode.hpp"
 #include "ingot/network/bindings.hpp"
 #include "ingot/network/instance_memory.hpp"
 #include "ingot/network/open/failure.hpp"
@@ -116,8 +116,9 @@ class Instance {
     wait();
     state_.seed(value);
   }
-  /// How many positions the caches of keys and values hold, and have room for. Both are 0 without a cache.
+  /// How many positions the caches of keys and values hold. It is 0 without a cache.
   int cache_length() const { return state_.cache_length(); }
+  /// How many positions they have room for.
   int cache_capacity() const { return state_.cache_capacity(); }
   /// Keeps only the first positions of the caches. It is `invalid_data` if they have fewer.
   Status roll_back(int length) {

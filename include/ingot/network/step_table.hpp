@@ -10,6 +10,7 @@
 
 #include "ingot/network/clock.hpp"
 #include "ingot/network/instance_memory.hpp"
+#include "ingot/network/overlapped_steps.hpp"
 #include "ingot/network/program.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -49,6 +50,7 @@ class StepTable {
     Status (*kernel)(const KernelCall&) = nullptr;
     DeviceInstance* device = nullptr;
     KernelCall call = {};
+    int overlap = -1;  ///< Which of the groups of overlapping steps starts here.
   };
 
   [[gnu::cold]] StepTable(const Program& program, const Plan& own_plan, InstanceMemory& memory, ExecutorRef executor)
@@ -63,8 +65,8 @@ class StepTable {
     use_transfer_memory(memory, Storage::input);
     use_transfer_memory(memory, Storage::output);
     make_steps(memory, executor);
-    make_scratch(memory);
     refresh_addresses(memory);
+    make_scratch(memory);
   }
 
   const Plan& plan() const { return *plan_; }
@@ -91,9 +93,14 @@ class StepTable {
 
   /// Runs all steps, or on a device starts them. It stops at the first that fails.
   Status enqueue(const InstanceMemory& memory) {
-    if (program_->run_directly != nullptr) return program_->run_directly({*program_, memory, sharing_}, refuser_);
-    for (const Step& step : steps_) {
-      if (const Status status = execute(step); status != Status::ok) return status;
+    if (program_->run_directly != nullptr && overlaps_.empty())
+      return program_->run_directly({*program_, memory, sharing_}, refuser_);
+    for (auto step = steps_.begin(); step != steps_.end(); ++step) {
+      if (const Status status = step->overlap < 0 ? execute(*step) : wait(); status != Status::ok) return status;
+      if (step->overlap < 0) continue;
+      OverlappedSteps& group = overlaps_[step->overlap];
+      group.run();
+      step += group.steps() - 1;
     }
     return Status::ok;
   }
@@ -201,12 +208,32 @@ class StepTable {
       stride = std::max(stride, round_up(bytes, alignment));
       workers_ = std::max(workers_, step.call.executor.workers());
     }
-    std::byte* others = memory.allocate_scratch(stride * static_cast<std::size_t>(workers_ - 1));
+    for (Step& step : steps_) step.call.scratch_stride = stride;
+    if (workers_ > 1 && !plan().is_open()) find_overlaps();
+    std::byte* others =
+        memory.allocate_scratch(stride * static_cast<std::size_t>(workers_ - (overlaps_.empty() ? 1 : 0)));
     sharing_.other_scratch = others;
     sharing_.scratch_stride = stride;
-    for (Step& step : steps_) {
-      step.call.other_scratch = others;
-      step.call.scratch_stride = stride;
+    for (Step& step : steps_) step.call.other_scratch = others;
+  }
+
+  [[gnu::cold]] void find_overlaps() {
+    for (std::size_t first = 0; first < steps_.size();) {
+      std::vector<OverlappedSteps::Member> members;
+      for (int parts = 0; first + members.size() < steps_.size();) {
+        const Step& step = steps_[first + members.size()];
+        const auto cut = program_->kernels[step.id].cut;
+        if (cut == nullptr || step.call.executor.executor != steps_[first].call.executor.executor) break;
+        OverlappedSteps::Member member{step.id, &step.call, cut(step.call)};
+        parts += member.parts.size();
+        if (member.parts.empty() || parts > OverlappedSteps::most_parts) break;
+        members.push_back(std::move(member));
+      }
+      if (members.size() > 1) {
+        steps_[first].overlap = static_cast<int>(overlaps_.size());
+        overlaps_.emplace_back(plan(), members);
+      }
+      first += std::max<std::size_t>(members.size(), 1);
     }
   }
 
@@ -215,6 +242,7 @@ class StepTable {
   std::vector<std::unique_ptr<DeviceInstance>> devices_;  // By back end.
   std::vector<TensorRef> operands_;                       // By edge.
   std::vector<Step> steps_;
+  std::vector<OverlappedSteps> overlaps_;
   WorkSharing sharing_;
   int workers_ = 1;
   NodeId refuser_ = -1;

@@ -99,6 +99,7 @@ class DynamicVariants {
     }
     /// The size of the weights on the host.
     std::size_t bytes() const { return cache_.bytes(); }
+    /// The size of an arena that serves every variant.
     std::size_t arena_bytes() const {
       std::size_t most = 0;
       for (const auto& variant : variants_) most = std::max(most, variant.plan().arena.bytes);

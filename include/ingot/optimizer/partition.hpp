@@ -1,11 +1,13 @@
 // Gives each node to the first back end that takes it, and lets each back end fuse its subgraphs.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "ingot/backend/backend.hpp"
 #include "ingot/graph/open_extents.hpp"
 #include "ingot/optimizer/editor.hpp"
+#include "ingot/optimizer/host_bookkeeping.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -15,12 +17,15 @@ using Backends = std::span<const BackendTable>;
 /// Why no back end but the last is offered a node, or null. The graph's extents are fixed or typical.
 constexpr const char* general_refusal(const Graph& graph, NodeId id) {
   bool is_empty = graph.shape(id).has_size(0);
-  for (const NodeId input : graph.inputs_of(id)) is_empty = is_empty || graph.shape(input).has_size(0);
+  // A branch with nothing to give has an empty result, which is never read.
+  for (const NodeId input : graph.inputs_of(id))
+    is_empty = is_empty || (graph.shape(input).has_size(0) && !graph.is<Either>(id));
   if (is_empty) return "one of its tensors is empty";
   return graph[id].varies && !is_fair_sample(graph, id) ? "no typical extents fit it" : nullptr;
 }
 
-constexpr void assign_backends(Editor& editor, Backends backends) {
+/// Devices are not offered the nodes that `stays_on_host` marks. It may be empty.
+constexpr void offer_nodes(Editor& editor, Backends backends, const List<bool>& stays_on_host) {
   Graph& graph = editor.graph;
   Graph typical;
   if (!graph.open.empty()) typical = typical_graph(graph);
@@ -41,11 +46,22 @@ constexpr void assign_backends(Editor& editor, Backends backends) {
       if (backend.on_device && graph.is<Copy>(id)) continue;
       const char* refusal = node.varies && !backend.resizes ? "it needs extents that are fixed before the run"
                                                             : backend.refusal(shown, id);
+      if (backend.on_device && !stays_on_host.empty() && stays_on_host[id]) refusal = "the host reads its result";
       if (refusal == nullptr) break;
       if (node.backend == 0) node.refusal = refusal;
     }
     if (!typical.nodes.empty()) typical.nodes[id].backend = node.backend;
   }
+}
+
+constexpr void assign_backends(Editor& editor, Backends backends) {
+  offer_nodes(editor, backends, {});
+  if (std::ranges::none_of(backends, &BackendTable::on_device)) return;
+  const List<NodeId> kept = host_bookkeeping(editor, backends);
+  if (kept.empty()) return;
+  List<bool> stays_on_host(editor.graph.size(), false);
+  for (const NodeId id : kept) stays_on_host[id] = true;
+  offer_nodes(editor, backends, stays_on_host);
 }
 
 /// The connected groups of nodes that share a back end, each in order.

@@ -7,11 +7,10 @@
 #pragma once
 
 #include "ingot/tensor/platform.hpp"
+#include "ingot/tensor/version.hpp"
 
 #define INGOT_PASTE_TOKENS(a, b, c, d) a##b##c##d
 #define INGOT_PASTE(a, b, c, d) INGOT_PASTE_TOKENS(a, b, c, d)
-#define INGOT_QUOTE_TOKENS(text) #text
-#define INGOT_QUOTE(text) INGOT_QUOTE_TOKENS(text)
 
 /// 1 if a feature's macro is defined as 1, and otherwise 0. Only then does the paste give a macro, and so a comma.
 #define INGOT_HAS(feature) INGOT_SECOND(INGOT_PASTE(INGOT_COMMA_IF_, feature, , ) 1, 0, )
@@ -63,11 +62,14 @@
       INGOT_DIGIT(__ARM_FEATURE_SVE, __ARM_FEATURE_SVE2, __ARM_FEATURE_SHA3))
 #endif
 
-/// Such as `v0_1_0_777740000000`. The version is that of CMakeLists.txt.
+#define INGOT_RELEASE \
+  INGOT_PASTE(INGOT_PASTE(v, INGOT_VERSION_MAJOR, _, INGOT_VERSION_MINOR), _, INGOT_VERSION_PATCH, _)
+
+/// Such as `v0_1_0_777740000000`.
 #if defined(INGOT_KERNELS_ONLY)  // See `fail`.
-#define INGOT_ABI INGOT_PASTE(v0_1_0_, INGOT_FEATURES, _kernels, )
+#define INGOT_ABI INGOT_PASTE(INGOT_RELEASE, INGOT_FEATURES, _kernels, )
 #else
-#define INGOT_ABI INGOT_PASTE(v0_1_0_, INGOT_FEATURES, , )
+#define INGOT_ABI INGOT_PASTE(INGOT_RELEASE, INGOT_FEATURES, , )
 #endif
 
 /// For a member function of a type that stands outside INGOT_ABI, unless a parameter's type stands inside.

@@ -1,7 +1,6 @@
 // The one error type, and the one function that reports it.
 #pragma once
 
-#include <cstdio>
 #include <cstdlib>
 #include <initializer_list>
 #include <stdexcept>
@@ -12,6 +11,12 @@
 
 #include "ingot/tensor/printable.hpp"
 #include "ingot/tensor/status.hpp"
+
+// WebAssembly has a stream for errors, though it has no threads.
+#if defined(INGOT_HOSTED) || defined(__wasi__)
+#include <cstdio>
+#define INGOT_PRINTS_ERRORS 1
+#endif
 
 namespace ingot {
 
@@ -46,24 +51,27 @@ namespace detail {
   return text;
 }
 
-/// As `std::to_string`, which sources for different instruction sets would share.
+/// As `std::to_string`, which sources for different instruction sets would share. The built-in needs no header of
+/// files.
 template <class Integer>
 [[gnu::noinline]] std::string decimal(Integer value) {
   char digits[24];
   if constexpr (std::is_signed_v<Integer>) {
-    std::snprintf(digits, sizeof(digits), "%lld", static_cast<long long>(value));
+    __builtin_snprintf(digits, sizeof(digits), "%lld", static_cast<long long>(value));
   } else {
-    std::snprintf(digits, sizeof(digits), "%llu", static_cast<unsigned long long>(value));
+    __builtin_snprintf(digits, sizeof(digits), "%llu", static_cast<unsigned long long>(value));
   }
   return digits;
 }
 
-/// Throws the error. Without exceptions it prints the message and aborts.
-[[noreturn, gnu::cold]] inline void fail(const Error& error) {
+/// Throws the error. Without exceptions it aborts, and first prints the message if there is anywhere to.
+[[noreturn, gnu::cold]] inline void fail([[maybe_unused]] const Error& error) {
 #if defined(__cpp_exceptions)
   throw error;
 #else
+#if defined(INGOT_PRINTS_ERRORS)
   std::fprintf(stderr, "ingot: %s\n", error.what());
+#endif
   std::abort();
 #endif
 }

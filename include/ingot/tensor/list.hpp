@@ -54,6 +54,7 @@ class List {
     if (size_ == capacity_) reserve(2 * size_ + 4);
     data_[size_++] = static_cast<T&&>(item);
   }
+  /// Adds copies of `count` items at the end.
   [[gnu::noinline]] constexpr void append(const T* items, int count) {
     if (size_ + count > capacity_) reserve(2 * size_ + count);
     for (int i = 0; i < count; ++i) data_[size_++] = items[i];

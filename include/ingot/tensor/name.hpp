@@ -22,7 +22,9 @@ class Name {
 
   constexpr const char* data() const { return chars_.begin(); }
   constexpr int size() const { return chars_.size(); }
+  /// The text, which lasts as long as this name.
   constexpr std::string_view view() const { return {data(), static_cast<std::size_t>(size())}; }
+  /// A copy of the text.
   std::string str() const { return std::string(view()); }
 
   friend constexpr Name operator+(Name left, const Name& right) {

@@ -97,8 +97,10 @@ class OneOf {
   constexpr OneOf(const T& value)
       : groups_(detail::Place<Index / width>{}, detail::Place<Index % width>{}, value), index_(Index) {}
 
+  /// The place of the present alternative in the list.
   constexpr std::size_t index() const { return index_; }
 
+  /// Whether this is the present alternative.
   template <class T>
   constexpr bool is() const {
     return index_ == decltype(detail::entry_of<T>(Table{}))::index;

@@ -17,3 +17,8 @@
 #if __STDC_HOSTED__ && (defined(__unix__) || defined(__APPLE__) || defined(_WIN32))
 #define INGOT_HOSTED 1
 #endif
+
+// Eigen includes streams, and only `matrix()` on a view needs it.
+#if defined(INGOT_HOSTED) && !defined(INGOT_KERNELS_ONLY) && !defined(INGOT_NO_EIGEN)
+#define INGOT_EIGEN 1
+#endif

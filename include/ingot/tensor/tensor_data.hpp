@@ -74,9 +74,12 @@ class TensorData {
 
   /// False for a default-constructed tensor.
   explicit operator bool() const { return data() != nullptr; }
+  /// The type and the shape.
   const TensorInfo& info() const { return info_; }
+  /// The extents.
   const Shape& shape() const { return info_.shape; }
 
+  /// The values as bytes. Write access to borrowed ones copies them first.
   std::span<std::byte> bytes() { return {writable(), *this ? info_.bytes() : 0}; }
   std::span<const std::byte> bytes() const { return {data(), *this ? info_.bytes() : 0}; }
 
@@ -89,7 +92,9 @@ class TensorData {
     return {reinterpret_cast<const T*>(data()), bytes().size() / sizeof(T)};
   }
 
+  /// The tensor as a kernel reads it.
   TensorRef ref() const { return {info_, data()}; }
+  /// The tensor as a kernel writes it.
   OutputRef output_ref() { return {info_, writable()}; }
 
   /// The same values, shared, under a shape with as many elements.

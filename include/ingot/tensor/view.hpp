@@ -1,7 +1,6 @@
 // Views of dense tensors that someone else owns, with the shape fixed at compile time or known at run time.
 #pragma once
 
-#include <Eigen/Core>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +9,16 @@
 #include <type_traits>
 
 #include "ingot/tensor/tensor_info.hpp"
+
+#if defined(INGOT_EIGEN)
+#include <Eigen/Core>
+#else
+// Only a program that reads or writes such values needs their definitions.
+namespace Eigen {  // NOLINT(readability-identifier-naming)
+struct half;       // NOLINT(readability-identifier-naming)
+struct bfloat16;   // NOLINT(readability-identifier-naming)
+}  // namespace Eigen
+#endif
 
 namespace ingot::inline INGOT_ABI {
 
@@ -45,6 +54,7 @@ class ViewBase {
     return begin()[offset];
   }
 
+#if defined(INGOT_EIGEN)
   /// The elements as an Eigen map: the last axis gives the columns, and all others the rows.
   auto matrix() const {
     using Matrix = Eigen::Matrix<std::remove_const_t<T>, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -52,6 +62,7 @@ class ViewBase {
     return Eigen::Map<std::conditional_t<std::is_const_v<T>, const Matrix, Matrix>>(
         begin(), shape.size(0, max_rank - 1), shape[-1]);
   }
+#endif
 
  private:
   constexpr const Derived& self() const { return static_cast<const Derived&>(*this); }
@@ -65,6 +76,7 @@ class View : public detail::ViewBase<View<T, S>, T> {
  public:
   constexpr explicit View(T* data) : data_(data) {}
   constexpr T* data() const { return data_; }
+  /// The extents.
   static constexpr Shape shape() { return S; }
   static constexpr std::size_t size() { return static_cast<std::size_t>(S.size()); }
 
@@ -78,6 +90,7 @@ class DynamicView : public detail::ViewBase<DynamicView<T>, T> {
  public:
   constexpr DynamicView(T* data, const Shape& shape) : data_(data), shape_(shape) {}
   constexpr T* data() const { return data_; }
+  /// The extents when the view was taken.
   constexpr const Shape& shape() const { return shape_; }
 
  private:

@@ -1,7 +1,6 @@
 // Weights by name, converted at look-up to the type and layout that a graph asks for.
 #pragma once
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -12,6 +11,7 @@
 
 #include "ingot/tensor/error.hpp"
 #include "ingot/tensor/filter_layout.hpp"
+#include "ingot/tensor/halves.hpp"
 #include "ingot/tensor/list.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
@@ -41,8 +41,8 @@ TensorData widened(const TensorData& stored) {
 inline TensorData converted(const TensorData& stored, ElementType wanted) {
   const ElementType type = stored.info().type;
   if (type == wanted) return stored;
-  if (type == ElementType::f16) return widened<Eigen::half>(stored);
-  if (type == ElementType::bf16) return widened<Eigen::bfloat16>(stored);
+  if (type == ElementType::f16) return widened<Float16>(stored);
+  if (type == ElementType::bf16) return widened<BrainFloat16>(stored);
   return widened<double>(stored);
 }
 

@@ -8,6 +8,8 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
+namespace fixed_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -189,7 +191,7 @@ TEST_CASE("the short exponential and the normal distribution keep their stated a
     float lanes[Simd::lanes];
     Simd::store(lanes, detail::cpu::quick_exp<ingot::DefaultArch>(Simd::Batch(x)));
     worst_exp = std::max(worst_exp, std::abs(lanes[0] / std::exp(double{x}) - 1));
-    Simd::store(lanes, detail::cpu::normal_distribution<ingot::DefaultArch>(Simd::Batch(x / 8)));
+    Simd::store(lanes, detail::cpu::normal_distribution(detail::cpu::Interleaved<ingot::DefaultArch, 1>{x / 8})[0]);
     worst_normal = std::max(worst_normal, std::abs(lanes[0] - std::erfc(-x / 8 / std::sqrt(2.0)) / 2));
   }
   CHECK(worst_exp < 3e-7);
@@ -251,3 +253,5 @@ TEST_CASE("max pooling and softmax keep a NaN, and softmax takes masks of minus 
   given.inputs[0][10 * 19 + 1] = given.inputs[0][10 * 19 + 17] = -std::numeric_limits<float>::infinity();
   CHECK(relative_error(run_cpu(given), run_reference(given)) <= tolerance);
 }
+
+}  // namespace fixed_test

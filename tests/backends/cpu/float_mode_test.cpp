@@ -10,6 +10,8 @@
 #include "ingot/backends/cpu/runtime/thread_pool.hpp"
 #include "support/catch.hpp"
 
+namespace float_mode_test {
+
 namespace {
 
 /// What shows of a thread's mode.
@@ -103,3 +105,5 @@ TEST_CASE("a thread pool's helper follows the mode of each caller") {
   std::this_thread::sleep_for(std::chrono::milliseconds(5));  // Long enough for the helper to fall asleep.
   CHECK(helpers_behaviour() == Behaviour{});
 }
+
+}  // namespace float_mode_test

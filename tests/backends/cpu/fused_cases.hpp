@@ -219,7 +219,17 @@ inline Case edge_transposes(std::uint32_t seed) {
   return builder.finish({builder.add(layer, {x})});
 }
 
-inline constexpr std::array<LayerFamily, 12> families{{{"separable blocks", separable_blocks},
+/// An expansion that is deep enough to go in pairs, on a small image.
+inline Case deep_expansions(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  NodeId x = builder.input({builder.between(1, 2), builder.between(6, 8), 7, builder.between(96, 130)});
+  x = activate(builder, pointwise(builder, x, builder.among({192, 203})));
+  const DepthwiseConv2d depthwise{.kernel = 3, .stride = builder.between(1, 2), .padding = same};
+  return builder.finish({activate(builder, builder.add(depthwise.for_input(builder.shape(x)), x))});
+}
+
+inline constexpr std::array<LayerFamily, 13> families{{{"deep expansions", deep_expansions},
+                                                       {"separable blocks", separable_blocks},
                                                        {"wide depthwise", wide_depthwise},
                                                        {"dilated depthwise", dilated_depthwise},
                                                        {"narrow groups", narrow_groups},

@@ -8,6 +8,8 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
+namespace hard_values_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -124,3 +126,5 @@ TEST_CASE("a norm is right where the mean is far larger than the spread") {
                         builder.add(Normalise{}, {x}), builder.add(Normalise{.axes = {1}}, {x}),
                         builder.add(Normalise{.axes = {1, 3}}, {x}), builder.add(Normalise{.axes = {1, 2, 3}}, {x})}));
 }
+
+}  // namespace hard_values_test

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "ingot/graph/composites.hpp"
@@ -207,7 +208,59 @@ inline Case long_convolution(std::uint32_t seed) {
   return builder.finish({y});
 }
 
+inline Case weighted_rows(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const int width = builder.among({8, 19, 300});
+  const int count = builder.between(1, 40);
+  const NodeId table = builder.input({2, 9, width});
+  const auto term = [&] {
+    const NodeId rows = builder.add(Gather{1, 1}, {table, indices(builder, {2, count}, 9)});
+    return builder.add(Elementwise{Op::multiply}, {rows, builder.input({2, count, 1})});
+  };
+  return builder.finish({add_step(builder, builder.add(Elementwise{Op::add}, {term(), term()}))});
+}
+
+inline Case filtered_resize(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const auto box = [&] { return ResizeAxis{.begin = builder.real(-0.2F, 0.4F), .end = builder.real(0.6F, 1.2F)}; };
+  const Resize layer{.size = {builder.between(1, 20), builder.between(1, 20)},
+                     .interpolation = builder.among(
+                         {Interpolation::nearest, Interpolation::linear, Interpolation::cubic, Interpolation::cubic}),
+                     .coordinates = builder.among({Coordinates::half_pixel, Coordinates::align_corners,
+                                                   Coordinates::asymmetric, Coordinates::crop}),
+                     .rows = box(),
+                     .columns = box(),
+                     .cubic_coefficient = builder.among({-0.75F, -0.5F}),
+                     .outside = 3,
+                     .exclude_outside = builder.one_in(3),
+                     .antialias = builder.one_in(2)};
+  const Shape image{builder.between(1, 2), builder.between(1, 30), builder.between(1, 30), builder.among({1, 3, 21})};
+  const NodeId y = builder.add(layer, {builder.input(image)});
+  Case result = builder.finish({builder.one_in(2) ? add_step(builder, y) : y});
+  if (builder.one_in(4)) result.inputs[0][result.inputs[0].size() / 2] = std::numeric_limits<float>::quiet_NaN();
+  return result;
+}
+
+inline Case computed_filter(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const int channels = builder.among({2, 6, 34});
+  const int groups = builder.among({1, 2, channels});
+  const Conv2d layer{.filters = groups * builder.among({1, 2, 19}),
+                     .kernel = {builder.between(1, 3), builder.between(1, 5)},
+                     .stride = builder.between(1, 2),
+                     .padding = builder.among({same, valid}),
+                     .groups = groups};
+  NodeId x = builder.input({builder.between(1, 2), builder.between(3, 18), builder.between(5, 18), channels});
+  if (builder.one_in(2)) x = builder.add(Conv2d{.filters = channels}, x);
+  const NodeId filter = builder.operand({layer.filters, layer.kernel.height, layer.kernel.width, channels / groups});
+  const NodeId y = builder.add(layer, {x, filter, builder.input({layer.filters})});
+  return builder.finish({builder.one_in(2) ? add_step(builder, y) : y});
+}
+
 inline constexpr LayerFamily families[] = {
+    {"weighted rows", weighted_rows},
+    {"filtered resize", filtered_resize},
+    {"computed filter", computed_filter},
     {"gather", gather},
     {"by elements", by_elements},
     {"by rows", by_rows},

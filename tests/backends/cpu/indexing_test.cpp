@@ -14,6 +14,8 @@
 #include "support/run.hpp"
 #include "support/single_layer.hpp"
 
+namespace indexing_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -142,3 +144,5 @@ TEST_CASE("RoiAlign takes boxes of any size in the time of the image, and gives 
   expect_equal(run_cpu(model, inputs)[0], tensor_of({4, 1, 1, 1}, {0, 9, nan, nan}));
   expect_equal(run_reference(model, inputs)[0], tensor_of({4, 1, 1, 1}, {0, 9, nan, nan}));
 }
+
+}  // namespace indexing_test

@@ -13,6 +13,8 @@
 #include "support/random_quantised.hpp"
 #include "support/run.hpp"
 
+namespace kernel_list_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -72,3 +74,5 @@ TEST_CASE("one layout of Winograd's weights serves schedules for any image") {
     CHECK(plan.blocks() * plan.block_patches() >= plan.patches());
   }
 }
+
+}  // namespace kernel_list_test

@@ -12,6 +12,8 @@
 #include "support/run.hpp"
 #include "support/run_tensors.hpp"
 
+namespace language_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -261,3 +263,5 @@ TEST_CASE("a typed decoder takes its tokens in any pieces") {
   CHECK(relative_error(last_scores({9}), at_once) < 0.01);
   CHECK(relative_error(last_scores({9}), at_once) > 0.02);
 }
+
+}  // namespace language_test

@@ -17,6 +17,8 @@
 #include "support/random_quantised.hpp"
 #include "support/run.hpp"
 
+namespace precision_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -71,6 +73,19 @@ Case exact_product(std::uint32_t seed) {
     for (float& value : input) value = cut_to_bf16(value);
   }
   return given;
+}
+
+bool ends_in_clamp(const Graph& graph) {
+  const NodeId last = graph.outputs[0].node;
+  return graph.is<Elementwise>(last) && graph.as<Elementwise>(last).op == Op::clamp;
+}
+
+/// The same product on values so coarse that halves hold its partial sums exactly.
+Case exact_in_halves(Case given) {
+  for (Floats& input : given.inputs) {
+    for (float& value : input) value = std::round(4 * value) / 4;
+  }
+  return with_weights_cut(given, [](float value) { return std::copysign(0.0625F, value); });
 }
 
 /// A residual block and a transformer's layer, in which several tensors go from product to product.
@@ -132,9 +147,12 @@ std::set<std::string> check_bf16(double exact_bound = tolerance) {
   for (const std::uint32_t seed : seeds(160)) {
     CAPTURE(seed);
     Case given = exact_product(seed);
+    // An error is measured against the outputs, which a clamp leaves far smaller than the sums that were rounded.
+    const bool is_coarse = exact_bound > tolerance && ends_in_clamp(given.graph);
+    if (is_coarse) given = exact_in_halves(given);
     // A NaN must reach no output whose window lacks it, though a step may read beyond a window.
     if (seed % 2 == 1) given.inputs[0][seed * 7919 % given.inputs[0].size()] = std::numeric_limits<float>::quiet_NaN();
-    check(given, exact_bound);
+    check(given, is_coarse ? tolerance : exact_bound);
   }
   for (const std::uint32_t seed : seeds(24)) {
     CAPTURE(seed);
@@ -257,3 +275,5 @@ TEST_CASE("a direct convolution is packed once for every size of image") {
   }
   CHECK(bytes.size() == 1);
 }
+
+}  // namespace precision_test

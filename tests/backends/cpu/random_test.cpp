@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/fused_cases.hpp"
+#include "backends/cpu/rewritten_cases.hpp"
 #include "ingot/backends/cpu/runtime/parallel.hpp"
 #include "ingot/backends/cpu/runtime/thread_pool.hpp"
 #include "support/catch.hpp"
@@ -11,6 +12,8 @@
 #include "support/random_graphs.hpp"
 #include "support/random_layers.hpp"
 #include "support/run.hpp"
+
+namespace random_test {
 
 using namespace ingot;
 using namespace testing;
@@ -63,6 +66,16 @@ TEST_CASE("fused patterns on random shapes match the reference") {
                              "max-pool", "small-matmul", "dot", "narrow-groups", "along width"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
+  }
+}
+
+TEST_CASE("merged branches, shuffles and broadcasts match the reference") {
+  ManyWorkers pool;
+  for (const LayerFamily& family : rewritten::families) {
+    for (const std::uint32_t seed : seeds(100)) {
+      CAPTURE(family.name, seed);
+      check_against_reference(family.draw(seed), pool);
+    }
   }
 }
 
@@ -200,3 +213,5 @@ TEST_CASE("layers that span several cache blocks and tasks match the reference")
                       builder.add(Elementwise{Op::multiply}, {large, builder.input({2, 1, 1, 21})})}),
       pool);
 }
+
+}  // namespace random_test

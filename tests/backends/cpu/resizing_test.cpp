@@ -18,9 +18,6 @@
 #include "support/reopened.hpp"
 #include "support/run.hpp"
 
-using namespace ingot;
-using namespace testing;
-
 namespace {
 
 /// All memory for tensors and kernels is aligned, and nothing of the test's own is.
@@ -31,10 +28,27 @@ std::size_t aligned_allocations = 0;
 void* operator new(std::size_t bytes, std::align_val_t aligned_to) {
   ++aligned_allocations;
   const auto unit = static_cast<std::size_t>(aligned_to);
-  return std::aligned_alloc(unit, detail::round_up(bytes + 1, unit));
+#if defined(_WIN32)
+  return _aligned_malloc(bytes + 1, unit);
+#else
+  return std::aligned_alloc(unit, ingot::detail::round_up(bytes + 1, unit));
+#endif
 }
-void operator delete(void* data, std::align_val_t /*aligned_to*/) noexcept { std::free(data); }
-void operator delete(void* data, std::size_t /*bytes*/, std::align_val_t /*aligned_to*/) noexcept { std::free(data); }
+void operator delete(void* data, std::align_val_t /*aligned_to*/) noexcept {
+#if defined(_WIN32)
+  _aligned_free(data);
+#else
+  std::free(data);
+#endif
+}
+void operator delete(void* data, std::size_t /*bytes*/, std::align_val_t aligned_to) noexcept {
+  operator delete(data, aligned_to);
+}
+
+namespace resizing_test {
+
+using namespace ingot;
+using namespace testing;
 
 namespace {
 
@@ -150,6 +164,26 @@ TEST_CASE("each 8-bit kernel gives the same bytes at other extents") {
   check_reached(kernels, {"direct", "integer-depthwise", "integer-pool", "integer-resize"});
 }
 
+TEST_CASE("an extent far beyond the typical one keeps its accuracy, and finds a kernel") {
+  const auto check = [](const Shape& range, const Shape& shape, const Layer& layer) {
+    Floats values = Random(1).values(shape.size());
+    for (float& value : values) value = value < 0 ? 0 : 1.1F;
+    const auto model_for = [&layer](const Shape& given) {
+      Model model;
+      const NodeId y = model.graph.add(layer, {model.graph.add_input({ElementType::f32, given})});
+      model.graph.add_output(model.graph.add(Elementwise{Op::relu}, {y}));
+      return model;
+    };
+    Net net(Net::prepare(model_for(range).graph, {}));
+    net.resize_input(0, shape);
+    std::ranges::copy(values, net.input_ref(0).as());
+    REQUIRE(net.run() == Status::ok);
+    check_close(net.output_ref(0), run_reference(model_for(shape), {TensorData(shape, values)})[0], 1e-5);
+  };
+  check({1, up_to(2'000'000)}, {1, 2'000'000}, Normalise{});
+  check({1, up_to(1200), 8, 3}, {1, 1100, 8, 3}, Resize{.size = {4, 4}, .antialias = true});
+}
+
 TEST_CASE("a varied graph that is resized at random gives what a fixed one gives", "[random]") {
   std::set<std::string> kernels;
   for (const std::uint32_t seed : seeds(150)) {
@@ -159,3 +193,5 @@ TEST_CASE("a varied graph that is resized at random gives what a fixed one gives
   }
   check_reached(kernels, {"direct", "attention", "depthwise", "copy"});
 }
+
+}  // namespace resizing_test

@@ -6,6 +6,8 @@
 #include "support/catch.hpp"
 #include "support/single_layer.hpp"
 
+namespace values_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -407,3 +409,5 @@ TEST_CASE("recurrence") {
                tensor_of({2, 2, 1, 2}, {0.2621419F, -0.3378347F, 0.1593945F, -0.1168365F, 0.4281503F, -0.5F, 0.2215894F,
                                         -0.2729283F}));
 }
+
+}  // namespace values_test

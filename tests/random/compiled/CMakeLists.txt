@@ -4,9 +4,8 @@ set(INGOT_COMPILED_SEEDS "1;2;3" CACHE STRING "The seeds of the random graphs th
 # The support library would bring Catch2's main with it.
 set(support ${PROJECT_SOURCE_DIR}/tests/support)
 file(GLOB drawing CONFIGURE_DEPENDS ${support}/cases.cpp ${support}/random_*.cpp)
-ingot_combine_tests(drawing ${PROJECT_BINARY_DIR}/tests/combined/drawing.cpp)
 add_executable(write_random_graphs write_graphs.cpp ${drawing})
-set_source_files_properties(write_graphs.cpp ${drawing} PROPERTIES COMPILE_OPTIONS -O0)
+ingot_compile_quickly(write_random_graphs)
 target_include_directories(write_random_graphs PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(write_random_graphs PRIVATE ingot_development)
 

@@ -9,6 +9,7 @@
 #include "ingot/backends/cpu/kernels/attention/attention.hpp"
 #include "ingot/backends/cpu/kernels/attention/cached_attention.hpp"
 #include "ingot/backends/cpu/kernels/blocks/block_gather.hpp"
+#include "ingot/backends/cpu/kernels/conv/computed_filter.hpp"
 #include "ingot/backends/cpu/kernels/conv/direct_conv.hpp"
 #include "ingot/backends/cpu/kernels/conv/integer_winograd.hpp"
 #include "ingot/backends/cpu/kernels/conv/line_winograd.hpp"
@@ -32,6 +33,7 @@
 #include "ingot/backends/cpu/kernels/matmul/dot_products.hpp"
 #include "ingot/backends/cpu/kernels/matmul/matmul.hpp"
 #include "ingot/backends/cpu/kernels/matmul/small_gemms.hpp"
+#include "ingot/backends/cpu/kernels/movement/filtered_resize.hpp"
 #include "ingot/backends/cpu/kernels/movement/integer_resize.hpp"
 #include "ingot/backends/cpu/kernels/movement/movement.hpp"
 #include "ingot/backends/cpu/kernels/movement/resize.hpp"
@@ -42,6 +44,7 @@
 #include "ingot/backends/cpu/kernels/reduce/integer_softmax.hpp"
 #include "ingot/backends/cpu/kernels/reduce/max_pool.hpp"
 #include "ingot/backends/cpu/kernels/reduce/normalise.hpp"
+#include "ingot/backends/cpu/kernels/reduce/normalise_rows.hpp"
 #include "ingot/backends/cpu/kernels/reduce/pool.hpp"
 #include "ingot/backends/cpu/kernels/reduce/reduce.hpp"
 #include "ingot/backends/cpu/kernels/reduce/softmax.hpp"
@@ -138,8 +141,9 @@ struct KernelList {
 /// An alias would spell the list out in every symbol and message.
 struct Kernels : KernelList<
                      // Convolution
-                     DepthwiseConv, GeneralDepthwise, NarrowGroups, LineWinograd, NarrowConv, DotProducts, WinogradConv,
-                     integer::SlidingDepthwise, integer::Depthwise, integer::Winograd, DirectConv, SeparableRows,
+                     ComputedFilter<GeneralDepthwise>, ComputedFilter<DirectConv>, DepthwiseConv, GeneralDepthwise,
+                     NarrowGroups, LineWinograd, NarrowConv, DotProducts, WinogradConv, integer::SlidingDepthwise,
+                     integer::Depthwise, integer::Winograd, DirectConv, SeparableRows,
                      // Other products
                      SmallGemms, BatchedGemm, AttentionBlocks, RecurrentSteps,
                      // Language models
@@ -148,13 +152,13 @@ struct Kernels : KernelList<
                      ElementwiseChain, integer::Arithmetic, TypedElementwise, Conversion, integer::QuantiseRuns,
                      integer::DequantiseRuns, integer::LookUp,
                      // Reductions
-                     SmallMaxPool, Pool, integer::Pool, SoftmaxLines, integer::SoftmaxLines, NormaliseLines,
-                     ReduceLines, IntegerFolds, RunningSums, ArgBest, integer::ArgBest,
+                     SmallMaxPool, Pool, integer::Pool, SoftmaxLines, integer::SoftmaxLines, NormaliseRows,
+                     NormaliseLines, ReduceLines, IntegerFolds, RunningSums, ArgBest, integer::ArgBest,
                      // Indexing and sampling
                      GatherSlices, ScatterSlices, TopLines, Suppression, Sequence, TrueValues, RoiBins, DeformedTaps,
                      // Streams
                      ChainOfStages, TapsOfRing, StepCounter, LatestRuns,
                      // Movement
-                     ResizeRows, integer::ResizeRows, Movement> {};
+                     ResizeRows, FilteredResize, integer::ResizeRows, Movement> {};
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "ingot/layers/blocks/conversion.hpp"
+#include "ingot/tensor/halves.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::reference {
@@ -46,8 +47,8 @@ inline void encode_block(std::span<const float, 32> values, int bits, std::byte*
     extreme = std::abs(value) > std::abs(extreme) ? value : extreme;
     poison += value * 0;
   }
-  Eigen::bfloat16 scale(extreme / static_cast<float>(-middle) + poison);
-  const double inverse = std::abs(static_cast<float>(scale)) > 0 ? 1 / static_cast<double>(scale) : 0;
+  auto scale = BrainFloat16::nearest(extreme / static_cast<float>(-middle) + poison);
+  const double inverse = std::abs(static_cast<float>(scale)) > 0 ? 1.0 / static_cast<float>(scale) : 0;
   int codes[32] = {};
   double products = 0;
   double squares = 0;
@@ -56,7 +57,7 @@ inline void encode_block(std::span<const float, 32> values, int bits, std::byte*
     products += static_cast<double>(values[i]) * codes[i];
     squares += codes[i] * codes[i];
   }
-  if (bits == 4 && squares > 0) scale = Eigen::bfloat16(static_cast<float>(products / squares));
+  if (bits == 4 && squares > 0) scale = BrainFloat16::nearest(static_cast<float>(products / squares));
   std::memcpy(to, &scale, sizeof scale);
   for (int i = 0; i < 4 * bits; ++i) {
     const int packed = bits == 8 ? codes[i] + middle : (codes[2 * i] + middle) | (codes[2 * i + 1] + middle) << 4;

@@ -1,13 +1,13 @@
 // Reference casts, comparisons, logic and select.
 #pragma once
 
-#include <Eigen/Core>
 #include <cstdint>
 
 #include "ingot/backends/reference/rows.hpp"
 #include "ingot/backends/reference/values.hpp"
 #include "ingot/layers/cast.hpp"
 #include "ingot/layers/logic.hpp"
+#include "ingot/tensor/halves.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::reference {
 
@@ -15,7 +15,7 @@ template <class From, class To>
 [[gnu::flatten]] void convert(const TensorRef& input, const OutputRef& output) {
   const From* from = input.as<From>();
   To* to = output.as<To>();
-  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) to[i] = static_cast<To>(from[i]);
+  for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) to[i] = cast_value<To>(from[i]);
 }
 
 inline void evaluate(const Cast& cast, Inputs inputs, const OutputRef& output) {
@@ -24,10 +24,10 @@ inline void evaluate(const Cast& cast, Inputs inputs, const OutputRef& output) {
   // Whole tensors of weights take these, so they have loops of their own.
   if (from == u8 && cast.to == f32) return convert<std::uint8_t, float>(inputs[0], output);
   if (from == i8 && cast.to == f32) return convert<std::int8_t, float>(inputs[0], output);
-  if (from == f16 && cast.to == f32) return convert<Eigen::half, float>(inputs[0], output);
-  if (from == bf16 && cast.to == f32) return convert<Eigen::bfloat16, float>(inputs[0], output);
-  if (from == f32 && cast.to == f16) return convert<float, Eigen::half>(inputs[0], output);
-  if (from == f32 && cast.to == bf16) return convert<float, Eigen::bfloat16>(inputs[0], output);
+  if (from == f16 && cast.to == f32) return convert<Float16, float>(inputs[0], output);
+  if (from == bf16 && cast.to == f32) return convert<BrainFloat16, float>(inputs[0], output);
+  if (from == f32 && cast.to == f16) return convert<float, Float16>(inputs[0], output);
+  if (from == f32 && cast.to == bf16) return convert<float, BrainFloat16>(inputs[0], output);
   const bool is_exact = !is_real(from) && !is_real(cast.to);
   for (std::int64_t i = 0, size = output.shape().size(); i < size; ++i) {
     if (is_exact) {

@@ -30,25 +30,25 @@ void compute(const BatchNorm& norm, Inputs inputs, const OutputRef& output) {
 }
 
 template <class T>
-[[gnu::flatten]] void compute(const Normalise& norm, Inputs inputs, const OutputRef& output) {
+void compute(const Normalise& norm, Inputs inputs, const OutputRef& output) {
   const Groups groups(output.shape(), norm.axes);
   const auto size = static_cast<double>(groups.size());
   Rows rows = groups.members();
   for (std::int64_t group = 0; group < groups.count(); ++group) {
     const T* in = inputs[0].as<T>() + groups.start(group);
     T* out = output.as<T>() + groups.start(group);
-    const auto row = [&] {
-      return Strided<T>{in + rows.starts[0], static_cast<int>(rows.steps[0])}.widened(rows.length);
+    const auto sum_of = [&](const auto& term) {
+      double total = 0;
+      do {
+        const Strided<T> row{in + rows.starts[0], static_cast<int>(rows.steps[0])};
+        double sum = 0;
+        for (std::int64_t i = 0; i < rows.length; ++i) sum += term(row[i]);
+        total += sum;
+      } while (rows.next());
+      return total;
     };
-    double sum = 0;
-    if (norm.statistic == Statistic::mean_variance) {
-      do sum += row().sum();
-      while (rows.next());
-    }
-    const double mean = sum / size;
-    double squares = 0;
-    do squares += (row() - mean).square().sum();
-    while (rows.next());
+    const double mean = norm.statistic == Statistic::mean_variance ? sum_of([](double x) { return x; }) / size : 0;
+    const double squares = sum_of([mean](double x) { return (x - mean) * (x - mean); });
     const double divisor = norm.statistic == Statistic::l2 ? std::max<double>(std::sqrt(squares), norm.epsilon)
                                                            : std::sqrt(squares / size + norm.epsilon);
     do {

@@ -1,11 +1,9 @@
 // Sums of products, in double, under the reference back end's dense layers, convolutions and recurrences.
 #pragma once
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cstddef>
 #include <span>
-#include <type_traits>
 
 #include "ingot/tensor/shape.hpp"
 
@@ -17,34 +15,25 @@ struct Strided {
   const T* first = nullptr;
   std::ptrdiff_t stride = 1;
 
-  /// The first `count` values as an Eigen expression in double. Only a flattened function may evaluate it, so that no
-  /// Eigen code is left for the linker to share between instruction sets.
-  template <int Size = Eigen::Dynamic>
-  [[gnu::always_inline]] auto widened(std::ptrdiff_t count = Size) const {
-    using Values = Eigen::Map<const Eigen::Array<T, Size, 1>, Eigen::Unaligned, Eigen::InnerStride<>>;
-    if constexpr (std::is_same_v<T, double>) {
-      return Values(first, count, Eigen::InnerStride<>(stride));
-    } else {
-      return Values(first, count, Eigen::InnerStride<>(stride)).template cast<double>();
-    }
-  }
+  [[gnu::always_inline]] double operator[](std::ptrdiff_t index) const { return first[index * stride]; }
 };
 
 template <class T>
-[[gnu::flatten]] double dot(Strided<T> a, Strided<T> b, int count) {
-  return (a.widened(count) * b.widened(count)).sum();
+double dot(Strided<T> a, Strided<T> b, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; ++i) sum += a[i] * b[i];
+  return sum;
 }
 
 /// Adds to each sum the dot product of `vector` with one row of a matrix, which starts at `row` and goes on at
 /// intervals of `pitch`. Rows go four at a time, as a single sum would wait for each addition.
 template <class T>
-[[gnu::flatten]] void add_products(std::span<double> sums, Strided<T> vector, Strided<T> row, std::ptrdiff_t pitch,
-                                   int depth) {
+void add_products(std::span<double> sums, Strided<T> vector, Strided<T> row, std::ptrdiff_t pitch, int depth) {
   for (; sums.size() >= 4; sums = sums.subspan(4), row.first += sums.empty() ? 0 : 4 * pitch) {
-    Eigen::Array4d four = Eigen::Array4d::Zero();
+    double four[4] = {};
     for (int i = 0; i < depth; ++i) {
-      four +=
-          double{vector.first[i * vector.stride]} * Strided<T>{row.first + i * row.stride, pitch}.template widened<4>();
+      const Strided<T> column{row.first + i * row.stride, pitch};
+      _Pragma("GCC unroll 4") for (int j = 0; j < 4; ++j) four[j] += vector[i] * column[j];
     }
     for (int i = 0; i < 4; ++i) sums[i] += four[i];
   }

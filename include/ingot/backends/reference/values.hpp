@@ -1,7 +1,6 @@
 // Access to one element of a tensor whose type is known only at run time.
 #pragma once
 
-#include <Eigen/Core>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +8,7 @@
 #include <limits>
 
 #include "ingot/layers/descriptor.hpp"
+#include "ingot/tensor/halves.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::reference {
@@ -31,8 +31,8 @@ inline std::int64_t load_integer(const TensorRef& tensor, std::int64_t index) {
 inline double load_real(const TensorRef& tensor, std::int64_t index) {
   switch (tensor.info.type) {
     case ElementType::f32: return tensor.as()[index];
-    case ElementType::f16: return static_cast<float>(tensor.as<Eigen::half>()[index]);
-    case ElementType::bf16: return static_cast<float>(tensor.as<Eigen::bfloat16>()[index]);
+    case ElementType::f16: return static_cast<float>(tensor.as<Float16>()[index]);
+    case ElementType::bf16: return static_cast<float>(tensor.as<BrainFloat16>()[index]);
     case ElementType::f64: return tensor.as<double>()[index];
     case ElementType::u64: return static_cast<double>(tensor.as<std::uint64_t>()[index]);
     default: return static_cast<double>(load_integer(tensor, index));
@@ -65,8 +65,8 @@ inline std::int64_t saturate(double value, ElementType type) {
 inline void store_real(const OutputRef& tensor, std::int64_t index, double value) {
   switch (tensor.info.type) {
     case ElementType::f32: tensor.as()[index] = static_cast<float>(value); break;
-    case ElementType::f16: tensor.as<Eigen::half>()[index] = Eigen::half(static_cast<float>(value)); break;
-    case ElementType::bf16: tensor.as<Eigen::bfloat16>()[index] = Eigen::bfloat16(static_cast<float>(value)); break;
+    case ElementType::f16: tensor.as<Float16>()[index] = Float16::nearest(static_cast<float>(value)); break;
+    case ElementType::bf16: tensor.as<BrainFloat16>()[index] = BrainFloat16::nearest(static_cast<float>(value)); break;
     case ElementType::f64: tensor.as<double>()[index] = value; break;
     case ElementType::boolean: store_integer(tensor, index, value != 0 ? 1 : 0); break;
     default: store_integer(tensor, index, saturate(value, tensor.info.type));

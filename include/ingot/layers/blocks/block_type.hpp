@@ -1,12 +1,12 @@
 // The ways to store a matrix in blocks of a few bits, and how each is read.
 #pragma once
 
-#include <Eigen/Core>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
 #include "ingot/tensor/element_type.hpp"
+#include "ingot/tensor/halves.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -146,8 +146,7 @@ class BlockReader {
     const ElementType type = traits_of(type_).scale_type;
     if (type == ElementType::f32) return word<float>(place);
     const auto bits = word<std::uint16_t>(place);
-    return type == ElementType::f16 ? static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(bits))
-                                    : static_cast<float>(Eigen::numext::bit_cast<Eigen::bfloat16>(bits));
+    return type == ElementType::f16 ? static_cast<float>(Float16{bits}) : static_cast<float>(BrainFloat16{bits});
   }
 
   /// Each of the eight lowest nibbles, or bits, in a byte of its own.

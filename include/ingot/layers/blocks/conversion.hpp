@@ -24,6 +24,9 @@ struct DecodeBlocks {
     }
     return Shape{shape.at(0), detail::to_extent(std::int64_t{shape[1] / traits.bytes} * traits.values)};
   }
+  static constexpr void list_fields(auto& fields) {
+    fields.add("type", &DecodeBlocks::type).add("rounds_activations", &DecodeBlocks::rounds_activations);
+  }
   constexpr bool operator==(const DecodeBlocks&) const = default;
 };
 
@@ -43,6 +46,7 @@ struct EncodeBlocks {
     }
     return TensorInfo{ElementType::u8, {shape.at(0), shape[1] / 32 * detail::traits_of(type()).bytes}};
   }
+  static constexpr void list_fields(auto& fields) { fields.add("bits", &EncodeBlocks::bits); }
   constexpr bool operator==(const EncodeBlocks&) const = default;
 };
 

@@ -12,6 +12,7 @@ namespace ingot::inline INGOT_ABI {
 ///
 /// Inputs: x [..., depth], the blocks of each part, the biases of those that have one, and any scale of the norm.
 struct BlockDense {
+  /// One of the layers.
   struct Part {
     int units = 0;
     BlockType type = BlockType::q8_0;

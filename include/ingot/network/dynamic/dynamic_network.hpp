@@ -36,6 +36,7 @@ class DynamicNetwork : public detail::Instance {
   /// The plan with its folded and packed weights. It is immutable, and copies share it.
   class Packed {
    public:
+    /// The plan that all instances share.
     const Plan& plan() const { return *program_->plan; }
 
    private:
@@ -88,7 +89,9 @@ class DynamicNetwork : public detail::Instance {
 
   /// With the present extents.
   const Plan& plan() const { return loaded_plan(); }
+  /// How many inputs there are, without the states.
   int input_count() const { return plan().graph.input_count(); }
+  /// How many outputs there are, without the states.
   int output_count() const { return plan().graph.output_count(); }
 
   /// Sets the extents that an input has from the next run on. Its views end, and it keeps no values. Throws `Error`,

@@ -5,11 +5,11 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
-#include <functional>
 
-#include "ingot/backend/denormals.hpp"
+#include "ingot/backend/float_mode.hpp"
 #include "ingot/graph/model_layout.hpp"
 #include "ingot/network/backend_list.hpp"
+#include "ingot/network/region.hpp"
 #include "ingot/network/short_blocks.hpp"
 #include "ingot/network/state_block.hpp"
 #include "ingot/network/static/direct_run.hpp"
@@ -123,14 +123,10 @@ class PackedRun {
     return status;
   }
 
-  static bool overlap(const std::byte* a, std::size_t a_bytes, const std::byte* b, std::size_t b_bytes) {
-    return std::less()(a, b + b_bytes) && std::less()(b, a + a_bytes);
-  }
-
   /// Whether a buffer overlaps that of a port from `first` on, other than its own.
-  static bool is_taken(const Memory& memory, const std::byte* buffer, int port, int first) {
+  static bool is_taken(const Memory& memory, std::byte* buffer, int port, int first) {
     for (int i = first; i < inputs + outputs; ++i) {
-      if (i != port && overlap(buffer, plain(port).bytes, memory.buffers[i], plain(i).bytes)) return true;
+      if (i != port && ByteRegion{buffer, plain(port).bytes}.overlaps({memory.buffers[i], plain(i).bytes})) return true;
     }
     return false;
   }

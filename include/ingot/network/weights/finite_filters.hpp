@@ -39,7 +39,7 @@ namespace ingot::inline INGOT_ABI::detail {
 /// Winograd's transform mixes its taps. A 1x1 filter with no padding meets neither, and nor does a dense layer's
 /// matrix.
 inline int spread_filter(const Graph& graph, NodeId id) {
-  if (graph.is<SeparableBlock>(id)) return graph.as<SeparableBlock>(id).depthwise_input();
+  if (graph.is<PrivateLayer>(id)) return graph.as<PrivateLayer>(id).spread_filter();
   if (graph.is<TransposedConv2d>(id)) return 1;
   if (!graph.is<Conv2d>(id)) return -1;
   const auto conv = graph.as<Conv2d>(id);

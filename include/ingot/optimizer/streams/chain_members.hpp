@@ -26,16 +26,6 @@ struct Stream {
   static constexpr int most_channels = 256;
 };
 
-/// The axis of time of a convolution over [batch, steps, channels], as an image of one row or column, or else -1.
-constexpr int line_axis(const Graph& graph, NodeId conv) {
-  if (!graph.is<Conv2d>(conv) || graph[conv].info.type != ElementType::f32) return -1;
-  const Shape& image = graph.input_shape(conv, 0);
-  const int axis = image[1] == 1 ? 2 : 1;
-  const auto layer = graph.as<Conv2d>(conv);
-  const bool is_line = image[3 - axis] == 1 && layer.stride == 1 && layer.window(image).padding() == valid;
-  return is_line && graph.has_constant_parameters(conv) ? axis : -1;
-}
-
 /// Of a convolution, a dense layer or a matmul.
 constexpr int input_channels(const Graph& graph, NodeId product) {
   return graph.input_shape(product, 0)[graph.is<MatMul>(product) && graph.as<MatMul>(product).transpose_a ? -2 : -1];

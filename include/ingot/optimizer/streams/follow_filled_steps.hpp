@@ -6,9 +6,9 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 /// The node that tells the filled steps of blocks of this length, or -1.
-constexpr NodeId filled_input(const Graph& graph, int block) {
+constexpr NodeId filled_input(const Graph& graph, Extent block) {
   for (const Port& port : graph.inputs) {
-    if (port.role == PortRole::filled_steps && port.block_steps == block) return port.node;
+    if (port.role == PortRole::filled_steps && block == port.block_steps) return port.node;
   }
   return -1;
 }
@@ -42,7 +42,7 @@ constexpr void find_recurrent_updates(const Editor& editor, List<LastSteps>& fou
 constexpr void follow_filled_steps(Editor& editor) {
   Graph& graph = editor.graph;
   List<LastSteps> found;
-  const HistoryFinder histories(editor);
+  const HistoryFinder histories(graph, editor.order);
   for (const History& history : histories.found) {
     if (!graph.is<Slice>(history.latest)) continue;
     const NodeId input = graph.input(history.latest, 0);
@@ -67,7 +67,8 @@ constexpr void follow_filled_steps(Editor& editor) {
 }
 
 /// Tells each input and output which of its axes `run(steps)` counts along, so that a shorter buffer can be bound.
-constexpr void mark_time_axes(Editor& editor) {
+/// Returns that axis, or -1, for every node.
+constexpr List<int> mark_time_axes(Editor& editor) {
   Graph& graph = editor.graph;
   List<int> axes(graph.size(), -1);
   for (const NodeId id : editor.order) {
@@ -81,6 +82,7 @@ constexpr void mark_time_axes(Editor& editor) {
       if (port.role == PortRole::plain && axis >= 0 && graph.shape(port.node)[axis] == block) port.time_axis = axis;
     }
   }
+  return axes;
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

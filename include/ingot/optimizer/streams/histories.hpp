@@ -19,6 +19,7 @@ struct History {
   int batch = 1;
   int steps = 1;
   int block = 1;
+  Extent length = 1;  ///< That of the block, which may be open.
   List<NodeId> convolutions = {};
   List<NodeId> parts = {};  ///< All its nodes but for x and the convolutions.
   bool is_sequence = true;  ///< Each of those has a `SequenceShape`, with the channels in one order.
@@ -26,6 +27,16 @@ struct History {
 
 constexpr Conv2d convolution_of(const Graph& graph, NodeId id) {
   return graph.is<Conv2d>(id) ? graph.as<Conv2d>(id) : graph.as<Quantised>(id).as<Conv2d>();
+}
+
+/// The axis of time of a convolution over [batch, steps, channels], as an image of one row or column, or else -1.
+constexpr int line_axis(const Graph& graph, NodeId conv) {
+  if (!graph.is<Conv2d>(conv) || graph[conv].info.type != ElementType::f32) return -1;
+  const Shape& image = graph.input_shape(conv, 0);
+  const int axis = image[1] == 1 ? 2 : 1;
+  const auto layer = graph.as<Conv2d>(conv);
+  const bool is_line = image[3 - axis] == 1 && layer.stride == 1 && layer.window(image).padding() == valid;
+  return is_line && graph.has_constant_parameters(conv) ? axis : -1;
 }
 
 /// The window of a convolution along axis 1 or 2 of its input.
@@ -45,8 +56,8 @@ constexpr bool takes_last_steps(const Graph& graph, NodeId id, int axis, int ste
 
 class HistoryFinder {
  public:
-  constexpr explicit HistoryFinder(const Editor& editor) : graph_(editor.graph) {
-    for (const NodeId id : editor.order) {
+  constexpr HistoryFinder(const Graph& graph, const List<NodeId>& order) : graph_(graph) {
+    for (const NodeId id : order) {
       if (!graph_.is<Conv2d>(id) && !is_quantised<Conv2d>(graph_, id)) continue;
       const Size2d kernel = convolution_of(graph_, id).kernel;
       if (kernel.height > 1) match(id, 1);
@@ -80,7 +91,8 @@ class HistoryFinder {
   constexpr void match(NodeId conv, int axis) {
     const WindowAxis window = window_along(graph_, conv, axis);
     if (window.stride != 1 || window.before != 0 || window.after != 0) return;
-    History history{.batch = graph_.shape(conv)[0], .steps = window.span() - 1, .block = window.output};
+    History history{
+        .batch = graph_.shape(conv)[0], .steps = window.span() - 1, .block = window.output, .length = window.output};
     const Place joined = source_of({graph_.input(conv, 0), axis}, history);
     if (joined.axis < 0 || !graph_.is<Concat>(joined.id) || graph_[joined.id].inputs.count != 2) return;
     if (graph_.shape(joined.id).axis(graph_.as<Concat>(joined.id).axis) != joined.axis) return;

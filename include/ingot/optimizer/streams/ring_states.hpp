@@ -11,7 +11,7 @@ class RingStates {
  public:
   /// What the kernels read for blocks of one length.
   struct Clock {
-    int block = 0;
+    Extent block = 0;
     int state = 0;
     NodeId count = 0;
     NodeId filled = 0;
@@ -22,7 +22,7 @@ class RingStates {
   /// The state that holds all rings. There is one after the first `place`.
   constexpr NodeId rings() const { return graph_.state(rings_state_).node; }
 
-  constexpr Clock clock(int block) {
+  constexpr Clock clock(Extent block) {
     for (const Clock& known : clocks_) {
       if (known.block == block) return known;
     }
@@ -97,7 +97,7 @@ class RingStates {
       ring.own_strides = SequenceShape::of(shape, history.state_axis, history.batch).among(strides_of(shape));
     }
     ring.rings_state = rings_state_;
-    ring.count_state = clock(history.block).state;
+    ring.count_state = clock(history.length).state;
     next_of(history.state) = own;
     return graph_.inputs[graph_.input_count() + history.state].ring = ring;
   }

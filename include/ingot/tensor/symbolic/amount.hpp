@@ -25,6 +25,7 @@ class Amount {
     if (pool_ == nullptr) number_ = bounds.least;
   }
 
+  /// Whether a run decides it.
   constexpr bool is_open() const { return pool_ != nullptr; }
   /// Null for a number.
   constexpr FormulaPool* pool() const { return pool_; }
@@ -33,11 +34,15 @@ class Amount {
     if (is_open()) detail::reject_open_extent();
     return number_;
   }
+  /// What it can be on any run.
   constexpr detail::Interval bounds() const {
     return is_open() ? pool_->bounds(*this) : detail::Interval{number_, number_};
   }
+  /// The lower bound.
   constexpr std::int64_t least() const { return bounds().least; }
+  /// The upper bound.
   constexpr std::int64_t most() const { return bounds().most; }
+  /// The value that kernels are chosen for.
   constexpr std::int64_t typical() const { return is_open() ? pool_->typical(Extent(*this)) : number_; }
 
   /// A number that is out of range for an extent stays so.

@@ -30,8 +30,10 @@ class FormulaPool {
     if (extent.formula() >= formulas.size()) detail::fail("an open extent is not one of this graph's");
     return formulas[extent.formula()];
   }
+  /// Whether an extent is a formula of this kind.
   constexpr bool is(Extent extent, FormulaKind kind) const { return extent.is_open() && (*this)[extent].kind == kind; }
 
+  /// What an extent can be on any run.
   constexpr detail::Interval bounds(Extent extent) const {
     if (!extent.is_open()) return {extent.code, extent.code};
     return {(*this)[extent].least, (*this)[extent].most};
@@ -61,11 +63,13 @@ class FormulaPool {
     return extent;
   }
 
+  /// An extent for any number, also one that is too large to be coded as itself.
   constexpr Extent number(std::int64_t value) {
     if (value >= Extent::lowest_number && value <= -Extent::lowest_number) return static_cast<int>(value);
     return find_or_append({.kind = FormulaKind::number, .least = value, .most = value, .typical = value});
   }
 
+  /// The formula that applies an operation, with no simplifying.
   constexpr Extent operation(FormulaKind kind, Extent a, Extent b, Extent c = 0) {
     Formula formula{kind, a, b, c};
     spend(4);
@@ -86,12 +90,14 @@ class FormulaPool {
     set_typical(symbol, narrowed.typical);
   }
 
+  /// Sets the value of a symbol that kernels are chosen for, within its bounds.
   constexpr void set_typical(int symbol, std::int64_t value) {
     formulas[symbol].typical = std::clamp(value, formulas[symbol].least, formulas[symbol].most);
     spend(formulas.size() - symbol);
     for (int i = symbol + 1; i < formulas.size(); ++i) derive(formulas[i]);
   }
 
+  /// Halves that value for every symbol.
   constexpr void halve_typical() {
     for (Formula& formula : formulas) {
       if (formula.kind == FormulaKind::symbol && formula.typical > 1)

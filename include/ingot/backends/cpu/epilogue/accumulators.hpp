@@ -2,82 +2,33 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
-#include <utility>
 
-#include "ingot/backends/cpu/epilogue/epilogue.hpp"
-#include "ingot/backends/cpu/isa/narrow_floats.hpp"
-#include "ingot/backends/cpu/math/formulas.hpp"
+#include "ingot/backends/cpu/epilogue/steps.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// Where a tile lies in the output, and how much of it is inside.
-struct Region {
-  int row = 0;
-  int column = 0;
-  int rows = 0;
-  int columns = 0;
-};
-
-/// How many of a region's columns a step's operand has.
-constexpr int operand_columns(const Step& step, const Region& region) {
-  return step.columns > 0 ? std::min(region.columns, step.columns - region.column) : region.columns;
-}
-
-/// One step on the vector at row `r` and vector `v` of a tile. With `Mixed` its operand may be bf16.
-template <class Arch, Op O, bool Mixed = NarrowFloats<Arch>::has_bf16, class Batch = BatchOf<Arch>>
-[[gnu::always_inline]] inline Batch apply_step(const Step& step, const float* operand, const Region& region, int r,
-                                               int v, Batch x) {
-  using S = Simd<Arch>;
-  if constexpr (is_binary(O)) {
-    const std::ptrdiff_t line = std::ptrdiff_t{region.row} * step.row_stride + std::ptrdiff_t{r} * step.row_stride;
-    const std::ptrdiff_t at = line + region.column + v * S::lanes;
-    const int count = operand_columns(step, region) - v * S::lanes;
-    const Batch y = step.column_stride == 0 ? Batch(operand[line])
-                    : Mixed && step.type == ElementType::bf16
-                        ? NarrowFloats<Arch>::load(reinterpret_cast<const Bf16*>(operand) + at, count)
-                        : S::load(operand + at, count);
-    return formula<Arch, O>(step.reversed ? y : x, step.reversed ? x : y, 0, 0);
-  } else {
-    return formula<Arch, O>(x, x, step.operation.alpha, step.operation.beta);
-  }
-}
-
-/// One step on a tile in memory, whose rows have `vectors` vectors. It is compiled once for each operation.
-template <class Arch, Op O>
-[[gnu::noinline, gnu::flatten]] void apply_in_memory(const Step& step_in_problem, const float* operand, Region region,
-                                                     BatchOf<Arch>* tile, int vectors) {
-  const Step step = step_in_problem;  // Stores to the tile could alias the original.
-  const int used = divide_up(region.columns, Simd<Arch>::lanes);
-  if (!is_binary(O) && used == vectors) {
-    int i = 0;
-    if constexpr (has_interleaved_form(O)) {
-      for (; i + 4 <= region.rows * vectors; i += 4) {
-        const auto results =
-            interleaved_formula<O>(Interleaved<Arch, 4>{tile[i], tile[i + 1], tile[i + 2], tile[i + 3]});
-        INGOT_UNROLL for (int j = 0; j < 4; ++j) tile[i + j] = results[j];
-      }
-    }
-    for (; i < region.rows * vectors; ++i) tile[i] = apply_step<Arch, O>(step, operand, region, 0, 0, tile[i]);
-    return;
-  }
-  for (int r = 0; r < region.rows; ++r, tile += vectors) {
-    for (int v = 0; v < used; ++v) tile[v] = apply_step<Arch, O>(step, operand, region, r, v, tile[v]);
-  }
-}
-
-/// The steps from `first` on, for any tile and epilogue.
+/// A tile in memory, whose rows have `vectors` vectors.
 template <class Arch>
-INGOT_HIDDEN [[gnu::noinline]] void apply_rest(const Epilogue& epilogue, int first, const Target& target,
-                                               const Region& region, BatchOf<Arch>* tile, int vectors) {
-  static constexpr auto by_op = []<std::size_t... I>(std::index_sequence<I...>) {
-    return std::array{&apply_in_memory<Arch, static_cast<Op>(I)>...};
-  }(std::make_index_sequence<op_count>{});
+Passage in_place(BatchOf<Arch>* tile, int vectors, const Region& region) {
+  constexpr int lanes = Simd<Arch>::lanes;
+  auto* const values = reinterpret_cast<float*>(tile);
+  return {values, vectors * lanes, values, vectors * lanes, round_up(region.columns, lanes)};
+}
+
+/// The steps from `first` on, for any such tile and epilogue.
+template <class Arch>
+[[gnu::noinline]] void apply_rest(const Epilogue& epilogue, int first, const Target& target, const Region& region,
+                                  BatchOf<Arch>* tile, int vectors) {
+  const Passage rows = in_place<Arch>(tile, vectors, region);
   for (int i = first; i < epilogue.count; ++i) {
     const Step& step = epilogue.steps[i];
-    by_op[static_cast<std::size_t>(step.operation.op)](step, target.operands[i], region, tile, vectors);
+    if (!is_binary(step.operation.op) && rows.is_dense()) {
+      map_vectors_for<Arch>(step.operation.op)(step.operation, rows.from, rows.to, region.rows * vectors);
+    } else {
+      apply_any_in_memory<Arch>(step, target.operands[i], region, rows);
+    }
   }
 }
 
@@ -152,12 +103,13 @@ struct Accumulators {
   /// Code for every epilogue in every tile would be vast. The common steps stay in registers, and the rest spill.
   [[gnu::always_inline]] void apply_dynamic(const Epilogue& epilogue, const Target& target, const Region& region) {
     int next = 0;
-    if (epilogue.steps[0].operation.op == Op::multiply &&
-        try_binary<Op::multiply>(epilogue.steps[0], target.operands[0], region)) {
-      if (++next == epilogue.count) return;
-    }
-    while (epilogue.steps[next].operation.op == Op::add &&
-           try_binary<Op::add>(epilogue.steps[next], target.operands[next], region)) {
+    for (;;) {
+      const Step& step = epilogue.steps[next];
+      const float* const operand = target.operands[next];
+      if (step.operation.op == Op::add
+              ? !try_binary<Op::add>(step, operand, region)
+              : step.operation.op != Op::multiply || !try_binary<Op::multiply>(step, operand, region))
+        break;
       if (++next == epilogue.count) return;
     }
     if (try_unary(epilogue.steps[next], region) && ++next == epilogue.count) return;
@@ -232,7 +184,12 @@ struct Accumulators {
       if constexpr (is_transcendental(step.operation.op)) {
         Batch spilled[Rows * Vectors];
         spill(spilled);
-        apply_in_memory<Arch, step.operation.op>(E::value.steps[I], target.operands[I], region, spilled, Vectors);
+        const Passage rows = in_place<Arch>(spilled, Vectors, region);
+        if constexpr (is_binary(step.operation.op)) {
+          join_in_memory<Arch, step.operation.op>(E::value.steps[I], target.operands[I], region, rows);
+        } else {
+          map_vectors<Arch, step.operation.op>(E::value.steps[I].operation, rows.from, rows.to, region.rows * Vectors);
+        }
         reload(spilled);
       } else {
         apply<step.operation.op>(step, target.operands[I], region);
@@ -287,38 +244,6 @@ struct Accumulators {
 /// knows that blocks divide the extent.
 constexpr int part_inside(int extent, int start, int block) {
   return extent % block == 0 || extent - start > block ? block : extent - start;
-}
-
-/// Applies an epilogue to sums in memory, whose rows lie `stride` apart, and stores them as a region of the output.
-template <class Arch, class E>
-[[gnu::noinline, gnu::flatten]] void store_with_epilogue(E epilogue, const Target& target, const Region& whole,
-                                                         const float* sums, std::ptrdiff_t stride) {
-  using S = Simd<Arch>;
-  constexpr int height = 8;
-  for (int row = 0; row < whole.rows; row += height) {
-    for (int column = 0; column < whole.columns; column += S::lanes) {
-      const Region region{whole.row + row, whole.column + column, std::min(height, whole.rows - row),
-                          std::min(S::lanes, whole.columns - column)};
-      const float* corner = sums + row * stride + column;
-      Accumulators<Arch, height, 1> values;
-      if (region.rows == height && region.columns == S::lanes) {
-        INGOT_UNROLL for (int r = 0; r < height; ++r) values.at[r][0] = S::load(corner + r * stride);
-      } else {
-        INGOT_UNROLL for (int r = 0; r < height; ++r) {
-          values.at[r][0] = S::load_masked(corner + std::min(r, region.rows - 1) * stride, region.columns);
-        }
-      }
-      values.store_tile(epilogue, target, region);
-    }
-  }
-}
-
-/// The same for a region of the output that is already stored.
-template <class Arch, class E>
-void apply_epilogue_in_place(E epilogue, const Target& target, const Region& stored) {
-  if (epilogue->count == 0) return;
-  const std::ptrdiff_t stride = epilogue->output_stride;
-  store_with_epilogue<Arch>(epilogue, target, stored, target.output + stored.row * stride + stored.column, stride);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

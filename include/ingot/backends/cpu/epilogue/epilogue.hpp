@@ -95,13 +95,18 @@ struct Bounds {
   constexpr int sides() const { return high < infinity ? 2 : low > -infinity ? 1 : 0; }
 };
 
+/// Removes an epilogue's first step, and returns it.
+constexpr Step take_first(Epilogue& epilogue) {
+  const Step first = epilogue.steps[0];
+  for (int i = 1; i < epilogue.count; ++i) epilogue.steps[i - 1] = epilogue.steps[i];
+  epilogue.steps[--epilogue.count] = {};
+  return first;
+}
+
 /// Removes an epilogue's first step if that only sets bounds, and returns them.
 constexpr Bounds take_bounds(Epilogue& epilogue) {
   if (epilogue.count == 0 || !Bounds::takes(epilogue.steps[0].operation)) return {};
-  const Bounds bounds = Bounds::of(epilogue.steps[0].operation);
-  for (int i = 1; i < epilogue.count; ++i) epilogue.steps[i - 1] = epilogue.steps[i];
-  epilogue.steps[--epilogue.count] = {};
-  return bounds;
+  return Bounds::of(take_first(epilogue).operation);
 }
 
 /// The inputs that are read only as each element of the output is about to be written.

@@ -15,25 +15,31 @@ namespace ingot::inline INGOT_ABI::detail::cpu::integer {
 /// The room that an `OutputStage` has at the start of packed data, for any width.
 INGOT_HIDDEN inline constexpr int stage_bytes = 320;
 
+enum class FactorSize : unsigned char {
+  small,
+  middling,  ///< An `exact` factor of a quarter or more.
+  large,     ///< `Factors::scaled` cannot apply it: that needs a shift, and for `fast` no overflow.
+};
+
 /// What rescales one vector of sums. For `Rescaling::in_f64`, its bytes are one double for each lane: twice the factor.
 template <class Arch>
 struct Factors {
   using Ints = typename IntegerSimd<Arch>::Ints;
 
   Ints multiplier;  ///< For `fast`, the bits of the f32.
-  Ints shift;       ///< One less than the bits to the right.
+  Ints shift;       ///< One less than the bits to the right. For `fast`, 0 if `BoundedRescaling` can take the lane.
 
-  /// Returns whether `scaled` cannot apply the factor: it needs a shift, and for `fast` no overflow.
-  bool set(int lane, const Rescaling& rescaling, Rounding rounding) {
+  FactorSize set(int lane, const Rescaling& rescaling, Rounding rounding) {
     const bool is_exact = rounding == Rounding::exact;
     if (is_exact && rescaling.in_f64 != 0) {
       const double doubled = 2 * rescaling.in_f64;
       std::memcpy(reinterpret_cast<std::byte*>(this) + lane * sizeof doubled, &doubled, sizeof doubled);
-      return true;
+      return FactorSize::large;
     }
     multiplier[lane] = is_exact ? rescaling.exact.multiplier : std::bit_cast<std::int32_t>(rescaling.fast);
-    shift[lane] = rescaling.exact.multiplier == 0 ? 0 : -rescaling.exact.shift - 1;
-    return is_exact ? shift[lane] < 0 : rescaling.fast >= 1;
+    shift[lane] = !is_exact || rescaling.exact.multiplier == 0 ? 1 : -rescaling.exact.shift - 1;
+    if (is_exact ? shift[lane] < 0 : rescaling.fast >= 1) return FactorSize::large;
+    return is_exact && shift[lane] == 0 ? FactorSize::middling : FactorSize::small;
   }
 
   /// The output's steps. For `exact` they are doubled, and `OutputStage` does the last of the rounding on 16 bits.
@@ -46,6 +52,11 @@ struct Factors {
       const Ints product = I::fraction_product(sums, multiplier);
       return (product + (product >> 31)) >> shift;
     }
+  }
+
+  /// The same `exact` steps for a small factor, in 7 instructions where those take 12. Negative ones may be 1 too high.
+  [[gnu::always_inline]] Ints scaled_if_positive(Ints sums) const {
+    return IntegerSimd<Arch>::half_fraction_product(sums, multiplier) >> (shift - 1);
   }
 
   /// The same for `Rescaling::in_f64`. Dropping the fraction of the doubled steps leaves just the bit that rounds them.
@@ -99,7 +110,8 @@ struct OutputStage {
   Bytes lower = {};
   Bytes upper = {};
   Bytes flip = {};
-  bool is_large = false;  ///< Whether `Factors::set` returned true for any of the layer's factors.
+  FactorSize largest = FactorSize::small;
+  bool drops_negatives = false;  ///< As after a ReLU.
   bool in_f64 = false;
   bool has_weight_zero_points = false;
   bool has_one_weight_zero_point = true;  ///< All columns have the same.
@@ -112,6 +124,7 @@ struct OutputStage {
     lower += static_cast<std::uint8_t>(least + raise);
     upper += static_cast<std::uint8_t>(greatest + raise);
     flip += flip_of(type);
+    drops_negatives = least >= zero_point;
   }
   /// Given `fast` it takes plain steps, whatever gave them.
   OutputStage(const QuantisedArguments& arguments, Rounding rounding)
@@ -120,18 +133,29 @@ struct OutputStage {
     in_f64 = arguments.rescales_in_f64();
   }
 
-  /// Rescales sums in place. `factors(i)` gives those for the `i`-th vector.
-  template <Rounding R, int Count>
+  /// Call it with what `Factors::set` gives for each of the layer's factors.
+  void admit(FactorSize size) { largest = std::max(largest, size); }
+
+  /// Rescales sums in place. `factors(i)` gives those for the `i`-th vector, and repeats after `Period`.
+  template <Rounding R, int Period, int Count>
   [[gnu::always_inline]] void scale(Ints (&sums)[Count], const auto& factors) const {
-    if (is_large) [[unlikely]] {
+    // Only one way is unrolled, to keep the code small. Most of a network's values pass a ReLU.
+    constexpr bool has_shortcut = R == Rounding::exact && INGOT_HAS(INGOT_X86) != 0;
+    if (has_shortcut ? largest != FactorSize::small || !drops_negatives : largest == FactorSize::large) [[unlikely]] {
       Ints spilled[Count];
       INGOT_UNROLL for (int i = 0; i < Count; ++i) spilled[i] = sums[i];
-      if (R == Rounding::exact && in_f64) {
+      if (has_shortcut && largest != FactorSize::large) {
+        _Pragma("GCC unroll 1") for (int i = 0; i < Count; i += Period) {
+          INGOT_UNROLL for (int j = 0; j < Period; ++j) spilled[i + j] = factors(j).template scaled<R>(spilled[i + j]);
+        }
+      } else if (R == Rounding::exact && in_f64) {
         for (int i = 0; i < Count; ++i) factors(i).scale_in_f64(spilled[i]);
       } else {
         for (int i = 0; i < Count; ++i) factors(i).scale_large(spilled[i], R);
       }
       INGOT_UNROLL for (int i = 0; i < Count; ++i) sums[i] = spilled[i];
+    } else if constexpr (has_shortcut) {
+      INGOT_UNROLL for (int i = 0; i < Count; ++i) sums[i] = factors(i).scaled_if_positive(sums[i]);
     } else {
       INGOT_UNROLL for (int i = 0; i < Count; ++i) sums[i] = factors(i).template scaled<R>(sums[i]);
     }
@@ -140,22 +164,33 @@ struct OutputStage {
   /// The bytes of four vectors, in the order that packing leaves them.
   template <Rounding R>
   [[gnu::always_inline]] Bytes packed(Ints a, Ints b, Ints c, Ints d) const {
-    constexpr int bits = R == Rounding::exact ? 1 : 0;
     if constexpr (I::lanes == 1) {
+      constexpr int bits = R == Rounding::exact ? 1 : 0;
       return I::bounded(I::template bytes_of<bits>(offset[0], a, b, c, d), lower, upper) ^ flip;
     } else {
-      Bytes bytes =
-          I::pack(I::add_saturated(I::pack(a, b), offset) >> bits, I::add_saturated(I::pack(c, d), offset) >> bits);
-      const Bytes least = lower;
-      const Bytes greatest = upper;
-      bytes = bytes < least ? least : bytes;
-      return (bytes > greatest ? greatest : bytes) ^ flip;
+      return packed<R>(I::pack(a, b), I::pack(c, d));
     }
+  }
+
+  template <Rounding R>
+  [[gnu::always_inline]] Bytes packed(Shorts first, Shorts second) const {
+    constexpr int bits = R == Rounding::exact ? 1 : 0;
+    Bytes bytes = I::pack(I::add_saturated(first, offset) >> bits, I::add_saturated(second, offset) >> bits);
+    const Bytes least = lower;
+    const Bytes greatest = upper;
+    bytes = bytes < least ? least : bytes;
+    return (bytes > greatest ? greatest : bytes) ^ flip;
   }
 
   template <Rounding R = Rounding::fast>
   [[gnu::always_inline]] Bytes bytes(Ints a, Ints b, Ints c, Ints d) const {
     return I::order_ints(packed<R>(a, b, c, d));
+  }
+
+  /// `bytes` as a function object.
+  template <Rounding R>
+  [[gnu::always_inline]] auto packer() const {
+    return [this](Ints a, Ints b, Ints c, Ints d) __attribute__((always_inline)) { return bytes<R>(a, b, c, d); };
   }
 };
 

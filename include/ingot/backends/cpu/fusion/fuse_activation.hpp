@@ -27,7 +27,7 @@ constexpr void fuse_activation(const Machine& machine, const Subgraph& subgraph,
     }
   }
   for (const NodeId id : subgraph.nodes) {
-    if (!graph.is<Conv2d>(id)) continue;
+    if (!graph.is<Conv2d>(id) || !graph.has_constant_parameters(id)) continue;
     NodeId step = graph.input(id, 0);
     if (graph.is<Reshape>(step)) step = graph.input(step, 0);
     if (!subgraph.contains(step) || !graph.is<Elementwise>(step) || chain_of[subgraph.position[step]] >= 0) continue;

@@ -10,6 +10,7 @@
 #include "ingot/backends/cpu/fusion/separable_pattern.hpp"
 #include "ingot/backends/cpu/fusion/stop_at_filled_steps.hpp"
 #include "ingot/backends/cpu/gemm/conv_shape.hpp"
+#include "ingot/backends/cpu/kernels/indexing/gather_scatter.hpp"
 #include "ingot/backends/cpu/kernels/reduce/normalise.hpp"
 #include "ingot/graph/open_extents.hpp"
 
@@ -22,11 +23,21 @@ constexpr bool may_lack_depth(const Graph& graph, NodeId id) {
   return graph.open.bounds(layer_of<MatMul>(graph, id).depth(graph.input_shape(id, 0))).least < 1;
 }
 
+/// Attention is worth far more than the steps after it.
+constexpr bool may_end_attention(const Graph& graph, NodeId id) {
+  if (!graph.is<MatMul>(id) || graph[graph.input(id, 1)].constant) return false;
+  const NodeId weights = graph.input(id, 0);
+  return graph.is<Softmax>(graph.is<Select>(weights) ? graph.input(weights, 2) : weights);
+}
+
 constexpr bool applies_epilogue(const Graph& graph, NodeId id) {
-  if (may_lack_depth(graph, id)) return false;
+  if (may_lack_depth(graph, id) || may_end_attention(graph, id)) return false;
+  // A run may shrink an image by more than the kernel takes.
+  if (graph.is<Resize>(id) && graph[id].varies && graph.as<Resize>(id).antialias) return false;
   return graph.is<Conv2d>(id) || (graph.is<Elementwise>(id) && is_f32(graph, id)) || graph.is<Dense>(id) ||
          graph.is<BlockDense>(id) || graph.is<MatMul>(id) || graph.is<Pool2d>(id) || graph.is<Resize>(id) ||
-         casts_sums(graph, id) || (graph.is<Normalise>(id) && NormaliseLines::takes_epilogue(graph, id));
+         casts_sums(graph, id) || (graph.is<Gather>(id) && GatherSlices::takes_epilogue(graph, id)) ||
+         (graph.is<Normalise>(id) && NormaliseLines::takes_epilogue(graph, id));
 }
 
 constexpr bool reads_operand(const Graph& graph, NodeId head, const Shape& operand) {

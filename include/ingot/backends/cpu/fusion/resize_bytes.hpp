@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingot/backend/substitution.hpp"
+#include "ingot/backends/cpu/kernels/movement/resize.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -9,7 +10,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 constexpr void resize_bytes(const Subgraph& subgraph, List<Substitution>& fused) {
   const Graph& graph = subgraph.graph;
   for (const NodeId id : subgraph.nodes) {
-    if (!graph.is<Resize>(id)) continue;
+    if (!graph.is<Resize>(id) || !ResizeRows::suits(graph.as<Resize>(id))) continue;
     const NodeId cast = graph.input(id, 0);
     if (!subgraph.contains(cast) || !graph.is<Cast>(cast) || subgraph.uses[cast] != 1) continue;
     const NodeId bytes = graph.input(cast, 0);

@@ -17,13 +17,15 @@ class SeparablePattern {
         chains_(chains),
         stages_(subgraph.nodes.size(), {}) {
     for (const NodeId id : subgraph.nodes) {
-      if (graph_.is<Conv2d>(id) && graph_[id].info.type == ElementType::f32) at(id) = {id, id};
+      if (graph_.is<Conv2d>(id) && graph_[id].info.type == ElementType::f32 && graph_.has_constant_parameters(id))
+        at(id) = {id, id};
     }
     for (int chain = 0; chain < chains.size(); ++chain) {
       if (!chains[chain].layer.is<Conv2d>()) continue;
       NodeId head = chains[chain].result;
       for (int i = chains[chain].epilogue.size() - 1; i >= 0; --i)
         head = graph_.input(head, chains[chain].epilogue[i].reversed ? 1 : 0);
+      if (at(head).head < 0) continue;
       at(head) = {};
       at(chains[chain].result) = {head, chains[chain].result, chain};
     }
@@ -112,7 +114,7 @@ class SeparablePattern {
     if (layer.expanded == 0 && layer.filters == 0) return;
 
     const Stage& last = layer.filters > 0 ? *projection : depthwise;
-    Substitution fused{.result = last.result, .layer = layer, .name = graph_[depthwise.head].name};
+    Substitution fused{.result = last.result, .layer = PrivateLayer::of(layer), .name = graph_[depthwise.head].name};
     fused.inputs.push_back(graph_.input(layer.expanded > 0 ? expansion->head : depthwise.head, 0));
     if (layer.expanded > 0) append_weights(*expansion, fused);
     append_weights(depthwise, fused);

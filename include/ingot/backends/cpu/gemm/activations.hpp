@@ -57,7 +57,7 @@ struct Activations {
 
   /// Whether so many values are less than one vector of an instruction set that can mask their loads.
   static constexpr bool is_short(int count) {
-    return I::info.n == 16 && I::info.a != ElementType::i16 && count * sizeof(A) < 64;
+    return I::info.n == 16 && I::info.a != ElementType::i16 && !I::info.pairs && count * sizeof(A) < 64;
   }
 
   /// `copy` for such a count. It writes a whole vector.

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ingot/backends/cpu/gemm/balance_rows.hpp"
 #include "ingot/backends/cpu/gemm/gathered_rows.hpp"
 #include "ingot/backends/cpu/gemm/implicit_gemm.hpp"
 #include "ingot/backends/cpu/gemm/multiplier.hpp"
@@ -53,13 +54,15 @@ class BlockedGemm {
         multiply_(problem->gemm, kernels),
         input_(Activations<I>::of(call.inputs[0], call.inputs[zero_point_input])),
         tensors_(target_of(problem->gemm.epilogue, call)),
+        prefix_(packed),
         scratch_(scratch),
         block_tiles_(P::is_fixed ? problem->gemm.tiling.block_tiles
-                                 : problem->block_tiles_for(call.executor.workers())) {
+                                 : problem->block_tiles_for(call.executor.concurrency())) {
     if constexpr (I::info.is_integer()) {
       target_ = {&tensors_, packed, input_.zero};
     } else {
       target_ = tensors_;
+      if (problem->gemm.line_outputs == 0) short_steps_ = problem->filled.short_steps(call);
     }
   }
   BlockedGemm(const BlockedGemm&) = delete;
@@ -92,7 +95,11 @@ class BlockedGemm {
         work.panel = range.panels + panel * gemm.panel_step;
         work.panel_index = range.first + panel - group * group_panels;
         work.first_column = group * gemm.weights.columns;
-        multiply(work, target_, first_tile + tile, first_tile + tile + count, ahead);
+        if (!is_short()) [[likely]] {
+          multiply(work, target_, first_tile + tile, first_tile + tile + count, ahead);
+        } else if constexpr (may_be_short) {
+          multiply_filled(work, first_tile + tile, first_tile + tile + count, ahead);
+        }
         unit += work.panels * count;
         panel += work.panels;
       }
@@ -110,6 +117,29 @@ class BlockedGemm {
     return false;
   }
 
+  static constexpr bool may_be_short =
+      !I::info.is_integer() && !is_known([](const ImplicitGemm& of) { return of.filled.input == 0; });
+  [[gnu::always_inline]] bool is_short() const { return may_be_short && short_steps_ > 0; }
+
+  /// In a short block of a stream, computes the tiles that hold a filled step and clears the others.
+  [[gnu::noinline]] void multiply_filled(const PanelWork& work, int begin, int end, Prefetcher& ahead) const {
+    const Gemm& gemm = problem_->gemm;
+    const auto row_of = [&](int tile) { return work.first_row + gemm.tiling.first_row(tile); };
+    const auto is_filled = [&](int tile) {
+      return problem_->filled.has_any(short_steps_, row_of(tile), row_of(tile + 1));
+    };
+    const int column = work.panel_index * gemm.weights.panel_columns();
+    const int columns = std::min(work.panels * gemm.weights.panel_columns(), gemm.weights.columns - column);
+    for (int last = begin; begin < end; begin = last) {
+      while (last < end && is_filled(last) == is_filled(begin)) ++last;
+      if (is_filled(begin)) {
+        multiply_(work, target_, begin, last, ahead);
+      } else {
+        clear_rows(gemm.epilogue, tensors_, row_of(begin), row_of(last), work.first_column + column, columns);
+      }
+    }
+  }
+
   /// The tiles are given addresses in this object, so the compiler would not see that a member holds constants.
   [[gnu::always_inline]] decltype(auto) multiplier() const {
     if constexpr (P::is_fixed && !I::info.is_matrix()) {
@@ -122,9 +152,15 @@ class BlockedGemm {
   /// Spreads the fetches for the rows after these over this block's `tiles`.
   [[gnu::always_inline]] Prefetcher next_rows(const Activations<I>& image, Rows rows, int tiles) const {
     if (problem_->gemm.prefetch != Prefetch::callers_choice) return {};
-    const std::int64_t row_bytes = std::int64_t{problem_->shape.channels} * image.element_bytes();
+    // A window's lines are fetched whole, at the pace at which it uses them up and that far below it.
+    const ConvShape& shape = problem_->shape;
+    const WindowAxis& down = shape.window.rows;
+    const std::int64_t input_line = std::int64_t{shape.window.columns.input} * shape.channels * image.element_bytes();
+    const std::int64_t row_bytes = input_line * down.stride / shape.window.columns.output;
+    const std::int64_t lead = down.output > 1 ? (down.kernel - down.before) * input_line : 0;
     const std::int64_t fetches = std::max<std::int64_t>(tiles * problem_->gemm.tile_fetches(), 1);
-    return Prefetcher(image.values, rows.end * row_bytes, divide_up((rows.end - rows.begin) * row_bytes, fetches));
+    return Prefetcher(image.values, lead + rows.end * row_bytes,
+                      divide_up((rows.end - rows.begin) * row_bytes, fetches));
   }
 
   /// Points `work` at a block's rows of A for one group. `is_first` says that nothing of the block is in scratch yet.
@@ -144,7 +180,9 @@ class BlockedGemm {
     };
     const int first = pixel_of(rows.begin);
     const int last = pixel_of(rows.end - 1);
-    if (image.has_type_of_a() && problem_->band_is_image(rows.end)) {
+    if constexpr (I::info.pairs) {
+      load_balanced(image.from(channel), rows, copy + line_values, work);
+    } else if (image.has_type_of_a() && problem_->band_is_image(rows.end)) {
       work.a = image.from(channel).values;
     } else if (problem_->source == RowSource::band) {
       work.a = copy + channel;
@@ -169,6 +207,21 @@ class BlockedGemm {
       target_.row_sums = sums;
       target_.first_summed_row = work.first_row + first;
     }
+  }
+
+  [[gnu::always_inline]] void load_balanced(const Activations<I>& image, Rows rows, A* to, PanelWork& work) const {
+    const Gemm& gemm = problem_->gemm;
+    const A* from = to;
+    std::ptrdiff_t stride = gemm.line.stride;
+    if (is_pointwise(problem_->shape.window)) {
+      stride = problem_->shape.channels;
+      from = reinterpret_cast<const A*>(image.values) + rows.begin * stride;
+    } else {
+      gather_rows<I>(problem_, image, rows.begin, rows.end, stride, to);
+    }
+    balance::rows<typename I::Arch>(gemm.weights, prefix_, from, stride, rows.end - rows.begin, to);
+    work.a = to;
+    work.a_origin = std::ptrdiff_t{rows.begin} * gemm.line.stride;
   }
 
   [[gnu::always_inline]] void copy_band([[maybe_unused]] const Activations<I>& image, [[maybe_unused]] A* to,
@@ -201,8 +254,10 @@ class BlockedGemm {
   Activations<I> input_;
   Target tensors_;
   TargetOf<I> target_;
+  const std::byte* prefix_;
   std::byte* scratch_;
   int block_tiles_;
+  int short_steps_ = 0;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -53,7 +53,7 @@ template <InstructionTrait I, class P>
         next = image.pad((taps - after) * channels, next);
       }
     }
-    if constexpr (!I::info.is_integer()) {
+    if constexpr (!I::info.is_integer() && !I::info.pairs) {
       using Batch = typename Simd<typename I::Arch>::Batch;
       if (tail > 0) NarrowFloats<typename I::Arch>::store(next, Batch(0.F), Batch(0.F), tail);
     }

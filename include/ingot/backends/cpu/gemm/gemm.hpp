@@ -27,6 +27,7 @@ enum class GemmResult {
 /// The width of the panels that can be read as streams, which is that of every large layer of reals. Else 0.
 constexpr int streamed_vectors(const Instruction& instruction) {
   return instruction.is_integer() || instruction.m > 1 || instruction.joined > 1 ? 0
+         : instruction.pairs                                                     ? instruction.max_vectors
          : instruction.registers < 24                                            ? 2
                                                                                  : 4;
 }
@@ -66,12 +67,14 @@ struct Gemm {
   constexpr const Instruction& instruction() const { return weights.instruction; }
   constexpr std::int64_t cycles() const { return cycles_of(weights, tiling); }
 
-  /// How often a tile calls its prefetcher: on every second step of a vector instruction's unrolled loop, and on every
+  /// How often a tile calls its prefetcher: so often in two steps of a vector instruction's unrolled loop, and on every
   /// step of a matrix instruction for `matrix_step_fetches` lines.
+  static constexpr int two_step_fetches(const Instruction& instruction) { return instruction.pairs ? 2 : 1; }
   static constexpr int matrix_step_fetches = 8;
   constexpr std::int64_t tile_fetches() const {
     return std::int64_t{outer.count} * middle.count *
-           (instruction().is_matrix() ? inner.count * matrix_step_fetches : inner.count / 4 * 2);
+           (instruction().is_matrix() ? inner.count * matrix_step_fetches
+                                      : inner.count / 4 * 2 * two_step_fetches(instruction()));
   }
   constexpr std::int64_t fetches() const { return tile_fetches() * tiling.tiles * weights.panels(); }
 

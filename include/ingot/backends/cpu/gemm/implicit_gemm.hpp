@@ -6,7 +6,9 @@
 #include <cstdint>
 
 #include "ingot/backend/narrowing.hpp"
+#include "ingot/backends/cpu/gemm/balance.hpp"
 #include "ingot/backends/cpu/gemm/conv_shape.hpp"
+#include "ingot/backends/cpu/gemm/filled_rows.hpp"
 #include "ingot/backends/cpu/gemm/gemm.hpp"
 #include "ingot/backends/cpu/gemm/integer_packing.hpp"
 
@@ -30,9 +32,14 @@ struct ImplicitGemm {
   /// Finding its blocks would be a good part of its time, or of its code. So a fixed one has a blocking loop of its
   /// own.
   bool is_small = false;
+  FilledRows filled = {};
+
+  /// A core loads about 8 bytes a cycle from memory, and multiplies them by so many rows in that time.
+  static constexpr int few_rows = 16;
 
   /// Whether an instruction can take a layer. A matrix instruction holds 32 rows in scratch, and sums in one part.
   static constexpr bool suits(const Instruction& instruction, const ConvShape& shape) {
+    if (instruction.pairs) return balance::suits(shape.depth());
     return !instruction.is_matrix() || shape.depth() <= 1 << 16;
   }
 
@@ -41,6 +48,7 @@ struct ImplicitGemm {
                                            int rows = many_rows) {
     WeightLayout layout{instruction, shape.filters / shape.groups, 1, shape.depth(),
                         instruction.is_integer() ? integer::column_header_bytes
+                        : instruction.pairs      ? balance::header_bytes
                         : shape.has_bias         ? int{sizeof(float)}
                                                  : 0};
     // Integer runs can be read in a band with a step that overhangs, unless that wastes more than a gather would cost.
@@ -69,7 +77,8 @@ struct ImplicitGemm {
     gemm.plan_cache_use(machine, read * static_cast<std::int64_t>(size_of(layout.instruction.a)), b_bytes);
     // Where B stays in cache, the next block's rows are what is far.
     const std::int64_t input_bytes = std::int64_t{shape.image_size()} * (result == GemmResult::reals ? 4 : 1);
-    if (gemm.prefetch == Prefetch::nothing && is_pointwise(shape.window) && shape.groups == 1 &&
+    const bool reads_all = rows.stride <= rows.kernel && rows.dilation == 1 && gemm.line_outputs == 0;
+    if (gemm.prefetch == Prefetch::nothing && reads_all && shape.groups == 1 &&
         machine.exceeds_cache(2 * input_bytes)) {
       gemm.prefetch = Prefetch::callers_choice;
     }
@@ -86,17 +95,27 @@ struct ImplicitGemm {
     return schedule(machine, layout, shape, result, epilogue, layout.bytes() * shape.groups);
   }
 
-  /// The layout on the instruction that is fastest for a typical shape.
+  /// The layout on the instruction that is fastest for a typical shape. Pairs need a constant B, and more rows than
+  /// wait for it.
   static constexpr WeightLayout fastest_layout(const Machine& machine, ConvShape typical, GemmResult result,
-                                               int rows = many_rows) {
+                                               bool is_constant, int rows = many_rows) {
     typical.batch = 1;
+    const int pixels = typical.pixels();
+    const bool may_pair = is_constant && pixels > few_rows;
     if (is_pointwise(typical.window)) typical.window = {.columns = {.input = rows, .output = rows}};
     const Instruction instruction = machine.fastest(result != GemmResult::reals, [&](const Instruction& tried) {
-      if (!suits(tried, typical)) return std::int64_t{-1};
+      if (!suits(tried, typical) || (tried.pairs && !may_pair)) return std::int64_t{-1};
       return schedule(machine, layout_for(tried, typical, rows), typical, result, {.output_stride = typical.filters})
           .cycles();
     });
-    return layout_for(instruction, typical, rows);
+    WeightLayout layout = layout_for(instruction, typical, rows);
+    // One tile of rows only waits for large weights, and those come fastest as streams.
+    if (const int vectors = streamed_vectors(instruction);
+        is_constant && vectors > 0 && pixels <= instruction.tile_rows(vectors) && layout.panels() > vectors &&
+        machine.exceeds_cache(2 * layout.bytes())) {
+      layout.vectors = vectors;
+    }
+    return layout;
   }
 
   /// For a matrix A that is stored as [depth, rows].
@@ -112,11 +131,10 @@ struct ImplicitGemm {
     copied = gathered_size();
   }
 
-  /// Whether it waits for its f32 weights: a core loads about 8 bytes a cycle from memory, and multiplies them by 16
-  /// rows in that time. Such a GEMM is one block.
+  /// Whether it waits for its f32 weights. Such a GEMM is one block.
   constexpr bool is_bound_by_weights() const {
     return gemm.instruction().b == ElementType::f32 && gemm.prefetch == Prefetch::next_panel &&
-           gemm.tiling.rows * shape.batch <= 16;
+           gemm.tiling.rows * shape.batch <= few_rows && !gemm.instruction().pairs;
   }
 
   /// The same GEMM on an instruction that widens 16-bit weights. It needs no more scratch.
@@ -148,7 +166,7 @@ struct ImplicitGemm {
   /// this halves them while that lessens what each thread must fetch.
   constexpr int block_tiles_for(int workers) const {
     const Tiling& tiling = gemm.tiling;
-    if (workers == 1 || gemm.prefetch != Prefetch::next_panel) return tiling.block_tiles;
+    if (workers == 1 || is_small || gemm.prefetch != Prefetch::next_panel) return tiling.block_tiles;
     const std::int64_t a_bytes = shape.image_size() * static_cast<std::int64_t>(size_of(gemm.instruction().a));
     const auto fetched = [&](int blocks) { return a_bytes / blocks + gemm.weights.bytes() * blocks / workers; };
     int blocks = 1;
@@ -160,6 +178,10 @@ struct ImplicitGemm {
 
   constexpr int units() const { return gemm.tiling.tiles * shape.groups * gemm.weights.panels(); }
   constexpr std::int64_t cycles() const {
+    if (gemm.instruction().pairs) {
+      const std::int64_t gathering = is_pointwise(shape.window) ? 0 : gemm.line.stride / 8 + 8 * shape.runs();
+      return (gemm.cycles() + (balance::cycles_for_rows(gemm.weights, 1) + gathering) * shape.pixels()) * shape.groups;
+    }
     // A copy stores half a cache line in a cycle, and starting a run of a gathered row takes about 4.
     const auto bytes = static_cast<std::int64_t>(size_of(gemm.instruction().a));
     const std::int64_t copying = source == RowSource::in_place || gemm.instruction().a == ElementType::f32 ? 0
@@ -181,6 +203,7 @@ struct ImplicitGemm {
   }
   /// What stands before the panels.
   constexpr std::size_t prefix_bytes() const {
+    if (gemm.instruction().pairs) return balance::prefix_bytes(gemm.weights);
     return gemm.instruction().is_integer() ? integer::prefix_bytes(gemm.weights) : 0;
   }
   constexpr KernelInfo info(const char* name) const {
@@ -190,12 +213,14 @@ struct ImplicitGemm {
  private:
   /// Rows of a matrix register that lie an even number of cache lines apart would compete for a few sets.
   static constexpr int row_stride(const WeightLayout& layout) {
+    if (layout.instruction.pairs) return balance::row_stride(layout);
     return (layout.instruction.is_matrix() ? layout.steps() | 1 : layout.steps()) * layout.instruction.k;
   }
 
   static constexpr RowSource source_for(const WeightLayout& layout, const ConvShape& shape) {
     const Instruction& instruction = layout.instruction;
     const auto& [rows, columns] = shape.window;
+    if (instruction.pairs) return RowSource::gathered;
     if (instruction.a == ElementType::f32) {
       return rows.reads_padding() || columns.reads_padding() ? RowSource::band : RowSource::in_place;
     }

@@ -41,7 +41,7 @@ struct Packer {
       stage.has_weight_zero_points |= zero_point(channel) != 0;
       stage.has_one_weight_zero_point &= zero_point(channel) == zero_point(0);
     }
-    stage.is_large = Factors<Arch>{}.set(0, arguments.product(largest), rounding);
+    stage.admit(Factors<Arch>{}.set(0, arguments.product(largest), rounding));
     auto* ones = reinterpret_cast<B*>(to + stage_bytes);
     for (int run = 0; sizeof(B) == 1 && run < layout.runs; ++run) {
       for (int k = 0; k < layout.run; ++k) ones[weight_offset<I>(start_of(run) + k, 0, 1)] = 1;
@@ -82,6 +82,10 @@ struct Packer {
       own.weight_sums[lane] += sum;
       own.zero_points[lane] = zero;
       own.factors.set(lane, arguments.product(channel), rounding);
+      if (rescales_bounded_sums(rounding) && stride == 1) {
+        const std::uint8_t* column = corner + i * matrix.column_stride;
+        bound_sums(own.factors, lane, largest_sum(column, runs * length, flip, zero + 128, own.bias[lane]));
+      }
     }
   }
 

@@ -89,7 +89,7 @@ struct TileKernels {
   [[gnu::always_inline]] static TileKernels of(P gemm) {
     TileKernels kernels{{select<false, false>(gemm), select<false, true>(gemm)},
                         {select<true, false>(gemm), select<true, true>(gemm)}};
-    if constexpr (!I::info.is_integer() && !has_fixed_kernels<P>()) {
+    if constexpr (!I::info.is_integer() && !I::info.pairs && !has_fixed_kernels<P>()) {
       if (gemm->sums_in_parts()) kernels.in_parts = &sum_in_parts<I, Function>;
     }
     if constexpr (P::is_fixed) {
@@ -159,7 +159,8 @@ class Multiplier {
     const WeightLayout& layout = gemm_.weights;
     const int middle = std::clamp(gemm_.tiling.tall, begin, end);
     const bool fetches_panel = gemm_.prefetch == Prefetch::next_panel;
-    const int fetch_step = fetches_panel ? divide_up(2 * layout.step_bytes(), end - begin) : 0;
+    const int fetch_step =
+        fetches_panel ? divide_up(2 * layout.step_bytes() / Gemm::two_step_fetches(I::info), end - begin) : 0;
     if (kernels_.streams != nullptr && end > begin) [[unlikely]]
       stream_whole_panels(work, target);
     for (; work.panels > 0; --work.panels, ++work.panel_index, work.panel += gemm_.panel_step) {

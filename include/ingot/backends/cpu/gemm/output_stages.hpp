@@ -10,8 +10,10 @@
 #include <type_traits>
 
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/epilogue/bounded_rescaling.hpp"
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
 #include "ingot/backends/cpu/gemm/gemm.hpp"
+#include "ingot/backends/cpu/gemm/widening_sums.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -56,14 +58,23 @@ class EpilogueStage {
 
   template <int Rows>
   [[gnu::always_inline]] void store(const Batch (&sums)[Rows][Vectors], int row, int /*rows_after*/) const {
-    Accumulators<typename I::Arch, Rows, Vectors, mixed> tile;
-    INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
-      tile.at[i / Vectors][i % Vectors] = sums[i / Vectors][i % Vectors];
-    }
-    tile.store_whole_tile(part<&Gemm::epilogue>(gemm_), target_, row, column_, last_lanes_);
+    store_vectors(sums, row, 0);
+  }
+
+  template <int Rows>
+  [[gnu::always_inline]] void store(const WideningSums<I, Rows, Vectors>& sums, int row, int /*rows_after*/) const {
+    sums.give([&](const auto& some, int first) __attribute__((always_inline)) { store_vectors(some, row, first); });
   }
 
  private:
+  template <int Rows, int Count>
+  [[gnu::always_inline]] void store_vectors(const Batch (&sums)[Rows][Count], int row, int first) const {
+    Accumulators<typename I::Arch, Rows, Count, mixed> tile;
+    INGOT_UNROLL for (int i = 0; i < Rows * Count; ++i) tile.at[i / Count][i % Count] = sums[i / Count][i % Count];
+    tile.store_whole_tile(part<&Gemm::epilogue>(gemm_), target_, row, column_ + first * S::lanes,
+                          first + Count < Vectors ? S::lanes : last_lanes_);
+  }
+
   P gemm_;
   const Target& target_;
   const float* bias_;
@@ -102,22 +113,22 @@ struct Target {
   int first_summed_row = 0;
 };
 
-/// Stores the vectors from the `Index`-th on, `Vectors` to a row. Each four of them become one vector of `bytes`.
-template <Rounding R, int Vectors, int Index = 0, class Arch, class Ints, int Count>
+/// Stores the vectors from the `Index`-th on, `Vectors` to a row. `pack` makes each four of them one vector of `bytes`.
+template <class Arch, int Vectors, int Index = 0, class Ints, int Count>
 [[gnu::always_inline]] inline void store_rows_of_bytes(
-    const OutputStage<Arch>& stage, const Ints (&steps)[Count], std::uint8_t* to, std::ptrdiff_t stride,
+    const auto& pack, const Ints (&steps)[Count], std::uint8_t* to, std::ptrdiff_t stride,
     typename IntegerSimd<Arch>::Bytes bytes = typename IntegerSimd<Arch>::Bytes{}) {
   using V = IntegerSimd<Arch>;
   if constexpr (Index % 4 == 0) {
     constexpr int last = Count - 1;
-    bytes = stage.template bytes<R>(steps[Index], steps[std::min(Index + 1, last)], steps[std::min(Index + 2, last)],
-                                    steps[std::min(Index + 3, last)]);
+    bytes = pack(steps[Index], steps[std::min(Index + 1, last)], steps[std::min(Index + 2, last)],
+                 steps[std::min(Index + 3, last)]);
   }
   constexpr int together = Vectors == 3 ? 1 : Vectors;
   V::template store_bytes<Index % 4 * V::lanes, together * V::lanes>(
       to + Index / Vectors * stride + Index % Vectors * V::lanes, bytes, V::width);
   if constexpr (Index + together < Count) {
-    store_rows_of_bytes<R, Vectors, Index + together>(stage, steps, to, stride, bytes);
+    store_rows_of_bytes<Arch, Vectors, Index + together>(pack, steps, to, stride, bytes);
   }
 }
 
@@ -130,6 +141,7 @@ class RescalingStage {
   /// With AVX alone, or AVX-512 without its part for bytes, integer vectors are narrower than real ones.
   using RealArch = NarrowerArch<Arch, V::lanes>;
   static constexpr int width = Vectors * V::lanes;
+  static constexpr Rounding rounding = Result == GemmResult::fast ? Rounding::fast : Rounding::exact;
   static_assert(sizeof(Columns<Arch>) == std::size_t{column_header_bytes} * V::lanes);
 
  public:
@@ -141,11 +153,13 @@ class RescalingStage {
         output_(reinterpret_cast<std::uint8_t*>(target.tensors->output)),
         gemm_(gemm),
         headers_(reinterpret_cast<const Columns<Arch>*>(work.panel)),
-        stride_(gemm->epilogue.output_stride) {
+        stride_(gemm->epilogue.output_stride),
+        bounded_(stage(), Vectors, [this](int v) -> const auto& { return headers_[v].factors; }) {
     const int within = work.panel_index * gemm->weights.vectors * V::lanes;
     column_ = work.first_column + within;
     columns_ = gemm->weights.columns - within;
-    INGOT_UNROLL for (int v = 0; v < Vectors; ++v) first_[v] = as<Ints>(headers_[v].start(target.zero_point));
+    INGOT_UNROLL for (int v = 0; v < Vectors; ++v) first_[v] =
+        bounded_.start(as<Ints>(headers_[v].start(target.zero_point)));
   }
 
   [[gnu::always_inline]] Ints operator()(int v) const { return first_[v]; }
@@ -160,7 +174,7 @@ class RescalingStage {
     INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) sums[i] = tile[i / Vectors][i % Vectors];
     if (sizeof(typename I::B) == 1 && target_.row_sums != nullptr) {
       const std::uint32_t* row_sums = target_.row_sums + (row - target_.first_summed_row);
-      if (reinterpret_cast<const OutputStage<Arch>*>(target_.stage)->has_one_weight_zero_point) [[likely]] {
+      if (stage().has_one_weight_zero_point) [[likely]] {
         INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
           sums[i] = as<Ints>(as<Words>(sums[i]) - row_sums[i / Vectors] * headers_[0].zero_points[0]);
         }
@@ -186,30 +200,43 @@ class RescalingStage {
                        4 * std::min(columns_ - column, V::lanes));
       }
     } else {
-      constexpr Rounding rounding = Result == GemmResult::exact ? Rounding::exact : Rounding::fast;
-      const auto& stage = *reinterpret_cast<const OutputStage<Arch>*>(target_.stage);
-      stage.template scale<rounding>(
-          sums, [headers = headers_](int i) -> const auto& { return headers[i % Vectors].factors; });
-      std::uint8_t* to = output_ + corner;
-      // Where the panel holds whole rows, what is stored past a row is written again with the rows that follow.
-      const std::ptrdiff_t room_left = columns_ == stride_ ? (rows_after + 1) * stride_ : columns_;
-      const bool has_whole_vectors = P::is_fixed && gemm_->weights.columns % V::lanes == 0;
-      if (has_whole_vectors || room_left >= width)
-        return store_rows_of_bytes<rounding, Vectors>(stage, sums, to, stride_);
-      constexpr int room = std::bit_ceil<unsigned>(width);
-      std::uint8_t held[Rows][room];
-      store_rows_of_bytes<rounding, Vectors>(stage, sums, reinterpret_cast<std::uint8_t*>(held), room);
-      for (int r = 0; r < Rows; ++r) copy_few<std::max(room / 2, 1)>(to + r * stride_, held[r], columns_);
+      const auto factors = [headers = headers_](int i) -> const auto& { return headers[i % Vectors].factors; };
+      if constexpr (rescales_bounded_sums(rounding)) {
+        if (bounded_.applies()) {
+          INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) sums[i] = bounded_.scaled(sums[i], factors(i));
+          const auto pack = [this](auto... four) __attribute__((always_inline)) { return bounded_.bytes(four...); };
+          return store_steps<Rows>(pack, sums, output_ + corner, rows_after);
+        }
+      }
+      const OutputStage<Arch>& last = stage();
+      last.template scale<rounding, Vectors>(sums, factors);
+      store_steps<Rows>(last.template packer<rounding>(), sums, output_ + corner, rows_after);
     }
   }
 
  private:
+  const OutputStage<Arch>& stage() const { return *reinterpret_cast<const OutputStage<Arch>*>(target_.stage); }
+
+  template <int Rows>
+  [[gnu::always_inline]] void store_steps(const auto& pack, const Ints (&steps)[Rows * Vectors], std::uint8_t* to,
+                                          int rows_after) const {
+    // Where the panel holds whole rows, what is stored past a row is written again with the rows that follow.
+    const std::ptrdiff_t room_left = columns_ == stride_ ? (rows_after + 1) * stride_ : columns_;
+    const bool has_whole_vectors = P::is_fixed && gemm_->weights.columns % V::lanes == 0;
+    if (has_whole_vectors || room_left >= width) return store_rows_of_bytes<Arch, Vectors>(pack, steps, to, stride_);
+    constexpr int room = std::bit_ceil<unsigned>(width);
+    std::uint8_t held[Rows][room];
+    store_rows_of_bytes<Arch, Vectors>(pack, steps, reinterpret_cast<std::uint8_t*>(held), room);
+    for (int r = 0; r < Rows; ++r) copy_few<std::max(room / 2, 1)>(to + r * stride_, held[r], columns_);
+  }
+
   Ints first_[Vectors];
   Target target_;
   std::uint8_t* output_;
   P gemm_;
   const Columns<Arch>* headers_;
   std::ptrdiff_t stride_;
+  [[no_unique_address]] BoundedRescalingFor<Arch, rounding> bounded_;
   int column_;
   int columns_;  // Those from the panel's first to the product's last.
 };

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "ingot/backends/cpu/gemm/balance_weights.hpp"
 #include "ingot/backends/cpu/gemm/implicit_gemm.hpp"
 #include "ingot/backends/cpu/gemm/integer_packing.hpp"
 #include "ingot/backends/cpu/gemm/packing.hpp"

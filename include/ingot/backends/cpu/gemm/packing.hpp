@@ -90,11 +90,13 @@ template <InstructionTrait I>
     const int count = std::clamp(layout.run - start, 0, packed_strip);
     std::byte* const header = to + (panel - begin) * panel_bytes;
     for (int c = 0; start == 0 && layout.header_bytes > 0 && c < width; c += S::lanes) {
-      const float* bias = static_cast<const float*>(matrix.bias) + matrix.first_channel + first;
-      S::store(reinterpret_cast<float*>(header) + c, S::load(bias + c, columns - c));
+      const auto* bias = static_cast<const float*>(matrix.bias);
+      S::store(
+          reinterpret_cast<float*>(header) + c,
+          bias == nullptr ? typename S::Batch(0.F) : S::load(bias + matrix.first_channel + first + c, columns - c));
     }
     auto* const weights = reinterpret_cast<typename I::B*>(header + layout.header_bytes * width);
-    if constexpr (std::is_same_v<typename I::B, float>) {
+    if constexpr (std::is_same_v<typename I::B, float> && I::info.k == 1) {
       copy_strip<Arch>(matrix, layout.run, start, count, first, columns, width,
                        weights + std::ptrdiff_t{start} * width);
     } else {

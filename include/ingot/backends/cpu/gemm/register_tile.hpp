@@ -10,6 +10,8 @@
 #include <type_traits>
 
 #include "ingot/backends/cpu/gemm/gemm.hpp"
+#include "ingot/backends/cpu/gemm/paired_sums.hpp"
+#include "ingot/backends/cpu/gemm/widening_sums.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
@@ -91,6 +93,8 @@ class RegisterTile {
   }
 
  public:
+  using Result = std::conditional_t<(joined > 1), WideningSums<I, Rows, Vectors>, Sum[Rows][Vectors]>;
+
   /// How each run of the inner loop is split. Constant strides spare the unrolled loop a tenth of its instructions, so
   /// with run-time extents it takes only the usual ones.
   struct Walk {
@@ -111,7 +115,7 @@ class RegisterTile {
   /// `result[r][v] = first(v) + ` row `r` of A times vector `v` of B.
   template <class P, class First, class Ahead>
   [[gnu::always_inline]] static void multiply(P gemm, const Walk& given, const A* const (&a)[Rows], const B* b,
-                                              const First& first, Ahead& ahead, Sum (&result)[Rows][Vectors]) {
+                                              const First& first, Ahead& ahead, Result& result) {
     constexpr int unrolled = unrolled_for<P>();
     const Walk& walk = known_walk<P>(given);
     const std::ptrdiff_t a_stride = P::is_fixed ? gemm->inner.stride : I::info.k;
@@ -119,9 +123,7 @@ class RegisterTile {
     Partial sums[copies][held][across];
     int partial_steps = 0;
     if constexpr (joined > 1) {
-      INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
-        INGOT_UNROLL for (int v = 0; v < Vectors; ++v) result[r][v] = first(v);
-      }
+      result.start(first);
       clear(sums);
     } else {
       INGOT_UNROLL for (int v = 0; v < Vectors; ++v) {
@@ -152,7 +154,7 @@ class RegisterTile {
           steps_by_lanes(sums, a, at, b, b_stride, fetches, ahead, std::make_integer_sequence<int, unrolled>{});
         } else {
           INGOT_UNROLL for (int u = 0; u < unrolled; ++u) {
-            if (u % 2 == 0 && fetches) ahead.fetch();
+            if (fetches && (u % 2 == 0 || I::info.pairs)) ahead.fetch();
             step(sums[u % copies], a, at + u * a_stride, b + u * b_stride);
           }
         }
@@ -174,7 +176,7 @@ class RegisterTile {
       start = line * gemm->outer.stride + run * gemm->middle.stride;
     }
     if constexpr (joined > 1) {
-      add_partial(sums, result);
+      result.finish(merged(sums));
     } else {
       INGOT_UNROLL for (int i = held * Vectors; i < copies * held * Vectors; ++i) {
         Sum& total = sums[0][i / Vectors % held][i % Vectors];
@@ -231,6 +233,9 @@ class RegisterTile {
       if constexpr (m == 2) {
         const auto both = I::load_a(a[r] + at, a[std::min(r + 1, Rows - 1)] + at);
         INGOT_UNROLL for (int v = 0; v < across; ++v) I::multiply(sums[r][v], sums[r + 1][v], both, weights[v]);
+      } else if constexpr (requires { I::load_first_lane(a[r]); }) {
+        const auto value = I::load_first_lane(a[r] + at);
+        INGOT_UNROLL for (int v = 0; v < across; ++v) I::template multiply_lane<0>(sums[r][v], value, weights[v]);
       } else {
         const auto value = I::load_a(a[r] + at);
         INGOT_UNROLL for (int v = 0; v < across; ++v) I::multiply(sums[r][v], value, weights[v]);
@@ -272,10 +277,10 @@ class RegisterTile {
   /// Moves partial sums that have had their share of steps into the totals, and counts `steps` more.
   [[gnu::always_inline]] static void make_room([[maybe_unused]] int steps, [[maybe_unused]] int& taken,
                                                [[maybe_unused]] Partial (&sums)[copies][held][across],
-                                               [[maybe_unused]] Sum (&totals)[Rows][Vectors]) {
+                                               [[maybe_unused]] Result& totals) {
     if constexpr (joined > 1) {
       if (taken >= I::partial_steps) {
-        add_partial(sums, *opaque(&totals));  // They stay in memory, as the registers are for the partial sums.
+        opaque(&totals)->add(merged(sums));  // They stay in memory, as the registers are for the partial sums.
         clear(sums);
         taken = 0;
       }
@@ -288,12 +293,12 @@ class RegisterTile {
         sums[i / across / held][i / across % held][i % across] = in_register(Partial{});
   }
 
-  [[gnu::always_inline]] static void add_partial(const Partial (&sums)[copies][held][across],
-                                                 Sum (&totals)[Rows][Vectors]) {
-    INGOT_UNROLL for (int i = 0; i < copies * Rows; ++i) {
-      INGOT_UNROLL for (int v = 0; v < Vectors; ++v) totals[i % Rows][v] +=
-          I::widened(sums[i / Rows][i % Rows][v / joined], v % joined);
+  /// Adds the copies of partial sums to the first.
+  [[gnu::always_inline]] static const auto& merged(Partial (&sums)[copies][held][across]) {
+    INGOT_UNROLL for (int i = held * across; i < copies * held * across; ++i) {
+      sums[0][i / across % held][i % across] += sums[i / across / held][i / across % held][i % across];
     }
+    return sums[0];
   }
 
   [[gnu::always_inline]] static void swap_layout([[maybe_unused]] Partial (&sums)[held][across]) {
@@ -305,6 +310,19 @@ class RegisterTile {
   }
 };
 
+/// A tile of a product in pairs that must take plain products.
+template <InstructionTrait I, int Rows, int Vectors>
+[[gnu::noinline, gnu::flatten]] void multiply_unpaired(const Gemm& gemm, const float* first_row, const float* b,
+                                                       Prefetcher& ahead, typename I::Sum (&sums)[Rows][Vectors]) {
+  using Tile = RegisterTile<typename I::Plain, Rows, Vectors>;
+  const float* a[Rows];
+  INGOT_UNROLL for (int r = 0; r < Rows; ++r) a[r] = first_row + r * gemm.line.stride;
+  const Dynamic<Gemm> handle{&gemm};
+  Prefetcher own = ahead;
+  Tile::multiply(handle, Tile::walk_of(handle), a, b, [](int /*v*/) { return zero_sum<I>(); }, own, sums);
+  ahead = own;
+}
+
 /// Computes `tiles` tiles of one panel, the first of which starts at `row`. `Output` is its output stage.
 template <InstructionTrait I, int Rows, int Vectors, class Output, class P>
 [[gnu::noinline, gnu::flatten]] void multiply_tiles(const Gemm& given, const PanelWork& work,
@@ -315,14 +333,30 @@ template <InstructionTrait I, int Rows, int Vectors, class Output, class P>
   const Output output(gemm, target, work);
   const auto* b = reinterpret_cast<const typename I::B*>(work.panel + gemm->weights.header_bytes * Vectors * I::info.n);
   const typename Tile::Walk walk = Tile::walk_of(gemm);
-  RowCursor<typename I::A> rows(gemm->line, gemm->line_stride, work, row);
+  RowCursor<typename I::A> rows(gemm->line, I::info.pairs ? 0 : gemm->line_stride, work, row);
   Prefetcher ahead = prefetcher;
   for (row += work.first_row; tiles > 0; --tiles, row += Rows) {
     const typename I::A* a[Rows];
     rows.take(a);
     output.template prefetch<Rows>(row);
-    typename I::Sum sums[Rows][Vectors];
-    Tile::multiply(gemm, walk, a, b, output, ahead, sums);
+    typename Tile::Result sums;
+    if constexpr (I::info.pairs) {
+      const PairedSums<I, Vectors> paired(work.panel);
+      if (paired.allows(a)) [[likely]] {
+        Tile::multiply(gemm, walk, a, b, paired, ahead, sums);
+        paired.correct(a, sums);
+      } else {
+        typename I::Sum plain[Rows][Vectors];
+        prefetcher = ahead;
+        multiply_unpaired<I>(given, a[0], b, prefetcher, plain);
+        ahead = prefetcher;
+        INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] =
+            plain[i / Vectors][i % Vectors];
+      }
+      paired.finish(a, sums);
+    } else {
+      Tile::multiply(gemm, walk, a, b, output, ahead, sums);
+    }
     output.store(sums, row, (tiles - 1) * Rows);
   }
   prefetcher = ahead;

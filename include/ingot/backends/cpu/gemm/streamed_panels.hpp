@@ -34,7 +34,8 @@ template <InstructionTrait I, int Rows, int Streams, class Output, class P>
     const PanelWork own = panel_of(s);
     const Output output(gemm, target, own);
     b[s] = reinterpret_cast<const B*>(own.panel + gemm->weights.header_bytes * columns);
-    INGOT_UNROLL for (int i = 0; i < Rows * vectors; ++i) sums[s][i / vectors][i % vectors] = output(i % vectors);
+    INGOT_UNROLL for (int i = 0; i < Rows * vectors; ++i) sums[s][i / vectors][i % vectors] =
+        I::info.pairs ? zero_sum<I>() : output(i % vectors);
   }
   Prefetcher ahead(reinterpret_cast<const std::byte*>(b[0]), gemm->panel_step, std::min(step_bytes, line_bytes));
   const std::ptrdiff_t depth = std::ptrdiff_t{gemm->inner.count} * I::info.k;
@@ -46,7 +47,13 @@ template <InstructionTrait I, int Rows, int Streams, class Output, class P>
           I::load_b(b[s] + at * columns + v * I::info.n * I::info.k);
       INGOT_UNROLL for (int r = 0; r < Rows; ++r) {
         const auto value = I::load_a(a[r] + at);
-        INGOT_UNROLL for (int v = 0; v < vectors; ++v) I::multiply(sums[s][r][v], value, weights[v]);
+        INGOT_UNROLL for (int v = 0; v < vectors; ++v) {
+          if constexpr (I::info.pairs) {
+            I::Plain::multiply(sums[s][r][v], value, weights[v]);
+          } else {
+            I::multiply(sums[s][r][v], value, weights[v]);
+          }
+        }
       }
     }
   }
@@ -56,8 +63,10 @@ template <InstructionTrait I, int Rows, int Streams, class Output, class P>
     INGOT_UNROLL for (int i = 0; i < Rows * vectors; ++i) results[s][i / vectors][i % vectors] =
         sums[s][i / vectors][i % vectors];
   }
-  _Pragma("GCC unroll 1") for (int s = 0; s < Streams; ++s) Output(gemm, target, panel_of(s))
-      .store(results[s], work.first_row, 0);
+  _Pragma("GCC unroll 1") for (int s = 0; s < Streams; ++s) {
+    if constexpr (I::info.pairs) PairedSums<I, vectors>(panel_of(s).panel).finish(a, results[s]);
+    Output(gemm, target, panel_of(s)).store(results[s], work.first_row, 0);
+  }
 }
 
 /// Computes `work.panels` whole panels.

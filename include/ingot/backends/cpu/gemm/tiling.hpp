@@ -74,6 +74,10 @@ constexpr std::int64_t tenths_of(const Instruction& instruction, int rows, int v
     return steps * step + (instruction.joined > 1 ? (steps / 64 + 1) * 12 * products : 0) + 15 * products + 100;
   }
   const int loads = rows + vectors;
+  if (instruction.pairs) {
+    return steps * (std::max({instruction.tenths * products, 15 * loads, 80}) + 3 * (rows + 3 * vectors)) +
+           30 * products + 150;
+  }
   if (instruction.n == 1) return steps * (instruction.tenths * products + 15 * loads) + 150 * products + 100;
   const int traffic = rows + 3 * vectors;  // B often comes from beyond the first-level cache.
   return steps * (std::max(instruction.tenths * products, 5 * loads) + traffic) + 15 * products + 100;

@@ -32,9 +32,15 @@ struct Smmla {
   static Columns load_b(const B* weights) {
     return {in_register(vld1q_s8(weights)), in_register(vld1q_s8(weights + 16))};
   }
+  /// In assembly, as Clang would gather the loads of several steps ahead of the intrinsic, and spill sums.
   static void multiply(Sum& left, Sum& right, int8x16_t a, const Columns& b) {
-    left = integer::as<Sum>(vmmlaq_s32(integer::as<int32x4_t>(left), a, b.first_two));
-    right = integer::as<Sum>(vmmlaq_s32(integer::as<int32x4_t>(right), a, b.last_two));
+    Sum first = left;
+    Sum second = right;
+    asm volatile("smmla %0.4s, %2.16b, %3.16b; smmla %1.4s, %2.16b, %4.16b"
+                 : "+&w"(first), "+w"(second)
+                 : "w"(a), "w"(b.first_two), "w"(b.last_two));
+    left = first;
+    right = second;
   }
   static void swap_layout(Sum& first, Sum& second) {
     const Sum upper = __builtin_shufflevector(first, second, 0, 1, 4, 5);
@@ -60,6 +66,9 @@ struct Sdot : integer::WordOperands<Architecture, std::int8_t, std::int8_t> {
   static void multiply(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
     using integer::as;
     sum = as<typename V::Ints>(vdotq_s32(as<int32x4_t>(sum), as<int8x16_t>(a), as<int8x16_t>(b)));
+  }
+  [[gnu::always_inline]] static auto load_first_lane(const void* row) {
+    return integer::load_first_word<typename V::Bytes>(row);
   }
   template <int Lane>
   [[gnu::always_inline]] static void multiply_lane(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
@@ -89,6 +98,9 @@ struct Smlal : integer::WordOperands<Architecture, std::int16_t, std::int16_t> {
     const auto weights = as<int16x8_t>(b);
     const int32x4_t first = vmlal_laneq_s16(as<int32x4_t>(sum), vget_low_s16(weights), values, 0);
     sum = as<typename V::Ints>(vmlal_high_laneq_s16(first, weights, values, 1));
+  }
+  [[gnu::always_inline]] static auto load_first_lane(const void* row) {
+    return integer::load_first_word<typename V::Bytes>(row);
   }
   template <int Lane>
   [[gnu::always_inline]] static void multiply_lane(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {

@@ -38,6 +38,9 @@ struct Fma {
 
 #if defined(INGOT_NEON)
   [[gnu::always_inline]] static float32x4_t load_lanes(const A* row) { return vld1q_f32(row); }
+  [[gnu::always_inline]] static float32x4_t load_first_lane(const A* row) {
+    return integer::load_first_word<float32x4_t>(row);
+  }
   template <int Lane>
   [[gnu::always_inline]] static void multiply_lane(Sum& sum, float32x4_t a, Sum b) {
     float32x4_t raw = sum;

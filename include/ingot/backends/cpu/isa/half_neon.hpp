@@ -42,6 +42,11 @@ struct FmlaHalves {
   [[gnu::always_inline]] static void free_lane_registers() {
     asm volatile("" ::: "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "memory");
   }
+  [[gnu::always_inline]] static Partial load_first_lane(const A* row) {
+    Partial value;
+    asm volatile("ldr %h0, %1" : "=x"(value) : "m"(*row));
+    return value;
+  }
   template <int Lane>
   [[gnu::always_inline]] static void multiply_lane(Partial& sum, Partial a, Partial b) {
     Partial raw = sum;  // GCC would leave a tile in memory if this wrote to it.

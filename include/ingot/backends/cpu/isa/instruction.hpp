@@ -29,16 +29,21 @@ struct Instruction {
   /// register of A.
   int lane_steps = 1;
   int joined = 1;  ///< The vectors of columns whose sums share a register, as halves.
-  int id = 0;      ///< Its place in a machine's list.
+  /// It makes two of a step's three products with one multiply. Its operands are scaled copies: see `gemm/balance.hpp`.
+  bool pairs = false;
+  int id = 0;  ///< Its place in a machine's list.
 
   constexpr bool is_integer() const { return a != ElementType::f32 && a != ElementType::bf16 && a != ElementType::f16; }
   /// Its operands and sums are matrices in registers of their own, as with AMX.
   constexpr bool is_matrix() const { return m >= 16; }
   /// It computes in f32, on weights that are stored in 16 bits.
   constexpr bool widens() const { return a == ElementType::f32 && b != a; }
+  /// It takes the values of an f32 tensor as they are.
+  constexpr bool reads_f32() const { return a == ElementType::f32 && !pairs; }
 
   /// The sums of a tile leave room for one step of B and one of A. Matrix registers hold 2×2 blocks of sums.
   constexpr int tile_rows(int vectors) const {
+    if (pairs) return std::min(max_rows, (registers - k * vectors - k - 2) / vectors);
     if (lane_steps > 1) return std::min(max_rows, (registers - 2) / ((vectors + joined - 1) / joined + 1));
     return is_matrix() ? 2 * m : std::min(max_rows, (registers - m * vectors - 1) / vectors) / m * m;
   }
@@ -49,10 +54,12 @@ struct Instruction {
 /// The trait of an instruction. `A` and `B` are the operands' elements, and `Sum` is a vector of `n` sums.
 ///
 /// - A vector instruction has `load_a(row)`, `load_b(weights)` and `multiply(sum, a, b)`.
-/// - With `lane_steps` it also has `load_lanes(row)` and `multiply_lane<Lane>(sum, a, b)`.
+/// - With `lane_steps` it also has `load_lanes(row)` and `multiply_lane<Lane>(sum, a, b)`. For single steps it may have
+///   `load_first_lane(row)`, which spares a broadcast.
 /// - Where sums are `joined`, it multiplies into a `Partial`, of which `widened(partial, half)` gives a `Sum`.
 /// - Where `m` is 2, `load_a` and `multiply` take two rows, and `swap_layout` goes between rows and the instruction's
 ///   own order of sums, either way.
+/// - One that `pairs` has a `Plain` trait for the same operands.
 /// - A matrix instruction has what `gemm/matrix_tile.hpp` asks for.
 template <class I>
 concept InstructionTrait = requires {

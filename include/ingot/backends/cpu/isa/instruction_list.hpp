@@ -12,6 +12,7 @@
 #include "ingot/backends/cpu/isa/fma.hpp"
 #include "ingot/backends/cpu/isa/half_neon.hpp"
 #include "ingot/backends/cpu/isa/machine.hpp"
+#include "ingot/backends/cpu/isa/paired_fma.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -55,6 +56,13 @@ using BaseInstructions =
     typename InstructionList<Fma<Arch>, IntegerDot<Arch>,
                              Fma<Arch, Bf16>>::template AndIf<NarrowFloats<Arch>::has_halves, Fma<Arch, Half>>;
 
+/// Only Zen has the adders for pairs. Intel's cores have bf16 too, where their AMX is hidden or absent.
+#if defined(__AVX512FP16__) || defined(__tune_sapphirerapids__) || defined(__tune_corei7__)
+INGOT_HIDDEN inline constexpr bool may_be_zen = false;
+#else
+INGOT_HIDDEN inline constexpr bool may_be_zen = true;
+#endif
+
 #if defined(INGOT_AMX_BF16) && defined(INGOT_AMX_INT8) && defined(__AVX512VNNI__)
 template <class Arch, Precision P, bool Wide = NarrowFloats<Arch>::has_bf16>
 using InstructionsOf =
@@ -63,8 +71,8 @@ using InstructionsOf =
 #elif defined(__AVX512BF16__) && !defined(__tune_cooperlake__)
 template <class Arch, Precision P>
 using InstructionsOf =
-    typename BaseInstructions<Arch>::template AndIf<NarrowFloats<Arch>::has_bf16 && P == Precision::bf16,
-                                                    DotBf16<Arch>>;
+    typename BaseInstructions<Arch>::template AndIf<NarrowFloats<Arch>::has_bf16 && may_be_zen, PairedFma<Arch>>::
+        template AndIf<NarrowFloats<Arch>::has_bf16 && P == Precision::bf16, DotBf16<Arch>>;
 #elif defined(INGOT_NEON) && defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)
 template <class Arch, Precision P>
 using InstructionsOf = typename BaseInstructions<Arch>::template AndIf<P == Precision::f16, FmlaHalves<Arch>>

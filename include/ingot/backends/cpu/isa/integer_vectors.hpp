@@ -39,6 +39,17 @@ template <class T>
   std::memcpy(to, &value, sizeof value);
 }
 
+#if defined(INGOT_NEON)
+/// Four bytes in the first lane. As it is `volatile`, such loads are not gathered ahead of their use, which would
+/// spill.
+template <class Vector>
+[[gnu::always_inline]] inline Vector load_first_word(const void* from) {
+  Vector value;
+  asm volatile("ldr %s0, %1" : "=w"(value) : "m"(*static_cast<const char(*)[4]>(from)));
+  return value;
+}
+#endif
+
 /// Copies fewer than `2 * Run` bytes, or none for a negative count, in two moves that overlap.
 template <int Run>
 [[gnu::always_inline]] inline void copy_few(std::uint8_t* to, const std::uint8_t* from, int count) {

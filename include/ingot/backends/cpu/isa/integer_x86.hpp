@@ -7,6 +7,7 @@
 #include <immintrin.h>
 
 #include <cstdint>
+#include <utility>
 
 #include "ingot/backends/cpu/isa/integer_vectors.hpp"
 
@@ -180,6 +181,18 @@ struct Native {
     };
     const Longs odd = products(as<Longs>(a) >> 32, as<Longs>(b) >> 32);
     return as<Ints>(R::odd_from(as<Raw>(products(as<Longs>(a), as<Longs>(b)) >> 31), as<Raw>(odd + odd)));
+  }
+
+  /// Half of that, rounded down. It is the upper half of each product, and so needs no shifts.
+  static Ints half_fraction_product(Ints a, Ints b) {
+    const auto products = [](Longs x, Longs y) {
+      return as<Ints>(as<Longs>(R::even_products(as<Raw>(x), as<Raw>(y))) + (1U << 30));
+    };
+    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+      return __builtin_shufflevector(products(as<Longs>(a), as<Longs>(b)),
+                                     products(as<Longs>(a) >> 32, as<Longs>(b) >> 32),
+                                     ((Lane | 1) + Lane % 2 * (width / 4))...);
+    }(std::make_integer_sequence<int, width / 4>{});
   }
 
   static constexpr bool looks_up = width > 16;

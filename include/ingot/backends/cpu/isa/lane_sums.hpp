@@ -1,6 +1,7 @@
 // Sums the lanes of several vectors at once. xsimd 8's `haddp` does this wrongly on AVX-512.
 #pragma once
 
+#include <functional>
 #include <utility>
 
 #include "ingot/backends/cpu/isa/simd.hpp"
@@ -34,19 +35,23 @@ template <class Arch, int Count = Simd<Arch>::lanes, class Batch = typename Simd
   }
 }
 
-template <int Distance, class Vector, int... Lane>
-[[gnu::always_inline]] inline Vector add_across(Vector x, std::integer_sequence<int, Lane...> lanes) {
-  if constexpr (Distance >= int{sizeof...(Lane)}) {
+/// Folds into each lane those that lie a multiple of `Distance` away.
+template <class Arch, int Distance = 1, class Batch>
+[[gnu::always_inline]] inline Batch fold_across(Batch x, auto combine) {
+  if constexpr (Distance >= Simd<Arch>::lanes) {
     return x;
   } else {
-    return add_across<2 * Distance>(x + __builtin_shufflevector(x, x, (Lane ^ Distance)...), lanes);
+    const Batch partners = [x]<int... Lane>(std::integer_sequence<int, Lane...>) {
+      return __builtin_shufflevector(x.data, x.data, (Lane ^ Distance)...);
+    }(std::make_integer_sequence<int, Simd<Arch>::lanes>{});
+    return fold_across<Arch, 2 * Distance>(Batch(combine(x, partners)), combine);
   }
 }
 
 /// Lane `i` is the sum of the lanes of `vectors[i % 4]`.
 template <class Arch, class Batch>
 [[gnu::always_inline]] inline Batch sums_of_four(const Batch (&vectors)[4]) {
-  return add_across<4>(lane_sums<Arch, 4>(vectors).data, std::make_integer_sequence<int, Simd<Arch>::lanes>{});
+  return fold_across<Arch, 4>(lane_sums<Arch, 4>(vectors), std::plus<>());
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -52,6 +52,7 @@ struct Machine {
     std::int64_t least = -1;
     for (int i = 2; i < instruction_count; ++i) {
       if (instructions[i].is_integer() != integers || instructions[i].widens()) continue;
+      if (instructions[i].pairs && !options.winograd) continue;
       if (least < 0) least = cycles(*best);
       const std::int64_t own = cycles(instructions[i]);
       if (own < 0 || own > least - least / 10) continue;

@@ -1,7 +1,6 @@
 // Loads and stores vectors of f32 that lie in memory as bf16 or f16.
 #pragma once
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -10,6 +9,7 @@
 
 #include "ingot/backends/cpu/isa/integer_vectors.hpp"
 #include "ingot/backends/cpu/isa/simd.hpp"
+#include "ingot/tensor/halves.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -209,7 +209,7 @@ struct NarrowFloats {
   }
   static Shorts narrowed(Half /*type*/, Batch value) {
     Shorts result;
-    for (int i = 0; i < S::lanes; ++i) result[i] = Eigen::numext::bit_cast<std::uint16_t>(Eigen::half(+value.data[i]));
+    for (int i = 0; i < S::lanes; ++i) result[i] = Float16::nearest(value.data[i]).bits;
     return result;
   }
 #endif

@@ -1,4 +1,4 @@
-// A short exponential, and the normal distribution, interleaved over several vectors.
+// A short exponential, interleaved over several vectors.
 #pragma once
 
 #include <array>
@@ -85,25 +85,29 @@ template <class Arch>
   return quick_exp(Interleaved<Arch, 1>{x})[0];
 }
 
-/// The standard normal distribution function to 3e-7, and its tail to 1e-9 plus 1e-4 of its value. The tail is
-/// `(1 + q)^-16 / 2`, the form of Abramowitz and Stegun's approximation 7.1.28, with a minimax fit of the polynomial q.
-/// Squaring apart from the 1 keeps the digits of a small q.
-template <class Arch, std::size_t N>
-[[gnu::always_inline]] inline Interleaved<Arch, N> normal_distribution(const Interleaved<Arch, N>& x) {
-  using S = Simd<Arch>;
-  using Batch = typename S::Batch;
-  const auto size = each([](Batch a) { return simd::abs(a); }, x);
-  auto q = polynomial(size, 1.06515263e-6F, -4.31268541e-6F, 8.19231885e-5F, -1.47782075e-5F, 0.00331815065F,
-                      0.0211274476F, 0.0498687758F);
-  q = each([](Batch a, Batch b) { return a * b; }, q, size);
-  INGOT_UNROLL for (int i = 0; i < 4; ++i) q = each([](Batch a) { return S::multiply_add(a, a, a + a); }, q);
-  const auto tail = each([](Batch a) { return S::divide(Batch(0.5F), a + Batch(1.F)); }, q);
-  return each([](Batch a, Batch beyond) { return simd::select(a < Batch(0.F), beyond, Batch(1.F) - beyond); }, x, tail);
-}
-
-template <class Arch>
-[[gnu::always_inline]] inline BatchOf<Arch> normal_distribution(BatchOf<Arch> x) {
-  return normal_distribution(Interleaved<Arch, 1>{x})[0];
+/// `exp(sign * x)` with an error that may grow to 1e-7 of `x`, as if that had been rounded once more. A sigmoid or a
+/// softmax cannot tell. AVX-512 then takes a fraction apart from its power of two, and joins them, in an instruction
+/// each.
+template <int Sign = 1, class Arch, std::size_t N>
+[[gnu::always_inline]] inline Interleaved<Arch, N> rough_exp(const Interleaved<Arch, N>& x) {
+  using Batch = BatchOf<Arch>;
+#if defined(__AVX512DQ__)
+  if constexpr (Simd<Arch>::lanes == 16) {
+    const auto exponent = each([](Batch a) { return a * (Sign * std::numbers::log2e_v<float>); }, x);
+    const auto fraction = each(
+        [](Batch a) -> Batch { return _mm512_maskz_reduce_ps(0xFFFF, a, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); },
+        exponent);
+    const auto series = polynomial(fraction, 0.0018671445F, 0.009017F, 0.055799935F, 0.24016444F, 0.6931513F, 1.F);
+    // A denormal result would be slow on Intel's cores.
+    return each(
+        [](Batch a, Batch power) -> Batch {
+          return _mm512_maskz_scalef_ps(_mm512_cmp_ps_mask(power, Batch(-126.F), _CMP_NLT_UQ), a, power);
+        },
+        series, exponent);
+  }
+#endif
+  if constexpr (Sign < 0) return quick_exp(each([](Batch a) { return -a; }, x));
+  return quick_exp(x);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

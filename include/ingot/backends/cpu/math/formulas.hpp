@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <limits>
 
-#include "ingot/backends/cpu/math/exponential.hpp"
+#include "ingot/backends/cpu/math/normal_distribution.hpp"
 #include "ingot/backends/cpu/math/trigonometry.hpp"
 #include "ingot/layers/elementwise.hpp"
 
@@ -32,12 +32,12 @@ template <Op O, class Arch, std::size_t N>
   } else if constexpr (O == Op::exp) {  // Squaring reaches both ends of the range, which the short one misses.
     return each([](Batch root) { return root * root; }, quick_exp(each([](Batch a) { return a * 0.5F; }, x)));
   } else {
-    const auto exponent = [](Batch a) {
-      constexpr float scale = -1.5957691216F;  // -2 * sqrt(2 / pi), as (1 + tanh(z)) / 2 is sigmoid(2 * z).
-      return O == Op::gelu_tanh ? a * S::multiply_add(a * a, Batch(scale * 0.044715F), Batch(scale)) : -a;
+    const auto argument = [](Batch a) {
+      constexpr float scale = 1.5957691216F;  // 2 * sqrt(2 / pi), as (1 + tanh(z)) / 2 is sigmoid(2 * z).
+      return O == Op::gelu_tanh ? a * S::multiply_add(a * a, Batch(scale * 0.044715F), Batch(scale)) : a;
     };
     return each([](Batch a, Batch power) { return S::divide(O == Op::sigmoid ? Batch(1.F) : a, power + Batch(1.F)); },
-                x, quick_exp(each(exponent, x)));
+                x, rough_exp<-1>(each(argument, x)));
   }
 }
 

@@ -73,6 +73,9 @@ class FixedKernel {
       if constexpr (requires { T::warm_up(); }) T::warm_up();
       Kernel kernel = pack(graph, id, constants);
       kernel.run = &run;
+      if constexpr (Threads && requires { &Kind::footprint; }) {
+        kernel.cut = [](const KernelCall& call) { return parts_of(Handle::value, call, &run_range); };
+      }
       return kernel;
     }
   }

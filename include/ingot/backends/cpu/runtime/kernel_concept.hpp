@@ -33,6 +33,7 @@ struct LayerSet {
 /// - A node whose extents vary keeps the kernel that it got for typical ones, and `of` gives its problem anew, without
 ///   allocating. If that might choose another layout or instruction, the kernel has `resized(machine, graph, id)`,
 ///   which keeps them. A special kernel must then be right for all extents; a general one is asked again.
+/// - One whose units go by rows has `footprint(call, begin, end)`, and so overlaps with its neighbours.
 /// - One that can read or write bf16 has `narrowing()`.
 template <class K>
 concept CpuKernel = std::is_trivially_copyable_v<K> &&

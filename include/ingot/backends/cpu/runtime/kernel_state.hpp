@@ -102,8 +102,7 @@ inline std::int64_t cycles_with_traffic(std::int64_t cycles, const Graph& graph,
 /// `parallel_for`, for a kernel whose cycles leave out the moving of its tensors.
 [[gnu::noinline]] inline Status share_with_traffic(const KernelCall& call, int units, std::int64_t cycles,
                                                    RangeFunction function) {
-  const std::size_t read = call.inputs.empty() ? 0 : call.inputs[0].info.bytes();
-  parallel_for(call, units, cycles + cycles_to_move(read + call.output.info.bytes()), function);
+  parallel_for(call, units, cycles_with_traffic(cycles, call), function);
   return Status::ok;
 }
 

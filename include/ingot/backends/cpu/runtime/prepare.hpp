@@ -7,6 +7,7 @@
 
 #include "ingot/backends/cpu/isa/instruction.hpp"
 #include "ingot/backends/cpu/isa/narrow_floats.hpp"
+#include "ingot/backends/cpu/runtime/footprints.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/backends/cpu/runtime/kernel_state.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
@@ -79,7 +80,14 @@ Kernel prepare_on(const Problem& problem, const Graph& graph, NodeId id, const C
     untyped.run_checked = &run_checked<T, Problem>;
   }
   if constexpr (requires { problem.packed_bytes(); }) untyped.pack = &pack_problem<T, Problem>;
-  return make_kernel(untyped, graph, id, constants);
+  Kernel kernel = make_kernel(untyped, graph, id, constants);
+  if constexpr (requires { &Problem::footprint; }) {
+    kernel.cut = [](const KernelCall& call) {
+      return parts_of(*reinterpret_cast<const Problem*>(KernelState::of(call).problem), call,
+                      KernelState::of(call).run_range);
+    };
+  }
+  return kernel;
 }
 
 template <class Problem>

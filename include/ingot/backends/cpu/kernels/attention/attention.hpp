@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <functional>
 #include <limits>
 #include <type_traits>
 
 #include "ingot/backends/cpu/gemm/multiplier.hpp"
 #include "ingot/backends/cpu/gemm/packing.hpp"
 #include "ingot/backends/cpu/kernels/attention/single_query.hpp"
+#include "ingot/backends/cpu/math/softmax_rows.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/layers/fused_attention.hpp"
 
@@ -44,7 +44,7 @@ struct AttentionBlocks {
 
   static constexpr AttentionBlocks of(const Machine& machine, const Graph& graph, NodeId id) {
     const auto layer = graph.as<FusedAttention>(id);
-    const auto cycles = [&layer](const Instruction& tried) { return on(tried, layer).cycles(); };
+    const auto cycles = [&layer](const Instruction& tried) { return accepts(tried) ? on(tried, layer).cycles() : -1; };
     return for_node(machine.fastest(false, cycles), graph, id);
   }
 
@@ -63,7 +63,7 @@ struct AttentionBlocks {
   }
 
   static constexpr bool accepts(const Instruction& instruction) {
-    return !instruction.is_integer() && !instruction.widens();
+    return !instruction.is_integer() && !instruction.widens() && !instruction.pairs;
   }
   constexpr const Instruction& instruction() const { return scores.instruction(); }
   constexpr Narrowing narrowing() const { return {.writes = instruction().is_matrix()}; }
@@ -116,58 +116,19 @@ struct AttentionBlocks {
         count, [=](int i, int lanes) { NarrowFloats<Arch>::store(to + i, S::load(from + i, lanes) * factor, lanes); });
   }
 
-  /// Adds any mask to a query's scores, and returns the largest. Those of hidden keys, and the padding, come to minus
-  /// infinity.
+  /// Adds any mask to a query's scores. Those of hidden keys come to minus infinity.
   template <class Arch>
-  [[gnu::flatten]] float mask_scores(float* row, KeyRange visible, const float* mask) const {
+  [[gnu::flatten]] void mask_scores(float* row, KeyRange visible, const float* mask) const {
     using S = Simd<Arch>;
-    using Batch = typename S::Batch;
     constexpr float nothing = -std::numeric_limits<float>::infinity();
     const int keys = layer.keys;
     if (visible.begin > 0) std::fill(row, row + visible.begin, nothing);
     if (visible.end < keys) std::fill(row + visible.end, row + keys, nothing);
+    if (mask == nullptr) return;
     const bool varies = mask_strides[3] != 0;
-    Batch largest(nothing);
     S::for_each_vector(keys, [&](int i, int lanes) {
-      Batch value = S::load(row + i);
-      if (mask != nullptr) value += varies ? S::load(mask + i, lanes) : Batch(*mask);
-      if (lanes < S::lanes) {
-        value = simd::select(S::lane_numbers() < Batch(static_cast<float>(lanes)), value, Batch(nothing));
-      }
-      S::store(row + i, value);
-      largest = S::at_least(value, largest);
+      S::store(row + i, S::load(row + i) + (varies ? S::load(mask + i, lanes) : BatchOf<Arch>(*mask)));
     });
-    return S::reduce(largest, [](float a, float b) { return std::max(a, b); });
-  }
-
-  /// Writes the exponential of each score less its row's largest, and replaces that by their sum. Four rows are
-  /// interleaved, so that short ones are as fast as long ones.
-  template <class Arch, class To>
-  [[gnu::noinline, gnu::flatten]] static void weigh(const float* scores, int rows, int columns, float* largest,
-                                                    To* weights, std::ptrdiff_t stride) {
-    using S = Simd<Arch>;
-    using Batch = typename S::Batch;
-    constexpr int ways = 4;
-    for (int first = 0; first < rows; first += ways) {
-      std::ptrdiff_t row[ways];
-      Interleaved<Arch, ways> shifts;
-      Interleaved<Arch, ways> sums;
-      INGOT_UNROLL for (int r = 0; r < ways; ++r) {
-        row[r] = std::min(first + r, rows - 1);
-        shifts[r] = Batch(largest[row[r]]);
-        sums[r] = Batch(0.F);
-      }
-      for (int i = 0; i < columns; i += S::lanes) {
-        Interleaved<Arch, ways> values;
-        INGOT_UNROLL for (int r = 0; r < ways; ++r) values[r] = S::load(scores + row[r] * columns + i) - shifts[r];
-        const auto powers = quick_exp(values);
-        INGOT_UNROLL for (int r = 0; r < ways; ++r) {
-          NarrowFloats<Arch>::store(weights + row[r] * stride + i, powers[r]);
-          sums[r] += powers[r];
-        }
-      }
-      INGOT_UNROLL for (int r = 0; r < ways; ++r) largest[row[r]] = S::reduce(sums[r], std::plus<>());
-    }
   }
 
   /// Fetches one token of the next head. Tokens lie too far apart for hardware prefetchers.
@@ -234,13 +195,13 @@ struct AttentionBlocks {
         const float* mask = layer.masked ? call.inputs.back().as() + batch * mask_strides[0] + head * mask_strides[1] +
                                                (first + i) * mask_strides[2]
                                          : nullptr;
-        totals[i] =
-            attention->template mask_scores<Arch>(reinterpret_cast<float*>(scores) + i * scoring.weights.columns,
-                                                  layer.visible_keys(call.inputs, batch, first + i), mask);
+        attention->template mask_scores<Arch>(reinterpret_cast<float*>(scores) + i * scoring.weights.columns,
+                                              layer.visible_keys(call.inputs, batch, first + i), mask);
         attention->fetch_next_head(call.inputs, batch, head, first + i);
       }
-      weigh<Arch>(reinterpret_cast<float*>(scores), count, scoring.weights.columns, totals,
-                  reinterpret_cast<A*>(weights), mixing.line.stride);
+      exponentiate_rows<Arch, A>({reinterpret_cast<float*>(scores), scoring.weights.columns},
+                                 {reinterpret_cast<A*>(weights), mixing.line.stride}, count, layer.keys,
+                                 scoring.weights.columns, totals);
       for (int i = 0; layer.zeroes_nan && i < count; ++i) {
         if (!std::isnan(totals[i])) continue;
         std::fill_n(weights + sizeof(A) * i * mixing.line.stride, sizeof(A) * scoring.weights.columns, std::byte{0});

@@ -238,9 +238,10 @@ struct Winograd {
       for (int r = 0; r < tile && patch < end; ++r, ++patch) {
         typename V::Ints sums[4 * Vectors];
         transform_output(products + r * Vectors, first, sums);
-        stage.template scale<R>(sums, [columns](int i) -> const auto& { return columns[i % Vectors].factors; });
+        stage.template scale<R, Vectors>(sums,
+                                         [columns](int i) -> const auto& { return columns[i % Vectors].factors; });
         std::uint8_t held[4 * room];
-        store_rows_of_bytes<R, Vectors>(stage, sums, held, room);
+        store_rows_of_bytes<typename I::Arch, Vectors>(stage.template packer<R>(), sums, held, room);
         INGOT_UNROLL for (int i = 0; i < 4; ++i) {
           if (y + i / 2 >= lines || x + i % 2 >= width) continue;
           std::uint8_t* to = output + ((y + i / 2) * width + x + i % 2) * stride;

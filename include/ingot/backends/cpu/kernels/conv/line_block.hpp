@@ -22,11 +22,12 @@ class LineBlock {
   using Points = typename Transforms::Points;
 
  public:
-  /// Negative inputs are multiplied by `slope` as they are read.
-  LineBlock(const LinePlan& plan, float slope, const std::byte* packed, std::byte* scratch)
+  /// Negative inputs are multiplied by `slope` as they are read. Only the first `wanted` outputs of a line count.
+  LineBlock(const LinePlan& plan, float slope, int wanted, const std::byte* packed, std::byte* scratch)
       : plan_(plan),
         layout_(plan.layout()),
         slope_(slope),
+        wanted_(wanted),
         zeros_(reinterpret_cast<const float*>(packed)),
         inputs_(reinterpret_cast<float*>(scratch)),
         products_(inputs_ + layout_.used_points() * plan.input_plane()),
@@ -173,7 +174,7 @@ class LineBlock {
       total += energy;
       for (int out = std::max(0, i - layout_.taps + 1); out <= std::min(i, 3); ++out) windows[out] += energy;
     }
-    for (int out = 0; out < 4 && first_ + start + out * plan_.dilation() < plan_.axis().output; ++out) {
+    for (int out = 0; out < 4 && first_ + start + out * plan_.dilation() < wanted_; ++out) {
       if (!is_harmless(total, windows[out])) return true;
     }
     return false;
@@ -213,6 +214,7 @@ class LineBlock {
   const LinePlan& plan_;
   LineLayout layout_;
   float slope_;
+  int wanted_;
   const float* zeros_;  // One pixel, and then the bias.
   float* inputs_;
   float* products_;

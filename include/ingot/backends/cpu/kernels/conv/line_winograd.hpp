@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ingot/backends/cpu/epilogue/stored_rows.hpp"
 #include "ingot/backends/cpu/kernels/conv/line_block.hpp"
 #include "ingot/backends/cpu/kernels/conv/winograd_conv.hpp"
 
@@ -19,6 +20,7 @@ struct LineWinograd {
   LinePlan plan = {};
   float slope = 1;  ///< Of that leaky ReLU.
   Epilogue epilogue = {};
+  FilledRows filled = {};
 
   /// Whether it beats the direct sum on one line, so that packed weights do not depend on the batch.
   static constexpr bool pays(const Machine& machine, ConvShape typical) {
@@ -51,7 +53,8 @@ struct LineWinograd {
   static constexpr LineWinograd of(const Machine& machine, const Graph& graph, NodeId id) {
     const ConvShape shape = conv_shape(graph, id);
     return {LinePlan::schedule(machine, LineLayout::of(machine.fma(), shape), shape),
-            has_activation(graph, id) ? graph.epilogue(id)[0].operation.alpha : 1, epilogue_of(graph, id)};
+            has_activation(graph, id) ? graph.epilogue(id)[0].operation.alpha : 1, epilogue_of(graph, id),
+            FilledRows::of(graph, id)};
   }
 
   constexpr int units() const { return plan.lines() * plan.line_blocks() * plan.finite.weights.panels(); }
@@ -118,17 +121,26 @@ struct LineWinograd {
     const Target target = target_of(conv->epilogue, call);
     const std::ptrdiff_t channels = plan.shape.channels;
     const int panels = layout.point.panels();
-    LineBlock<Arch, Points> block(plan, conv->slope, packed, scratch);
+    const int short_steps = conv->filled.block == plan.axis().output ? conv->filled.short_steps(call) : 0;
+    const int outputs = short_steps > 0 ? short_steps : plan.axis().output;
+    LineBlock<Arch, Points> block(plan, conv->slope, outputs, packed, scratch);
+    const int group = 4 * plan.dilation();
     Prefetcher unused;
     for (int unit = begin; unit < end; ++unit) {
       const int panel = unit % panels;
       const int line = unit / panels / plan.line_blocks();
       const int first = unit / panels % plan.line_blocks() * 4 * plan.block_patches();
-      const Region region{line * plan.axis().output + first, panel * plan.width(),
-                          std::min(4 * plan.block_patches(), plan.axis().output - first),
-                          std::min(plan.width(), plan.shape.filters - panel * plan.width())};
+      Region region{line * plan.axis().output + first, panel * plan.width(),
+                    std::min(4 * plan.block_patches(), plan.axis().output - first),
+                    std::min(plan.width(), plan.shape.filters - panel * plan.width())};
+      if (short_steps > 0) [[unlikely]] {
+        const int rows = std::clamp(outputs - first, 0, region.rows);
+        clear_rows(conv->epilogue, target, region.row + rows, region.row + region.rows, region.column, region.columns);
+        if (rows == 0) continue;
+        region.rows = rows;
+      }
       // The last block may be short. The tiles after the one that holds its last patch are left out.
-      const int patches = round_up(divide_up(region.rows, 4), plan.dilation());
+      const int patches = region.rows / group * plan.dilation() + std::min(region.rows % group, plan.dilation());
       int tiles = tiling.tiles;
       while (tiling.first_row(tiles - 1) >= patches) --tiles;
       const float* input = call.inputs[0].as() + channels * line * plan.axis().input;

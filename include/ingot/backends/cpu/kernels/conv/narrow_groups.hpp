@@ -10,7 +10,7 @@
 #include "ingot/backends/cpu/epilogue/accumulators.hpp"
 #include "ingot/backends/cpu/gemm/conv_shape.hpp"
 #include "ingot/backends/cpu/isa/barriers.hpp"
-#include "ingot/backends/cpu/kernels/depthwise/next_strip.hpp"
+#include "ingot/backends/cpu/kernels/conv/next_strip.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {

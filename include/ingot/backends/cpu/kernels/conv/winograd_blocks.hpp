@@ -20,6 +20,8 @@ class WinogradBlocks {
   using Points = typename Transforms::Points;
   using Pixels = typename Patch<M>::Pixels;
   static constexpr int span = M + 2;
+  /// On Arm a store takes the place of an addition. So the usual patch has an unrolled output transform of its own.
+  static constexpr bool stores_in_registers = INGOT_HAS(INGOT_NEON) != 0;
 
  public:
   /// Transforms one panel of filters, which lies as [9, channels, vectors], into a panel for each point.
@@ -93,6 +95,8 @@ class WinogradBlocks {
   }
 
  private:
+  friend struct WinogradPhases;
+
   struct Block {
     const float* images = nullptr;
     const float* zeros = nullptr;  // One pixel, and then the bias.
@@ -195,6 +199,19 @@ class WinogradBlocks {
                              S::load(block.zeros + plan.depth() + filter), outputs);
   }
 
+  /// The first half of the output transform, for one vector of filters.
+  [[gnu::always_inline]] static void transform_columns(const float* from, std::ptrdiff_t plane, const float* bias,
+                                                       Points (&rows)[M]) {
+    INGOT_UNROLL for (int j = 0; j < span; ++j, from += plane) {
+      if constexpr (stores_in_registers) from = opaque(from);  // Six offsets then serve all the points.
+      Points line;
+      INGOT_UNROLL for (int i = 0; i < span; ++i) line[i] = S::load(from + i * span * plane);
+      if (j == 1) line[1] += S::load(bias);  // This point goes into every output once.
+      const auto outputs = Transforms::to_output(line);
+      INGOT_UNROLL for (int i = 0; i < M; ++i) rows[i][j] = outputs[i];
+    }
+  }
+
   template <class P, class E>
   [[gnu::noinline, gnu::flatten]] static void store_block(P plan, E epilogue, const Block& block, const float* products,
                                                           const std::byte* weights, const Target& target, int panel) {
@@ -211,19 +228,28 @@ class WinogradBlocks {
       const int corner = (patch.image * down.output + patch.y) * across.output + patch.x;
       const auto [lines, pixels] = patch.outputs(window);
       const bool is_spoilt = block.is_spoilt[index];
-      for (int filter = first_filter; filter < end_filter; filter += S::lanes) {
+      int filter = first_filter;
+      if (stores_in_registers && plain.applies && !is_spoilt && across.dilation == 1) [[likely]] {
+        for (; filter + S::lanes <= end_filter; filter += S::lanes) {
+          Points rows[M];
+          transform_columns(products + index * plan->width() + (filter - first_filter), plane, bias + filter, rows);
+          INGOT_UNROLL for (int i = 0; i < M; ++i) {
+            if (i >= lines) continue;
+            const int row = opaque(corner + i * down.dilation * across.output);
+            if (pixels == M) [[likely]] {
+              plain.store(Transforms::to_output(rows[i]), row, filter, M);
+            } else {
+              plain.store(Transforms::to_output(rows[i]), row, filter, pixels);
+            }
+          }
+        }
+      }
+      for (; filter < end_filter; filter += S::lanes) {
         std::array<Batch, M> direct[M];
         if (is_spoilt) [[unlikely]]
           sum_directly(*plan, block, patch, weights, filter, direct);
-        const float* from = products + index * plan->width() + (filter - first_filter);
         Points rows[M];
-        INGOT_UNROLL for (int j = 0; j < span; ++j) {
-          Points line;
-          INGOT_UNROLL for (int i = 0; i < span; ++i) line[i] = S::load(from + (i * span + j) * plane);
-          if (j == 1) line[1] += S::load(bias + filter);  // This point goes into every output once.
-          const auto outputs = Transforms::to_output(line);
-          INGOT_UNROLL for (int i = 0; i < M; ++i) rows[i][j] = outputs[i];
-        }
+        transform_columns(products + index * plan->width() + (filter - first_filter), plane, bias + filter, rows);
         const int columns = part_inside(filters, filter, S::lanes);
         for (int i = 0; i < lines; ++i) {
           auto outputs = Transforms::to_output(rows[i]);

@@ -7,7 +7,8 @@
 
 #include "ingot/backends/cpu/isa/fma.hpp"
 #include "ingot/backends/cpu/kernels/conv/direct_conv.hpp"
-#include "ingot/backends/cpu/kernels/conv/winograd_blocks.hpp"
+#include "ingot/backends/cpu/kernels/conv/winograd_phases.hpp"
+#include "ingot/backends/cpu/runtime/kernel_state.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -20,7 +21,7 @@ struct WinogradConv {
 
   /// The transforms take longer than a matrix instruction's direct sum.
   static constexpr bool accepts(const Instruction& instruction) {
-    return !instruction.is_integer() && !instruction.is_matrix() && !instruction.widens();
+    return !instruction.is_integer() && !instruction.is_matrix() && !instruction.widens() && !instruction.pairs;
   }
   /// F(4, 3) magnifies the rounding of its operands about ten times, which is too much for 16 bits.
   static constexpr int largest_side(const Instruction& instruction) {
@@ -68,11 +69,22 @@ struct WinogradConv {
   }
 
   constexpr const Instruction& instruction() const { return plan.gemm.instruction(); }
-  constexpr int units() const { return plan.blocks() * plan.gemm.weights.panels(); }
+  constexpr int units() const { return plan.units(); }
   constexpr std::int64_t cycles() const { return plan.cycles(); }
   constexpr KernelInfo info() const {
     return {plan.side == 4 ? "winograd4" : "winograd2", plan.gemm.tiling.height, plan.width(), plan.scratch_bytes(),
             operand_mask(epilogue)};
+  }
+  Footprint footprint(const KernelCall& call, int begin, int end) const {
+    const WindowAxis& rows = plan.shape.window.rows;
+    if (rows.dilation > 1 || WinogradPhases{plan}.pay(call)) return {};
+    const auto row = [&](int patch, int within) {
+      return std::int64_t{patch / plan.image_patches()} * rows.output +
+             std::min(patch % plan.image_patches() / plan.row_patches() * plan.side + within, rows.output - 1);
+    };
+    const int panels = plan.gemm.weights.panels();
+    const int last = std::min(((end - 1) / panels + 1) * plan.block_patches(), plan.patches()) - 1;
+    return footprint_of_rows(call, rows, row(begin / panels * plan.block_patches(), 0), row(last, plan.side - 1));
   }
   constexpr std::size_t packed_bytes() const { return plan.layout().bytes(); }
   constexpr unsigned packed_inputs() const { return plan.shape.weight_inputs(); }
@@ -95,6 +107,13 @@ struct WinogradConv {
     }
   }
 
+  template <InstructionTrait I>
+  Status lead(const KernelCall& call, RangeFunction range) const {
+    if (!WinogradPhases{plan}.pay(call)) return share_with_traffic(call, units(), cycles(), range);
+    WinogradPhases{plan}.share(call, range);
+    return Status::ok;
+  }
+
   static constexpr int side_of(const WinogradConv& conv) { return conv.plan.side; }
 
   template <InstructionTrait I, class P>
@@ -104,7 +123,7 @@ struct WinogradConv {
     using Plan = std::remove_const_t<decltype(plan)>;
     using Steps = std::remove_const_t<decltype(epilogue)>;
     select_kernel<side_of, std::array{2, largest_side(I::info)}>(conv, []<int M>() {
-      return &WinogradBlocks<I, M>::template run<Plan, Steps>;
+      return &WinogradPhases::run<I, M, Plan, Steps>;
     })(plan, epilogue, packed, call, begin, end, scratch);
   }
 };

@@ -86,6 +86,7 @@ struct WinogradPlan {
   constexpr int patches() const { return shape.batch * image_patches(); }
   constexpr int block_patches() const { return gemm.tiling.rows; }
   constexpr int blocks() const { return divide_up(patches(), block_patches()); }
+  constexpr int units() const { return blocks() * gemm.weights.panels(); }
   constexpr int depth() const { return gemm.line.stride; }
   constexpr int width() const { return gemm.epilogue.output_stride; }
 

@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/epilogue/stored_rows.hpp"
 #include "ingot/backends/cpu/gemm/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/general_depthwise.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/sliding.hpp"
+#include "ingot/backends/cpu/runtime/footprints.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
@@ -62,6 +63,10 @@ struct DepthwiseConv {
   constexpr std::int64_t cycles() const { return batch * sliding.cycles(); }
   constexpr std::size_t packed_size() const { return sliding.packed_size(); }
   constexpr KernelInfo info() const { return {"depthwise", 2, sliding.lanes}; }
+  Footprint footprint(const KernelCall& call, int begin, int end) const {
+    if (sliding.window.rows.dilation > 1) return {};
+    return footprint_of_pairs(call, sliding.window.rows, begin / groups(), (end - 1) / groups());
+  }
   constexpr std::size_t packed_bytes() const { return sizeof(float) * packed_size(); }
   constexpr unsigned packed_inputs() const { return has_bias ? 0b110 : 0b10; }
 

@@ -114,7 +114,7 @@ struct Depthwise {
       }
       const int place = I::channel_place(i % chunk);
       head->bias[place / I::lanes][place % I::lanes] = static_cast<std::int32_t>(bias);
-      stage.is_large |= head->factors[place / I::lanes].set(place % I::lanes, arguments.product(channel), rounding);
+      stage.admit(head->factors[place / I::lanes].set(place % I::lanes, arguments.product(channel), rounding));
     }
   }
 
@@ -177,7 +177,7 @@ struct Depthwise {
         }
       }
     }
-    stage.template scale<R>(sums, [&head](int i) -> const auto& { return head.factors[i % 2]; });
+    stage.template scale<R, 2>(sums, [&head](int i) -> const auto& { return head.factors[i % 2]; });
     constexpr int half = I::width / 2;
     INGOT_UNROLL for (int i = 0; i < Count; i += 2) {
       const int next = std::min(i + 1, Count - 1);

@@ -9,6 +9,7 @@
 #include <new>
 #include <utility>
 
+#include "ingot/backends/cpu/epilogue/bounded_rescaling.hpp"
 #include "ingot/backends/cpu/isa/dot_neon.hpp"
 #include "ingot/backends/cpu/isa/dot_x86.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/integer_depthwise.hpp"
@@ -108,8 +109,9 @@ struct QuadSlider {
     const auto* group = reinterpret_cast<const Group*>(packed + stage_bytes);
     const WindowAxis& columns = conv.window.columns;
     for (int index = 0; index < conv.groups(); ++index, ++group) {
+      const BoundedRescalingFor<Arch, R> bounded(stage, 4, [group](int k) -> const auto& { return group->factors[k]; });
       for (int phase = 0; phase < std::min(columns.dilation, columns.output); ++phase) {
-        slide<R, Stride>(conv, stage, *group, rows, conv.first_channel(index), phase);
+        slide<R, Stride>(conv, stage, bounded, *group, rows, conv.first_channel(index), phase);
       }
     }
   }
@@ -135,8 +137,8 @@ struct QuadSlider {
   }
 
   template <Rounding R>
-  [[gnu::always_inline]] static Bytes result(const OutputStage<Arch>& stage, const Group& group, int row,
-                                             const Column (&window)[3]) {
+  [[gnu::always_inline]] static Bytes result(const OutputStage<Arch>& stage, const auto& bounded, const Group& group,
+                                             int row, const Column (&window)[3]) {
     Ints sums[4];
     INGOT_UNROLL for (int k = 0; k < 4; ++k) {
       sums[k] = group.bias[k];
@@ -151,14 +153,21 @@ struct QuadSlider {
         sums[k] = as<Ints>(as<Words>(sums[k]) - as<Words>(excess));
       }
     }
-    stage.template scale<R>(sums, [&group](int k) -> const auto& { return group.factors[k]; });
+    if constexpr (rescales_bounded_sums(R)) {
+      if (bounded.applies()) [[likely]] {
+        INGOT_UNROLL for (int k = 0; k < 4; ++k) sums[k] = bounded.scaled(sums[k], group.factors[k]);
+        return bounded.bytes(sums[0], sums[1], sums[2], sums[3]);
+      }
+    }
+    stage.template scale<R, 4>(sums, [&group](int k) -> const auto& { return group.factors[k]; });
     return stage.template packed<R>(sums[0], sums[1], sums[2], sums[3]);
   }
 
   /// The output columns from `phase` on that are a dilation apart.
   template <Rounding R, int Stride>
   [[gnu::always_inline]] static void slide(const SlidingDepthwise& conv, const OutputStage<Arch>& stage,
-                                           const Group& group, const Rows& rows, int channel, int phase) {
+                                           const auto& bounded, const Group& group, const Rows& rows, int channel,
+                                           int phase) {
     constexpr int lines = 5 - Stride;
     const WindowAxis columns = conv.window.columns;
     const std::ptrdiff_t step = std::ptrdiff_t{columns.dilation} * conv.channels;
@@ -187,8 +196,9 @@ struct QuadSlider {
       window[0] = window[Stride];
       window[1] = Stride == 1 ? window[2] : next_column();
       window[2] = next_column();
-      store(own.outputs[0] + to, result<R>(stage, group, 0, window));
-      if (Stride == 1 && own.outputs[1] != nullptr) store(own.outputs[1] + to, result<R>(stage, group, 1, window));
+      store(own.outputs[0] + to, result<R>(stage, bounded, group, 0, window));
+      if (Stride == 1 && own.outputs[1] != nullptr)
+        store(own.outputs[1] + to, result<R>(stage, bounded, group, 1, window));
     }
   }
 };
@@ -207,9 +217,11 @@ void SlidingDepthwise::pack(const Layer& any, Constants constants, std::byte* to
     const int vector = i % 16 / 4;
     const int lane = i % width / 16 * 4 + i % 4;
     const int zero = arguments.zero_point(1, channel) + raise - 128;
-    std::uint32_t bias = layer.has_bias() ? constants[2].ref().as<std::int32_t>()[channel] : 0;
+    const std::int32_t own_bias = layer.has_bias() ? constants[2].ref().as<std::int32_t>()[channel] : 0;
+    const std::uint8_t* taps = constants[1].ref().as<std::uint8_t>() + channel * 9;
+    std::uint32_t bias = own_bias;
     for (int tap = 0; tap < 9; ++tap) {
-      const int weight = (constants[1].ref().as<std::uint8_t>()[channel * 9 + tap] ^ raise) - 128;
+      const int weight = (taps[tap] ^ raise) - 128;
       for (int row = 0; row < 2; ++row) {
         const int place = 4 * lane + row + tap / 3;
         group.weights[row][tap % 3].at[vector][place] = static_cast<std::uint8_t>(weight);
@@ -219,7 +231,14 @@ void SlidingDepthwise::pack(const Layer& any, Constants constants, std::byte* to
     }
     group.bias[vector][lane] = static_cast<std::int32_t>(bias);
     stage.has_weight_zero_points |= zero != 0;
-    stage.is_large |= group.factors[vector].set(lane, arguments.product(channel), rounding);
+    stage.admit(group.factors[vector].set(lane, arguments.product(channel), rounding));
+    if constexpr (rescales_bounded_sums(Rounding::fast)) {
+      if (rounding != Rounding::fast) continue;
+      bound_sums(group.factors[vector], lane, largest_sum(taps, 9, raise, zero + 128, own_bias));
+      if (i % width + 1 < width) continue;
+      const BoundedRescaling<Arch> bounded(stage, 4, [&group](int k) -> const auto& { return group.factors[k]; });
+      for (auto& first : group.bias) first = bounded.start(first);
+    }
   }
 }
 

@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "ingot/backends/cpu/gemm/balance_weights.hpp"
 #include "ingot/backends/cpu/gemm/gemm.hpp"
 #include "ingot/backends/cpu/gemm/packing.hpp"
+#include "ingot/backends/cpu/kernels/depthwise/separable_block.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/sliding.hpp"
+#include "ingot/backends/cpu/runtime/footprints.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
-#include "ingot/layers/separable_block.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -21,7 +23,7 @@ namespace ingot::inline INGOT_ABI::detail::cpu {
 /// The window's sums are in f32 whatever the instruction. For one that takes 16 bits the expansion's rows are first
 /// rounded into scratch, and the window writes those.
 struct SeparableRows {
-  using Heads = LayerSet<SeparableBlock>;
+  using Heads = LayerSet<PrivateLayer>;
 
   SeparableBlock layer = {};
   int batch = 1;
@@ -43,28 +45,36 @@ struct SeparableRows {
   /// `stride` is that of the f32 rows.
   static constexpr Gemm pointwise(const Instruction& instruction, int pixels, int stride, int depth, int filters,
                                   bool has_bias, const Epilogue& epilogue) {
-    const WeightLayout layout = with_best_width({instruction, filters, 1, depth, has_bias ? int{sizeof(float)} : 0});
-    Gemm gemm = Gemm::of(layout, pixels, round_up(stride, instruction.k), epilogue);
+    const int header_bytes = instruction.pairs ? balance::header_bytes : has_bias ? int{sizeof(float)} : 0;
+    const WeightLayout layout = with_best_width({instruction, filters, 1, depth, header_bytes});
+    Gemm gemm = Gemm::of(layout, pixels,
+                         instruction.pairs ? balance::row_stride(layout) : round_up(stride, instruction.k), epilogue);
     gemm.prefetch = Prefetch::callers_choice;
     return gemm;
   }
 
-  static constexpr bool takes(const Machine& /*machine*/, const Graph& /*graph*/, NodeId /*id*/) { return true; }
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return graph.as<PrivateLayer>(id).is<SeparableBlock>();
+  }
 
   constexpr SeparableRows resized(const Machine& machine, const Graph& graph, NodeId id) const {
     return on(machine, instruction(), layer, graph.input_shape(id, 0), epilogue_of(graph, id));
   }
 
   static constexpr SeparableRows of(const Machine& machine, const Graph& graph, NodeId id) {
-    return plan(machine, graph.as<SeparableBlock>(id), graph.input_shape(id, 0), epilogue_of(graph, id));
+    const auto layer = graph.as<PrivateLayer>(id).as<SeparableBlock>();
+    return plan(machine, layer, graph.input_shape(id, 0), epilogue_of(graph, id), !graph[id].varies);
   }
 
-  /// `epilogue` is the node's.
+  /// `epilogue` is the node's. Pairs pay only for an image that stays small, whose balanced rows many slices read.
   static constexpr SeparableRows plan(const Machine& machine, const SeparableBlock& layer, const Shape& image,
-                                      const Epilogue& epilogue) {
-    const auto cycles = [&](const Instruction& tried) {
+                                      const Epilogue& epilogue, bool may_pair = false) {
+    const bool suits_pairs =
+        may_pair && layer.filters == 0 && is_small(image) && balance::suits(image[3]) && image[1] * image[2] > 40;
+    const auto cycles = [&](const Instruction& tried) -> std::int64_t {
+      if (tried.pairs && !suits_pairs) return -1;
       const SeparableRows block = on(machine, tried, layer, image, {});
-      return block.is_valid() ? block.cycles() / block.batch : -1;
+      return accepts(tried) && block.is_valid() ? block.cycles() / block.batch : -1;
     };
     return on(machine, machine.fastest(false, cycles), layer, image, epilogue);
   }
@@ -129,7 +139,15 @@ struct SeparableRows {
     return round_up(std::ptrdiff_t{gemm.tiling.block_rows(gemm.instruction())} * gemm.line.stride, 32);
   }
   constexpr int rounded_lines() const { return by_slices ? 1 : ring_rows(); }
-  constexpr std::size_t expansion_bytes() const { return layer.expanded > 0 ? expansion.weights.bytes() : 0; }
+  constexpr std::size_t balanced_bytes() const {
+    return instruction().pairs ? sizeof(float) * expansion.tiling.rows * expansion.line.stride + 2 * line_bytes : 0;
+  }
+  constexpr std::size_t prefix_bytes() const {
+    return instruction().pairs ? balance::prefix_bytes(expansion.weights) : 0;
+  }
+  constexpr std::size_t expansion_bytes() const {
+    return layer.expanded > 0 ? prefix_bytes() + expansion.weights.bytes() : 0;
+  }
   constexpr std::size_t projection_offset() const { return expansion_bytes() + sizeof(float) * sliding.packed_size(); }
 
   static constexpr bool accepts(const Instruction& instruction) {
@@ -141,6 +159,7 @@ struct SeparableRows {
   constexpr std::int64_t cycles() const {
     // Rounding a row takes a cycle for each vector, and two more to start.
     const auto with_rounding = [](const Gemm& gemm) {
+      if (gemm.instruction().pairs) return gemm.cycles() + balance::cycles_for_rows(gemm.weights, gemm.tiling.rows);
       return gemm.cycles() + (rounded_size(gemm) > 0 ? rounded_size(gemm) / 16 + 2 * gemm.tiling.rows : 0);
     };
     std::int64_t total = sliding.cycles();
@@ -150,6 +169,9 @@ struct SeparableRows {
           (slides_into_16_bits(*this) ? projection.cycles() : with_rounding(projection)) * sliding.window.rows.output;
     }
     return batch * total;
+  }
+  Footprint footprint(const KernelCall& call, int begin, int end) const {
+    return by_slices ? Footprint{} : footprint_of_pairs(call, sliding.window.rows, begin, end - 1);
   }
   constexpr std::size_t packed_bytes() const {
     return projection_offset() + (layer.filters > 0 ? projection.weights.bytes() : 0);
@@ -162,7 +184,8 @@ struct SeparableRows {
             : layer.filters == 0 ? "expand-depthwise"
                                  : "expand-depthwise-project",
             shown.tiling.height, shown.weights.panel_columns(),
-            sizeof(float) * (rings_size() + pair_size()) + sizeof(Bf16) * rounded, operand_mask(projection.epilogue)};
+            sizeof(float) * (rings_size() + pair_size()) + sizeof(Bf16) * rounded + balanced_bytes(),
+            operand_mask(projection.epilogue)};
   }
 
   template <InstructionTrait I>
@@ -173,7 +196,8 @@ struct SeparableRows {
     if (layer.expanded > 0) {
       WeightLayout unpadded = expansion.weights;
       unpadded.columns = layer.expanded;
-      pack_panels<I>(unpadded, matrix(1, input_channels, layer.expansion_bias), to);
+      pack_panels<I>(unpadded, matrix(1, input_channels, layer.expansion_bias), to + prefix_bytes());
+      if constexpr (I::info.pairs) balance::weights<I>(unpadded, 1, to, to + prefix_bytes());
     }
     const int taps = layer.depthwise_input();
     sliding.pack(constants[taps].ref().as(), layer.depthwise_bias ? constants[taps + 1].ref().as() : nullptr,

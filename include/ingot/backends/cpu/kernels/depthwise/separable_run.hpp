@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ingot/backends/cpu/epilogue/stored_rows.hpp"
+#include "ingot/backends/cpu/gemm/balance_rows.hpp"
 #include "ingot/backends/cpu/gemm/multiplier.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/separable.hpp"
 
@@ -136,7 +138,10 @@ class SeparableRun {
   /// A GEMM's rows as the instruction takes them: where they are, or rounded into the `place`-th part of scratch.
   const A* operand([[maybe_unused]] const Gemm& gemm, const float* rows, [[maybe_unused]] int stride,
                    [[maybe_unused]] int place) const {
-    if constexpr (std::is_same_v<A, float>) {
+    if constexpr (I::info.pairs) {
+      balance::rows<Arch>(gemm.weights, packed_, rows, stride, gemm.tiling.rows, rounded_ + line_values);
+      return rounded_ + line_values;
+    } else if constexpr (std::is_same_v<A, float>) {
       return rows;
     } else {
       A* const to = rounded_ + place * SeparableRows::rounded_size(gemm);
@@ -147,7 +152,7 @@ class SeparableRun {
 
   PanelWork expansion_work(int slice, const A* from) const {
     return {.a = from,
-            .panel = packed_ + slice * block_->expansion.weights.panel_bytes(),
+            .panel = packed_ + block_->prefix_bytes() + slice * block_->expansion.weights.panel_bytes(),
             .panel_index = slice,
             .first_column = -slice * block_->slice_width()};
   }
@@ -202,7 +207,7 @@ void SeparableRows::run(P block, const std::byte* packed, const KernelCall& call
     const bool follows = unit > begin && unit % per_image > 0;
     if (block->by_slices) {
       work.whole_slice(unit / per_image, unit % per_image, follows);
-    } else {
+    } else if constexpr (!I::info.pairs) {
       work.pair_of_rows(unit / per_image, unit % per_image, follows);
     }
   }

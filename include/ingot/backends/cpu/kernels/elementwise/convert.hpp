@@ -1,7 +1,6 @@
 // The casts that stand at the edges of float models: from bytes, f16 and bf16, and back to the last two.
 #pragma once
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cstdint>
 #include <type_traits>
@@ -10,6 +9,7 @@
 #include "ingot/backends/cpu/isa/narrow_floats.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/graph.hpp"
+#include "ingot/tensor/halves.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -42,9 +42,9 @@ struct Conversion {
   [[gnu::noinline]] static void convert(const From* __restrict from, To* __restrict to, int count) {
     constexpr int run = 32;
     for (; count >= run; count -= run, from += run, to += run) {
-      for (int i = 0; i < run; ++i) to[i] = static_cast<To>(from[i]);
+      for (int i = 0; i < run; ++i) to[i] = cast_value<To>(from[i]);
     }
-    for (int i = 0; i < count; ++i) to[i] = static_cast<To>(from[i]);
+    for (int i = 0; i < count; ++i) to[i] = cast_value<To>(from[i]);
   }
 
   /// Between f32 and f16, by the instruction for it if there is one.
@@ -69,12 +69,12 @@ struct Conversion {
     const int count = std::min(cast->size, end * unit_elements) - first;
     const TensorRef& input = call.inputs[0];
     if (cast->to == ElementType::f16)
-      return convert_halves<Arch>(input.as() + first, call.output.as<Eigen::half>() + first, count);
+      return convert_halves<Arch>(input.as() + first, call.output.as<Float16>() + first, count);
     if (cast->to == ElementType::bf16)
-      return convert<Arch>(input.as() + first, call.output.as<Eigen::bfloat16>() + first, count);
+      return convert<Arch>(input.as() + first, call.output.as<BrainFloat16>() + first, count);
     float* const to = call.output.as() + first;
     switch (cast->from) {
-      case ElementType::f16: return convert_halves<Arch>(input.as<Eigen::half>() + first, to, count);
+      case ElementType::f16: return convert_halves<Arch>(input.as<Float16>() + first, to, count);
       case ElementType::bf16: return NarrowFloats<Arch>::convert(input.as<Bf16>() + first, to, count);
       case ElementType::u8: return convert<Arch>(input.as<std::uint8_t>() + first, to, count);
       default: return convert<Arch>(input.as<std::int8_t>() + first, to, count);

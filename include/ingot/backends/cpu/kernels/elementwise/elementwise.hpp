@@ -1,27 +1,26 @@
 // A chain of elementwise operations in one pass, with any broadcasting.
 #pragma once
 
-#include <array>
+#include <algorithm>
+#include <span>
 
-#include "ingot/backends/cpu/epilogue/accumulators.hpp"
-#include "ingot/backends/cpu/gemm/tiling.hpp"
+#include "ingot/backends/cpu/epilogue/stored_rows.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// The first input is loaded, and the head and all that follows are its epilogue. The last two of the merged axes are
+/// One input is loaded, and the head and all that follows are its epilogue. The last two of the merged axes are
 /// the epilogue's rows and columns. A unit of work is a box of them.
 struct ElementwiseChain {
   using Heads = LayerSet<Elementwise>;
 
   static constexpr int max_tensors = max_fused_steps + 2;
   INGOT_HIDDEN static constexpr int unit_elements = 4096;
-  INGOT_HIDDEN static constexpr std::array<Tile, 2> all_forms{{{1, 8}, {8, 1}}};
 
   Shape extents = {};
   Shape strides[max_tensors] = {};  ///< By input.
   int lanes = 1;
-  Tile tile = {};
+  int loaded = 0;  ///< An input that does not broadcast along the columns.
   Epilogue epilogue = {};
 
   static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) { return is_f32(graph, id); }
@@ -40,19 +39,15 @@ struct ElementwiseChain {
                                           chain.strides[input][-2], chain.strides[input][-1]};
     };
     const auto head = graph.as<Elementwise>(id);
-    append({head, is_binary(head.op) ? 1 : -1});
+    if (is_binary(head.op) && chain.strides[0][-1] == 0) chain.loaded = 1;
+    append({head, is_binary(head.op) ? 1 - chain.loaded : -1, chain.loaded == 1});
     for (const EpilogueStep& step : graph.epilogue(id)) append(step);
-
-    const int wide = all_forms[0].vectors * machine.lanes;
-    chain.tile = all_forms[chain.rows() < 8 || chain.columns() % wide == 0 || chain.columns() > 4 * wide ? 0 : 1];
     return chain;
   }
 
-  static constexpr Tile tile_of(const ElementwiseChain& chain) { return chain.tile; }
-
   constexpr int rows() const { return extents[-2]; }
   constexpr int columns() const { return extents[-1]; }
-  constexpr int unit_rows() const { return round_up(divide_up(unit_elements, columns()), tile.rows); }
+  constexpr int unit_rows() const { return divide_up(unit_elements, columns()); }
   constexpr int row_units() const { return divide_up(rows(), unit_rows()); }
   constexpr int column_units() const { return divide_up(columns(), unit_elements); }
   constexpr int units() const {
@@ -65,36 +60,13 @@ struct ElementwiseChain {
     return extents.size() / lanes * per_vector;
   }
   constexpr KernelInfo info() const {
-    return {"elementwise", tile.rows, tile.vectors * lanes, 0, 1U | operand_mask(epilogue)};
-  }
-
-  template <class Arch, Tile T, class P>
-  [[gnu::noinline, gnu::flatten]] static void run_box(P chain, const float* first, const Target& target,
-                                                      const Region& box) {
-    using S = Simd<Arch>;
-    const int row_stride = chain->strides[0][-2];
-    const bool spans_columns = chain->strides[0][-1] != 0;
-    for (int row = box.row; row < box.row + box.rows; row += T.rows) {
-      for (int column = box.column; column < box.column + box.columns; column += T.vectors * S::lanes) {
-        const Region region{row, column, part_inside(chain->rows(), row, T.rows),
-                            part_inside(chain->columns(), column, T.vectors * S::lanes)};
-        Accumulators<Arch, T.rows, T.vectors> values;
-        INGOT_UNROLL for (int r = 0; r < T.rows; ++r) {
-          const float* line = first + (r < region.rows ? row + r : row) * row_stride;
-          INGOT_UNROLL for (int v = 0; v < T.vectors; ++v) {
-            values.at[r][v] = spans_columns ? S::load(line + column + v * S::lanes, region.columns - v * S::lanes)
-                                            : typename S::Batch(*line);
-          }
-        }
-        values.store_tile(part<&ElementwiseChain::epilogue>(chain), target, region);
-      }
-    }
+    return {.name = "elementwise", .overwritable = 1U << loaded | operand_mask(epilogue)};
   }
 
   template <class Arch, class P>
   static void run(P chain, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
                   std::byte* /*scratch*/) {
-    const auto box = select_kernel<tile_of, all_forms>(chain, []<Tile T>() { return &run_box<Arch, T, P>; });
+    const Shape& strides = chain->strides[chain->loaded];
     const Shape planes = chain->extents.first(chain->extents.rank - 2);
     for (int unit = begin; unit < end; ++unit) {
       const int plane = unit / chain->column_units() / chain->row_units();
@@ -105,9 +77,11 @@ struct ElementwiseChain {
       for (int i = 0; i < chain->epilogue.count; ++i) {
         target.operands[i] += offset_at(plane, planes, chain->strides[chain->epilogue.steps[i].input]);
       }
-      box(chain, call.inputs[0].as() + offset_at(plane, planes, chain->strides[0]), target,
-          {row, column, std::min(chain->unit_rows(), chain->rows() - row),
-           std::min(unit_elements, chain->columns() - column)});
+      const float* from = call.inputs[chain->loaded].as() + offset_at(plane, planes, strides);
+      store_with_epilogue<Arch>(part<&ElementwiseChain::epilogue>(chain), target,
+                                {row, column, std::min(chain->unit_rows(), chain->rows() - row),
+                                 std::min(unit_elements, chain->columns() - column)},
+                                from + row * strides[-2] + column, strides[-2]);
     }
   }
 };

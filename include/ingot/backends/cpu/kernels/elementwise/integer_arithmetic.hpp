@@ -9,6 +9,7 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/epilogue/output_stage.hpp"
+#include "ingot/backends/cpu/isa/byte_sums_neon.hpp"
 #include "ingot/backends/cpu/runtime/axes.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
@@ -21,6 +22,11 @@ struct Arithmetic {
   using Heads = LayerSet<Quantised>;
 
   INGOT_HIDDEN static constexpr int piece = 4096;
+
+  /// A `fast` sum, before its shift, is nearer than this to the `exact` one: each factor is off by less than 1, and the
+  /// exact steps round away 12 at most. So the two round alike unless the sum is that near to a tie, and on x86 `exact`
+  /// tries it first.
+  static constexpr int margin = 512;
 
   Shape extents = {};
   Shape strides[2] = {};
@@ -70,6 +76,9 @@ struct Arithmetic {
     int zero_points[2] = {};
     int flips[2] = {};
     bool subtracts = false;
+#if defined(INGOT_NEON)
+    WeightedByteSum in_shorts = {};
+#endif
   };
 
   template <class Arch>
@@ -81,14 +90,17 @@ struct Arithmetic {
     packed.subtracts = layer.as<Elementwise>().op == Op::subtract;
     packed.sum = arguments.sum();
     for (int lane = 0; lane < IntegerSimd<Arch>::lanes; ++lane) {
-      packed.stage.is_large =
-          packed.factors.set(lane, multiplies ? arguments.product() : Rescaling{packed.sum.output}, rounding);
+      packed.stage.admit(
+          packed.factors.set(lane, multiplies ? arguments.product() : Rescaling{packed.sum.output}, rounding));
     }
     for (int side = 0; side < 2; ++side) {
       packed.flips[side] = flip_of(arguments.type(side));
       packed.zero_points[side] = arguments.zero_point(side) + packed.flips[side];
       const int factor = side == 0 ? packed.sum.first_factor : packed.sum.second_factor;
-      packed.constant += (side == 0 ? 1 << (packed.sum.bits - 1) : 0) - packed.zero_points[side] * factor;
+      packed.constant += (side > 0                      ? 0
+                          : rounding == Rounding::exact ? margin
+                                                        : 1 << (packed.sum.bits - 1)) -
+                         packed.zero_points[side] * factor;
       constexpr int chunk = 2 * IntegerSimd<Arch>::lanes;
       for (int i = 0; i < chunk; ++i) {
         const int place = IntegerSimd<Arch>::tap_place(i, side);
@@ -96,6 +108,11 @@ struct Arithmetic {
         packed.low[place / chunk][place % chunk] = static_cast<std::int16_t>(factor & 127);
       }
     }
+#if defined(INGOT_NEON)
+    const SumRescaling& sum = packed.sum;  // Signed bytes lie 128 lower.
+    const std::int64_t constant = packed.constant + 128 * (std::int64_t{sum.first_factor} + sum.second_factor);
+    packed.in_shorts = {sum.first_factor, sum.second_factor, constant, sum.bits};
+#endif
   }
 
   /// `scale.times(steps << headroom)`, for a scale of at most a half.
@@ -107,6 +124,15 @@ struct Arithmetic {
     return (product + (product >> 31) + (1 << (-scale.shift - 1))) >> -scale.shift;
   }
 
+  /// For sums that lie `margin` higher than they should.
+  template <class Arch, class Ints>
+  [[gnu::always_inline]] static bool is_near_tie(const Ints (&sums)[4], int bits) {
+    Ints is_near = {};
+    INGOT_UNROLL for (const Ints& sum : sums) is_near |= (sum & ((1 << bits) - 2 * margin)) == 1 << (bits - 1);
+    using Batch = BatchOf<NarrowerArch<Arch, IntegerSimd<Arch>::lanes>>;
+    return bits < 16 || !simd::all(as<Batch>(is_near) == Batch(0.F));
+  }
+
   /// One vector of bytes.
   template <class Arch, Rounding R, bool Multiplies>
   [[gnu::always_inline]] static auto combine(const Packed<Arch>& packed, const std::uint8_t* first,
@@ -114,7 +140,17 @@ struct Arithmetic {
     using I = IntegerSimd<Arch>;
     const SumRescaling& sum = packed.sum;
     typename I::Ints steps[4];
-    if constexpr (R == Rounding::fast && !Multiplies) {  // In 16-bit products, as a 32-bit one takes twice as long.
+    if constexpr (!Multiplies &&
+                  (R == Rounding::fast ||
+                   INGOT_HAS(INGOT_X86) != 0)) {  // In 16-bit products, as a 32-bit one takes twice as long.
+#if defined(INGOT_NEON)
+      if (packed.in_shorts.applies()) [[likely]] {
+        const auto a = load<typename I::Bytes>(first) ^ static_cast<std::uint8_t>(packed.flips[0] ^ 128);
+        const auto b = load<typename I::Bytes>(second) ^ static_cast<std::uint8_t>(packed.flips[1] ^ 128);
+        return packed.stage.template packed<R>(packed.in_shorts.template half<false>(a, b),
+                                               packed.in_shorts.template half<true>(a, b));
+      }
+#endif
       INGOT_UNROLL for (int i = 0; i < 4; i += 2) {
         const auto a = I::shorts_of(first + i * I::lanes) ^ static_cast<std::int16_t>(packed.flips[0]);
         const auto b = I::shorts_of(second + i * I::lanes) ^ static_cast<std::int16_t>(packed.flips[1]);
@@ -122,9 +158,11 @@ struct Arithmetic {
         I::add_taps(steps[i], steps[i + 1], a << 7, b << 7, packed.high[0], packed.high[1]);
         I::add_taps(steps[i], steps[i + 1], a, b, packed.low[0], packed.low[1]);
       }
-      const int bits = sum.bits;
-      return I::order_shorts(
-          packed.stage.template packed<R>(steps[0] >> bits, steps[1] >> bits, steps[2] >> bits, steps[3] >> bits));
+      const int bits = R == Rounding::fast ? sum.bits : sum.bits - 1;
+      if (R == Rounding::fast || !is_near_tie<Arch>(steps, sum.bits)) [[likely]] {
+        return I::order_shorts(
+            packed.stage.template packed<R>(steps[0] >> bits, steps[1] >> bits, steps[2] >> bits, steps[3] >> bits));
+      }
     }
     INGOT_UNROLL for (int i = 0; i < 4; ++i) {
       const auto a = (I::ints_of(first + i * I::lanes) ^ packed.flips[0]) - packed.zero_points[0];
@@ -136,7 +174,7 @@ struct Arithmetic {
         steps[i] = raised<Arch>(a, sum.first) + (packed.subtracts ? -other : other);
       }
     }
-    packed.stage.template scale<R>(steps, [&packed](int /*i*/) -> const auto& { return packed.factors; });
+    packed.stage.template scale<R, 1>(steps, [&packed](int /*i*/) -> const auto& { return packed.factors; });
     return packed.stage.template bytes<R>(steps[0], steps[1], steps[2], steps[3]);
   }
 

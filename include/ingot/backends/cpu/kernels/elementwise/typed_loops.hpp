@@ -47,8 +47,11 @@ T integer_quotient_or_rest(T x, T y) {
   constexpr bool divides = O == Op::divide || O == Op::floor_divide;
   if (y == 0) return 0;
   if (y == -1) return divides ? static_cast<T>(0 - static_cast<Unsigned>(x)) : 0;  // The lowest value would trap.
-  const bool rounds_down = (O == Op::floor_divide || O == Op::modulo) && x % y != 0 && (x < 0) != (y < 0);
-  return divides ? x / y - (rounds_down ? 1 : 0) : x % y + (rounds_down ? y : 0);
+  // Signs cannot be predicted, so this has no branch.
+  const T rest = x % y;
+  const T down =
+      O == Op::floor_divide || O == Op::modulo ? static_cast<T>(rest != 0) & static_cast<T>((rest ^ y) < 0) : 0;
+  return divides ? x / y - down : rest + down * y;
 }
 
 template <Op O, class T>

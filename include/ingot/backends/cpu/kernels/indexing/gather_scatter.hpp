@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "ingot/backends/cpu/isa/simd.hpp"
+#include "ingot/backends/cpu/epilogue/stored_rows.hpp"
 #include "ingot/backends/cpu/kernels/indexing/indexed_slices.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/backends/cpu/runtime/problem.hpp"
@@ -54,23 +54,48 @@ struct SliceCopies {
 struct GatherSlices : SliceCopies {
   using Heads = LayerSet<Gather, GatherElements, GatherNd>;
 
+  Epilogue epilogue = {};
+
   static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     return is_index_type(graph[graph.input(id, 1)].info.type);
   }
   static constexpr const char* refusal(const Graph& /*graph*/, NodeId /*id*/) {
     return "the indices must be i32 or i64";
   }
+  /// Whether its slices are an epilogue's rows, as those of an embedding or of a sampled image are.
+  static constexpr bool takes_epilogue(const Graph& graph, NodeId id) {
+    const Shape& data = graph.input_shape(id, 0);
+    return is_f32(graph, id) && data.axis(graph.as<Gather>(id).axis) == data.rank - 2 && !data.at(-1).is_open() &&
+           data[-1] >= 8;
+  }
   static constexpr GatherSlices of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
-    return {{IndexedSlices::of(graph, id), static_cast<int>(size_of(graph[id].info.type))}};
+    return {{IndexedSlices::of(graph, id), static_cast<int>(size_of(graph[id].info.type))},
+            graph[id].epilogue.count > 0 ? epilogue_of(graph, id) : Epilogue{}};
   }
 
   constexpr int units() const { return slices.count(); }
-  static constexpr KernelInfo info() { return {"gather"}; }
+  constexpr int block_rows() const { return std::min(units(), divide_up(2048, slices.length)); }
+  constexpr KernelInfo info() const {
+    return {.name = "gather",
+            .scratch_bytes = epilogue.count > 0 ? block_rows() * slice_bytes() : 0,
+            .overwritable = operand_mask(epilogue)};
+  }
 
   template <class Arch, class P>
   static void run(P gather, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
-                  std::byte* /*scratch*/) {
-    copy_slices<Arch, false>(gather, call, begin, end);
+                  std::byte* scratch) {
+    if (gather->epilogue.count == 0) return copy_slices<Arch, false>(gather, call, begin, end);
+    const Target target = target_of(gather->epilogue, call);
+    const int length = gather->slices.length;
+    auto* const rows = reinterpret_cast<float*>(scratch);
+    for (int first = begin; first < end; first += gather->block_rows()) {
+      const int count = std::min(gather->block_rows(), end - first);
+      gather->slices.for_each(
+          call.inputs[1], first, first + count, [=, data = call.inputs[0].as()](std::size_t slice, std::size_t offset) {
+            copy_rows<Arch>(data + offset, 0, rows + (slice - first) * length, 0, {.rows = 1, .columns = length});
+          });
+      store_with_epilogue<Arch>(part<&GatherSlices::epilogue>(gather), target, {first, 0, count, length}, rows, length);
+    }
   }
 };
 
@@ -100,6 +125,11 @@ struct ScatterSlices : SliceCopies {
   template <class Arch>
   [[gnu::noinline]] void combine_slices(const KernelCall& call) const {
     using S = Simd<Arch>;
+    if (slices.length == 1 && combine == Combine::add) {
+      return slices.for_each(call.inputs[1], 0, slices.count(),
+                             [from = call.inputs[2].as(), to = call.output.as()](
+                                 std::size_t slice, std::size_t offset) { to[offset] += from[slice]; });
+    }
     slices.for_each(call.inputs[1], 0, slices.count(), [&](std::size_t slice, std::size_t offset) {
       const float* from = call.inputs[2].as() + slice * slices.length;
       float* to = call.output.as() + offset;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "ingot/backends/cpu/runtime/axes.hpp"
 #include "ingot/graph/graph.hpp"
@@ -17,12 +18,32 @@ inline std::int64_t index_at(const TensorRef& indices, std::int64_t at) {
   return indices.info.type == ElementType::i32 ? indices.as<std::int32_t>()[at] : indices.as<std::int64_t>()[at];
 }
 
-/// Whether each index lies within its extent, counted from the front or from the end. `extents` repeat.
+/// Whether `count` neighbouring indices lie within an extent, counted from the front or from the end.
+template <class Index>
+bool are_within(const Index* indices, std::int64_t count, int extent) {
+  using Unsigned = std::make_unsigned_t<Index>;
+  constexpr int together = 16;  // Compilers make vectors of a loop of this constant length.
+  const auto half = static_cast<Unsigned>(extent);
+  Unsigned outside = 0;
+  const auto test = [&](int i) { outside |= static_cast<Unsigned>(indices[i]) + half >= 2 * half ? 1 : 0; };
+  for (; count >= together; count -= together, indices += together) {
+    for (int i = 0; i < together; ++i) test(i);
+  }
+  for (int i = 0; i < count; ++i) test(i);
+  return outside == 0;
+}
+
+/// The same for each index of a tensor. `extents` repeat.
 inline bool are_in_range(const TensorRef& indices, const Shape& extents) {
+  const std::int64_t size = indices.info.size();
+  if (extents.rank == 1) {
+    return indices.info.type == ElementType::i32 ? are_within(indices.as<std::int32_t>(), size, extents[0])
+                                                 : are_within(indices.as<std::int64_t>(), size, extents[0]);
+  }
   bool fits = true;
   for (int axis = 0; axis < extents.rank; ++axis) {
     const auto extent = static_cast<std::uint64_t>(extents[axis]);
-    for (std::int64_t at = axis, size = indices.info.size(); at < size; at += extents.rank) {
+    for (std::int64_t at = axis; at < size; at += extents.rank) {
       fits &= static_cast<std::uint64_t>(index_at(indices, at)) + extent < 2 * extent;
     }
   }
@@ -72,22 +93,33 @@ struct IndexedSlices {
   constexpr int count() const { return static_cast<int>(positions.size()); }
 
   /// Calls `visit(slice, offset in the data)` for the slices from `begin` up to `end`, whose indices are in range.
-  [[gnu::always_inline]] void for_each(const TensorRef& given, int begin, int end, const auto& visit) const {
-    const TensorRef indices = given;  // Stores could alias the originals.
+  [[gnu::always_inline]] void for_each(const TensorRef& indices, int begin, int end, const auto& visit) const {
+    if (indices.info.type == ElementType::i32) return for_each(indices.as<std::int32_t>(), begin, end, visit);
+    for_each(indices.as<std::int64_t>(), begin, end, visit);
+  }
+
+  template <class Index>
+  [[gnu::always_inline]] void for_each(const Index* indices, int begin, int end, const auto& visit) const {
     const int columns = positions[-1];
-    const int data_step = strides[0][-1];
-    const int index_step = strides[1][-1];
-    const auto along = [](std::int64_t index, int extent) { return index < 0 ? index + extent : index; };
-    for (int slice = begin, depth = extents.rank, extent = extents[0], step = steps[0]; slice < end;) {
-      std::int64_t start = offset_at(slice, positions, strides[0]);
-      std::int64_t row = offset_at(slice, positions, strides[1]);
-      for (const int stop = std::min(end, round_up(slice + 1, columns)); slice < stop; ++slice) {
-        std::int64_t offset = start + along(index_at(indices, row), extent) * step;
-        for (int i = 1; i < depth; ++i) offset += along(index_at(indices, row + i), extents[i]) * steps[i];
-        visit(static_cast<std::size_t>(slice), static_cast<std::size_t>(offset));
-        start += data_step;
-        row += index_step;
-      }
+    const std::ptrdiff_t data_step = strides[0][-1];
+    const std::ptrdiff_t index_step = strides[1][-1];
+    const std::ptrdiff_t extent = extents[0];
+    const std::ptrdiff_t step = steps[0];
+    const auto along = [](Index index, std::ptrdiff_t size) {
+      return static_cast<std::ptrdiff_t>(index < 0 ? index + size : index);
+    };
+    for (int first = begin, stop = begin; first < end; first = stop) {
+      stop = std::min(end, round_up(first + 1, columns));
+      auto start = static_cast<std::ptrdiff_t>(offset_at(first, positions, strides[0]));
+      const Index* row = indices + offset_at(first, positions, strides[1]);
+      const auto walk = [&](int depth) __attribute__((always_inline)) {
+        for (std::size_t slice = first, last = stop; slice < last; ++slice, start += data_step, row += index_step) {
+          std::ptrdiff_t offset = start + along(*row, extent) * step;
+          for (int i = 1; i < depth; ++i) offset += along(row[i], extents[i]) * steps[i];
+          visit(slice, static_cast<std::size_t>(offset));
+        }
+      };
+      extents.rank == 1 ? walk(1) : walk(extents.rank);
     }
   }
 };

@@ -101,8 +101,12 @@ struct TopLines {
     for (int line = begin; line < end; ++line) {
       const std::int32_t least = threshold<Ints>(keys, load_keys<Ints>(call.inputs[0], line, keys));
       std::uint64_t* last = ranks;
-      for (int i = 0; i < extent; ++i) {
-        if (keys[i] >= least) *last++ = rank_of(keys[i], i ^ flip);
+      for (int first = 0; first < extent; first += Simd<Arch>::lanes) {
+        const Ints reach = integer::load<Ints>(keys + first) >= least;
+        if (simd::all(integer::as<BatchOf<Arch>>(reach) == BatchOf<Arch>(0.F))) continue;
+        for (int i = first; i < std::min(extent, first + Simd<Arch>::lanes); ++i) {
+          if (keys[i] >= least) *last++ = rank_of(keys[i], i ^ flip);
+        }
       }
       sort_best(ranks, ranks + count, last);
       auto* const to = call.output.as<std::int64_t>() + (line / inner * count * inner + line % inner);

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/epilogue/stored_rows.hpp"
 #include "ingot/backends/cpu/gemm/conv_shape.hpp"
 #include "ingot/backends/cpu/isa/lane_sums.hpp"
 #include "ingot/backends/cpu/kernels/conv/window_taps.hpp"

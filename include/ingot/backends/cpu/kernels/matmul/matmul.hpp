@@ -83,9 +83,10 @@ struct BatchedGemm {
         kept != nullptr && constant ? *kept
         : kept != nullptr || is_plain
             ? ImplicitGemm::layout_for(kept != nullptr ? kept->instruction : machine.fma(), shape, typical_rows)
-            : ImplicitGemm::fastest_layout(machine, shape, result, typical_rows);
+            : ImplicitGemm::fastest_layout(machine, shape, result, constant, typical_rows);
     batched.product =
         ImplicitGemm::schedule(machine, layout, shape, result, epilogue_of(graph, id), constant ? layout.bytes() : 0);
+    batched.product.filled = FilledRows::of(graph, id);
     if (matmul.transpose_a) batched.product.transpose_a();
     batched.group_panels = layout.panels();
     if (!constant) batched.plan_computed_b(machine);
@@ -141,11 +142,12 @@ struct BatchedGemm {
   void pack(const Layer& layer, Constants constants, std::byte* to) const {
     const OperandPacker<I> packer(product.gemm, layer, constants);
     packer.pack_prefix(layout().columns, to);
-    to += product.prefix_bytes();
-    for (int i = 0; source == Source::packed && i < b_matrices; ++i, to += layout().bytes()) {
+    std::byte* const panels = to + product.prefix_bytes();
+    for (int i = 0; source == Source::packed && i < b_matrices; ++i) {
       packer.pack(matrix(constants[1].ref(), i, product.shape.has_bias ? constants[2].ref().data : nullptr), 0,
-                  layout().panels(), to);
+                  layout().panels(), panels + i * layout().bytes());
     }
+    if constexpr (I::info.pairs) balance::weights<I>(layout(), b_matrices, to, panels);
   }
 
   /// On integers, a B that is not constant is always a matmul's.

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/epilogue/stored_rows.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {

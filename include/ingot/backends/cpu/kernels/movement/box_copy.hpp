@@ -80,6 +80,9 @@ class BoxCopy {
     for (int first = 0; first < columns; first += square) {
       const int last = std::min(columns, first + square);
       if (transposes) {
+        // One line from each of many rows is no pattern that hardware prefetchers follow.
+        for (int c = first + 2 * square; rows == square && c < std::min(columns, last + 2 * square); ++c)
+          __builtin_prefetch(from + c * from_column);
         transpose(from + first * from_column, from_column, to + first, to_row, last - first, rows);
         continue;
       }

@@ -5,14 +5,14 @@
 #include <cstddef>
 #include <new>
 
-#include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/epilogue/stored_rows.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/convert.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
 /// A unit of work is one row of the output. Scratch starts with a table of where each column reads. A bilinear one
-/// first mixes its two rows into the rest of it.
+/// first mixes its two rows into the end of it.
 struct ResizeRows {
   using Heads = LayerSet<Resize>;
 
@@ -28,14 +28,13 @@ struct ResizeRows {
   Epilogue epilogue = {};
   bool reads_bytes = false;  ///< The image is u8. The rows that are read are converted in scratch, and no others.
 
-  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
-    const auto layer = graph.as<Resize>(id);
-    return graph[id].info.type == ElementType::f32 && layer.coordinates != Coordinates::crop &&
+  static constexpr bool suits(const Resize& layer) {
+    return layer.coordinates != Coordinates::crop &&
            (layer.interpolation == Interpolation::nearest ||
             (layer.interpolation == Interpolation::linear && !layer.antialias));
   }
-  static constexpr const char* refusal(const Graph& graph, NodeId id) {
-    return is_f32(graph, id) ? "it has no cubic, antialiased or cropping kernel" : nullptr;
+  static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
+    return graph[id].info.type == ElementType::f32 && suits(graph.as<Resize>(id));
   }
 
   static constexpr ResizeRows of(const Machine& machine, const Graph& graph, NodeId id) {
@@ -50,11 +49,14 @@ struct ResizeRows {
   }
   constexpr KernelInfo info() const {
     return {.name = reads_bytes ? "resize-u8" : "resize",
-            .scratch_bytes = table_bytes() + ((reads_bytes ? 1 : 0) + (is_linear() ? 1 : 0)) * sizeof(float) *
-                                                 static_cast<std::size_t>(image.size(2, 4)),
+            .scratch_bytes = lines_offset() + ((reads_bytes ? 1 : 0) + (is_linear() ? 1 : 0)) * sizeof(float) *
+                                                  static_cast<std::size_t>(image.size(2, 4)),
             .overwritable = operand_mask(epilogue)};
   }
   constexpr std::size_t table_bytes() const { return round_up(sizeof(Source) * layer.size.width, alignment); }
+  constexpr std::size_t lines_offset() const {
+    return table_bytes() + staging_bytes(epilogue, std::size_t{1} * layer.size.width * image[3]);
+  }
 
   [[gnu::noinline]] Source source(int axis, int i) const {
     const auto stride = static_cast<int>(image.size(axis + 1, 4));
@@ -107,27 +109,20 @@ struct ResizeRows {
     for (int unit = begin; unit < end; ++unit) {
       const std::ptrdiff_t start = unit / height * resize->image.size(1, 4);
       const float* line = resize->template line_of<Arch>(call.inputs[0], start, resize->source(1, unit % height),
-                                                         reinterpret_cast<float*>(scratch + resize->table_bytes()));
-      for (int x = 0; x < width; ++x) {
-        const Source column = sources[x];
-        const typename S::Batch weight(column.weight);
-        const auto value_at = [&](int channel, int count) __attribute__((always_inline)) {
-          const auto left = S::load(line + column.first + channel, count);
-          return is_linear ? mix<Arch>(left, S::load(line + column.second + channel, count), weight) : left;
-        };
-        int channel = 0;
-        for (; channel + 4 * S::lanes <= channels; channel += 4 * S::lanes) {
-          Accumulators<Arch, 1, 4> values;
-          INGOT_UNROLL for (int v = 0; v < 4; ++v) values.at[0][v] = value_at(channel + v * S::lanes, S::lanes);
-          values.store_whole_tile(part<&ResizeRows::epilogue>(resize), target, unit * width + x, channel, S::lanes);
+                                                         reinterpret_cast<float*>(scratch + resize->lines_offset()));
+      const auto write = [&](float* to, std::ptrdiff_t stride) {
+        for (int x = 0; x < width; ++x, to += stride) {
+          const Source column = sources[x];
+          const typename S::Batch weight(column.weight);
+          S::for_each_vector(channels, [&](int channel, int count) __attribute__((always_inline)) {
+            const auto left = S::load(line + column.first + channel, count);
+            S::store(to + channel,
+                     is_linear ? mix<Arch>(left, S::load(line + column.second + channel, count), weight) : left, count);
+          });
         }
-        for (; channel < channels; channel += S::lanes) {
-          const int count = part_inside(channels, channel, S::lanes);
-          Accumulators<Arch, 1, 1> value;
-          value.at[0][0] = value_at(channel, count);
-          value.store_whole_tile(part<&ResizeRows::epilogue>(resize), target, unit * width + x, channel, count);
-        }
-      }
+      };
+      store_through<Arch>(scratch + resize->table_bytes(), part<&ResizeRows::epilogue>(resize), target,
+                          {unit * width, 0, width, channels}, write);
     }
   }
 };

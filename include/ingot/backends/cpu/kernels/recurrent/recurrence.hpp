@@ -29,16 +29,18 @@ struct RecurrentSteps {
   /// the bias that project it.
   int features = 0;
   int filled_input = 0;  ///< Unless 0, this last input tells how many steps are filled. The others give zeros.
+  float cell_limit = 0;
 
   /// From this batch on, several sequences share each load of the weights, and their sums go through scratch.
   static constexpr int large_batch = 3;
   static constexpr int tile_sequences = 4;
   static constexpr int most_sequences = 16;  ///< That take a step together.
 
-  /// The forms that PyTorch and Keras make.
+  /// The forms that PyTorch, Keras and TFLite's converter make.
   static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     const auto layer = graph.as<Recurrence>(id);
-    return is_f32(graph, id) && layer == Recurrence{.cell = layer.cell, .reverse = layer.reverse} &&
+    return is_f32(graph, id) &&
+           layer == Recurrence{.cell = layer.cell, .reverse = layer.reverse, .cell_limit = layer.cell_limit} &&
            layer.cell != Cell::gru && layer.cell != Cell::peephole_lstm && graph[graph.input(id, 1)].constant;
   }
 
@@ -57,7 +59,8 @@ struct RecurrentSteps {
             .width = graph.shape(id)[-1],
             .lanes = machine.lanes,
             .features = added >= 2 ? x[2] : 0,
-            .filled_input = added % 2 == 1 ? graph[id].inputs.count - 1 : 0};
+            .filled_input = added % 2 == 1 ? graph[id].inputs.count - 1 : 0,
+            .cell_limit = layer.cell_limit};
   }
 
   struct Form {
@@ -194,8 +197,12 @@ struct RecurrentSteps {
               .hidden = hidden + i * width,
               .cell = cell + i * width,
               .factors = together > 1 ? std::span(&one, 1) : std::span(last_hidden, width)};
-          CellPanel<Arch, F.vectors> panel{together > 1 ? scratch + i * layer->all_columns() : packed, tensors, 0,
-                                           width, features};
+          CellPanel<Arch, F.vectors> panel{together > 1 ? scratch + i * layer->all_columns() : packed,
+                                           tensors,
+                                           0,
+                                           width,
+                                           features,
+                                           layer->cell_limit};
           for (; panel.first < width; panel.first += F.vectors * Simd<Arch>::lanes) {
             if constexpr (F.cell == Cell::rnn) panel.rnn();
             if constexpr (F.cell == Cell::gru_reset_after) panel.gru();

@@ -34,6 +34,7 @@ struct CellPanel {
   int first = 0;
   int width = 0;
   int features = 0;
+  float cell_limit = 0;
 
   [[gnu::always_inline]] void rnn() {
     auto sums = projected<1>(0);
@@ -88,7 +89,7 @@ struct CellPanel {
         cells[i] = (Gate::sigmoid({gates[i]}) * Gate::tanh({gates[2 * Vectors + i]})).value()[0];
       } else {
         const Batch forget = Gate::sigmoid({gates[Vectors + i]}).value()[0];
-        cells[i] = S::pinned(S::multiply_add(forget, load(tensors.extra, i), cells[i]));
+        cells[i] = S::pinned(limited(S::multiply_add(forget, load(tensors.extra, i), cells[i])));
         store(tensors.cell, i, cells[i]);
       }
       const int begin = depth() * piece / (2 * Vectors);
@@ -120,7 +121,7 @@ struct CellPanel {
     auto forget = All::sigmoid(at(1)).value();
     auto cells = at(0);
     INGOT_UNROLL for (int i = 0; i < Vectors; ++i) {
-      cells[i] = S::multiply_add(forget[i], load(tensors.extra, i), cells[i]);
+      cells[i] = limited(S::multiply_add(forget[i], load(tensors.extra, i), cells[i]));
       store(tensors.cell, i, cells[i]);
     }
     put(0, cells);
@@ -156,6 +157,12 @@ struct CellPanel {
       return sum;
     }
   };
+
+  [[gnu::always_inline]] Batch limited(Batch cells) const {
+    if (cell_limit == 0) [[likely]]
+      return cells;
+    return S::at_most(S::at_least(cells, Batch(-cell_limit)), Batch(cell_limit));
+  }
 
   int depth() const { return static_cast<int>(tensors.factors.size()); }
 

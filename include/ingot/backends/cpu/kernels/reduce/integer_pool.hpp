@@ -93,7 +93,7 @@ struct Pool {
                                layer.rounding == Rounding::exact && (reduces || arguments.keeps_quantisation())};
     for (int lane = 0; reduces && lane < IntegerSimd<Arch>::lanes; ++lane) {
       const int divisor = layer.as<Reduce>().reduction == Reduction::mean ? window.columns.kernel : 1;
-      packed.stage.is_large = packed.factors.set(lane, arguments.mean(divisor), layer.rounding);
+      packed.stage.admit(packed.factors.set(lane, arguments.mean(divisor), layer.rounding));
     }
   }
 
@@ -150,10 +150,10 @@ struct Pool {
         as<typename I::Ints>(sums[i] - 1U * patch.rows * patch.columns * packed.zero_point);
     const auto factors = [&packed](int /*i*/) -> const auto& { return packed.factors; };
     if (reduces && packed.is_exact) {
-      packed.stage.template scale<Rounding::exact>(steps, factors);
+      packed.stage.template scale<Rounding::exact, 1>(steps, factors);
       return packed.stage.template bytes<Rounding::exact>(steps[0], steps[1], steps[2], steps[3]);
     }
-    if (reduces) packed.stage.template scale<Rounding::fast>(steps, factors);
+    if (reduces) packed.stage.template scale<Rounding::fast, 1>(steps, factors);
     const auto divisor = static_cast<float>(std::max(count, 1));
     const int zero_point = packed.zero_point - patch.flip;
     for (int i = 0; i < 4 && !reduces; ++i) {

@@ -6,7 +6,8 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/epilogue/stored_rows.hpp"
+#include "ingot/backends/cpu/runtime/footprints.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
@@ -74,6 +75,9 @@ struct SmallMaxPool {
            window.columns.kernel;
   }
   constexpr KernelInfo info() const { return {"max-pool", 1, lanes}; }
+  Footprint footprint(const KernelCall& call, int begin, int end) const {
+    return footprint_of_rows(call, window.rows, begin, end - 1);
+  }
 
   template <class Arch, Form F>
   [[gnu::noinline, gnu::flatten]] static void pool_row(const SmallMaxPool& pool, const KernelCall& call, int unit) {

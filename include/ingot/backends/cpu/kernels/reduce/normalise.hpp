@@ -5,7 +5,7 @@
 #include <cmath>
 #include <functional>
 
-#include "ingot/backends/cpu/epilogue/accumulators.hpp"
+#include "ingot/backends/cpu/epilogue/stored_rows.hpp"
 #include "ingot/backends/cpu/kernels/reduce/lines.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/open_extents.hpp"

@@ -9,7 +9,7 @@
 
 #include "ingot/backend/kernel.hpp"
 #include "ingot/backends/cpu/math/compensated_sum.hpp"
-#include "ingot/backends/cpu/math/exponential.hpp"
+#include "ingot/backends/cpu/math/softmax_rows.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
 #include "ingot/graph/graph.hpp"
 
@@ -103,6 +103,21 @@ struct SoftmaxLines {
   }
 
   template <class Arch>
+  [[gnu::noinline, gnu::flatten]] static void along_short_rows(const float* in, float* out, int rows, int length) {
+    using S = Simd<Arch>;
+    constexpr int most = 8;
+    for (; rows > 0; rows -= most, in += most * length) {
+      float totals[most];
+      exponentiate_rows<Arch, float>({in, length}, {out, length}, std::min(rows, most), length, length, totals);
+      for (int r = 0; r < std::min(rows, most); ++r, out += length) {
+        S::for_each_vector(length, [out, scale = 1 / totals[r]](int i, int lanes) {
+          S::store(out + i, S::load(out + i, lanes) * scale, lanes);
+        });
+      }
+    }
+  }
+
+  template <class Arch>
   [[gnu::noinline, gnu::flatten]] static void across(const float* in, float* out, int length, int stride, int count,
                                                      bool log) {
     using S = Simd<Arch>;
@@ -136,6 +151,10 @@ struct SoftmaxLines {
   static void run(P softmax, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,
                   std::byte* /*scratch*/) {
     const auto [outer, length, inner] = softmax->shape;
+    if (inner == 1 && !softmax->log && outer >= 4 && length <= 16 * softmax->lanes) {
+      return along_short_rows<Arch>(call.inputs[0].as() + begin * length, call.output.as() + begin * length,
+                                    end - begin, length);
+    }
     const int vectors = divide_up(inner, softmax->lanes);
     for (int unit = begin; unit < end; ++unit) {
       const int column = unit % vectors * softmax->lanes;

@@ -64,31 +64,34 @@ struct TapsOfRing : StreamStep<RingTaps> {
   AroundAxis block = {};
 
   static constexpr TapsOfRing of(const Machine& /*machine*/, const Graph& graph, NodeId id) {
-    return {{}, graph.as<RingTaps>(id), graph.input_shape(id, 2).around(1)};
+    return {{}, graph.as<RingTaps>(id), graph.input_shape(id, 3).around(1)};
   }
 
   template <class Arch, class P>
   static void run(P taps, const std::byte* /*packed*/, const KernelCall& call, int /*begin*/, int /*end*/,
                   std::byte* /*scratch*/) {
     const RingTaps& layer = taps->layer;
-    const int size = taps->block.extent * taps->block.inner;
-    const int ring_size = layer.capacity * taps->block.inner;
+    const int channels = taps->block.inner;
+    const int size = taps->block.extent * channels;
+    const int filled = filled_steps(call.inputs[2].data, taps->block.extent) * channels;
+    const int past = layer.past * channels;
+    const int ring_size = layer.capacity * channels;
     const auto count = static_cast<std::uint64_t>(*call.inputs[1].as<std::int64_t>());
-    const int newest = static_cast<int>(count % static_cast<unsigned>(layer.capacity)) * taps->block.inner;
+    const int newest = static_cast<int>(count % static_cast<unsigned>(layer.capacity)) * channels;
     float* ring = const_cast<float*>(call.inputs[0].as()) + layer.offset;
-    const float* from = call.inputs[2].as();
+    const float* from = call.inputs[3].as();
     float* to = call.output.as();
     for (int member = 0; member < taps->block.outer; ++member, ring += ring_size, from += size) {
-      for (int back = layer.kernel - 1; back > 0; --back) {
-        int start = newest - back * layer.dilation * taps->block.inner;
+      const int fitting = std::min(filled, ring_size - newest);
+      std::copy_n(from, fitting, ring + newest);
+      std::copy_n(from + fitting, filled - fitting, ring);
+      for (int back = layer.kernel - 1; back >= 0; --back) {
+        int start = newest - back * layer.dilation * channels - past;
         start += start < 0 ? ring_size : 0;
-        const int before_end = std::min(size, ring_size - start);
-        to = std::copy_n(ring, size - before_end, std::copy_n(ring + start, before_end, to));
+        const int before_end = std::min(past + filled, ring_size - start);
+        to = std::copy_n(ring, past + filled - before_end, std::copy_n(ring + start, before_end, to));
+        to = std::fill_n(to, size - filled, 0.F);
       }
-      to = std::copy_n(from, size, to);
-      const int before_end = std::min(size, ring_size - newest);
-      std::copy_n(from, before_end, ring + newest);
-      std::copy_n(from + before_end, size - before_end, ring);
     }
   }
 };
