@@ -9,6 +9,7 @@ if(OCLGRIND AND NOT INGOT_FULL_TESTS)
 endif()
 ingot_add_tests(backends/opencl ingot::opencl ${CMAKE_DL_LIBS} ALSO tuning EXCEPT ${interpreted}
   DEFINE INGOT_INCLUDE_DIRECTORY="${PROJECT_SOURCE_DIR}/include")
+set_source_files_properties(pretence.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It sets OpenCL's version itself.
 # Without its own cache PoCL parses each source once, not twice.
 set_tests_properties(backends_opencl PROPERTIES ENVIRONMENT POCL_KERNEL_CACHE=0)
 

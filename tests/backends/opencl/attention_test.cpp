@@ -10,6 +10,8 @@
 #include "ingot/network/static/network.hpp"
 #include "support/random_patterns.hpp"
 
+namespace attention_test {
+
 using namespace ingot;
 using namespace testing;
 using namespace testing::forced;
@@ -216,3 +218,5 @@ TEST_CASE("attention of random extents and patterns agrees with the reference", 
     CHECK(relative_error(run_on_device(heads).outputs, run_reference(heads)) < tolerance);
   }
 }
+
+}  // namespace attention_test

@@ -7,6 +7,8 @@
 
 #include "backends/opencl/bytes.hpp"
 
+namespace bytes_test {
+
 using namespace ingot;
 using namespace testing;
 using namespace testing::forced;
@@ -122,3 +124,5 @@ TEST_CASE("quantising rounds as an exact division does, at ties and beside them"
                  bytes.graph().add(TopIndices{1, 0}, {x})});
   }
 }
+
+}  // namespace bytes_test

@@ -3,6 +3,8 @@
 
 #include "backends/opencl/bytes.hpp"
 
+namespace fused_test {
+
 using namespace ingot;
 using namespace testing;
 using namespace testing::forced;
@@ -99,3 +101,5 @@ TEST_CASE("Hopper's fused, f16 and 8-bit configurations are right", "[.][thoroug
     }
   }
 }
+
+}  // namespace fused_test

@@ -5,6 +5,8 @@
 #include "support/random_quantised.hpp"
 #include "support/run_tensors.hpp"
 
+namespace halves_test {
+
 using namespace ingot;
 using namespace testing;
 using namespace testing::forced;
@@ -148,3 +150,5 @@ TEST_CASE("on Hopper, each of the table's configurations for halves is right ove
     CHECK(relative_error(run.outputs, expected[turn++ % 2]) < half_tolerance);
   }
 }
+
+}  // namespace halves_test

@@ -11,6 +11,8 @@
 #include "support/catch.hpp"
 #include "support/run_tensors.hpp"
 
+namespace hard_data_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -186,3 +188,5 @@ TEST_CASE("no name reaches a kernel's source", "[kernels]") {
     CHECK(builds_with(name) == 0);
   }
 }
+
+}  // namespace hard_data_test

@@ -12,6 +12,8 @@
 #include "support/random_layers.hpp"
 #include "support/run.hpp"
 
+namespace kernels_test {
+
 using namespace ingot;
 using namespace testing;
 namespace backend = ingot::detail::opencl;
@@ -384,3 +386,5 @@ TEST_CASE("GELU keeps its relative accuracy in the tail", "[kernels]") {
   }
   CHECK(wrong == 0);
 }
+
+}  // namespace kernels_test

@@ -14,6 +14,8 @@
 #include "support/random_blocks.hpp"
 #include "support/run_tensors.hpp"
 
+namespace language_test {
+
 namespace {
 
 using namespace ingot;
@@ -261,3 +263,5 @@ TEST_CASE("every recurrent cell is one launch", "[kernels]") {
 }
 
 }  // namespace
+
+}  // namespace language_test

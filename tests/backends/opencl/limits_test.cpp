@@ -7,6 +7,8 @@
 #include "backends/opencl/run_on_device.hpp"
 #include "support/catch.hpp"
 
+namespace limits_test {
+
 using namespace ingot;
 using namespace testing;
 namespace backend = ingot::detail::opencl;
@@ -55,6 +57,7 @@ TEST_CASE("another maker's driver for NVIDIA's device is asked for a kernel's wo
 
 TEST_CASE("a terminated command fails its run, though the queue finishes", "[kernels]") {
   const Case given = classifier_head();
+  const Nameless device;  // Under NVIDIA's driver the queue fails, and no event is asked for.
   DeviceNet net(DeviceNet::prepare(given.graph, given.weights, device_options()));
   {
     const Pretence terminated(CL_EVENT_COMMAND_EXECUTION_STATUS, cl_int{CL_OUT_OF_RESOURCES});
@@ -112,3 +115,5 @@ TEST_CASE("the largest tensors are indexed rightly", "[.][large]") {
   products.add_output(products.add(MatMul{}, {x, x}));
   CHECK(count_wrong(products, [&](std::int64_t i) { return pattern(i) * pattern(i); }) == 0);
 }
+
+}  // namespace limits_test

@@ -8,6 +8,8 @@
 #include "backends/opencl/pretence.hpp"
 #include "support/catch.hpp"
 
+namespace long_sums_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -91,3 +93,5 @@ TEST_CASE("a large mean costs a norm no accuracy", "[kernels]") {
   const Case given = builder.finish({builder.add(Normalise{}, {builder.input({2, 768}, 39'999, 40'001)})});
   CHECK(relative_error(run_on_device(given).outputs, run_reference(given)) < bound);
 }
+
+}  // namespace long_sums_test

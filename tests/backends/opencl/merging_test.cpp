@@ -8,6 +8,8 @@
 #include "ingot/graph/composites/norms.hpp"
 #include "support/catch.hpp"
 
+namespace merging_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -40,3 +42,5 @@ TEST_CASE("a small encoder's layer in f16 is one launch from its attention on", 
       .m0 = 2, .k0 = 32, .group_m = 16, .group_n = 8, .stages = 2, .tensor_cores = true};
   CHECK(forced::error_of(given, forced::options_for(Precision::f16, four_warps), 2) < half_tolerance);
 }
+
+}  // namespace merging_test

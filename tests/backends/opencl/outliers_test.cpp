@@ -7,6 +7,8 @@
 #include "backends/opencl/forced.hpp"
 #include "support/catch.hpp"
 
+namespace outliers_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -127,3 +129,5 @@ TEST_CASE("a transposed convolution keeps NaN and infinity to the outputs that t
   given.inputs[0][61] = infinity;
   CHECK(relative_error(run_on_device(given).outputs, run_reference(given)) < tolerance);
 }
+
+}  // namespace outliers_test

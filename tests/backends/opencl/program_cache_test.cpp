@@ -12,6 +12,8 @@
 #include "backends/opencl/run_on_device.hpp"
 #include "support/catch.hpp"
 
+namespace program_cache_test {
+
 using namespace ingot;
 using namespace testing;
 namespace backend = ingot::detail::opencl;
@@ -147,3 +149,5 @@ TEST_CASE("PTX for Hopper gets its own target, and loses the covers of its instr
         "\n.target sm_90a, texmode_independent\n         wgmma;\n// x");
   CHECK(backend::retarget_to_hopper("\n.target sm_89\n").empty());
 }
+
+}  // namespace program_cache_test

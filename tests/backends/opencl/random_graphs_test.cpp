@@ -7,6 +7,8 @@
 #include "support/catch.hpp"
 #include "support/random_quantised.hpp"
 
+namespace random_graphs_test {
+
 using namespace ingot;
 using namespace testing;
 
@@ -37,3 +39,5 @@ TEST_CASE("in f16, random graphs stay near the reference", "[random][.][thorough
     CHECK(relative_error(run_on_device(given, options).outputs, run_reference(given)) < 5 * half_tolerance);
   }
 }
+
+}  // namespace random_graphs_test

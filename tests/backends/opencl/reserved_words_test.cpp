@@ -8,6 +8,8 @@
 #include "backends/opencl/device.hpp"
 #include "support/catch.hpp"
 
+namespace reserved_words_test {
+
 using namespace testing;
 
 namespace {
@@ -57,3 +59,5 @@ TEST_CASE("no kernel uses a reserved word") {
     CHECK(!words.contains(word));
   }
 }
+
+}  // namespace reserved_words_test

@@ -20,6 +20,8 @@
 #include "support/random_quantised.hpp"
 #include "support/reopened.hpp"
 
+namespace resizing_test {
+
 namespace {
 
 using namespace ingot;
@@ -344,3 +346,5 @@ TEST_CASE("a batch that was only left open is fixed if nothing else is open") {
 }
 
 }  // namespace
+
+}  // namespace resizing_test

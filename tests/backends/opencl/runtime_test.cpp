@@ -15,6 +15,8 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
+namespace runtime_test {
+
 using namespace ingot;
 using namespace testing;
 namespace backend = ingot::detail::opencl;
@@ -311,3 +313,5 @@ TEST_CASE("equal layers share a program, and instances share it too, on any thre
   CHECK(relative_error(run_bound(), run_reference(given)) < tolerance);
   CHECK(relative_error(other.get(), run_reference(given)) < tolerance);
 }
+
+}  // namespace runtime_test

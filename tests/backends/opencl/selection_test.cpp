@@ -6,6 +6,8 @@
 #include "backends/opencl/device.hpp"
 #include "support/catch.hpp"
 
+namespace selection_test {
+
 using namespace ingot::detail::opencl;
 using testing::ScratchFolder;
 
@@ -167,3 +169,5 @@ TEST_CASE("an entry that was tuned on signed weights is passed over for wider on
   depthwise.wide_weights = true;
   CHECK(choose(depthwise, {}, phone, file).origin == Origin::fallback);
 }
+
+}  // namespace selection_test

@@ -10,6 +10,8 @@
 #include "backends/opencl/device.hpp"
 #include "support/catch.hpp"
 
+namespace tuning_file_test {
+
 using namespace ingot::detail::opencl;
 using namespace testing;
 
@@ -179,3 +181,5 @@ TEST_CASE("a bad tuning file is refused with its line and the cause") {
                     contains("could not read the tuning file") && contains("No such"));
   CHECK_THROWS_WITH(TuningFile(folder / ".", true), contains("it is not a file"));
 }
+
+}  // namespace tuning_file_test

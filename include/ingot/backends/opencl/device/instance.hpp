@@ -45,7 +45,6 @@ class Instance final : public DeviceInstance {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!loaded.runs(id)) continue;
       last_ = id;
-      if (!loaded.nodes[id].launches.empty()) last_launch_ = id;
       for (const LoadedLaunch& launch : loaded.nodes[id].launches)
         steps_[id].kernels.emplace_back(launch, memory_.places(id), graph_[id].varies);
     }
@@ -100,7 +99,7 @@ class Instance final : public DeviceInstance {
       copy_on_device(copy, from, to);
     } else {
       check(clEnqueueWriteBuffer(queue_(), to.memory(), CL_FALSE, to.offset, memory_.bytes_of(copy), source, 0, nullptr,
-                                 raw_event(copy, false)),
+                                 raw_event(copy)),
             "copy a tensor to the device");
     }
     close_step(copy);
@@ -112,7 +111,7 @@ class Instance final : public DeviceInstance {
       copy_on_device(copy, from, to);
     } else {
       check(clEnqueueReadBuffer(queue_(), from.memory(), CL_FALSE, from.offset, memory_.bytes_of(copy), destination, 0,
-                                nullptr, raw_event(copy, true)),
+                                nullptr, raw_event(copy)),
             "copy a tensor from the device");
     }
     close_step(copy);
@@ -123,11 +122,11 @@ class Instance final : public DeviceInstance {
     if (step.merged) {
       const bool merges = !profiling() && starts_merged_run(id);
       for (const NodeId member : step.run->nodes) steps_[member].is_merged = merges;
-      if (merges) step.merged->enqueue(queue_, event(id, step.run->nodes.back() == last_launch_));
+      if (merges) step.merged->enqueue(queue_, event(id));
     }
     if (!step.is_merged) {
       for (const BoundKernel& kernel : step.kernels) {
-        if (!kernel.is_empty()) kernel.enqueue(queue_, event(id, id == last_launch_));
+        if (!kernel.is_empty()) kernel.enqueue(queue_, event(id));
       }
     }
     has_unread_status_ = has_unread_status_ || loaded_.nodes[id].sets_status;
@@ -167,7 +166,7 @@ class Instance final : public DeviceInstance {
       const std::size_t bytes = memory_.bytes_of(graph_.outputs[index].node);
       if (bytes == 0) continue;
       check(clEnqueueCopyBuffer(queue_(), staged(), memory_.bound_output(index)(), 0, 0, bytes, 0, nullptr,
-                                raw_event(last_, true)),
+                                raw_event(last_)),
             "copy an output on the device");
     }
     if (last_ >= 0) keep_events(last_);
@@ -286,14 +285,14 @@ class Instance final : public DeviceInstance {
 
   bool profiling() const { return resting_queue_() != nullptr; }
 
-  /// Where the next command of a step is to leave its event, or null. Under NVIDIA's driver an event slows a launch,
-  /// and a fault fails all later commands too, so there only those that `deliver` a run's results need one.
-  cl::Event* event(NodeId id, bool delivers) {
-    if (!profiling() && !delivers && loaded_.target.has_nvidia_driver) return nullptr;
+  /// Where the next command of a step is to leave its event, or null. Under NVIDIA's driver an event adds 2 µs to a
+  /// launch, and is not needed, as `clFinish` fails there if a command has.
+  cl::Event* event(NodeId id) {
+    if (!profiling() && loaded_.target.has_nvidia_driver) return nullptr;
     return &steps_[id].events.emplace_back();
   }
-  cl_event* raw_event(NodeId id, bool delivers) {
-    cl::Event* wanted = event(id, delivers);
+  cl_event* raw_event(NodeId id) {
+    cl::Event* wanted = event(id);
     return wanted != nullptr ? &(*wanted)() : nullptr;
   }
 
@@ -321,7 +320,7 @@ class Instance final : public DeviceInstance {
   void copy_on_device(NodeId copy, const Place& from, const Place& to) {
     if (from.memory() == to.memory() && from.offset == to.offset) return;
     check(clEnqueueCopyBuffer(queue_(), from.memory(), to.memory(), from.offset, to.offset, memory_.bytes_of(copy), 0,
-                              nullptr, raw_event(copy, true)),
+                              nullptr, raw_event(copy)),
           "copy a tensor on the device");
   }
 
@@ -360,7 +359,6 @@ class Instance final : public DeviceInstance {
   std::vector<std::pair<cl::Buffer, void*>> pinned_;
   PendingCommands pending_;
   NodeId last_ = -1;
-  NodeId last_launch_ = -1;
   bool has_unread_status_ = false;
 };
 

@@ -1,4 +1,4 @@
-// Notices commands that a driver has terminated. Only their events say so: `clFinish` succeeds all the same.
+// Notices commands that a driver has terminated. On most only their events say so, and `clFinish` succeeds.
 #pragma once
 
 #include <cstddef>

@@ -11,6 +11,7 @@ INGOT_HIDDEN inline constexpr std::string_view common_source = R"cl(
 // A kernel sees its output as a matrix and works on vectors of neighbouring columns.
 // LANES    the numbers in a vector: 1, 2, 4, 8 or 16
 // INTEGER  whether they are ints or floats, whatever type a tensor is stored in
+// LONGS    whether those ints have 64 bits. There is then one lane
 // RAGGED   whether a row can end inside a vector, so that vectors are neither whole nor aligned
 // ITEMS    the work-group size
 
@@ -82,7 +83,9 @@ typedef struct {
 #define UNPACK(value, lanes) WIDE(vstore)(value, 0, lanes)
 #endif
 
-#if INTEGER
+#if LONGS
+#define SCALAR long
+#elif INTEGER
 #define SCALAR int
 #else
 #define SCALAR float
@@ -136,12 +139,14 @@ INLINE float power_of_two(float exponent) {
   return power;
 }
 
+#if !LONGS
 // The value of the work item whose number differs in the bits of `distance`. All 32 of a warp must call it.
 INLINE Scalar swap_in_warp(Scalar value, int distance) {
   uint other;
   __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=r"(other) : "r"(as_uint(value)), "r"(distance));
   return JOIN(as_, SCALAR)(other);
 }
+#endif
 #else
 INLINE float power_of_two(float exponent) { return exp2(exponent); }
 #endif

@@ -1,4 +1,4 @@
-// The kernels that move values: one for pad, slice and transpose, two for gathers, and one for the parts of a concat.
+// The kernels that move values: one for pad, slice and transpose, two for gathers, and one that copies a part.
 #pragma once
 
 #include <string_view>

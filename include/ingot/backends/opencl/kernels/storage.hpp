@@ -81,7 +81,13 @@ INGOT_HIDDEN inline constexpr std::string_view storage_source = R"cl(
     }                                                                                                              \
   }
 
+#if LONGS
+// A real is only read by a cast, which truncates and saturates.
+INLINE long scalar_f32(float x) { return fabs(x) < 0x1p63f ? (long)x : isnan(x) ? 0 : x < 0.0f ? LONG_MIN : LONG_MAX; }
+INLINE long load_f32(global const float* at, int count) { return scalar_f32(*at); }
+#else
 DEFINE_PLAIN_TYPE(f32, float)
+#endif
 #ifdef STORES_i64
 DEFINE_PLAIN_TYPE(i64, long)
 #endif

@@ -24,7 +24,7 @@ inline Amount longest_row(const Chain& chain) {
 
 inline LaunchPlan elementwise_launches(const Chain& chain, const Limits& limits) {
   const Amount columns = longest_row(chain);
-  const int lanes = lanes_dividing({columns});
+  const int lanes = lanes_dividing({columns}, chain.most_lanes());
   Specialisation kernel(plain_group_size(limits), lanes, columns, {chain.result});
   kernel.define("ROWS", chain.output.size() / columns).define("COLUMNS", columns).epilogue(chain, columns);
   return {{kernel.launch("elementwise", {elementwise_source}, chain.output.size() / lanes)}};

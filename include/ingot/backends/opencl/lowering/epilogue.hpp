@@ -36,7 +36,10 @@ struct Chain {
   std::string_view helpers = {};       // The OpenCL C that the formulas call.
   std::vector<OpenShape> shapes = {};  // Of the inputs.
   FormulaPool* formulas = nullptr;     // Of the open extents in the node's layer.
+  bool longs = false;                  // Its ints have 64 bits.
 
+  /// Of a kernel that only moves values or applies the steps. Few GPUs have vectors of longs.
+  int most_lanes() const { return longs ? 1 : 4; }
   const Argument& input(int index) const { return inputs.at(index); }
   const OpenShape& shape(int index) const { return shapes.at(index); }
   Amount amount(int code) const { return {formulas, Extent::of_code(code)}; }

@@ -89,7 +89,7 @@ inline std::string formula(const Bitwise& layer) {
 
 inline std::string formula(const Compare& layer) {
   constexpr const char* operators[] = {"==", "!=", "<", "<=", ">", ">="};
-  return std::string("a ") + operators[static_cast<int>(layer.relation)] + " b ? (Vector)1.0f : (Vector)0.0f";
+  return std::string("a ") + operators[static_cast<int>(layer.relation)] + " b ? (Vector)1 : (Vector)0";
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::opencl

@@ -4,13 +4,15 @@
 #include "ingot/backend/attention_pattern.hpp"
 #include "ingot/backend/fusion.hpp"
 #include "ingot/backends/opencl/kernels/summation.hpp"
+#include "ingot/backends/opencl/lowering/support.hpp"
 #include "ingot/graph/open_extents.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
 /// An epilogue would keep a concat, or a slice of consecutive elements, from becoming a view. The planes of a
-/// recurrence are its states.
+/// recurrence are its states. Arithmetic on indices needs a kernel that computes in longs.
 constexpr bool takes_head(const Graph& graph, NodeId head) {
+  if (graph.is<Either>(head) || (is_index(graph[head].info.type) && !computes_in_longs(graph, head))) return false;
   if (!graph.is<Slice>(head)) return !graph.is<Concat>(head) && !graph.is<Reshape>(head) && !graph.is<Recurrence>(head);
   const Shape output = general_shape(graph, head);
   return graph.as<Slice>(head).strides(general_shape(graph, graph.input(head, 0)), output) != strides_of(output);

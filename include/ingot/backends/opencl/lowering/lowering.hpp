@@ -14,9 +14,11 @@
 #include "ingot/backends/opencl/lowering/block_weights.hpp"
 #include "ingot/backends/opencl/lowering/cached_attention.hpp"
 #include "ingot/backends/opencl/lowering/elementwise.hpp"
+#include "ingot/backends/opencl/lowering/index_formulas.hpp"
 #include "ingot/backends/opencl/lowering/product.hpp"
 #include "ingot/backends/opencl/lowering/quantised.hpp"
 #include "ingot/backends/opencl/lowering/recurrence.hpp"
+#include "ingot/backends/opencl/lowering/sequences.hpp"
 #include "ingot/backends/opencl/lowering/support.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
@@ -106,11 +108,23 @@ inline Chain integer_chain_of(const Graph& graph, const LoweredNode& node) {
   return chain;
 }
 
+/// A `Fill`'s value as a vector.
+inline std::string fill_formula(const Fill& fill) {
+  if (is_index(fill.type)) return "(Vector)(" + saturated_literal(fill.value, fill.type) + ")";
+  if (fill.type == ElementType::boolean) return fill.value != 0 ? "(Vector)1" : "(Vector)0";
+  return "(Vector)" + float_literal(static_cast<float>(fill.value));
+}
+
 /// The elementwise part of the head, such as its bias, and then the node's epilogue.
 inline Chain chain_of(const Graph& graph, const LoweredNode& node) {
   const NodeId id = node.id;
   if (graph.is<Quantised>(id) || is_lookup(graph, id)) return integer_chain_of(graph, node);
   Chain chain = node.empty_chain();
+  chain.integer = chain.longs = computes_in_longs(graph, id);
+  if (chain.longs) chain.helpers = index_arithmetic_source;
+  const auto formula_of = [&](const auto& layer) {
+    return chain.longs ? index_formula(layer, graph[id].info.type) : formula(layer);
+  };
   const auto apply = [&](const std::string& expression, int input, bool reversed = false) {
     chain.steps.push_back({expression});
     if (input >= 0) chain.steps.back() = {expression, node.inputs[input], node.shapes[input], reversed};
@@ -119,21 +133,24 @@ inline Chain chain_of(const Graph& graph, const LoweredNode& node) {
     apply("a + b", 2);
   } else if (graph.is<Elementwise>(id)) {
     apply("b", 0);
-    apply(formula(graph.as<Elementwise>(id)), is_binary(graph.as<Elementwise>(id).op) ? 1 : -1);
+    apply(formula_of(graph.as<Elementwise>(id)), is_binary(graph.as<Elementwise>(id).op) ? 1 : -1);
   } else if (graph.is<Broadcast>(id)) {
     apply("b", 0);
+  } else if (graph.is<Fill>(id)) {
+    apply(fill_formula(graph.as<Fill>(id)), -1);
   } else if (graph.is<Cast>(id)) {
-    apply(formula(graph.as<Cast>(id)), 0);
+    const auto cast = graph.as<Cast>(id);
+    apply(chain.longs ? index_formula(cast, graph[graph.input(id, 0)].info.type) : formula(cast), 0);
   } else if (graph.is<Compare>(id)) {
     apply("b", 0);
     apply(formula(graph.as<Compare>(id)), 1);
   } else if (graph.is<Bitwise>(id)) {
     apply("b", 0);
-    apply(formula(graph.as<Bitwise>(id)), graph.as<Bitwise>(id).op == BitOp::bit_not ? -1 : 1);
+    apply(formula_of(graph.as<Bitwise>(id)), graph.as<Bitwise>(id).op == BitOp::bit_not ? -1 : 1);
   } else if (graph.is<Select>(id)) {
     apply("kept = b", 0);
     apply("b", 1);
-    apply("kept != 0.0f ? a : b", 2);
+    apply("kept != 0 ? a : b", 2);
   } else if (graph.is<Quantise>(id)) {
     apply("b", 0);
     append_quantise(chain, graph.as<Quantise>(id));
@@ -151,7 +168,7 @@ inline Chain chain_of(const Graph& graph, const LoweredNode& node) {
     chain.steps.push_back({"a * b", node.inputs[1], along_axis});
     chain.steps.push_back({"a + b", node.inputs[2], along_axis});
   }
-  for (const EpilogueStep& step : graph.epilogue(id)) apply(formula(step.operation), step.operand, step.reversed);
+  for (const EpilogueStep& step : graph.epilogue(id)) apply(formula_of(step.operation), step.operand, step.reversed);
   // A later step could magnify its error.
   if (node.result.type == ElementType::f16 && !chain.steps.empty() &&
       chain.steps.back().formula == formula(Elementwise{Op::gelu})) {

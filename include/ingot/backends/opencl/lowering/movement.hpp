@@ -10,6 +10,7 @@
 #include "ingot/backends/opencl/lowering/formulas.hpp"
 #include "ingot/backends/opencl/lowering/specialisation.hpp"
 #include "ingot/layers/concat.hpp"
+#include "ingot/layers/control.hpp"
 #include "ingot/layers/gather.hpp"
 #include "ingot/layers/pad.hpp"
 #include "ingot/layers/slice.hpp"
@@ -31,7 +32,7 @@ inline LaunchPlan rearrange_launches(const Rearrangement& map, const Chain& chai
   const Amount columns = chain.output.last();
   const OpenShape before(map.pad.before, chain.formulas);
   const bool padded = map.inside.rank() > 0;
-  int lanes = lanes_dividing({columns});
+  int lanes = lanes_dividing({columns}, chain.most_lanes());
   if (padded &&
       map.inside[-1] != columns) {  // A vector must lie wholly in or outside the padding, and not be mirrored.
     lanes = map.pad.mode == PadMode::constant ? lanes_dividing({before[-1], map.inside[-1]}, lanes) : 1;
@@ -102,7 +103,7 @@ inline LaunchPlan launches_of(const Gather& gather, const Chain& chain, const Li
   const int axis = data.axis(gather.axis);
   const Amount inner = data.size_from(axis + 1);
   const Amount columns = chain.output.last();
-  const int lanes = lanes_dividing({inner, columns});
+  const int lanes = lanes_dividing({inner, columns}, chain.most_lanes());
   Specialisation kernel =
       indexing_kernel({chain.result, chain.input(0)}, chain.input(1), data[axis], lanes, columns, limits);
   kernel.define("OUTER", data.size(0, axis)).define("INNER", inner).define("BATCHES", data.size(0, gather.batch_axes));
@@ -122,6 +123,16 @@ inline LaunchPlan launches_of(const GatherElements& gather, const Chain& chain, 
   return {{kernel.launch("gather_elements", {index_source, gather_elements_source}, chain.output.size())}};
 }
 
+/// Copies [rows, columns] from an input into rows of `output_columns`, from their `first` column on.
+inline Launch part_launch(int input, const Amount& rows, const Amount& columns, const Amount& first,
+                          const Amount& output_columns, const Chain& chain, const Limits& limits) {
+  const int lanes = lanes_dividing({output_columns, first, columns}, chain.most_lanes());
+  Specialisation kernel(plain_group_size(limits), lanes, columns,
+                        {{.type = chain.result.type, .offset = first}, chain.input(input)});
+  kernel.computes_as(chain).define("ROWS", rows).define("COLUMNS", columns).define("OUTPUT_COLUMNS", output_columns);
+  return kernel.launch("place_part", {place_part_source}, rows * columns / lanes);
+}
+
 /// One launch for each part.
 inline LaunchPlan launches_of(const Concat& concat, const Chain& chain, const Limits& limits) {
   const int axis = chain.output.axis(concat.axis);
@@ -131,12 +142,19 @@ inline LaunchPlan launches_of(const Concat& concat, const Chain& chain, const Li
   Amount first = 0;
   for (int input = 0; const OpenShape& part : chain.shapes) {
     const Amount columns = part[axis] * chain.output.size_from(axis + 1);
-    const int lanes = lanes_dividing({output_columns, first, columns});
-    Specialisation kernel(plain_group_size(limits), lanes, columns,
-                          {{.type = chain.result.type, .offset = first}, chain.input(input++)});
-    kernel.define("ROWS", rows).define("COLUMNS", columns).define("OUTPUT_COLUMNS", output_columns);
-    plan.launches.push_back(kernel.launch("place_part", {place_part_source}, rows * columns / lanes));
+    plan.launches.push_back(part_launch(input++, rows, columns, first, output_columns, chain, limits));
     first = first + columns;
+  }
+  return plan;
+}
+
+/// A copy for each side. That of the side which is not taken has no rows, and so is not launched.
+inline LaunchPlan launches_of(const Either& either, const Chain& chain, const Limits& limits) {
+  LaunchPlan plan;
+  for (const int side : {0, 1}) {
+    const Amount size = chain.shape(side).size();
+    const Amount rows = choose(chain.amount(either.condition.code), 1 - side, side);
+    if (size != 0 && rows != 0) plan.launches.push_back(part_launch(side, rows, size, 0, size, chain, limits));
   }
   return plan;
 }

@@ -89,10 +89,17 @@ class Specialisation {
     return *this;
   }
 
+  /// Gives the kernel vectors of the same numbers as the chain has.
+  Specialisation& computes_as(const Chain& chain) {
+    integer_ = chain.integer;
+    longs_ = chain.longs;
+    return *this;
+  }
+
   /// Adds the chain, over an output with rows of `columns`, with its operands.
   Specialisation& epilogue(const Chain& chain, const Amount& columns, int stage = 0, bool is_kept = false) {
     if (stage == 0) {
-      integer_ = chain.integer;
+      computes_as(chain);
       epilogue_ = chain.helpers;
       operand_start_ = round_up(pool_.size(), 32);
     }
@@ -139,7 +146,7 @@ class Specialisation {
  private:
   std::string text_of(std::string_view names, std::initializer_list<std::string_view> sources) const {
     std::string text = definitions_;
-    text += definition("INTEGER", integer_ ? "1" : "0");
+    text += definition("INTEGER", integer_ ? "1" : "0") + definition("LONGS", longs_ ? "1" : "0");
     text += definition("HAS_CONSTANTS", pool_.empty() ? "0" : "1");
     text += definition("OPEN_EXTENTS", std::to_string(numbers.open().size()));
     text += definition("OPERAND_START", std::to_string(4 * operand_start_));
@@ -158,6 +165,7 @@ class Specialisation {
 
   int items_;
   bool integer_ = false;
+  bool longs_ = false;
   std::vector<Argument> arguments_;  // The kernel's own, which the pool and then the operands follow.
   std::vector<std::int32_t> pool_;
   std::size_t operand_start_ = 0;  // Where the epilogue's part of the pool begins.

@@ -3,27 +3,27 @@
 
 #include <vector>
 
+#include "ingot/backends/opencl/lowering/support.hpp"
 #include "ingot/backends/opencl/tuning/configuration.hpp"
 #include "ingot/graph/plan.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::opencl {
 
-/// Whether a node casts whole numbers that a half may not hold, or truncates reals that it could round up.
-constexpr bool is_integer_cast(const Graph& graph, NodeId id) {
-  if (!graph.is<Cast>(id)) return false;
-  const ElementType from = graph[graph.input(id, 0)].info.type;
-  return from == ElementType::i32 || from == ElementType::i64 || is_byte(graph[id].info.type);
+/// Whether a node makes or casts numbers that a half may not hold, or truncates reals that it could round up.
+constexpr bool needs_floats(const Graph& graph, NodeId id) {
+  if (!graph.is<Cast>(id)) return graph.is<Iota>(id) || graph.is<Fill>(id);
+  return is_index(graph[graph.input(id, 0)].info.type) || is_integer(graph[id].info.type);
 }
 
 /// By node. Halves take the front of the place that was planned for floats. So a tensor stays f32 if it crosses to or
-/// from the host or integers, is a part of another, or shares its place with one that stays f32.
+/// from the host or integers, is a part of another, or shares its place or a choice with one that stays f32.
 inline std::vector<ElementType> storage_types(const Plan& plan, int backend, Precision precision) {
   const Graph& graph = plan.graph;
   std::vector<ElementType> types(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     const ElementType type = graph[id].info.type;
     const bool is_halved = precision == Precision::f16 && type == ElementType::f32 && plan.memory_of(id) == backend;
-    types[id] = is_halved && !graph[id].constant ? ElementType::f16 : type;
+    types[id] = is_halved && !graph[id].constant && !needs_floats(graph, id) ? ElementType::f16 : type;
   }
   for (NodeId id = 0; id < graph.size(); ++id) {
     // An angle may be thousands of turns, of which a half would keep no fraction.
@@ -39,11 +39,11 @@ inline std::vector<ElementType> storage_types(const Plan& plan, int backend, Pre
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (graph[id].constant || graph[id].backend != backend) continue;
       const Placement& placement = plan.placements[id];
-      const bool stays =
-          graph.is<Copy>(id) || is_integer_cast(graph, id) || (!placement.runs && !graph.is<Reshape>(id));
+      const bool stays = graph.is<Copy>(id) || needs_floats(graph, id) || (!placement.runs && !graph.is<Reshape>(id));
       for (const NodeId input : graph.inputs_of(id)) {
-        const bool shares = !placement.runs || (plan.memory_of(input) == backend &&
-                                                plan.placements[input].location.offset == placement.location.offset);
+        const bool shares =
+            !placement.runs || graph.is<Either>(id) ||
+            (plan.memory_of(input) == backend && plan.placements[input].location.offset == placement.location.offset);
         if (!stays && (!shares || types[id] == types[input])) continue;
         for (const NodeId kept : {id, input}) {
           changed = changed || types[kept] != graph[kept].info.type;

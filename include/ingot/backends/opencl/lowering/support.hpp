@@ -22,6 +22,22 @@ constexpr L layer_of(const Graph& graph, NodeId id) {
   return graph.is<L>(id) ? graph.as<L>(id) : graph.as<Quantised>(id).as<L>();
 }
 
+constexpr bool is_index(ElementType type) { return type == ElementType::i32 || type == ElementType::i64; }
+
+constexpr bool only_moves(const Graph& graph, NodeId id) {
+  return graph.is<Transpose>(id) || graph.is<Slice>(id) || graph.is<Concat>(id) || graph.is<Gather>(id) ||
+         graph.is<GatherElements>(id) || graph.is<Broadcast>(id) || graph.is<Either>(id);
+}
+
+/// Whether a node has tensors of i32 or i64, and its kernel computes in longs, which hold them exactly.
+constexpr bool computes_in_longs(const Graph& graph, NodeId id) {
+  const ElementType result = graph[id].info.type;
+  if (graph.is<Compare>(id) || graph.is<Cast>(id))
+    return is_index(result) || (is_index(graph[graph.input(id, 0)].info.type) && !is_real(result));
+  return is_index(result) && (only_moves(graph, id) || graph.is<Elementwise>(id) || graph.is<Bitwise>(id) ||
+                              graph.is<Select>(id) || graph[id].inputs.count == 0);
+}
+
 /// Null for a layer that has no kernel.
 constexpr const char* kernel_name(const Graph& graph, NodeId id) {
   if (computes<Conv2d>(graph, id)) {
@@ -36,6 +52,8 @@ constexpr const char* kernel_name(const Graph& graph, NodeId id) {
     return graph.is<Softmax>(id) || !layer_of<Softmax>(graph, id).log ? "softmax" : nullptr;
   if (graph.is<Transpose>(id) || computes<Pad>(graph, id) || graph.is<Slice>(id)) return "rearrange";
   if (graph.is<Concat>(id)) return "concat";
+  if (graph.is<Either>(id)) return "either";
+  if (graph.is<Iota>(id) || graph.is<Extents>(id)) return "sequence";
   if (graph.is<Normalise>(id)) return "normalise";
   if (computes<Reduce>(graph, id)) return "reduce";
   if (computes<Resize>(graph, id)) return "resize";
@@ -48,16 +66,17 @@ constexpr const char* kernel_name(const Graph& graph, NodeId id) {
   if (graph.is<TopIndices>(id)) return graph.as<TopIndices>(id).count == 1 ? "arg_best" : "top";
   const bool converts = graph.is<Cast>(id) || graph.is<Quantise>(id) || graph.is<Dequantise>(id);
   const bool is_logic = graph.is<Compare>(id) || graph.is<Select>(id) || graph.is<Bitwise>(id);
-  return converts || is_logic || graph.is<Broadcast>(id) ? "elementwise" : nullptr;
+  return converts || is_logic || graph.is<Broadcast>(id) || graph.is<Fill>(id) ? "elementwise" : nullptr;
 }
 
-/// Kernels cast through floats, which can neither hold every integer nor wrap one.
+/// Kernels cast through longs if either side is i32 or i64, and else through floats, which cannot wrap.
 constexpr bool has_cast(ElementType from, ElementType to) {
   using enum ElementType;
   if (from == f16) return to == f32;
-  if (to == f16 || is_byte(to)) return from == f32;
-  return (to == f32 || to == boolean) &&
-         (from == f32 || from == boolean || is_byte(from) || from == i32 || from == i64);
+  if (to == f16) return from == f32;
+  if (is_byte(to)) return from == f32 || is_index(from);
+  return (to == f32 || to == boolean || is_index(to)) &&
+         (from == f32 || from == boolean || is_byte(from) || is_index(from));
 }
 
 /// Whether a node's `input`-th input, or with -1 its output, may have a type other than f32.
@@ -66,16 +85,13 @@ constexpr bool takes_other_type(const Graph& graph, NodeId id, int input, Elemen
   if (graph.is<CachedAttention>(id)) return input >= CachedAttention::cache_input;
   if (graph.is<BlockDense>(id) || graph.is<BlockRows>(id)) return true;
   const bool gathers = graph.is<Gather>(id) || graph.is<GatherElements>(id);
-  if ((gathers && input == 1) || (graph.is<Recurrence>(id) && input > 2))
-    return type == ElementType::i32 || type == ElementType::i64;
+  if ((gathers && input == 1) || (graph.is<Recurrence>(id) && input > 2)) return is_index(type);
   if (graph.is<TopIndices>(id) && input < 0) return true;
   if (graph.is<Cast>(id)) return has_cast(graph[graph.input(id, 0)].info.type, graph[id].info.type);
-  const bool only_moves =
-      graph.is<Transpose>(id) || graph.is<Slice>(id) || graph.is<Concat>(id) || gathers || graph.is<Broadcast>(id);
-  if (is_byte(type))
-    return only_moves || graph.is<Quantise>(id) || graph.is<Dequantise>(id) || graph.is<TopIndices>(id);
-  return type == ElementType::boolean && (only_moves || graph.is<Bitwise>(id) || (graph.is<Compare>(id) && input < 0) ||
-                                          (graph.is<Select>(id) && input == 0));
+  if (is_index(type)) return computes_in_longs(graph, id);
+  const bool picks = only_moves(graph, id) || graph.is<Compare>(id) || graph.is<Select>(id);
+  if (is_byte(type)) return picks || graph.is<Quantise>(id) || graph.is<Dequantise>(id) || graph.is<TopIndices>(id);
+  return type == ElementType::boolean && (picks || graph.is<Bitwise>(id) || graph.is<Fill>(id));
 }
 
 /// The inputs from this one on are scales and zero points.
@@ -99,6 +115,7 @@ constexpr bool takes_open_extents(const Graph& graph, NodeId id) {
     return std::ranges::none_of(axes,
                                 [&](int axis) { return graph[node].open_axes >> graph.shape(node).axis(axis) & 1U; });
   };
+  if (graph[id].inputs.count == 0) return true;
   const NodeId input = graph.input(id, 0);
   if (graph.is<TopIndices>(id)) return is_fixed(id, {graph.as<TopIndices>(id).axis});
   if (graph.is<Rotary>(id)) return is_fixed(graph.input(id, 1), {-1});
@@ -117,7 +134,7 @@ constexpr const char* refusal(const Graph& graph, NodeId id) {
     if (node.info.type != ElementType::f32 && !takes_other_type(graph, id, input, node.info.type)) {
       return "it has no kernel for this element type";
     }
-    if (node.info.size() == 0) return "its kernels take no empty tensor";
+    if (node.info.size() == 0 && !graph.is<Either>(id)) return "its kernels take no empty tensor";
     if (input >= parameters && !node.constant) return "its kernels need constant scales and zero points";
   }
   if (graph.is<Quantised>(id) && graph.as<Quantised>(id).is_product() && !graph[graph.input(id, 1)].constant &&
