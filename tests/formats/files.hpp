@@ -91,7 +91,7 @@ void check_refuses_wrong_files(auto load, const std::string& valid) {
     CHECK_THAT(refusal(load, valid.substr(0, size)), contains("truncated"));
   }
   CHECK_THROWS_WITH(load(data_file("absent")), contains("absent") && contains("No such file"));
-  CHECK_THROWS_WITH(load(data_file("")), contains("Is a directory"));
+  CHECK_THROWS_WITH(load(data_file("").parent_path()), contains("Is a directory"));
 }
 
 /// Changes bytes at random. Only an `ingot::Error` may come of it, and most changes to a header must give one.

@@ -15,6 +15,8 @@
 #include "support/run.hpp"
 #include "support/run_tensors.hpp"
 
+namespace gguf_test {
+
 namespace {
 
 using namespace ingot;
@@ -171,3 +173,5 @@ TEST_CASE("gguf: a damaged file is refused, or is a model") {
 }
 
 }  // namespace
+
+}  // namespace gguf_test

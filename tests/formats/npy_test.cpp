@@ -9,6 +9,8 @@
 #include "ingot/tensor/view.hpp"
 #include "support/catch.hpp"
 
+namespace npy_test {
+
 using namespace ingot;
 
 namespace {
@@ -119,3 +121,5 @@ TEST_CASE("a folder gives weights named after its .npy files") {
   folder.write("bias.npy", "");
   CHECK_THROWS_WITH(load_npy_folder(folder.path()), contains("bias.npy") && contains("empty"));
 }
+
+}  // namespace npy_test

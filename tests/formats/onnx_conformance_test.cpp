@@ -16,6 +16,8 @@
 #include "readers.hpp"
 #include "support/run_tensors.hpp"
 
+namespace onnx_conformance_test {
+
 namespace {
 
 using namespace ingot;
@@ -108,10 +110,11 @@ std::string case_name(const fs::path& folder) { return folder.filename().string(
 
 }  // namespace
 
-TEST_CASE("the current ONNX's node tests pass with fixed and with open extents, but for those listed", "[onnx]") {
+TEST_CASE("the current ONNX's node tests pass with fixed and with open extents, but for those listed",
+          "[onnx][current_onnx]") {
   const char* const suite = std::getenv("ONNX_NODE_CASES");
   if (suite == nullptr || *suite == '\0') {
-    WARN("skipped: tests/run --thorough writes these cases");
+    skip("tests/run --thorough writes these cases");
     return;
   }
   std::set<std::string> listed = listed_cases();
@@ -128,10 +131,10 @@ TEST_CASE("the current ONNX's node tests pass with fixed and with open extents, 
   CHECK(listed == std::set<std::string>());
 }
 
-TEST_CASE("the cases of older opsets in libonnx-testdata pass, but for those listed", "[onnx]") {
+TEST_CASE("the cases of older opsets in libonnx-testdata pass, but for those listed", "[onnx][old_onnx]") {
   const fs::path data = "/usr/share/libonnx-testdata/data";
   if (!fs::exists(data)) {
-    WARN("skipped: the package libonnx-testdata is not installed");
+    skip("the package libonnx-testdata is not installed");
     return;
   }
   const std::set<std::string> listed = listed_cases();
@@ -145,3 +148,5 @@ TEST_CASE("the cases of older opsets in libonnx-testdata pass, but for those lis
     }
   }
 }
+
+}  // namespace onnx_conformance_test

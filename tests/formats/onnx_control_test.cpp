@@ -1,6 +1,8 @@
 // ONNX's loops and sequences whose counts are known at import, and which are unrolled.
 #include "onnx_check.hpp"
 
+namespace onnx_control_test {
+
 using namespace onnx_writer;
 
 namespace {
@@ -76,3 +78,5 @@ TEST_CASE("ONNX's sequences are split, edited, carried through a loop and joined
   CHECK_THROWS_WITH(with("SequenceAt", {"x", "front"}), contains("a tensor stands where a sequence must"));
   CHECK_THROWS_WITH(with("SequenceAt", {"parts", "count"}), contains("no position 3 among 3"));
 }
+
+}  // namespace onnx_control_test

@@ -5,6 +5,8 @@
 
 #include "onnx_check.hpp"
 
+namespace onnx_files_test {
+
 using namespace onnx_writer;
 using compiled::read_onnx;
 using ingot::Shape;
@@ -60,7 +62,6 @@ TEST_CASE("ONNX's external data is read from the model's folder and nowhere else
   const fs::path outside = folder.write("outside.bin", values);
   folder.write("model/data/w.bin", values);
   folder.write("model/pointer.bin", "version https://git-lfs.github.com/spec/v1\n");
-  fs::create_symlink(outside, folder.path() / "model/link.bin");
   const auto load_with = [&](const std::string& location, const std::string& offset = "4") {
     return load(folder.write("model/model.onnx", external_model(location, offset)));
   };
@@ -77,10 +78,14 @@ TEST_CASE("ONNX's external data is read from the model's folder and nowhere else
   CHECK_THROWS_WITH(load_with("pointer.bin"), contains("Git LFS"));
   CHECK_THROWS_WITH(load_with("data/../../outside.bin"), contains("inside the model's folder"));
   CHECK_THROWS_WITH(load_with(outside.string()), contains("inside the model's folder"));
-  CHECK_THROWS_WITH(load_with("link.bin"), contains("leads out"));
   CHECK_THROWS_WITH(load_with("../model/data/w.bin"), contains("inside the model's folder"));
   CHECK_THROWS_WITH(load_with(std::string("data/w.bin\0x", 12)), contains("data/w.bin"));
   CHECK_THROWS_WITH(load_with("data"), contains("cannot be read"));
+  CHECK_THROWS_WITH(read_onnx(external_model("data/w.bin")), contains("not read from a file"));
+
+#if !defined(_WIN32)  // MinGW's library has no links.
+  fs::create_symlink(outside, folder.path() / "model/link.bin");
+  CHECK_THROWS_WITH(load_with("link.bin"), contains("leads out"));
 
   // A folder that is a link, to one whose name starts as the model's does.
   fs::create_directory(folder.path() / "model 2");
@@ -90,11 +95,11 @@ TEST_CASE("ONNX's external data is read from the model's folder and nowhere else
   CHECK_THROWS_WITH(load_with("linked/../outside.bin"), contains("is missing"));
   fs::create_symlink("data/w.bin", folder.path() / "model/my weights.bin");
   check_outputs(load_with("my weights.bin"), {{10, 20}}, {{{2}, {11, 22}}});
-  CHECK_THROWS_WITH(read_onnx(external_model("data/w.bin")), contains("not read from a file"));
 
   // As in a download cache, where both files are links into one store.
   fs::create_symlink(folder.write("stored.onnx", external_model("link.bin")), folder.path() / "model/cached.onnx");
   check_outputs(load(folder.path() / "model/cached.onnx"), {{10, 20}}, {{{2}, {11, 22}}});
+#endif
 }
 
 TEST_CASE("symbolic extents come from the options, or else stay open", "[onnx]") {
@@ -206,3 +211,5 @@ TEST_CASE("files that are no whole ONNX model are refused", "[onnx]") {
   }
   check_survives_damage(load, valid, valid.size());
 }
+
+}  // namespace onnx_files_test

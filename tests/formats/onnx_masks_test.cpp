@@ -5,6 +5,8 @@
 #include "onnx_check.hpp"
 #include "support/run.hpp"
 
+namespace onnx_masks_test {
+
 using namespace onnx_writer;
 
 namespace {
@@ -75,3 +77,5 @@ TEST_CASE("a window bounds the keys on both sides", "[onnx]") {
                }),
                3);
 }
+
+}  // namespace onnx_masks_test

@@ -3,6 +3,8 @@
 #include "ingot/network/dynamic/dynamic_network.hpp"
 #include "onnx_check.hpp"
 
+namespace onnx_open_test {
+
 using namespace onnx_writer;
 
 namespace {
@@ -250,3 +252,5 @@ TEST_CASE("the work on a graph's formulas has a limit", "[onnx]") {
   CHECK_THROWS_WITH(extent + 1, contains("2^27 steps"));
   CHECK_THROWS_WITH(pool.narrow(0, 1, 100), contains("2^27 steps"));
 }
+
+}  // namespace onnx_open_test

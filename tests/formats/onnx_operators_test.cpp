@@ -4,6 +4,8 @@
 
 #include "onnx_check.hpp"
 
+namespace onnx_operators_test {
+
 using namespace onnx_writer;
 
 namespace {
@@ -464,7 +466,7 @@ TEST_CASE("malformed ONNX attributes and operands are refused by their cause", "
                     contains("no -1 positions"));
   CHECK_THROWS_WITH(refusal("DequantizeLinear", {"bytes", "scales"}, {integer("axis", 0), integer("block_size", 2)}),
                     contains("one value for each block"));
-  CHECK_THROWS_WITH(refusal("DFT", {"x", "huge"}), contains("from 1 to 4096"));
+  CHECK_THROWS_WITH(refusal("DFT", {"x", "huge"}), contains("from 1 to 2^22"));
   CHECK_THROWS_WITH(refusal("GlobalMaxPool", {"scales"}), contains("channel axis"));
 }
 
@@ -514,3 +516,5 @@ TEST_CASE("ONNX's MeanVarianceNormalization keeps a small spread round a large m
   const float half = std::sqrt(0.5F);
   check_outputs(graph, {{40000, 40000, 40001}}, {{{3}, {-half, -half, 2 * half}}});
 }
+
+}  // namespace onnx_operators_test

@@ -1,6 +1,8 @@
 // Reading only some of an ONNX model's outputs.
 #include "onnx_check.hpp"
 
+namespace onnx_pruning_test {
+
 TEST_CASE("chosen ONNX outputs need only their own nodes, and those that their branches read", "[onnx]") {
   using namespace onnx_writer;
   OnnxGraph branch;
@@ -16,3 +18,5 @@ TEST_CASE("chosen ONNX outputs need only their own nodes, and those that their b
   CHECK_THROWS_WITH(compiled::read_onnx(bytes, {.outputs = {"x"}}), contains("the model has 'size' 'odd' 'y'"));
   CHECK_THROWS_WITH(compiled::read_onnx(bytes, {.signature = "main"}), contains("no signature named 'main'"));
 }
+
+}  // namespace onnx_pruning_test

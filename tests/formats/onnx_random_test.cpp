@@ -6,6 +6,8 @@
 #include "ingot/network/dynamic/dynamic_network.hpp"
 #include "onnx_check.hpp"
 
+namespace onnx_random_test {
+
 using namespace onnx_writer;
 
 namespace {
@@ -138,3 +140,5 @@ TEST_CASE("the builder's random layers differ, in two calls of one graph too", "
   for (const float value : next_draw(net)) values.push_back(value);
   CHECK(std::set(values.begin(), values.end()).size() == 32);
 }
+
+}  // namespace onnx_random_test

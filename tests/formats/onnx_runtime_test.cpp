@@ -3,6 +3,8 @@
 
 #include "onnx_check.hpp"
 
+namespace onnx_runtime_test {
+
 using namespace onnx_writer;
 
 namespace {
@@ -202,3 +204,5 @@ TEST_CASE("ONNX Runtime's attention takes masks of starts, of packed sequences a
   check({1, 1}, {0}, {3, 3, 3});
   check({1, 1, 4, 4}, {1, 0, 0, 0, 1, 1, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1}, {1, 1.5F, 4});
 }
+
+}  // namespace onnx_runtime_test

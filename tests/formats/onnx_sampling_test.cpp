@@ -4,6 +4,8 @@
 
 #include "onnx_check.hpp"
 
+namespace onnx_sampling_test {
+
 using namespace onnx_writer;
 
 namespace {
@@ -90,3 +92,5 @@ TEST_CASE("ONNX's Lp pools take a volume, and any power", "[onnx]") {
   check_outputs(graph.output("y").output("z"), {{3, -4, 0, 12}},
                 {{{1, 1, 2, 1, 1}, {5, 13}}, {{1, 1, 1, 1, 1}, {std::cbrt(1819.F)}}});
 }
+
+}  // namespace onnx_sampling_test

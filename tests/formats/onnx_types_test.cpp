@@ -6,6 +6,8 @@
 
 #include "onnx_check.hpp"
 
+namespace onnx_types_test {
+
 using namespace onnx_writer;
 
 namespace {
@@ -134,3 +136,5 @@ TEST_CASE("a zero from ONNX's Mod has the sign of the divisor", "[onnx]") {
   check_exactly(graph.add("Reciprocal", {"rest"}, "y").output("y"), Floats{0, -0.F, 4, -4},
                 Floats{-infinity, infinity, -infinity, infinity}, 28);
 }
+
+}  // namespace onnx_types_test

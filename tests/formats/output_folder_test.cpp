@@ -1,8 +1,10 @@
 // A rename that fails after others were made, and signals. tests/cli has the failures that come before any rename.
 #include "ingot/formats/output_folder.hpp"
 
+#if !defined(_WIN32)
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <csignal>
 #include <filesystem>
@@ -11,6 +13,8 @@
 
 #include "formats/files.hpp"
 #include "support/catch.hpp"
+
+namespace output_folder_test {
 
 TEST_CASE("a commit that fails half way puts the older files back") {
   const TemporaryFolder folder;
@@ -26,6 +30,7 @@ TEST_CASE("a commit that fails half way puts the older files back") {
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 2);
 }
 
+#if !defined(_WIN32)
 TEST_CASE("a signal in the middle of a write leaves no draft and no new folder") {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     const TemporaryFolder folder;
@@ -44,3 +49,6 @@ TEST_CASE("a signal in the middle of a write leaves no draft and no new folder")
     CHECK(std::filesystem::is_empty(folder.path()));
   }
 }
+#endif
+
+}  // namespace output_folder_test

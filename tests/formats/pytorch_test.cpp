@@ -10,6 +10,8 @@
 #include "support/catch.hpp"
 #include "support/run.hpp"
 
+namespace pytorch_test {
+
 namespace {
 
 using namespace ingot;
@@ -165,3 +167,5 @@ TEST_CASE("a stored tensor that its layer is declared without is refused") {
   weights.erase("fc.bias");
   CHECK(refusal("fc", unbiased).empty());
 }
+
+}  // namespace pytorch_test

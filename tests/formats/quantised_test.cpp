@@ -11,6 +11,8 @@
 #include "support/single_layer.hpp"
 #include "tflite_writer.hpp"
 
+namespace quantised_test {
+
 using namespace testing;
 
 TEST_CASE("tflite: each 8-bit operator gives the bytes of TFLite's reference kernels") {
@@ -207,3 +209,5 @@ TEST_CASE("ONNX's bad scales are refused by name", "[onnx]") {
                     contains("'ws' has 2 values, but axis 0"));
   CHECK_THROWS_WITH(compiled::read_onnx(with_weights({1}, {2, 2}, 2).output("w").model()), contains("no axis 2"));
 }
+
+}  // namespace quantised_test

@@ -9,6 +9,8 @@
 #include "formats/files.hpp"
 #include "support/catch.hpp"
 
+namespace safetensors_test {
+
 using namespace ingot;
 
 namespace {
@@ -89,3 +91,5 @@ TEST_CASE("load_safetensors names the tensor at fault") {
   };
   for (const auto& [bytes, cause] : cases) CHECK_THAT(refusal(load, bytes), contains(cause));
 }
+
+}  // namespace safetensors_test

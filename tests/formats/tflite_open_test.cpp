@@ -13,6 +13,8 @@
 #include "support/single_layer.hpp"
 #include "tflite_writer.hpp"
 
+namespace tflite_open_test {
+
 using namespace testing;
 using namespace tflite_writer;
 using ingot::Shape;
@@ -355,3 +357,5 @@ TEST_CASE("tflite: random operators draw from their distributions") {
   CHECK(mean_square(runs[0][2].values<std::int64_t>()) == Approx(0.75).margin(0.022));
   CHECK(!difference(runs[0][0], runs[1][0]).empty());
 }
+
+}  // namespace tflite_open_test

@@ -10,6 +10,8 @@
 #include "support/single_layer.hpp"
 #include "tflite_writer.hpp"
 
+namespace tflite_operators_test {
+
 using namespace testing;
 using namespace tflite_writer;
 using ingot::TensorData;
@@ -484,3 +486,5 @@ TEST_CASE("tflite: a real Fourier transform cuts or pads, and its numbers can be
   graph.outputs = {graph.apply(code("ABS"), {flat})};
   CHECK_THROWS_WITH(run(graph, {}), contains("ABS") && contains("complex"));
 }
+
+}  // namespace tflite_operators_test

@@ -9,6 +9,8 @@
 #include "support/single_layer.hpp"
 #include "tflite_writer.hpp"
 
+namespace tflite_test {
+
 using namespace testing;
 using namespace tflite_writer;
 using ingot::TensorData;
@@ -139,9 +141,9 @@ TEST_CASE("tflite: one error lists every operator at fault") {
   graph.apply(5000, {y});
   CHECK_THROWS_WITH(compiled::read_tflite(write({graph})),
                     contains("8 nodes") && contains("RFFT2D 't4', 't5'") && contains("MyPostProcess 'boxes'") &&
-                        contains("ADD 't7': activation 5") && contains("SOFTMAX 't8': its option number 7") &&
-                        contains("another operator") && contains("must be known at import") &&
-                        contains("operator 5000"));
+                        contains("ADD 't7': the activation SIGN_BIT") &&
+                        contains("SOFTMAX 't8': its option number 7") && contains("another operator") &&
+                        contains("must be known at import") && contains("operator 5000"));
 }
 
 TEST_CASE("tflite: bad tensors and indices are named") {
@@ -308,3 +310,5 @@ TEST_CASE("tflite: a resource variable is a state, which starts from its initial
   graph.operators.erase(graph.operators.begin());
   CHECK_THROWS_WITH(run(graph, {}), contains("'sum' is read before it has a value"));
 }
+
+}  // namespace tflite_test

@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "cli/default_layers.hpp"
 #include "ingot/formats/model.hpp"
 #include "ingot/graph/composites/attention.hpp"
 
@@ -16,21 +18,32 @@ namespace testing {
 class EveryLayer {
  public:
   /// An open one also has the layers, and each kind of formula, that only open graphs do.
-  explicit EveryLayer(bool is_open = false) {
-    add_sources();
-    add_windows();
-    add_pointwise();
-    add_movement();
-    add_sequences();
-    add_quantised();
-    if (is_open) add_open();
-  }
+  explicit EveryLayer(bool is_open = false) : EveryLayer(is_open, unlisted_layers()) {}
 
   ingot::Model model;
 
  private:
   using Limits = std::numeric_limits<float>;
   using enum ingot::ElementType;
+
+  EveryLayer(bool is_open, const std::vector<cli::DefaultLayer>& others) {
+    add_sources();
+    add_windows();
+    add_pointwise();
+    add_movement();
+    add_sequences();
+    add_quantised();
+    for (const auto& [layer, inputs] : others)
+      model.graph.add_output(model.graph.add(layer, std::vector(inputs, input({4, 4}))));
+    if (is_open) add_open();
+  }
+
+  static std::vector<cli::DefaultLayer> unlisted_layers() {
+    const EveryLayer listed(true, {});
+    std::set<std::size_t> kinds;
+    for (const ingot::Node& node : listed.model.graph.nodes) kinds.insert(node.layer.index());
+    return cli::layers_other_than(kinds);
+  }
 
   ingot::NodeId input(const ingot::Shape& shape, ingot::ElementType type = f32) {
     return model.graph.add_input({type, shape}, next_name());
@@ -130,7 +143,6 @@ class EveryLayer {
     using namespace ingot;
     const NodeId x = input({4, 5});
     const NodeId indices = input({4, 1}, i64);
-    add(Copy{}, {x});
     add(Reshape{{-1, 2}}, {x});
     add(Reshape{}, {input({1})});
     add(Transpose{{1, 0}}, {x});

@@ -6,7 +6,7 @@ if(INGOT_TOSA_PYTHON)
   add_test(NAME tosa_arm_tools COMMAND ${INGOT_TOSA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/arm_tools_test.py)
   set(environment INGOT=$<TARGET_FILE:ingot_cli> TOSA_TEST=$<TARGET_FILE:test_tosa>
     INGOT_SHARED_DATA=${INGOT_SHARED_DATA} OMP_NUM_THREADS=1)
-  set_tests_properties(tosa_arm_tools PROPERTIES ENVIRONMENT "${environment}")
+  set_tests_properties(tosa_arm_tools PROPERTIES ENVIRONMENT "${environment}" SKIP_REGULAR_EXPRESSION "${python_skips}")
 endif()
 
 # Saving a typed graph that does not map fails to compile, and names the layer.

@@ -89,18 +89,18 @@ class Cases : Random {
 
   void add_probes() {
     for (const cli::Probe& probe : cli::probes()) {
-      for (int i = 0; i < 2 * (static_cast<int>(boolean) + 1); ++i) {
+      int accepted = 0;
+      for (int i = 0; i < 2 * cli::type_count; ++i) {
         const auto& record = i % 2 == 0 ? probe.add : probe.add_quantised;
+        if (!record) continue;
         const auto type = static_cast<ElementType>(i / 2);
         Model model = empty_model();
-        try {
-          if (!record) continue;
-          const NodeId output = record(model.graph, type);
-          add(probe.layer + (i % 2 == 0 ? " " : " q") + name_of(type), model, output);
-        } catch (const Error&) {
-          continue;  // The layer has no meaning for the type.
-        }
+        const auto output = cli::try_probe(record, model.graph, type);
+        if (!output) continue;
+        add(probe.layer + (i % 2 == 0 ? " " : " q") + name_of(type), model, *output);
+        ++accepted;
       }
+      if (accepted == 0) throw Error("no type fits the probe of " + probe.layer);
     }
   }
 

@@ -17,6 +17,8 @@
 #include "support/catch.hpp"
 #include "tosa/cases.hpp"
 
+namespace tosa_test {
+
 using namespace ingot;
 using namespace testing;
 using detail::reference::load_real;
@@ -338,3 +340,5 @@ TEST_CASE("a truncated or damaged file is read or refused, and nothing else") {
   }
   CHECK(refused > 100);
 }
+
+}  // namespace tosa_test

@@ -12,7 +12,7 @@
 
 #include "ingot/formats/input_file.hpp"
 
-#if __has_include(<sys/mman.h>)
+#if defined(__unix__) || defined(__APPLE__)
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -27,7 +27,7 @@ class MappedFile final : public FileMapping {
 
   std::string_view bytes() const { return bytes_; }
 
-#if __has_include(<sys/mman.h>)
+#if defined(__unix__) || defined(__APPLE__)
   /// `file` is the one at `path`, of which nothing has been read.
   MappedFile(const std::filesystem::path& path, InputFile& file) {
     const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ingot/builder/state.hpp"
+#include "ingot/formats/cpp/cancel_transposes.hpp"
 #include "ingot/formats/cpp/writer.hpp"
 #include "ingot/formats/import/named_shape.hpp"
 #include "ingot/formats/load_model.hpp"
@@ -65,7 +66,7 @@ inline void compile(const CompileRequest& request) {
   Model model;
   for (std::size_t i = 0; i == 0 || i < request.variants.size(); ++i) {
     model = load_variant(request, request.variants.empty() ? "" : request.variants[i]);
-    graphs.push_back(with_fixed_batch(weights.add(model)));
+    graphs.push_back(without_cancelling_transposes(with_fixed_batch(weights.add(model))));
   }
   OutputFolder files(request.folder);
   write_files(files, graphs, weights.all(), request.options);

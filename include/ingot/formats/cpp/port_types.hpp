@@ -13,7 +13,7 @@
 #if __cplusplus >= 202002L
 #include "ingot/tensor/text.hpp"
 #endif
-// A `View` needs Eigen, which includes streams.
+// A `View` needs <ranges>, which includes streams.
 #if __cplusplus >= 202002L && defined(INGOT_HOSTED)
 #include "ingot/tensor/view.hpp"
 #define INGOT_TYPED_VIEWS 1
@@ -43,6 +43,7 @@ class DynamicFlatView {
  public:
   constexpr DynamicFlatView(T* data, const std::array<int, Rank>& shape) : data_(data), shape_(shape) {}
   constexpr T* data() const { return data_; }
+  /// The present extents.
   constexpr const std::array<int, Rank>& shape() const { return shape_; }
   constexpr std::size_t size() const {
     std::size_t product = 1;

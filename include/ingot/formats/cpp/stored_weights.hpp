@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "ingot/formats/cpp/embedding.hpp"
 #include "ingot/tensor/weights.hpp"
 
 #if defined(INGOT_HOSTED)
@@ -38,7 +39,17 @@ constexpr std::uint64_t digest_of(std::string_view bytes) {
   return digest;
 }
 
-inline Weights weights_in_memory(const unsigned char* values, WeightTable table) {
+/// Of the first values of each weight.
+inline std::uint64_t sample_digest(const Weights& weights) {
+  std::uint64_t digest = 0;
+  for (const auto& [name, tensor] : weights)
+    digest = digest * 31 + digest_of(std::string_view(tensor.ref().as<char>(), tensor.info().bytes()).substr(0, 64));
+  return digest;
+}
+
+/// The assembler finds the values by the name of their file, and may have met another of that name first. `sample` is
+/// their `sample_digest`, or 0 in a header that has the whole path.
+inline Weights weights_in_memory(const unsigned char* values, WeightTable table, std::uint64_t sample = 0) {
   Weights weights(FilterLayout::ohwi);
   for (const NamedInfo& stored : table) {
     TensorData tensor = TensorData::borrow(stored.info, values);
@@ -46,6 +57,9 @@ inline Weights weights_in_memory(const unsigned char* values, WeightTable table)
     if (reinterpret_cast<std::uintptr_t>(values) % size_of(stored.info.type) != 0) tensor.bytes();
     values += stored.info.bytes();
     weights.set(std::string(stored.name), tensor);
+  }
+  if (sample != 0 && sample_digest(weights) != sample) {
+    fail("the build embedded another file of the same name as a model's weights; define INGOT_WEIGHTS_FOLDER");
   }
   return weights;
 }

@@ -1,6 +1,7 @@
 // Writes a model as a C++ header and a file of weights.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <ostream>
 #include <span>
@@ -19,6 +20,7 @@
 
 namespace ingot::inline INGOT_ABI {
 
+/// How `save_cpp` writes a model.
 struct CppOptions {
   std::string name = {};  ///< Of the namespace and the files.
   /// Whether the assembler links the weights into the program. Otherwise `weights()` reads their file.
@@ -26,6 +28,8 @@ struct CppOptions {
   /// Whether to write `NAME_model.hpp` too. It declares `NAME::Model`, which the `ARCH` of `ingot_add_model` compiles.
   bool model_class = false;
   Precision precision = Precision::f32;  ///< That of `NAME::CpuBackend` and `NAME::Model`.
+  /// A macro that a build may define as the folder of the weights, in quotes. The header itself holds no path.
+  std::string folder_macro = "INGOT_WEIGHTS_FOLDER";
 };
 
 namespace detail::cpp {
@@ -35,13 +39,12 @@ struct GeneratedModel {
   CppOptions options;
   std::vector<std::string> functions;  ///< The graph function of each variant.
   WeightFile weights;
-  std::filesystem::path weights_path;
 
   /// An inline namespace that differs if anything does. Without it, two plug-ins whose models have one name could each
   /// get the other's functions from the dynamic linker.
   std::string fingerprint() const {
     std::string text = std::to_string(weights.content_hash()) + name_of(options.precision);
-    if (!options.embed_weights) text += weights_path.string();
+    if (!options.embed_weights) text += options.folder_macro;
     for (const std::string& function : functions) text += function;
     return "model_" + std::to_string(digest_of(text));
   }
@@ -57,38 +60,33 @@ inline void write_weight_table(std::ostream& out, const Weights& weights) {
   out << "}};\n\n";
 }
 
-/// The compiler never sees the values. The section is a COMDAT group, so any number of sources may include the header;
-/// `.ifndef` is for link-time optimisation, which joins them. The hash makes the header change when the values do.
-inline void write_embedded_weights(std::ostream& out, const WeightFile& file, const std::string& name,
-                                   const std::filesystem::path& path) {
-  const std::string symbol = "ingot_weights_" + name + "_" + std::to_string(file.content_hash());
-  const std::string range = std::to_string(file.values_offset()) + ", " + std::to_string(file.values_bytes());
-  const std::string lines[] = {
-      ".ifndef " + symbol,
-      ".pushsection .rodata." + symbol + ", \"aG\", %progbits, " + symbol + ", comdat",
-      ".weak " + symbol,
-      ".hidden " + symbol,
-      ".balign 64",
-      symbol + ":",
-      file.values_bytes() > 0 ? ".incbin " + string_literal(path.string()) + ", " + range : ".byte 0",
-      ".popsection",
-      ".endif"};
-  out << "#if !defined(__ELF__)\n"
-         "#error \"weights can be embedded only in ELF programs; use WEIGHTS file, or --weights file\"\n"
+/// The compiler never sees the values. The hash makes the header change when they do.
+inline void write_embedded_weights(std::ostream& out, const WeightFile& file, const CppOptions& options) {
+  const std::string symbol = "ingot_weights_" + options.name + "_" + std::to_string(file.content_hash());
+  out << "#if !defined(INGOT_BEGIN_WEIGHTS)\n"
+         "#error \"weights cannot be embedded for this target; use WEIGHTS file or packed, or --weights file\"\n"
          "#endif\n"
-         "__asm__(";
-  for (const std::string& line : lines) {
-    const std::string text = string_literal(line);
-    out << "\n    " << text.substr(0, text.size() - 1) << "\\n\"";
+      << "__asm__(INGOT_BEGIN_WEIGHTS(\"" << symbol << "\")\n";
+  if (file.values_bytes() > 0) {
+    out << "    \".incbin \\\"\"\n#if defined(" << options.folder_macro << ")\n    " << options.folder_macro
+        << " \"/\"\n#endif\n    \"" << options.name << ".safetensors\\\", " << std::to_string(file.values_offset())
+        << ", " << std::to_string(file.values_bytes());
+  } else {
+    out << "    \".byte 0";
   }
-  out << ");\nextern \"C\" [[gnu::visibility(\"hidden\")]] const unsigned char " << symbol << "[];\n\n"
+  out << "\\n\" INGOT_END_WEIGHTS);\n"
+      << "extern \"C\" INGOT_HIDDEN const unsigned char " << symbol << "[]\n    __asm__(\"" << symbol << "\");\n\n"
       << "/// The weights that are linked into the program.\n"
-      << "inline Weights weights() { return detail::cpp::weights_in_memory(" << symbol << ", weight_table); }\n";
+      << "inline Weights weights() {\n  return detail::cpp::weights_in_memory(" << symbol << ", weight_table, "
+      << std::to_string(sample_digest(file.weights())) << "U);\n}\n";
 }
 
-inline void write_weights_loader(std::ostream& out, const WeightFile& file, const std::filesystem::path& path) {
+inline void write_weights_loader(std::ostream& out, const WeightFile& file, const CppOptions& options) {
+  const std::string name = options.name + ".safetensors";
   out << "/// Reads the weights. Give the path of their file if it has moved.\n"
-      << "inline Weights weights(const std::filesystem::path& file = " << string_literal(path.string()) << ") {\n"
+      << "inline Weights weights(const std::filesystem::path& file =\n"
+      << "#if defined(" << options.folder_macro << ")\n    " << options.folder_macro << " \"/" << name << "\"\n"
+      << "#else\n    std::filesystem::path(__FILE__).replace_filename(\"" << name << "\")\n#endif\n) {\n"
       << "  return detail::cpp::weights_in_file(file, " << std::to_string(file.header_digest())
       << "U, weight_table);\n}\n";
 }
@@ -134,9 +132,9 @@ inline void write_header(std::ostream& out, const GeneratedModel& model, const s
   out << "#endif\n#if !defined(INGOT_GRAPH_ONLY)\n\nnamespace " << space << " {\n\n";
   write_weight_table(out, model.weights.weights());
   if (model.options.embed_weights) {
-    write_embedded_weights(out, model.weights, name, model.weights_path);
+    write_embedded_weights(out, model.weights, model.options);
   } else {
-    write_weights_loader(out, model.weights, model.weights_path);
+    write_weights_loader(out, model.weights, model.options);
   }
   out << "\n}  // namespace " << space << "\n\n"
       << "namespace " << name << " {\nusing " << inner << "::weights;\n}\n\n#endif\n";
@@ -172,7 +170,12 @@ inline void write_model_class(std::ostream& out, const Graph& graph, const std::
 
 /// A `Network` plans its memory for the bounds of its inputs, and keeps states of one size.
 inline void require_bounds(const Graph& graph) {
-  std::vector<std::string> unbounded;
+  struct Alike {
+    std::string first;
+    std::string lack;
+    int others = 0;
+  };
+  std::vector<Alike> unbounded;  // A decoder has dozens of inputs of one shape.
   for (const Port& port : graph.inputs) {
     const Shape shape = graph.shape(port.node);
     const std::string name = "'" + std::string(graph.text(port.name)) + "'";
@@ -181,23 +184,34 @@ inline void require_bounds(const Graph& graph) {
     for (int axis = 0; axis < shape.rank; ++axis) {
       if (!has_bounds(graph.open, {shape.at(axis)})) axes += (axes.empty() ? "" : ", ") + std::to_string(axis);
     }
-    if (!axes.empty())
-      unbounded.push_back(joined({"input ", name, " ", to_name(shape).str(), " has none for axis ", axes}));
+    if (axes.empty()) continue;
+    const std::string lack = to_name(shape).str() + " has none for axis " + axes;
+    if (const auto alike = std::ranges::find(unbounded, lack, &Alike::lack); alike != unbounded.end()) {
+      ++alike->others;
+    } else {
+      unbounded.push_back({name, lack});
+    }
   }
   if (unbounded.empty()) return;
+  std::vector<std::string> lines;
+  for (const auto& [first, lack, others] : unbounded) {
+    lines.push_back(joined({"input ", first, " ", lack}));
+    if (others > 0) lines.back() += ", and so with " + std::to_string(others) + " more of that shape";
+  }
   fail(
       Error("a compiled model needs bounds; give these shapes, such as 1x128 or 1x1..512, with SHAPE, --shape or "
-            "ImportOptions::shapes:",
-            unbounded));
+            "ImportOptions::shapes (axes that the file names alike need only one):",
+            lines));
 }
 
 inline void write_files(OutputFolder& files, std::span<const Graph> graphs, const Weights& shared,
                         const CppOptions& options) {
   require_namespace_name(options.name);
+  require_namespace_name(options.folder_macro);
   if (graphs.empty()) fail("there is no model to write");
   if (options.model_class && graphs.size() > 1) fail("a model with several variants cannot be compiled apart");
   const std::string weights_name = options.name + ".safetensors";
-  GeneratedModel model{options, {}, WeightFile(shared), std::filesystem::absolute(files.path() / weights_name)};
+  GeneratedModel model{options, {}, WeightFile(shared)};
   for (const Graph& graph : graphs) {
     require_bounds(graph);
     model.functions.push_back(graph_function(graph));
@@ -213,9 +227,9 @@ inline void write_files(OutputFolder& files, std::span<const Graph> graphs, cons
 
 }  // namespace detail::cpp
 
-/// Writes `NAME.hpp`, which offers `NAME::graph` and `NAME::weights()`, and `NAME.safetensors`, to which the header
-/// refers by its absolute path. A batch that the model's file left open becomes 1, and any other open axis of an
-/// input needs a bound. After an `Error` no file has changed.
+/// Writes `NAME.hpp`, which offers `NAME::graph` and `NAME::weights()`, and `NAME.safetensors`. Put the folder on
+/// the include path, where the assembler looks for that. A batch that the model's file left open becomes 1, and any
+/// other open axis of an input needs a bound. After an `Error` no file has changed.
 inline void save_cpp(const std::filesystem::path& folder, const Model& model, const CppOptions& options) {
   detail::cpp::SharedWeights weights;
   const Graph graph = with_fixed_batch(weights.add(model));

@@ -163,17 +163,21 @@ class GgufKeys {
     }
   }
 
+  /// Whether the file has this key.
   bool has(std::string_view key) const { return entries_.contains(key); }
 
   /// These throw `Error` if the key is missing or has another kind of value.
   double number(std::string_view key) const { return entry(key, false, false).next_number(); }
+  /// As `number`, for a string.
   std::string_view text(std::string_view key) const { return entry(key, true, false).values.text(); }
+  /// As `number`, for a list of them.
   std::vector<double> numbers(std::string_view key) const {
     detail::gguf::Entry list = entry(key, false, true);
     std::vector<double> all(list.count);
     for (double& one : all) one = list.next_number();
     return all;
   }
+  /// As `number`, for a list of strings.
   std::vector<std::string_view> texts(std::string_view key) const {
     detail::gguf::Entry list = entry(key, true, true);
     std::vector<std::string_view> all(list.count);

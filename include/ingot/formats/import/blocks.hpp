@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ingot/formats/import/stored_integers.hpp"
+#include "ingot/tensor/halves.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -40,7 +41,7 @@ struct StoredCodes {
     using enum BlockType;
     const auto middle = static_cast<float>(1 << (bits - 1));
     if (std::ranges::count(zero_points, middle) != std::ssize(zero_points)) return bits == 4 ? q4_zero : q8_zero;
-    const auto is_half = [](float scale) { return static_cast<float>(Eigen::half(scale)) == scale; };
+    const auto is_half = [](float scale) { return static_cast<float>(Float16::nearest(scale)) == scale; };
     if (std::ranges::all_of(scales, is_half)) return bits == 4 ? q4_f16 : q8_f16;
     return bits == 4 ? q4_f32 : q8_f32;
   }
@@ -65,7 +66,7 @@ inline NodeId add_blocks(ModelBuilder& model, const StoredCodes& codes, bool rou
       const float reals[] = {lists[0][varies[0] ? start / codes.block : 0],
                              lists[1][varies[1] ? start / codes.block : 0]};
       if (header == 2) {
-        const Eigen::half scale(reals[0]);
+        const auto scale = Float16::nearest(reals[0]);
         std::memcpy(to, &scale, sizeof scale);
       } else {
         std::memcpy(to, reals, header);

@@ -1,12 +1,12 @@
 // A tensor's values as numbers of one C++ type, whichever type they are stored in.
 #pragma once
 
-#include <Eigen/Core>
 #include <cstdint>
 #include <type_traits>
 #include <vector>
 
 #include "ingot/layers/descriptor.hpp"
+#include "ingot/tensor/halves.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -38,8 +38,8 @@ std::vector<T> numbers_of(const TensorData& tensor) {
   }
   switch (tensor.info().type) {
     case ElementType::f32: return numbers_from<T, float>(tensor);
-    case ElementType::f16: return numbers_from<T, Eigen::half>(tensor);
-    case ElementType::bf16: return numbers_from<T, Eigen::bfloat16>(tensor);
+    case ElementType::f16: return numbers_from<T, Float16>(tensor);
+    case ElementType::bf16: return numbers_from<T, BrainFloat16>(tensor);
     case ElementType::f64: return numbers_from<T, double>(tensor);
     case ElementType::i8: return numbers_from<T, std::int8_t>(tensor);
     case ElementType::i16: return numbers_from<T, std::int16_t>(tensor);

@@ -15,6 +15,11 @@
 #include "ingot/formats/file_signatures.hpp"
 #include "ingot/tensor/tensor_data.hpp"
 
+#if defined(__MINGW32__)
+// <windows.h> would bring its macros into the user's source.
+extern "C" __declspec(dllimport) unsigned long __stdcall GetFileAttributesW(const wchar_t* name);
+#endif
+
 namespace ingot::inline INGOT_ABI::detail::onnx {
 
 /// Where external data is looked for, and where it was found.
@@ -41,6 +46,14 @@ inline std::filesystem::path external_path(const std::filesystem::path& model, c
   const fs::path folder = fs::absolute(model, error).parent_path();
   fs::path real = fs::canonical(folder / relative, error);
   if (error) fail(what + " is missing from the model's folder: " + error.message());
+#if defined(__MINGW32__)
+  // MinGW's `canonical` does not follow links, so none can be let through.
+  constexpr unsigned long reparse_point = 0x400;
+  for (fs::path step = folder; const fs::path& name : relative) {
+    if ((GetFileAttributesW((step /= name).c_str()) & reparse_point) != 0)
+      fail(what + " lies behind a link; if you trust it, put a copy in its place");
+  }
+#endif
   const fs::path root = fs::canonical(folder, error);
   const bool lies_in_folder = !error && std::ranges::mismatch(root, real).in1 == root.end();
   if (!lies_in_folder && real.parent_path() != fs::canonical(model, error).parent_path()) {

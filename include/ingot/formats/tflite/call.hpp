@@ -12,6 +12,7 @@
 
 #include "ingot/formats/import/decompositions.hpp"
 #include "ingot/formats/import/patterns.hpp"
+#include "ingot/formats/tflite/option_tables.hpp"
 #include "ingot/formats/tflite/tensors.hpp"
 #include "ingot/formats/tflite/variables.hpp"
 #include "ingot/graph/composites.hpp"
@@ -23,19 +24,20 @@ using Nodes = std::vector<NodeId>;
 /// Stands for an input that is left out.
 INGOT_HIDDEN inline constexpr NodeId absent = -1;
 
-/// Options go by their field numbers. One that is set and never read gets the operator refused.
+/// Options go by their names in an `OptionTable`. One that is set and never read gets the operator refused.
 class Call {
  public:
   /// Imports a subgraph on the given inputs, and gives its outputs.
   using Inliner = std::function<Nodes(int subgraph, const Nodes& inputs)>;
 
   Call(ModelBuilder& builder, Variables& all_variables, const StoredSubgraph& subgraph, const StoredOperator& stored,
-       Nodes inputs, Inliner inliner)
+       const OptionTable& table, Nodes inputs, Inliner inliner)
       : model(builder),
         variables(all_variables),
         inline_subgraph(std::move(inliner)),
         subgraph_(subgraph),
         stored_(stored),
+        table_(table),
         inputs_(std::move(inputs)) {}
 
   ModelBuilder& model;
@@ -137,32 +139,26 @@ class Call {
   float real(int index) { return model.reals(scalar(index), "input " + std::to_string(index)).front(); }
 
   template <class T = std::int32_t>
-  T option(int field, T unset = {}) {
-    ignore({field});
-    return stored_.options.number<T>(field, unset);
+  T option(std::string_view name, T unset = {}) {
+    return stored_.options.number<T>(read(name), unset);
   }
   /// An option that is an enumeration.
-  int choice(int field) { return option<std::uint8_t>(field); }
-  bool flag(int field, bool unset = false) { return option<std::uint8_t>(field, unset ? 1 : 0) != 0; }
-  Shape list_option(int field) {
-    ignore({field});
-    return to_shape(stored_.options.numbers(field));
-  }
-  std::string text_option(int field) {
-    ignore({field});
-    return stored_.options.name(field);
-  }
+  int choice(std::string_view name) { return option<std::uint8_t>(name); }
+  bool flag(std::string_view name, bool unset = false) { return option<std::uint8_t>(name, unset ? 1 : 0) != 0; }
+  Shape list_option(std::string_view name) { return to_shape(stored_.options.numbers(read(name))); }
+  std::string text_option(std::string_view name) { return stored_.options.name(read(name)); }
   std::string_view custom_options() const { return stored_.custom_options; }
 
   /// For options that repeat what the tensors say, or that concern only integer arithmetic.
-  void ignore(std::initializer_list<int> fields) {
-    for (const int field : fields) read_ |= 1U << field;
+  void ignore(std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) read(name);
   }
   void require_all_options_read() const {
     for (int field = 0; field < std::numeric_limits<unsigned>::digits; ++field) {
-      if (stored_.options.has(field) && (read_ >> field & 1U) == 0) {
-        fail("its option number " + std::to_string(field) + " is not implemented");
-      }
+      if (!stored_.options.has(field) || (read_ >> field & 1U) != 0) continue;
+      const std::string name(table_.name_of(field));
+      fail(name.empty() ? "its option number " + std::to_string(field) + " is newer than this reader"
+                        : "its option '" + name + "' is not implemented");
     }
   }
 
@@ -182,20 +178,22 @@ class Call {
     return model.constant(TensorData(wanted, values));
   }
 
-  /// The activation that an option names, which must not be "none".
-  Elementwise activation(int field) {
-    switch (choice(field)) {
+  bool has_activation() { return choice("fused_activation_function") != 0; }
+  /// The fused activation, which must not be "none".
+  Elementwise activation() {
+    switch (const int kind = choice("fused_activation_function")) {
       case 1: return {Op::relu};
       case 2: return {Op::clamp, -1, 1};
       case 3: return {Op::clamp, 0, 6};
       case 4: return {Op::tanh};
-      default: fail("activation " + std::to_string(choice(field)) + " is not implemented");
+      case 5: fail("the activation SIGN_BIT is not implemented");
+      default: fail("activation " + std::to_string(kind) + " is not implemented");
     }
   }
-  NodeId activated(NodeId x, int field) {
-    if (choice(field) == 0) return x;
-    if (activation(field).op == Op::tanh) fail("it has a fused tanh, which TFLite's own kernels leave out or refuse");
-    return add(activation(field), {x});
+  NodeId activated(NodeId x) {
+    if (!has_activation()) return x;
+    if (activation().op == Op::tanh) fail("it has a fused tanh, which TFLite's own kernels leave out or refuse");
+    return add(activation(), {x});
   }
 
   /// An axis counted from the front.
@@ -205,10 +203,18 @@ class Call {
   }
 
  private:
+  /// Notes that an option is read, and gives its number.
+  int read(std::string_view name) {
+    const int field = table_.number_of(name);
+    read_ |= 1U << field;
+    return field;
+  }
+
   bool is_listed(int index) const { return index < std::ssize(stored_.inputs) && stored_.inputs[index] >= 0; }
 
   const StoredSubgraph& subgraph_;
   const StoredOperator& stored_;
+  OptionTable table_;
   Nodes inputs_;
   unsigned read_ = 0;
 };
@@ -218,7 +224,7 @@ struct Operator {
   std::string_view name;
   Nodes (*import)(Call& call) = nullptr;
   std::string_view layers = {};  ///< The kinds of layer that it mainly gives, separated by spaces.
-  int options_type = 0;          ///< Which table of options it reads, or 0 if none.
+  OptionTable options = {};
   bool has_outputs = true;
   bool takes_complex = false;
   /// It reads its variables by `Call::state`, with the batch of the run and not that of the file.

@@ -164,11 +164,12 @@ class Walker {
         fail("it is not implemented for complex numbers");
       }
     }
-    if (known.options_type != 0 && stored.options_type != 0 && stored.options_type != known.options_type) {
+    if (known.options.type != 0 && stored.options_type != 0 && stored.options_type != known.options.type) {
       fail("its options are those of another operator");
     }
     require_scales_of(frame.subgraph, stored, known.name);
-    Call call(model_, variables_, frame.subgraph, stored, nodes_of(frame, stored.inputs, known.has_states),
+    Call call(model_, variables_, frame.subgraph, stored, known.options,
+              nodes_of(frame, stored.inputs, known.has_states),
               [this](int index, const Nodes& inputs) { return import_nested(index, inputs); });
     if (std::ranges::count(call.inputs(), lost) > 0) throw Noted{};
     read_as_kernels_do(call, known.name);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <numeric>
 
 #include "ingot/formats/import/fourier.hpp"
 #include "ingot/formats/onnx/operators/common.hpp"
@@ -31,7 +32,23 @@ inline NodeId discrete_fourier_transform(Call& call) {
   return fourier_transform(model, call.input(0), axis, transform);
 }
 
-/// A strided convolution, whose filters hold the window. Frames of an open length or step are gathered instead.
+/// The frames [batch, count, length, parts] of a signal [batch, samples, parts], gathered in the longest runs that they
+/// share.
+inline NodeId frames_of(ModelBuilder& model, NodeId signal, const Amount& length, const Amount& step) {
+  const Shape shape = model.shape(signal);
+  const Amount samples = model.extent(signal, 1);
+  model.require_at_least(step, 1, "the step must be at least 1");
+  model.require_at_least(samples, length, "the signal must hold a frame");
+  const Amount run = length.is_open() || step.is_open() ? 1 : std::gcd(length.fixed(), step.fixed());
+  const Amount count = (samples - length) / step + 1;
+  signal = model.reshape(part(model, signal, 1, 0, samples / run * run),
+                         {shape.at(0), samples / run, run * model.extent(signal, 2)});
+  const NodeId starts = multiplied(model, positions_along(model, count, 0, 2), smaller(step / run, samples));
+  const NodeId places = apply(model, Op::add, starts, positions_along(model, length / run, 0, 1));
+  return model.reshape(model.add(Gather{1}, {signal, places}), {shape.at(0), count, length, shape.at(2)});
+}
+
+/// For short frames it is a strided convolution, whose filters hold the window.
 inline NodeId short_time_fourier_transform(Call& call) {
   ModelBuilder& model = call.model;
   const Shape shape = call.shape(0);
@@ -43,23 +60,24 @@ inline NodeId short_time_fourier_transform(Call& call) {
                                       : samples;
   const Amount step = call.amount_at(1, "frame_step");
   const Amount bins = call.flag("onesided", true) ? length / 2 + 1 : length;
-  NodeId filter = shorthand::fourier_matrix(model, {length, length, bins, parts}, model.type(call.input(0)));
+  const shorthand::Transform transform{length, length, bins, parts};
   if (call.has(2)) {
     model.require_shape(call.input(2), {call.has(3) ? call.amount_at(3, "frame_length") : length},
                         "the window must be as long as a frame");
-    filter = apply(model, Op::multiply, filter, along_axis(model, call.input(2), 2, 4));
   }
+  const auto windowed = [&](NodeId x) {
+    return call.has(2) ? apply(model, Op::multiply, x, along_axis(model, call.input(2), 2, 4)) : x;
+  };
   const NodeId signal = model.reshape(call.input(0), {shape.at(0), samples, parts});
+  if (is_factored(transform))
+    return fourier_transform(model, windowed(frames_of(model, signal, length, step)), 2, transform);
+  const NodeId filter = windowed(fourier_matrix(model, transform, model.type(signal)));
   NodeId y = absent;
   if (length.is_open() || step.is_open() || parts.is_open()) {
-    model.require_at_least(step, 1, "the step must be at least 1");
-    model.require_at_least(samples, length, "the signal must hold a frame");
-    const Amount count = (samples - length) / step + 1;
-    const NodeId starts = multiplied(model, positions_along(model, count, 0, 2), smaller(step, samples));
-    const NodeId frames =
-        model.add(Gather{1}, {signal, apply(model, Op::add, starts, positions_along(model, length, 0, 1))});
-    y = model.add(MatMul{.transpose_b = true}, {model.reshape(frames, {shape.at(0), count, length * parts}),
-                                                model.reshape(filter, {2 * bins, length * parts})});
+    const NodeId frames = frames_of(model, signal, length, step);
+    y = model.add(MatMul{.transpose_b = true},
+                  {model.reshape(frames, {shape.at(0), model.extent(frames, 1), length * parts}),
+                   model.reshape(filter, {2 * bins, length * parts})});
   } else {
     const Conv1d layer{.filters = Extent(2 * bins), .kernel = Extent(length), .stride = Extent(step), .bias = false};
     y = model.add(layer, {signal, model.reshape(filter, {2 * bins, length, parts})});

@@ -127,9 +127,13 @@ inline NodeId grid_sample(Call& call) {
   const ElementType type = model.type(call.input(0));
   if (!is_real(type) && mode != nearest) fail("only reals can be mixed; integers take the mode 'nearest'");
 
-  NodeId pixels = channels_last(model, call.input(0));
+  // A few channels would leave most of each vector empty, so those stay in their planes.
+  const bool in_planes = !image.at(1).is_open() && image[1] < 8;
+  const int first_axis = in_planes ? 2 : 1;
+  NodeId pixels = in_planes ? call.input(0) : channels_last(model, call.input(0));
   if (border == GridBorder::zeros) {
-    pixels = model.add(Pad{Shape::filled(image.rank, 0), spliced({0, 0}, 1, 1, Shape::filled(count, 1))}, {pixels});
+    pixels = model.add(
+        Pad{Shape::filled(image.rank, 0), spliced({0, 0}, first_axis, first_axis, Shape::filled(count, 1))}, {pixels});
   }
   NodeId positions = model.reshape(call.input(1), {image.at(0), samples, count});
   if (type == ElementType::f64) positions = cast(model, positions, type);
@@ -137,16 +141,23 @@ inline NodeId grid_sample(Call& call) {
   for (int axis = 0; axis < count; ++axis) {  // A grid's positions name the last axis first.
     const std::vector<GridTap> own = GridAxis(call, border, model.amount(image.at(2 + axis)))
                                          .taps(part(model, positions, 2, count - 1 - axis, 1), mode);
-    taps = axis == 0 ? own : crossed(model, taps, own, model.extent(pixels, 1 + axis));
+    taps = axis == 0 ? own : crossed(model, taps, own, model.extent(pixels, first_axis + axis));
   }
-  pixels = model.reshape(pixels, {image.at(0), model.count(pixels, 1, count + 1), image.at(1)});
+  const auto along_pixels = [&](const Shape& extents, Extent channels) {
+    return spliced({image.at(0), channels}, first_axis, first_axis, extents);
+  };
+  pixels = model.reshape(pixels, along_pixels({model.count(pixels, first_axis, first_axis + count)}, image.at(1)));
   NodeId sum = absent;
   for (const GridTap& tap : taps) {
-    const NodeId values = model.add(Gather{1, 1}, {pixels, model.reshape(tap.index, {image.at(0), samples})});
-    sum = plus(model, sum,
-               tap.weight == absent ? values : apply(model, Op::multiply, values, cast(model, tap.weight, type)));
+    NodeId values = model.add(Gather{first_axis, 1}, {pixels, model.reshape(tap.index, {image.at(0), samples})});
+    if (tap.weight != absent) {
+      values =
+          apply(model, Op::multiply, values, model.reshape(cast(model, tap.weight, type), along_pixels({samples}, 1)));
+    }
+    sum = plus(model, sum, values);
   }
-  return channels_first(model, model.reshape(sum, spliced(grid, count + 1, count + 2, {image.at(1)})));
+  sum = model.reshape(sum, along_pixels(spliced(grid.first(count + 1), 0, 1), image.at(1)));
+  return in_planes ? sum : channels_first(model, sum);
 }
 
 /// The positions that `GridSample` takes: those of an output's pixels, moved by one matrix for each image.

@@ -58,8 +58,8 @@ Nodes compare(Call& call) {
 
 template <Op O>
 Nodes activated_binary(Call& call) {
-  call.ignore({1});  // A scale for int16.
-  return {call.activated(call.binary(O, call.input(0), call.input(1)), 0)};
+  if (O == Op::add || O == Op::subtract) call.ignore({"pot_scale_int16"});
+  return {call.activated(call.binary(O, call.input(0), call.input(1)))};
 }
 
 inline Nodes add_n(Call& call) {
@@ -77,10 +77,10 @@ inline Nodes right_shift(Call& call) {
 }
 
 inline Nodes leaky_relu(Call& call) {
-  return {call.add(Elementwise{Op::leaky_relu, call.option<float>(0)}, {call.input()})};
+  return {call.add(Elementwise{Op::leaky_relu, call.option<float>("alpha")}, {call.input()})};
 }
 inline Nodes gelu(Call& call) {
-  return {call.add(Elementwise{call.flag(0) ? Op::gelu_tanh : Op::gelu}, {call.input()})};
+  return {call.add(Elementwise{call.flag("approximate") ? Op::gelu_tanh : Op::gelu}, {call.input()})};
 }
 inline Nodes identity(Call& call) { return {call.input()}; }
 
@@ -100,7 +100,7 @@ inline Nodes quantise(Call& call) {
 }
 
 inline Nodes convert(Call& call) {
-  call.ignore({0, 1});
+  call.ignore({"in_data_type", "out_data_type"});
   return {from_stored(call.model, call.output(), cast(call.model, call.stored(0), type_of(call.output())))};
 }
 
@@ -120,7 +120,7 @@ Nodes reduce(Call& call) {
     const int axis = Call::checked_axis(shape, to_int(named));
     if (!holds_axis(axes, shape, axis)) axes.push_back(axis);
   }
-  const NodeId y = call.add(Reduce{R, axes, call.flag(0)}, {call.input()});
+  const NodeId y = call.add(Reduce{R, axes, call.flag("keep_dims")}, {call.input()});
   if ((R != Reduction::max && R != Reduction::min) || known_type(call.tensor()) != ElementType::f32) return {y};
   // The greatest or least of no values is finite in LiteRT.
   Amount has_values = 1;
@@ -134,7 +134,7 @@ Nodes reduce(Call& call) {
 
 template <bool Smallest>
 Nodes arg_reduce(Call& call) {
-  call.ignore({0});
+  call.ignore({"output_type"});
   return {call.add(ArgReduce{call.integer(1), Smallest}, {in_same_order(call.model, call.input())})};
 }
 
@@ -144,11 +144,11 @@ inline Nodes top_k(Call& call) {
 }
 
 inline Nodes cumulative_sum(Call& call) {
-  return {call.add(CumulativeSum{call.integer(1), call.flag(0), call.flag(1)}, {call.input()})};
+  return {call.add(CumulativeSum{call.integer(1), call.flag("exclusive"), call.flag("reverse")}, {call.input()})};
 }
 
 inline Nodes softmax(Call& call) {
-  const auto beta = call.option<float>(0);
+  const auto beta = call.option<float>("beta");
   if (beta == 1) return {call.add(Softmax{}, {call.input()})};
   const NodeId factor = call.model.scalar(beta);
   const std::optional<Stored> x = beta > 0 ? stored_integers(call.model, call.input()) : std::nullopt;
@@ -158,45 +158,46 @@ inline Nodes softmax(Call& call) {
 }
 
 inline Nodes l2_norm(Call& call) {
-  return {call.activated(call.add(Normalise{Statistic::l2, {-1}, 1e-6F}, {call.input()}), 0)};
+  return {call.activated(call.add(Normalise{Statistic::l2, {-1}, 1e-6F}, {call.input()}))};
 }
 
 inline Nodes local_response_norm(Call& call) {
-  const int size = to_extent(2 * std::int64_t{call.option(0)} + 1);
-  const float alpha = call.option<float>(2) * static_cast<float>(size);  // TFLite scales the sum, not the mean.
-  return {call.add(LocalResponseNorm{size, alpha, call.option<float>(3), call.option<float>(1)}, {call.input()})};
+  const int size = to_extent(2 * std::int64_t{call.option("radius")} + 1);
+  const float alpha = call.option<float>("alpha") * static_cast<float>(size);  // TFLite scales the sum, not the mean.
+  return {
+      call.add(LocalResponseNorm{size, alpha, call.option<float>("beta"), call.option<float>("bias")}, {call.input()})};
 }
 
 INGOT_HIDDEN inline constexpr Operator arithmetic_operators[] = {
     {"ABS", plain<Elementwise{Op::abs}>, "abs"},
-    {"ADD", activated_binary<Op::add>, "add", 11},
+    {"ADD", activated_binary<Op::add>, "add", Tables::add},
     {"ADD_N", add_n, "add"},
-    {"ARG_MAX", arg_reduce<false>, "arg_max", 40},
-    {"ARG_MIN", arg_reduce<true>, "arg_min", 57},
+    {"ARG_MAX", arg_reduce<false>, "arg_max", Tables::arg_max},
+    {"ARG_MIN", arg_reduce<true>, "arg_min", Tables::arg_min},
     {"ATAN2", binary<Op::atan2>, "atan2"},
     {"BITWISE_XOR", plain<Bitwise{BitOp::bit_xor}>, "bit_xor"},
-    {"CAST", convert, "cast", 37},
+    {"CAST", convert, "cast", Tables::cast},
     {"CEIL", plain<Elementwise{Op::ceil}>, "ceil"},
     {"COS", plain<Elementwise{Op::cos}>, "cos"},
-    {"CUMSUM", cumulative_sum, "cumulative_sum", 102},
+    {"CUMSUM", cumulative_sum, "cumulative_sum", Tables::cumsum},
     {"DENSIFY", identity, ""},
     {"DEQUANTIZE", dequantise, "dequantise"},
-    {"DIV", activated_binary<Op::divide>, "divide", 29},
+    {"DIV", activated_binary<Op::divide>, "divide", Tables::div},
     {"ELU", plain<Elementwise{Op::elu, 1}>, "elu"},
     {"EQUAL", compare<Relation::equal>, "equal"},
     {"EXP", plain<Elementwise{Op::exp}>, "exp"},
     {"FLOOR", plain<Elementwise{Op::floor}>, "floor"},
     {"FLOOR_DIV", floor_divide, "floor_divide"},
     {"FLOOR_MOD", unscaled<Op::modulo>, "modulo"},
-    {"GELU", gelu, "gelu gelu_tanh", 116},
+    {"GELU", gelu, "gelu gelu_tanh", Tables::gelu},
     {"GREATER", compare<Relation::greater>, "greater"},
     {"GREATER_EQUAL", compare<Relation::greater_equal>, "greater_equal"},
     {"HARD_SWISH", plain<Elementwise{Op::hard_swish}>, "hard_swish"},
-    {"L2_NORMALIZATION", l2_norm, "normalise", 12},
-    {"LEAKY_RELU", leaky_relu, "leaky_relu", 75},
+    {"L2_NORMALIZATION", l2_norm, "normalise", Tables::l2_norm},
+    {"LEAKY_RELU", leaky_relu, "leaky_relu", Tables::leaky_relu},
     {"LESS", compare<Relation::less>, "less"},
     {"LESS_EQUAL", compare<Relation::less_equal>, "less_equal"},
-    {"LOCAL_RESPONSE_NORMALIZATION", local_response_norm, "local_response_norm", 13},
+    {"LOCAL_RESPONSE_NORMALIZATION", local_response_norm, "local_response_norm", Tables::local_response_normalization},
     {"LOG", plain<Elementwise{Op::log}>, "log"},
     {"LOGICAL_AND", plain<Bitwise{BitOp::bit_and}>, "bit_and"},
     {"LOGICAL_NOT", plain<Bitwise{BitOp::bit_not}>, "bit_not"},
@@ -204,19 +205,19 @@ INGOT_HIDDEN inline constexpr Operator arithmetic_operators[] = {
     {"LOGISTIC", plain<Elementwise{Op::sigmoid}>, "sigmoid"},
     {"LOG_SOFTMAX", plain<Softmax{-1, true}>, "log_softmax"},
     {"MAXIMUM", binary<Op::maximum>, "maximum"},
-    {"MEAN", reduce<Reduction::mean>, "reduce_mean", 27},
+    {"MEAN", reduce<Reduction::mean>, "reduce_mean", Tables::reducer},
     {"MINIMUM", binary<Op::minimum>, "minimum"},
-    {"MUL", activated_binary<Op::multiply>, "multiply", 21},
+    {"MUL", activated_binary<Op::multiply>, "multiply", Tables::mul},
     {"NEG", unscaled<Op::negate>, "negate"},
     {"NOT_EQUAL", compare<Relation::not_equal>, "not_equal"},
     {"POW", binary<Op::pow>, "pow"},
     {"PRELU", binary<Op::prelu>, "prelu"},
     {"QUANTIZE", quantise, "quantise rescale"},
-    {"REDUCE_ALL", reduce<Reduction::min>, "reduce_min", 27},
-    {"REDUCE_ANY", reduce<Reduction::max>, "reduce_max", 27},
-    {"REDUCE_MAX", reduce<Reduction::max>, "reduce_max", 27},
-    {"REDUCE_MIN", reduce<Reduction::min>, "reduce_min", 27},
-    {"REDUCE_PROD", reduce<Reduction::product>, "reduce_product", 27},
+    {"REDUCE_ALL", reduce<Reduction::min>, "reduce_min", Tables::reducer},
+    {"REDUCE_ANY", reduce<Reduction::max>, "reduce_max", Tables::reducer},
+    {"REDUCE_MAX", reduce<Reduction::max>, "reduce_max", Tables::reducer},
+    {"REDUCE_MIN", reduce<Reduction::min>, "reduce_min", Tables::reducer},
+    {"REDUCE_PROD", reduce<Reduction::product>, "reduce_product", Tables::reducer},
     {"RELU", plain<Elementwise{Op::relu}>, "relu"},
     {"RELU6", plain<Elementwise{Op::clamp, 0, 6}>, "clamp"},
     {"RELU_0_TO_1", plain<Elementwise{Op::clamp, 0, 1}>, "clamp"},
@@ -228,12 +229,12 @@ INGOT_HIDDEN inline constexpr Operator arithmetic_operators[] = {
     {"SELECT_V2", plain<Select{}>, "select"},
     {"SIGN", plain<Elementwise{Op::sign}>, "sign"},
     {"SIN", plain<Elementwise{Op::sin}>, "sin"},
-    {"SOFTMAX", softmax, "softmax", 9},
+    {"SOFTMAX", softmax, "softmax", Tables::softmax},
     {"SQRT", plain<Elementwise{Op::sqrt}>, "sqrt"},
     {"SQUARE", square, "multiply"},
     {"SQUARED_DIFFERENCE", binary<Op::squared_difference>, "squared_difference"},
-    {"SUB", activated_binary<Op::subtract>, "subtract", 28},
-    {"SUM", reduce<Reduction::sum>, "reduce_sum", 27},
+    {"SUB", activated_binary<Op::subtract>, "subtract", Tables::sub},
+    {"SUM", reduce<Reduction::sum>, "reduce_sum", Tables::reducer},
     {"TANH", plain<Elementwise{Op::tanh}>, "tanh"},
     {"TOPK_V2", top_k, "top_indices"},
 };

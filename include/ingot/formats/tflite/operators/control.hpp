@@ -11,7 +11,7 @@
 namespace ingot::inline INGOT_ABI::detail::tflite {
 
 inline NodeId loop_condition(Call& call, const Nodes& values) {
-  const Nodes condition = call.inline_subgraph(call.option(0), values);
+  const Nodes condition = call.inline_subgraph(call.option("cond_subgraph_index"), values);
   if (condition.size() != 1 || condition[0] < 0) fail("the condition must be one value");
   return condition[0];
 }
@@ -32,7 +32,7 @@ inline Nodes run_time_loop(Call& call, Nodes first) {
     return Nodes{holds};
   };
   const auto body = [&](const Nodes& all) {
-    Nodes next = call.inline_subgraph(call.option(1), enter(all));
+    Nodes next = call.inline_subgraph(call.option("body_subgraph_index"), enter(all));
     if (std::ssize(next) != count) fail("its body must give each value that it carries");
     for (const NodeId handle : variables | std::views::keys) next.push_back(call.variables.read(handle));
     return next;
@@ -42,14 +42,14 @@ inline Nodes run_time_loop(Call& call, Nodes first) {
 
 /// Rounds are unrolled while the condition is known, as for a recurrent layer of Keras over a fixed number of steps.
 inline Nodes loop(Call& call) {
-  call.ignore({1});
+  call.ignore({"body_subgraph_index"});
   const Variables::Values before = call.variables.values();
   Nodes values = call.required_inputs();
   for (int round = 0; round <= max_rounds; ++round) {
     const NodeId condition = loop_condition(call, values);
     if (!call.model.is_constant(condition)) return run_time_loop(call, values);
     if (only_number(call.model, condition, "the condition") == 0) return values;
-    values = call.inline_subgraph(call.option(1), values);
+    values = call.inline_subgraph(call.option("body_subgraph_index"), values);
   }
   call.variables.restore(before);
   return run_time_loop(call, call.inputs());
@@ -58,10 +58,10 @@ inline Nodes loop(Call& call) {
 /// A variable that only one side gives its first value has none afterwards.
 inline Nodes branch(Call& call) {
   ModelBuilder& model = call.model;
-  call.ignore({0, 1});
+  const int subgraphs[] = {call.option("then_subgraph_index"), call.option("else_subgraph_index")};
   const Amount condition = condition_of(model, call.input(), "the condition");
-  const auto add_side = [&](int field) {
-    return call.inline_subgraph(call.option(field), {call.inputs().begin() + 1, call.inputs().end()});
+  const auto add_side = [&](int side) {
+    return call.inline_subgraph(subgraphs[side], {call.inputs().begin() + 1, call.inputs().end()});
   };
   if (!condition.is_open()) return add_side(condition == 0 ? 1 : 0);
   const Variables::Values before = call.variables.values();
@@ -87,14 +87,14 @@ inline Nodes branch(Call& call) {
 
 /// A named operator, which comes with a subgraph that does the same.
 inline Nodes decomposition(Call& call) {
-  call.ignore({0, 2, 3, 4});
-  return call.inline_subgraph(call.option(1), call.inputs());
+  call.ignore({"name", "composite_attributes", "composite_attributes_format", "version"});
+  return call.inline_subgraph(call.option("decomposition_subgraph_index"), call.inputs());
 }
 
 INGOT_HIDDEN inline constexpr Operator control_operators[] = {
-    {"IF", branch, "", 92},
-    {"STABLEHLO_COMPOSITE", decomposition, "", second_options + 21},
-    {"WHILE", loop, "", 93},
+    {"IF", branch, "", Tables::branch},
+    {"STABLEHLO_COMPOSITE", decomposition, "", Tables::composite},
+    {"WHILE", loop, "", Tables::loop},
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::tflite

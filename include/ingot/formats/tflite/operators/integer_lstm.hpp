@@ -39,19 +39,19 @@ inline NodeId run_integer_lstm(Call& call, const LstmInputs& places, NodeId x) {
   if (std::abs(std::frexp(scale_of(cell) * 1.001F, &exponent) - 0.5F) > 1e-3F) {
     fail("the scale of the cell must be a power of two");
   }
-  const auto limit = [&](int field, float scale, float most) {
+  const auto limit = [&](std::string_view field, float scale, float most) {
     const auto bound = call.option<float>(field);
     return bound > 0 ? static_cast<int>(std::min(bound / scale, most)) : 0;
   };
-  call.ignore({0});
+  call.ignore({"fused_activation_function"});
   const bool projects = is_given(call, places.projection());
   const std::int64_t hidden_zero = zero_point_of(call.intermediate(4));  // Before a projection the kernel negates it.
   const IntegerLstm layer{.input_zero = zero_point_of(call.tensor(0)),
                           .hidden_zero = to_int(projects ? -hidden_zero : hidden_zero),
                           .output_zero = zero_point_of(call.tensor(places.states)),
                           .cell_bits = 1 - exponent,
-                          .cell_limit = limit(1, scale_of(cell), 32767),
-                          .output_limit = limit(2, scale_of(call.output()), 127),
+                          .cell_limit = limit("cell_clip", scale_of(cell), 32767),
+                          .output_limit = limit("proj_clip", scale_of(call.output()), 127),
                           .is_coupled = !is_given(call, places.weights),
                           .normalises = has_norms(call, places),
                           .projects = projects};

@@ -25,8 +25,8 @@ inline Nodes pad(Call& call) {
 
 inline Nodes mirror_pad(Call& call) {
   Pad layer = amounts(call, 1);
-  if (call.choice(0) > 1) fail("mode " + std::to_string(call.choice(0)) + " is not implemented");
-  layer.mode = call.choice(0) == 0 ? PadMode::reflect : PadMode::symmetric;
+  if (call.choice("mode") > 1) fail("mode " + std::to_string(call.choice("mode")) + " is not implemented");
+  layer.mode = call.choice("mode") == 0 ? PadMode::reflect : PadMode::symmetric;
   return {call.add(layer, {call.input()})};
 }
 
@@ -41,7 +41,7 @@ inline Nodes reverse(Call& call) { return {call.add(Reverse{call.list(1)}, {call
 
 template <class L>
 Nodes depth_blocks(Call& call) {
-  return {call.add(L{call.option(0)}, {call.input()})};
+  return {call.add(L{call.option("block_size")}, {call.input()})};
 }
 
 /// The padding or the crop of an operator that moves blocks, for all axes of its input.
@@ -85,8 +85,9 @@ inline Nodes batch_to_space(Call& call) {
 }
 
 inline Nodes gather(Call& call) {
-  const int axis = call.option(0);
-  const int batch_axes = call.option(1) < 0 ? call.option(1) + call.shape(1).rank : call.option(1);
+  const int axis = call.option("axis");
+  const int batch_axes =
+      call.option("batch_dims") < 0 ? call.option("batch_dims") + call.shape(1).rank : call.option("batch_dims");
   if (batch_axes != 0 || call.shape(1).rank != 0 || !call.model.is_constant(call.input(1)) || call.integer(1) < 0) {
     return {call.add(Gather{axis, batch_axes}, {call.input(0), call.input(1)})};
   }
@@ -103,7 +104,7 @@ inline Nodes scatter_nd(Call& call) {
 }
 
 inline Nodes sparse_to_dense(Call& call) {
-  call.ignore({0});  // Whether to check that the indices are sorted.
+  call.ignore({"validate_indices"});
   const Shape shape = call.extents(1);
   const NodeId indices = call.rows_of(call.input(0), shape.rank);
   const NodeId values = call.add(Broadcast{call.model.shape(indices).first(1)}, {call.input(2)});
@@ -111,7 +112,7 @@ inline Nodes sparse_to_dense(Call& call) {
 }
 
 inline Nodes one_hot(Call& call) {
-  return {call.add(OneHot{call.amount(1), call.option(0)},
+  return {call.add(OneHot{call.amount(1), call.option("axis")},
                    {call.input(0), call.model.reshape(call.input(2), {}), call.model.reshape(call.input(3), {})})};
 }
 
@@ -142,28 +143,28 @@ inline Nodes matrix_diag(Call& call) {
 inline Nodes matrix_set_diag(Call& call) { return {with_diagonal(call, call.input(1), call.input(0))}; }
 
 inline Nodes reverse_sequence(Call& call) {
-  const auto axis = [&](int field) { return Call::checked_axis(call.shape(), call.option(field)); };
-  return {add_reversed_sequences(call.model, call.input(), call.input(1), axis(0), axis(1))};
+  const auto axis = [&](std::string_view field) { return Call::checked_axis(call.shape(), call.option(field)); };
+  return {add_reversed_sequences(call.model, call.input(), call.input(1), axis("seq_dim"), axis("batch_dim"))};
 }
 
 INGOT_HIDDEN inline constexpr Operator movement_operators[] = {
     {"BATCH_TO_SPACE_ND", batch_to_space, "batch_to_space"},
-    {"DEPTH_TO_SPACE", depth_blocks<DepthToSpace>, "depth_to_space", 94},
+    {"DEPTH_TO_SPACE", depth_blocks<DepthToSpace>, "depth_to_space", Tables::depth_to_space},
     {"EMBEDDING_LOOKUP", embedding_lookup, "gather"},
-    {"GATHER", gather, "gather", 23},
+    {"GATHER", gather, "gather", Tables::gather},
     {"GATHER_ND", gather_nd, "gather_nd"},
     {"MATRIX_DIAG", matrix_diag, "select"},
     {"MATRIX_SET_DIAG", matrix_set_diag, "select"},
-    {"MIRROR_PAD", mirror_pad, "pad", 77},
-    {"ONE_HOT", one_hot, "one_hot", 61},
+    {"MIRROR_PAD", mirror_pad, "pad", Tables::mirror_pad},
+    {"ONE_HOT", one_hot, "one_hot", Tables::one_hot},
     {"PAD", pad, "pad"},
     {"PADV2", pad, "pad"},
-    {"REVERSE_SEQUENCE", reverse_sequence, "gather_elements", 87},
+    {"REVERSE_SEQUENCE", reverse_sequence, "gather_elements", Tables::reverse_sequence},
     {"REVERSE_V2", reverse, "reverse"},
     {"SCATTER_ND", scatter_nd, "scatter_nd"},
     {"SPACE_TO_BATCH_ND", space_to_batch, "space_to_batch"},
-    {"SPACE_TO_DEPTH", depth_blocks<SpaceToDepth>, "space_to_depth", 19},
-    {"SPARSE_TO_DENSE", sparse_to_dense, "scatter_nd", 50},
+    {"SPACE_TO_DEPTH", depth_blocks<SpaceToDepth>, "space_to_depth", Tables::space_to_depth},
+    {"SPARSE_TO_DENSE", sparse_to_dense, "scatter_nd", Tables::sparse_to_dense},
     {"TILE", tile, "tile"},
     {"TRANSPOSE", transpose, "transpose"},
 };

@@ -54,22 +54,22 @@ inline NodeId dense_weight(Call& call) {
 }
 
 inline Nodes fully_connected(Call& call) {
-  call.ignore({3, 4});  // How activations and the bias would be quantised.
-  if (call.choice(1) != 0) fail("shuffled weights are not implemented");
+  call.ignore({"asymmetric_quantize_inputs", "quantized_bias_type"});
+  if (call.choice("weights_format") != 0) fail("shuffled weights are not implemented");
   const Shape weight = call.shape(1, 2);
-  if (call.flag(2) && !weight.at(1).is_open()) fix_channels(call, 0, weight[1]);
+  if (call.flag("keep_num_dims") && !weight.at(1).is_open()) fix_channels(call, 0, weight[1]);
   const bool is_matrix = call.shape().rank == 2 && call.shape().at(1) == weight.at(1);
-  const NodeId x = call.flag(2) || is_matrix ? call.input() : call.rows_of(call.input(), call.extent(1, 1));
-  if (weight.is_open()) return {call.activated(open_product(call, x), 0)};
+  const NodeId x =
+      call.flag("keep_num_dims") || is_matrix ? call.input() : call.rows_of(call.input(), call.extent(1, 1));
+  if (weight.is_open()) return {call.activated(open_product(call, x))};
   const NodeId matrix = dense_weight(call);
-  if (!call.has_input(2)) return {call.activated(call.add(Dense{weight[0], false}, {x, matrix}), 0)};
-  return {
-      call.activated(call.add(Dense{weight[0]}, {x, matrix, call.model.reshape(call.bias(2, 0, 1), {weight[0]})}), 0)};
+  if (!call.has_input(2)) return {call.activated(call.add(Dense{weight[0], false}, {x, matrix}))};
+  return {call.activated(call.add(Dense{weight[0]}, {x, matrix, call.model.reshape(call.bias(2, 0, 1), {weight[0]})}))};
 }
 
 inline Nodes batch_matmul(Call& call) {
-  call.ignore({2});  // How activations would be quantised.
-  const MatMul layer{call.flag(0), call.flag(1)};
+  call.ignore({"asymmetric_quantize_inputs"});
+  const MatMul layer{call.flag("adj_x"), call.flag("adj_y")};
   if (known_type(call.output()) != ElementType::i32) return {call.add(layer, {call.input(0), call.input(1)})};
   // Into i32 it gives the plain sums of the stored integers, whatever their scales and zero points.
   const NodeId a = call.stored(0);
@@ -79,8 +79,8 @@ inline Nodes batch_matmul(Call& call) {
 }
 
 INGOT_HIDDEN inline constexpr Operator product_operators[] = {
-    {"BATCH_MATMUL", batch_matmul, "matmul", 101},
-    {"FULLY_CONNECTED", fully_connected, "dense", 8},
+    {"BATCH_MATMUL", batch_matmul, "matmul", Tables::batch_matmul},
+    {"FULLY_CONNECTED", fully_connected, "dense", Tables::fully_connected},
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::tflite

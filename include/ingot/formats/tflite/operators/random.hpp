@@ -10,7 +10,8 @@ namespace ingot::inline INGOT_ABI::detail::tflite {
 
 /// The operator's two seeds as one.
 inline std::uint32_t seed_of(Call& call) {
-  const std::uint64_t both = call.option<std::uint64_t>(0) * 0x9E3779B97F4A7C15U + call.option<std::uint64_t>(1);
+  const std::uint64_t both =
+      call.option<std::uint64_t>("seed") * 0x9E3779B97F4A7C15U + call.option<std::uint64_t>("seed2");
   return static_cast<std::uint32_t>(both ^ both >> 32);
 }
 
@@ -23,9 +24,9 @@ Nodes random_tensor(Call& call) {
 inline Nodes multinomial(Call& call) { return {draw_classes(call.model, call.input(), call.amount(1), seed_of(call))}; }
 
 INGOT_HIDDEN inline constexpr Operator random_operators[] = {
-    {"MULTINOMIAL", multinomial, "random", 114},
-    {"RANDOM_STANDARD_NORMAL", random_tensor<Distribution::normal>, "random", 114},
-    {"RANDOM_UNIFORM", random_tensor<Distribution::uniform>, "random", 114},
+    {"MULTINOMIAL", multinomial, "random", Tables::random},
+    {"RANDOM_STANDARD_NORMAL", random_tensor<Distribution::normal>, "random", Tables::random},
+    {"RANDOM_UNIFORM", random_tensor<Distribution::uniform>, "random", Tables::random},
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::tflite

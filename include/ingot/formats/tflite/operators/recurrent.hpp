@@ -43,9 +43,8 @@ inline NodeId run_sequence(Call& call, const Recurrence& layer, NodeId x, Nodes 
   return shorthand::item(model, planes, 0, 0);
 }
 
-inline NodeId run_rnn(Call& call, int first, bool reverse, Steps steps, int activation_field) {
-  const Elementwise activation =
-      call.choice(activation_field) == 0 ? Elementwise{Op::leaky_relu, 1} : call.activation(activation_field);
+inline NodeId run_rnn(Call& call, int first, bool reverse, Steps steps) {
+  const Elementwise activation = !call.has_activation() ? Elementwise{Op::leaky_relu, 1} : call.activation();
   const Recurrence layer{.cell = Cell::rnn, .reverse = reverse, .activation = activation};
   return over_steps(call, call.input(), steps, [&](NodeId x) {
     return run_sequence(call, layer, x, {call.input(first), call.input(first + 2), call.input(first + 1)}, first + 3);
@@ -107,7 +106,7 @@ class StepwiseLstm {
   NodeId product(NodeId x, int weight) {
     return call_.add(Dense{call_.shape(weight, 2)[0], false}, {x, call_.input(weight)});
   }
-  NodeId limited(NodeId x, int field) {
+  NodeId limited(NodeId x, std::string_view field) {
     const auto bound = call_.option<float>(field);
     return bound > 0 ? call_.add(Elementwise{Op::clamp, -bound, bound}, {x}) : x;
   }
@@ -120,7 +119,7 @@ class StepwiseLstm {
       sum = times(call_.add(Normalise{.epsilon = 1e-8F}, {sum}), call_.input(places_.norms + index));
     }
     sum = plus(sum, call_.input(places_.biases() + index));
-    return call_.add(index == 2 ? call_.activation(0) : Elementwise{Op::sigmoid}, {sum});
+    return call_.add(index == 2 ? call_.activation() : Elementwise{Op::sigmoid}, {sum});
   }
 
   /// `pick` takes the present step out of all.
@@ -129,13 +128,13 @@ class StepwiseLstm {
     const NodeId kept = gate(1);
     const NodeId opening = is_coupled() ? call_.add(Elementwise{Op::subtract}, {model_.scalar(1), kept}) : gate(0);
     const NodeId fresh = times(opening, gate(2));
-    c_ = limited(plus(times(kept, c_), fresh), 1);
+    c_ = limited(plus(times(kept, c_), fresh), "cell_clip");
     const NodeId shown = gate(3);
-    h_ = times(shown, call_.add(call_.activation(0), {c_}));
+    h_ = times(shown, call_.add(call_.activation(), {c_}));
     if (!is_given(call_, places_.projection())) return;
     h_ = product(h_, places_.projection());
     if (is_given(call_, places_.projection() + 1)) h_ = plus(h_, call_.input(places_.projection() + 1));
-    h_ = limited(h_, 2);
+    h_ = limited(h_, "proj_clip");
   }
 
   Call& call_;
@@ -148,8 +147,8 @@ class StepwiseLstm {
 };
 
 inline NodeId run_real_lstm(Call& call, const LstmInputs& places, NodeId x, bool reverse) {
-  call.ignore({2});  // The limit of any projection.
-  if (call.choice(0) == 0)
+  call.ignore({"proj_clip"});
+  if (!call.has_activation())
     fail("it has no activation, for which LiteRT's own kernel leaves the cell out of the output");
   if (is_given(call, places.projection()) || has_norms(call, places)) return StepwiseLstm(call, places).run(x, reverse);
   // With no input gate of its own it is 1 - f, which is the sigmoid of the forget gate's negated input.
@@ -164,8 +163,8 @@ inline NodeId run_real_lstm(Call& call, const LstmInputs& places, NodeId x, bool
   if (has_peepholes) weights.push_back(call.model.reshape(gates(places.peepholes(), 3), {3, -1}));
   const Recurrence layer{.cell = has_peepholes ? Cell::peephole_lstm : Cell::lstm,
                          .reverse = reverse,
-                         .activation = call.activation(0),
-                         .cell_limit = call.option<float>(1)};
+                         .activation = call.activation(),
+                         .cell_limit = call.option<float>("cell_clip")};
   return run_sequence(call, layer, x, weights, places.states);
 }
 
@@ -177,48 +176,45 @@ inline NodeId run_lstm(Call& call, const LstmInputs& places, bool reverse, Steps
   return from_stored(call.model, call.output(), y);
 }
 
-inline Nodes both_directions(Call& call, const Nodes& outputs, int merge_field) {
-  return call.flag(merge_field) ? Nodes{call.model.add(Concat{}, outputs)} : outputs;
+inline Nodes both_directions(Call& call, const Nodes& outputs) {
+  return call.flag("merge_outputs") ? Nodes{call.model.add(Concat{}, outputs)} : outputs;
 }
 
-// The option that each of these ignores says how a hybrid kernel would quantise the activations.
-
 inline Nodes rnn_step(Call& call) {
-  call.ignore({1});
-  return {run_rnn(call, 1, false, Steps::one, 0)};
+  call.ignore({"asymmetric_quantize_inputs"});
+  return {run_rnn(call, 1, false, Steps::one)};
 }
 
 inline Nodes rnn(Call& call) {
-  call.ignore({2});
-  return {run_rnn(call, 1, false, steps_of(call.flag(0)), 1)};
+  call.ignore({"asymmetric_quantize_inputs"});
+  return {run_rnn(call, 1, false, steps_of(call.flag("time_major")))};
 }
 
 inline Nodes bidirectional_rnn(Call& call) {
-  call.ignore({3});
+  call.ignore({"asymmetric_quantize_inputs"});
   require_absent(call, 9, 11, "an auxiliary input");
-  const Steps steps = steps_of(call.flag(0));
-  return both_directions(call, {run_rnn(call, 1, false, steps, 1), run_rnn(call, 5, true, steps, 1)}, 2);
+  const Steps steps = steps_of(call.flag("time_major"));
+  return both_directions(call, {run_rnn(call, 1, false, steps), run_rnn(call, 5, true, steps)});
 }
 
 inline Nodes lstm_step(Call& call) {
-  call.ignore({4});
-  if (call.choice(3) != 0) fail("the basic kernel is not implemented");
+  call.ignore({"asymmetric_quantize_inputs"});
+  if (call.choice("kernel_type") != 0) fail("the basic kernel is not implemented");
   return {run_lstm(call, {}, false, Steps::one)};
 }
 
 inline Nodes lstm(Call& call) {
-  call.ignore({4});
-  if (call.flag(5)) fail("diagonal recurrent weights are not implemented");
-  return {run_lstm(call, {}, false, steps_of(call.flag(3)))};
+  call.ignore({"asymmetric_quantize_inputs"});
+  if (call.flag("diagonal_recurrent_tensors")) fail("diagonal recurrent weights are not implemented");
+  return {run_lstm(call, {}, false, steps_of(call.flag("time_major")))};
 }
 
 inline Nodes bidirectional_lstm(Call& call) {
-  call.ignore({5});
+  call.ignore({"asymmetric_quantize_inputs"});
   require_absent(call, 39, 47, "an auxiliary input");
   if (is_quantised(call.tensor(0))) fail("it has no fully quantised form");
-  const Steps steps = steps_of(call.flag(4, true));
-  return both_directions(call, {run_lstm(call, {1, 35, -1}, false, steps), run_lstm(call, {18, 37, -1}, true, steps)},
-                         3);
+  const Steps steps = steps_of(call.flag("time_major", true));
+  return both_directions(call, {run_lstm(call, {1, 35, -1}, false, steps), run_lstm(call, {18, 37, -1}, true, steps)});
 }
 
 constexpr Operator stateful(Operator plain) {
@@ -227,12 +223,12 @@ constexpr Operator stateful(Operator plain) {
 }
 
 INGOT_HIDDEN inline constexpr Operator recurrent_operators[] = {
-    stateful({"BIDIRECTIONAL_SEQUENCE_LSTM", bidirectional_lstm, "lstm", 69}),
-    stateful({"BIDIRECTIONAL_SEQUENCE_RNN", bidirectional_rnn, "rnn", 70}),
-    stateful({"LSTM", lstm_step, "dense integer_lstm", 14}),
-    stateful({"RNN", rnn_step, "dense", 7}),
-    stateful({"UNIDIRECTIONAL_SEQUENCE_LSTM", lstm, "lstm integer_lstm", 71}),
-    stateful({"UNIDIRECTIONAL_SEQUENCE_RNN", rnn, "rnn", 31}),
+    stateful({"BIDIRECTIONAL_SEQUENCE_LSTM", bidirectional_lstm, "lstm", Tables::bidirectional_lstm}),
+    stateful({"BIDIRECTIONAL_SEQUENCE_RNN", bidirectional_rnn, "rnn", Tables::bidirectional_rnn}),
+    stateful({"LSTM", lstm_step, "dense integer_lstm", Tables::lstm}),
+    stateful({"RNN", rnn_step, "dense", Tables::rnn}),
+    stateful({"UNIDIRECTIONAL_SEQUENCE_LSTM", lstm, "lstm integer_lstm", Tables::sequence_lstm}),
+    stateful({"UNIDIRECTIONAL_SEQUENCE_RNN", rnn, "rnn", Tables::sequence_rnn}),
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::tflite

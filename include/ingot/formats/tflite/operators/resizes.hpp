@@ -74,8 +74,8 @@ template <Interpolation I>
 Nodes resize(Call& call) {
   constexpr bool is_nearest = I == Interpolation::nearest;
   const Shape size = call.extents(1);
-  const bool align_corners = call.flag(is_nearest ? 0 : 2);
-  const bool half_pixel = call.flag(is_nearest ? 1 : 3);
+  const bool align_corners = call.flag("align_corners");
+  const bool half_pixel = call.flag("half_pixel_centers");
   if (size.rank != 2) fail("the size must be a height and a width");
   if (align_corners && half_pixel && !is_nearest) fail("align_corners and half_pixel_centers cannot both be set");
   const Coordinates centred = is_nearest ? Coordinates::half_pixel_unshifted : Coordinates::half_pixel;
@@ -90,8 +90,8 @@ Nodes resize(Call& call) {
 }
 
 INGOT_HIDDEN inline constexpr Operator resize_operators[] = {
-    {"RESIZE_BILINEAR", resize<Interpolation::linear>, "resize", 15},
-    {"RESIZE_NEAREST_NEIGHBOR", resize<Interpolation::nearest>, "resize", 74},
+    {"RESIZE_BILINEAR", resize<Interpolation::linear>, "resize", Tables::resize_bilinear},
+    {"RESIZE_NEAREST_NEIGHBOR", resize<Interpolation::nearest>, "resize", Tables::resize_nearest_neighbor},
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::tflite

@@ -13,7 +13,7 @@ inline Nodes where(Call& call) {
 }
 
 inline Nodes unique(Call& call) {
-  call.ignore({0});  // The type of the indices.
+  call.ignore({"idx_out_type"});
   call.shape(0, 1);
   const DistinctSlices distinct = distinct_slices(call.model, call.stored(0), false);
   return {call.add(Gather{}, {call.input(), distinct.firsts}), distinct.groups};
@@ -45,17 +45,17 @@ inline Nodes segment_sum(Call& call) {
 
 template <Combine C>
 Nodes unsorted_segments(Call& call) {
-  call.ignore({0});  // Early files repeat the number of segments.
+  call.ignore({"num_segments"});  // Early files repeat it.
   return {combine_segments(call, C, call.amount(2))};
 }
 
 INGOT_HIDDEN inline constexpr Operator selection_operators[] = {
     {"SEGMENT_SUM", segment_sum, "scatter_nd"},
-    {"UNIQUE", unique, "distinct_rows", 80},
-    {"UNSORTED_SEGMENT_MAX", unsorted_segments<Combine::max>, "scatter_nd"},
-    {"UNSORTED_SEGMENT_MIN", unsorted_segments<Combine::min>, "scatter_nd"},
-    {"UNSORTED_SEGMENT_PROD", unsorted_segments<Combine::multiply>, "scatter_nd"},
-    {"UNSORTED_SEGMENT_SUM", unsorted_segments<Combine::add>, "scatter_nd"},
+    {"UNIQUE", unique, "distinct_rows", Tables::unique},
+    {"UNSORTED_SEGMENT_MAX", unsorted_segments<Combine::max>, "scatter_nd", Tables::unsorted_segments},
+    {"UNSORTED_SEGMENT_MIN", unsorted_segments<Combine::min>, "scatter_nd", Tables::unsorted_segments},
+    {"UNSORTED_SEGMENT_PROD", unsorted_segments<Combine::multiply>, "scatter_nd", Tables::unsorted_segments},
+    {"UNSORTED_SEGMENT_SUM", unsorted_segments<Combine::add>, "scatter_nd", Tables::unsorted_segments},
     {"WHERE", where, "true_places"},
 };
 

@@ -10,7 +10,7 @@ namespace ingot::inline INGOT_ABI::detail::tflite {
 inline NodeId list_node(Call& call, const Shape& list) { return call.model.list(call.model.extents(list)); }
 
 inline Nodes shape_of(Call& call) {
-  call.ignore({0});
+  call.ignore({"out_type"});
   return {list_node(call, call.number_shape())};
 }
 
@@ -40,7 +40,7 @@ inline Shape new_shape(Call& call) {
 }
 
 inline Nodes reshape(Call& call) {
-  const Shape option = call.list_option(0);
+  const Shape option = call.list_option("new_shape");
   if (call.has_input(1) && call.shape(1).rank == 1) return {call.reshaped(new_shape(call))};
   return {call.reshaped(option == Shape{0} ? Shape{} : option)};  // As old files write a scalar's shape.
 }
@@ -48,7 +48,7 @@ inline Nodes reshape(Call& call) {
 /// With no axes named the rank would depend on the run, so an open axis goes if it is typically 1, as a batch is.
 inline Nodes squeeze(Call& call) {
   const Shape shape = call.number_shape();
-  const Axes named = call.list_option(0);
+  const Axes named = call.list_option("squeeze_dims");
   Axes axes;
   for (const int axis : named) axes.push_back(Call::checked_axis(shape, axis));
   for (int axis = 0; named.rank == 0 && axis < shape.rank; ++axis) {
@@ -95,9 +95,9 @@ INGOT_HIDDEN inline constexpr Operator shape_operators[] = {
     {"FILL", fill, "broadcast"},
     {"RANGE", range, "iota"},
     {"RANK", rank_of, ""},
-    {.name = "RESHAPE", .import = reshape, .layers = "reshape", .options_type = 17, .takes_complex = true},
-    {.name = "SHAPE", .import = shape_of, .options_type = 55, .takes_complex = true},
-    {.name = "SQUEEZE", .import = squeeze, .layers = "reshape", .options_type = 30, .takes_complex = true},
+    {.name = "RESHAPE", .import = reshape, .layers = "reshape", .options = Tables::reshape, .takes_complex = true},
+    {.name = "SHAPE", .import = shape_of, .options = Tables::shape, .takes_complex = true},
+    {.name = "SQUEEZE", .import = squeeze, .layers = "reshape", .options = Tables::squeeze, .takes_complex = true},
     {"ZEROS_LIKE", zeros_like, "fill"},
 };
 

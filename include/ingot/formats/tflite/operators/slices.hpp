@@ -44,17 +44,17 @@ inline NodeId rescaled_part(Call& call, int index) {
 inline Nodes concatenation(Call& call) {
   Nodes parts;
   for (int i = 0; i < std::ssize(call.inputs()); ++i) parts.push_back(rescaled_part(call, i));
-  return {call.activated(join(call, call.option(0), parts), 1)};
+  return {call.activated(join(call, call.option("axis"), parts))};
 }
 
 inline Nodes pack(Call& call) {
-  call.ignore({0});  // The number of inputs.
-  return {call.model.add(Stack{call.option(1)}, call.required_inputs())};
+  call.ignore({"values_count"});
+  return {call.model.add(Stack{call.option("axis")}, call.required_inputs())};
 }
 
 inline Nodes unpack(Call& call) {
-  call.ignore({0});  // The number of outputs.
-  const int axis = Call::checked_axis(call.shape(), call.option(1));
+  call.ignore({"num"});
+  const int axis = Call::checked_axis(call.shape(), call.option("axis"));
   call.model.require_equal(call.extent(0, axis), call.output_count(),
                            "it needs one output for each position along the axis");
   Nodes parts;
@@ -67,7 +67,7 @@ inline Nodes unpack(Call& call) {
 
 /// One size may be -1.
 inline Nodes split_into(Call& call, NodeId x, int named_axis, const Amounts& sizes) {
-  call.ignore({0});  // The number of outputs.
+  call.ignore({"num_splits"});
   const Shape shape = call.model.shape(x);
   const int axis = Call::checked_axis(shape, named_axis);
   if (std::ssize(sizes) != call.output_count()) fail("it needs one size for each output");
@@ -124,25 +124,23 @@ class StridedSlice {
   NodeId add() {
     const int count = static_cast<int>(begins_.size());
     for (int i = 0; i < count; ++i) {
-      if (has(ellipsis, i)) {
+      if (has("ellipsis_mask", i)) {
         int later = 0;
-        for (int j = i + 1; j < count; ++j) later += has(new_axis, j) ? 0 : 1;
+        for (int j = i + 1; j < count; ++j) later += has("new_axis_mask", j) ? 0 : 1;
         keep_until(input_.rank - later);
-      } else if (has(new_axis, i)) {
+      } else if (has("new_axis_mask", i)) {
         output_.push_back(1);
       } else {
         cut(i);
       }
     }
     keep_until(input_.rank);
-    call_.ignore({open_begin, open_end, ellipsis, new_axis, shrink, end_is_size});
+    call_.ignore({"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask", "offset"});
     return call_.model.reshape(add_stretches(call_.model, call_.input(), stretches_), output_);
   }
 
  private:
-  enum Field { open_begin, open_end, ellipsis, new_axis, shrink, end_is_size };
-
-  bool has(Field mask, int index) { return (call_.option<std::uint32_t>(mask) >> index & 1U) != 0; }
+  bool has(std::string_view mask, int index) { return (call_.option<std::uint32_t>(mask) >> index & 1U) != 0; }
 
   void keep_until(int axis) {
     for (; axis_ < axis; ++axis_) output_.push_back(input_.at(axis_));
@@ -159,15 +157,15 @@ class StridedSlice {
     const auto place = [&](const Amount& index) {
       return clamped(choose(is_below(index, 0), index + extent, index), low, high);
     };
-    const Amount begin = has(open_begin, i) ? choose(back, high, low) : place(begins_[i]);
+    const Amount begin = has("begin_mask", i) ? choose(back, high, low) : place(begins_[i]);
     Amount count = 1;
-    if (!has(shrink, i)) {
-      const Amount given = call_.flag(end_is_size) ? clamped(begin + ends_[i], low, high) : place(ends_[i]);
-      const Amount end = has(open_end, i) ? choose(back, low, high) : given;
+    if (!has("shrink_axis_mask", i)) {
+      const Amount given = call_.flag("offset") ? clamped(begin + ends_[i], low, high) : place(ends_[i]);
+      const Amount end = has("end_mask", i) ? choose(back, low, high) : given;
       count = quotient_up(larger(choose(back, begin - end, end - begin), 0), larger(choose(back, -step, step), 1));
       output_.push_back(count);
     }
-    stretches_[axis_++] = {begin, count, has(shrink, i) ? 1 : step};
+    stretches_[axis_++] = {begin, count, has("shrink_axis_mask", i) ? 1 : step};
   }
 
   Call& call_;
@@ -238,14 +236,14 @@ inline Nodes update_slice(Call& call) {
 }
 
 INGOT_HIDDEN inline constexpr Operator slice_operators[] = {
-    {"CONCATENATION", concatenation, "concat", 10},
+    {"CONCATENATION", concatenation, "concat", Tables::concatenation},
     {"DYNAMIC_UPDATE_SLICE", update_slice, "slice concat scatter_nd"},
-    {"PACK", pack, "stack", 59},
+    {"PACK", pack, "stack", Tables::pack},
     {"SLICE", slice, "slice"},
-    {"SPLIT", split, "slice", 35},
-    {"SPLIT_V", split_sizes, "slice", 79},
-    {"STRIDED_SLICE", strided_slice, "slice", 32},
-    {"UNPACK", unpack, "slice", 64},
+    {"SPLIT", split, "slice", Tables::split},
+    {"SPLIT_V", split_sizes, "slice", Tables::split_v},
+    {"STRIDED_SLICE", strided_slice, "slice", Tables::strided_slice},
+    {"UNPACK", unpack, "slice", Tables::unpack},
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::tflite

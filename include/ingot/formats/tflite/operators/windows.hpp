@@ -11,13 +11,14 @@
 namespace ingot::inline INGOT_ABI::detail::tflite {
 
 inline Padding padding_option(Call& call) {
-  if (call.choice(0) > 1) fail("padding " + std::to_string(call.choice(0)) + " is not implemented");
-  return call.choice(0) == 0 ? same : valid;
+  if (call.choice("padding") > 1) fail("padding " + std::to_string(call.choice("padding")) + " is not implemented");
+  return call.choice("padding") == 0 ? same : valid;
 }
 
-/// Options give the width first.
-inline Size2d size_option(Call& call, int width_field, int unset = 0) {
-  return {call.option(width_field + 1, unset), call.option(width_field, unset)};
+inline Size2d stride_option(Call& call) { return {call.option("stride_h"), call.option("stride_w")}; }
+
+inline Size2d dilation_option(Call& call) {
+  return {call.option("dilation_h_factor", 1), call.option("dilation_w_factor", 1)};
 }
 
 /// Adds a layer on input `image`, a weight made of input 1 and, if the operator has it, input `bias`.
@@ -27,29 +28,29 @@ inline NodeId add_product(Call& call, const auto& layer, int image, NodeId weigh
 }
 
 /// `filter` is [O, KH, KW, I / groups].
-inline Nodes convolve(Call& call, NodeId filter, int activation_field) {
+inline Nodes convolve(Call& call, NodeId filter) {
   const Shape shape = call.model.shape(filter);
   const Conv2d conv{.filters = shape[0],
                     .kernel = {shape[1], shape[2]},
-                    .stride = size_option(call, 1),
-                    .dilation = size_option(call, activation_field + 1, 1),
+                    .stride = stride_option(call),
+                    .dilation = dilation_option(call),
                     .padding = padding_option(call),
                     .groups = call.shape(0, 4)[3] / std::max(shape[3], 1),
                     .bias = call.has_input(2)};
-  return {call.activated(add_product(call, conv, 0, filter, 2), activation_field)};
+  return {call.activated(add_product(call, conv, 0, filter, 2))};
 }
 
 inline Nodes conv2d(Call& call) {
-  call.ignore({6});  // The type of an integer bias.
+  call.ignore({"quantized_bias_type"});
   fix_channels(call, 0, call.shape(1, 4)[3]);
-  return convolve(call, call.input(1), 3);
+  return convolve(call, call.input(1));
 }
 
 inline Nodes depthwise_conv2d(Call& call) {
   if (call.shape(1, 4)[0] != 1) fail("the filter must be [1, height, width, channels]");
-  fix_channels(call, 0,
-               call.shape(1)[3] / std::max(call.option(3), 1));  // Else the multiplier follows from the shapes.
-  return convolve(call, call.model.transpose(call.input(1), {3, 1, 2, 0}), 4);
+  // With a multiplier of 0, it follows from the shapes.
+  fix_channels(call, 0, call.shape(1)[3] / std::max(call.option("depth_multiplier"), 1));
+  return convolve(call, call.model.transpose(call.input(1), {3, 1, 2, 0}));
 }
 
 /// One axis of a transposed convolution: a window, and the part of its result that the operator gives.
@@ -89,7 +90,7 @@ inline TransposedConv2d transposed_conv(const DepthWindow& rows, const DepthWind
 }
 
 inline Nodes transposed_conv2d(Call& call) {
-  call.ignore({4});  // The type of an integer bias.
+  call.ignore({"quantized_bias_type"});
   const Amounts output = call.amounts(0);
   const Shape filter = call.shape(1, 4);
   call.shape(2, 4);
@@ -98,9 +99,9 @@ inline Nodes transposed_conv2d(Call& call) {
   const auto axis = [&](int at, int stride) {
     return transposed_axis(call.extent(2, at), output[at], filter[at], stride, 1, padding_option(call) == same);
   };
-  const TransposedAxis axes[] = {axis(1, call.option(2)), axis(2, call.option(1))};
+  const TransposedAxis axes[] = {axis(1, call.option("stride_h")), axis(2, call.option("stride_w"))};
   const auto conv = transposed_conv(axes[0].window, axes[1].window, filter[0], call.has_input(3));
-  return {call.activated(cropped(call, add_product(call, conv, 2, call.input(1), 3), axes), 3)};
+  return {call.activated(cropped(call, add_product(call, conv, 2, call.input(1), 3), axes))};
 }
 
 /// MediaPipe's operator. Its options are three integers: the padding (1 same, 2 valid), then the strides, width first.
@@ -133,13 +134,13 @@ inline Nodes conv3d(Call& call) {
   fix_channels(call, 0, filter[3]);
   const Conv3d conv{{.filters = filter[4],
                      .kernel = {filter[1], filter[2]},
-                     .stride = size_option(call, 2),
-                     .dilation = size_option(call, 6, 1),
+                     .stride = stride_option(call),
+                     .dilation = dilation_option(call),
                      .padding = padding_option(call),
                      .bias = call.has_input(2)},
-                    {filter[0], call.option(1), call.option(5, 1), padding_option(call)}};
+                    {filter[0], call.option("stride_d"), call.option("dilation_d_factor", 1), padding_option(call)}};
   const NodeId weight = call.model.transpose(call.input(1), {4, 0, 1, 2, 3});
-  return {call.activated(add_product(call, conv, 0, weight, 2), 4)};
+  return {call.activated(add_product(call, conv, 0, weight, 2))};
 }
 
 inline Nodes transposed_conv3d(Call& call) {
@@ -148,40 +149,42 @@ inline Nodes transposed_conv3d(Call& call) {
   call.shape(2, 5);
   fix_channels(call, 2, filter[4]);
   if (output.size() != 5) fail("the output's shape must have five axes");
-  const auto axis = [&](int at, int field) {
-    return transposed_axis(call.extent(2, at), output[at], filter[at - 1], call.option(field),
-                           call.option(field + 4, 1), padding_option(call) == same);
+  const auto axis = [&](int at, const std::string& letter) {
+    return transposed_axis(call.extent(2, at), output[at], filter[at - 1], call.option("stride_" + letter),
+                           call.option("dilation_" + letter + "_factor", 1), padding_option(call) == same);
   };
-  const TransposedAxis axes[] = {axis(1, 1), axis(2, 3), axis(3, 2)};
+  const TransposedAxis axes[] = {axis(1, "d"), axis(2, "h"), axis(3, "w")};
   const TransposedConv3d conv{transposed_conv(axes[1].window, axes[2].window, filter[3], call.has_input(3)),
                               axes[0].window};
   const NodeId weight = call.model.transpose(call.input(1), {3, 0, 1, 2, 4});
-  return {call.activated(cropped(call, add_product(call, conv, 2, weight, 3), axes), 4)};
+  return {call.activated(cropped(call, add_product(call, conv, 2, weight, 3), axes))};
 }
 
 inline Pool2d pool_options(Call& call) {
-  return {.kernel = size_option(call, 3), .stride = size_option(call, 1), .padding = padding_option(call)};
+  return {.kernel = {call.option("filter_height"), call.option("filter_width")},
+          .stride = stride_option(call),
+          .padding = padding_option(call)};
 }
 
 template <Pooling P>
 Nodes pool(Call& call) {
-  return {call.activated(call.add(pool_options(call).as(P), {call.input()}), 5)};
+  return {call.activated(call.add(pool_options(call).as(P), {call.input()}))};
 }
 
 inline Nodes l2_pool(Call& call) {
-  return {call.activated(call.add(LpPool2d{pool_options(call), 2, true}, {call.input()}), 5)};
+  return {call.activated(call.add(LpPool2d{pool_options(call), 2, true}, {call.input()}))};
 }
 
 INGOT_HIDDEN inline constexpr Operator window_operators[] = {
-    {"AVERAGE_POOL_2D", pool<Pooling::average>, "average_pool", 5},
-    {"CONV_2D", conv2d, "conv2d", 1},
-    {"CONV_3D", conv3d, "conv3d", 106},
-    {"CONV_3D_TRANSPOSE", transposed_conv3d, "transposed_conv3d", 106},
+    {"AVERAGE_POOL_2D", pool<Pooling::average>, "average_pool", Tables::pool_2d},
+    {"CONV_2D", conv2d, "conv2d", Tables::conv_2d},
+    {"CONV_3D", conv3d, "conv3d", Tables::conv_3d},
+    {"CONV_3D_TRANSPOSE", transposed_conv3d, "transposed_conv3d", Tables::conv_3d},
     {"Convolution2DTransposeBias", transposed_conv2d_bias, "transposed_conv2d"},
-    {"DEPTHWISE_CONV_2D", depthwise_conv2d, "conv2d", 2},
-    {"L2_POOL_2D", l2_pool, "lp_pool", 5},
-    {"MAX_POOL_2D", pool<Pooling::max>, "max_pool", 5},
-    {"TRANSPOSE_CONV", transposed_conv2d, "transposed_conv2d", 49},
+    {"DEPTHWISE_CONV_2D", depthwise_conv2d, "conv2d", Tables::depthwise_conv_2d},
+    {"L2_POOL_2D", l2_pool, "lp_pool", Tables::pool_2d},
+    {"MAX_POOL_2D", pool<Pooling::max>, "max_pool", Tables::pool_2d},
+    {"TRANSPOSE_CONV", transposed_conv2d, "transposed_conv2d", Tables::transpose_conv},
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::tflite

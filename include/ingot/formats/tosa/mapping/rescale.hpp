@@ -49,8 +49,9 @@ constexpr int right_shift(const FixedScale& scale) { return scale.multiplier == 
 INGOT_HIDDEN inline constexpr double small_reach = 0x1p30 - 1;
 
 struct RescaleStep {
-  std::vector<FixedScale> scales = {unit_scale};  ///< One, or one for each position along the last axis.
-  RoundingMode rounding = RoundingMode::single;   ///< With `twice` it gives what `FixedScale::times` does.
+  /// One, or one for each position along the last axis. GCC 12 warns of a list in braces here.
+  std::vector<FixedScale> scales = std::vector(1, unit_scale);
+  RoundingMode rounding = RoundingMode::single;  ///< With `twice` it gives what `FixedScale::times` does.
   ElementType to = ElementType::i32;
   int input_zero = 0;
   int output_zero = 0;
