@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(ingot VERSION 0.1.0 DESCRIPTION "Header-only C++20 neural-network inference" LANGUAGES CXX)
+set(version_header ${CMAKE_CURRENT_SOURCE_DIR}/include/ingot/tensor/version.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} version REGEX "^#define INGOT_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(ingot VERSION ${version} DESCRIPTION "Header-only C++20 neural-network inference" LANGUAGES CXX)
 
 option(INGOT_BUILD_CLI "Build the program ingot, if its dependencies are found" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BUILD_TESTS "Build the tests" OFF)
@@ -18,6 +23,9 @@ target_link_libraries(ingot INTERFACE Eigen3::Eigen ingot::xsimd ingot::threads)
 ingot_detail_list_limits()
 target_compile_options(ingot INTERFACE
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${gcc_limits}>" "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:${clang_limits}>")
+# GCC does not align Windows' stack for the AVX registers that it spills, and a large graph has over 2^15 sections.
+target_compile_options(ingot INTERFACE
+  "$<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa,-muse-unaligned-vector-move,-mbig-obj>")
 
 # A component exists even where its dependencies do not: only a target that links it needs them.
 foreach(component IN LISTS ingot_components)

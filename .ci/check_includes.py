@@ -22,7 +22,7 @@ BUILDS_ON = {
     "backends/opencl": ["backend"],
     "network": ["optimizer", "report", "backends/reference"],
     "tuning": ["network", "backends/opencl"],
-    "formats": ["builder", "report", "backends/reference"],
+    "formats": ["builder", "optimizer", "report", "backends/reference"],
 }
 UMBRELLAS = ["ingot/ingot.hpp", "ingot/formats.hpp", "ingot/opencl.hpp"]
 CORE_HEADERS = ["ingot/ingot.hpp", "ingot/formats/cpp/generated.hpp", "ingot/formats/cpp/model_class.hpp"]
@@ -37,7 +37,7 @@ OWNERS = {
 # These have types that sources with different flags pass to each other, or are C++17. See tensor/abi.hpp.
 OPEN_PLAIN_NAMESPACE = [
     "ingot/backend/executor.hpp",
-    "ingot/backends/cpu/runtime/float_mode.hpp",
+    "ingot/backend/float_mode.hpp",
     "ingot/backends/cpu/runtime/thread_pool.hpp",
     "ingot/backends/cpu/runtime/worker_threads.hpp",
     "ingot/formats/cpp/compiled_network.hpp",

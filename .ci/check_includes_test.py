@@ -14,7 +14,7 @@ MISTAKES = [
     ("backends/opencl/opencl.hpp", '"ingot/network/static/network.hpp"', "may not include"),
     ("network/static/network.hpp", '"ingot/backends/cpu/cpu.hpp"', "may not include"),
     ("tuning/tuner.hpp", '"ingot/formats/npy.hpp"', "may not include"),
-    ("formats/model.hpp", '"ingot/optimizer/pipeline.hpp"', "may not include"),
+    ("formats/model.hpp", '"ingot/network/program.hpp"', "may not include"),
     ("graph/graph.hpp", '"../optimizer/pipeline.hpp"', "whole path"),
     ("graph/graph.hpp", '"plan.hpp"', "whole path"),
     ("backends/reference/reference.hpp", "<xsimd/xsimd.hpp>", "is for backends/cpu"),

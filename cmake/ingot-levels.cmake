@@ -56,10 +56,10 @@ function(ingot_detail_set_level library symbol level chosen)
     INGOT_LEVEL_NAME="${level}" INGOT_LEVEL_SYMBOL=${symbol} INGOT_LEVEL_REFUSAL=${refusal} INGOT_NO_CPU_WARNING)
 endfunction()
 
-# Makes of an object library one object, `<stem>.o`, whose only global symbol is `symbol`.
+# Makes of an object library one object, `<stem>.o`, which shares no symbol but `symbol`.
 #
 # Objects for different levels share inline functions of Eigen and the standard library, of which the linker would keep
-# any one. So each has its groups dissolved, and its other symbols made local.
+# any one. So each has its groups dissolved, and its other symbols made local. With MinGW they are renamed.
 function(ingot_detail_isolate library symbol stem)
   target_compile_options(${library} PRIVATE -fno-lto $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
   set_target_properties(${library} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
@@ -69,9 +69,14 @@ function(ingot_detail_isolate library symbol stem)
     find_program(INGOT_GROUP_LINKER NAMES ld.bfd ld.lld REQUIRED DOC "A linker that has --force-group-allocation")
     set(linker ${INGOT_GROUP_LINKER})
   endif()
-  add_custom_command(OUTPUT ${stem}.o
+  set(commands
     COMMAND ${linker} -r --force-group-allocation $<TARGET_OBJECTS:${library}> -o ${stem}.whole.o
-    COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${symbol} ${stem}.whole.o ${stem}.o
+    COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${symbol} ${stem}.whole.o ${stem}.o)
+  if(MINGW)
+    set(commands COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJCOPY=${CMAKE_OBJCOPY} -DINPUT=$<TARGET_OBJECTS:${library}>
+      -DOUTPUT=${stem}.o -DSYMBOL=${symbol} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/generator/isolate_coff.cmake)
+  endif()
+  add_custom_command(OUTPUT ${stem}.o ${commands}
     DEPENDS ${library} $<TARGET_OBJECTS:${library}>
     COMMENT "Hiding the symbols of ${library}"
     VERBATIM)

@@ -30,7 +30,7 @@ function(ingot_detail_add_objects library source)
   add_dependencies(${library} ${target}_ingot_model_${name})
   target_link_libraries(${library} PRIVATE ingot::ingot)
   target_compile_options(${library} PRIVATE -O2 -fno-fast-math -fno-lto -ffunction-sections -fdata-sections)
-  target_compile_definitions(${library} PRIVATE NDEBUG)
+  target_compile_definitions(${library} PRIVATE NDEBUG "${folder_definition}")
   set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
 endfunction()
 

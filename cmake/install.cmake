@@ -1,4 +1,4 @@
-# Installs the headers and a relocatable CMake package.
+# Installs the headers, a CMake package and a pkg-config file, which can all be moved.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -14,3 +14,9 @@ install(FILES cmake/ingot-add-model.cmake cmake/ingot-config.cmake cmake/ingot-d
   ${PROJECT_BINARY_DIR}/ingot-config-version.cmake
   DESTINATION ${package_directory})
 install(DIRECTORY cmake/generator DESTINATION ${package_directory})
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig
+  OUTPUT_VARIABLE pkgconfig_to_headers)
+list(JOIN gcc_limits " " gcc_limits_text)
+configure_file(cmake/ingot.pc.in ingot.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/ingot.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)

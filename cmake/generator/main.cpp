@@ -41,6 +41,8 @@ int main(int count, char** values) try {
       request.weight_bits = std::stoi(value);
     } else if (option == "--weights") {
       request.options.embed_weights = value == "embed";
+    } else if (option == "--folder-macro") {
+      request.options.folder_macro = value;
     } else if (option == "--depfile") {
       request.depfile = value;
     } else {
@@ -52,7 +54,8 @@ int main(int count, char** values) try {
         << "Usage: ingot_generator compile MODEL --name NAME --output-dir DIR [--shape NAME=1x3x224x224]...\n"
            "                       [--variant A=1x16,B=1x16]... [--state INPUT=OUTPUT]... [--rounding exact|fast]\n"
            "                       [--signature NAME] [--outputs A,B] [--precision f32|bf16|f16] [--weight-bits 8|4]\n"
-           "                       [--fill NAME=16000]... [--weights embed|file] [--depfile FILE] [--model-class]\n";
+           "                       [--fill NAME=16000]... [--weights embed|file] [--depfile FILE] [--model-class]\n"
+           "                       [--folder-macro NAME]\n";
     return 2;
   }
   request.model = arguments[1];

@@ -10,9 +10,11 @@
 #include <ostream>
 #include <random>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/job.hpp"
+#include "ingot/report/sections.hpp"
 
 namespace cli {
 
@@ -148,17 +150,29 @@ inline std::string json_report(const Measurements& result, const Options& option
 /// The steps end to end, each with its median time.
 inline std::string chrome_trace(const ingot::Profile& profile) {
   nlohmann::json events = nlohmann::json::array();
-  double start = 0;
+  std::vector<double> starts{0};
+  std::vector<std::string_view> names;
   for (const ingot::StepProfile& step : profile.steps) {
-    events.push_back({{"name", step.operations + " " + step.name},
-                      {"cat", step.kernel},
+    starts.push_back(starts.back() + step.seconds * 1e6);
+    names.push_back(step.name);
+  }
+  const auto add = [&](const std::string& name, const std::string& category, int track, int begin, int end) {
+    events.push_back({{"name", name},
+                      {"cat", category},
                       {"ph", "X"},
                       {"pid", 1},
-                      {"tid", 1},
-                      {"ts", start},
-                      {"dur", step.seconds * 1e6},
-                      {"args", to_json(step)}});
-    start += step.seconds * 1e6;
+                      {"tid", track},
+                      {"ts", starts[begin]},
+                      {"dur", starts[end] - starts[begin]}});
+  };
+  for (int i = 0; const ingot::StepProfile& step : profile.steps) {
+    add(step.operations + " " + ingot::detail::short_name(step.name), step.kernel, 1, i, i + 1);
+    events.back()["args"] = to_json(profile.steps[i++]);
+  }
+  // So many steps are too narrow to read, so a track above them has their sections.
+  if (profile.steps.size() > 150) {
+    for (const auto& section : ingot::detail::sections_of(names))
+      add(section.title(), "section", 0, section.begin, section.end);
   }
   return to_text({{"traceEvents", events}});
 }

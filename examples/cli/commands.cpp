@@ -15,11 +15,11 @@
 namespace cli {
 namespace {
 
-void save_text(const std::string& path, const std::string& text) {
+void save_text(const std::filesystem::path& path, const std::string& text) {
   ingot::save_file(path, [&](std::ostream& file) { file << text; });
 }
 
-void save_outputs(const Session& session, const std::string& path) {
+void save_outputs(const Session& session, const std::filesystem::path& path) {
   ingot::detail::OutputFolder folder(path);
   const ingot::Graph& graph = session.plan().graph;
   const auto file = [](int index) { return "output_" + std::to_string(index) + ".npy"; };
@@ -86,7 +86,7 @@ void run(const Options& options) {
   session.set_inputs(job.inputs);
   session.run_or_throw();
   if (!options.compare_with.empty()) Comparison(job, options, pool).check(session);
-  if (!options.output_folder.empty()) save_outputs(session, options.output_folder);
+  if (!options.output_folder.empty()) save_outputs(session, path_of(options.output_folder));
 }
 
 void bench(const Options& given) {
@@ -109,7 +109,7 @@ void bench(const Options& given) {
     throw ingot::Error("--prompt, --generate and --depth need a GGUF model, and no --shape");
   }
   const Measurements result = takes_tokens ? LanguageBench(session, options).measure() : measure(session, options);
-  if (!options.trace_file.empty()) save_text(options.trace_file, chrome_trace(result.profile));
+  if (!options.trace_file.empty()) save_text(path_of(options.trace_file), chrome_trace(result.profile));
   if (options.json) {
     std::cout << json_report(result, options);
   } else {
@@ -120,7 +120,7 @@ void bench(const Options& given) {
 void inspect(const Options& options) {
   const ingot::Model model = read_model(options);
   const ingot::Plan plan = make_plan(model.graph, options.backends, options);
-  if (!options.dot_file.empty()) save_text(options.dot_file, ingot::to_graphviz(plan));
+  if (!options.dot_file.empty()) save_text(path_of(options.dot_file), ingot::to_graphviz(plan));
   print_summary(model);
   std::cout << "\n" << plan;
   print_backend_shares(plan);

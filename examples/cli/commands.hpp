@@ -3,11 +3,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace cli {
+
+/// An argument is UTF-8, which MinGW's GCC 12.2 does not assume of a plain string.
+inline std::filesystem::path path_of(const std::string& argument) {
+  return std::u8string(argument.begin(), argument.end());
+}
 
 struct Options {
   std::string model;
@@ -50,6 +56,7 @@ struct Options {
   std::string name;
   std::string weights = "embed";
   std::string depfile;
+  std::string folder_macro = "INGOT_WEIGHTS_FOLDER";
   std::vector<std::string> states;
   std::vector<std::string> variants;
   bool model_class = false;

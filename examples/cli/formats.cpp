@@ -19,21 +19,23 @@ ingot::Model read_model(const Options& options, const std::vector<ingot::Shape>&
                                    .weight_bits = options.weight_bits,
                                    .context = options.context,
                                    .all_logits = options.all_logits};
-  ingot::Model model = ingot::load_model(options.model, ingot::detail::with_named_shapes(given, options.shapes));
+  ingot::Model model =
+      ingot::load_model(path_of(options.model), ingot::detail::with_named_shapes(given, options.shapes));
   if (options.rounding == "fast") ingot::set_rounding(model.graph, ingot::Rounding::fast);
   return model;
 }
 
 void compile(const Options& options) {
-  ingot::detail::cpp::compile({.model = options.model,
+  ingot::detail::cpp::compile({.model = path_of(options.model),
                                .shapes = options.shapes,
                                .fills = options.fills,
-                               .folder = options.output_folder,
+                               .folder = path_of(options.output_folder),
                                .options = {.name = options.name,
                                            .embed_weights = options.weights == "embed",
                                            .model_class = options.model_class,
-                                           .precision = ingot::detail::precision_named(options.precision)},
-                               .depfile = options.depfile,
+                                           .precision = ingot::detail::precision_named(options.precision),
+                                           .folder_macro = options.folder_macro},
+                               .depfile = path_of(options.depfile),
                                .states = options.states,
                                .variants = options.variants,
                                .fast_rounding = options.rounding == "fast",
@@ -46,7 +48,7 @@ void tosa(const Options& options) {
   const ingot::Model model = read_model(options);
   // Errors name the layers as they were imported. The rewrites then cancel transposes and fold batch norms.
   ingot::detail::tosa::require_mapping(model.graph);
-  ingot::save_tosa(options.output_file, make_plan(model.graph, {"reference"}).graph, model.weights);
+  ingot::save_tosa(path_of(options.output_file), make_plan(model.graph, {"reference"}).graph, model.weights);
 }
 
 void print_support() { print_support(std::cout); }

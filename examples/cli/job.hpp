@@ -61,7 +61,7 @@ inline Job job_from_files(const Options& options) {
   std::vector<ingot::Shape> shapes;
   shapes.reserve(options.inputs.size());
   for (const std::string& file : options.inputs)
-    shapes.push_back(job.inputs.emplace_back(ingot::load_npy(file)).shape());
+    shapes.push_back(job.inputs.emplace_back(ingot::load_npy(path_of(file))).shape());
   job.model = read_model(options, shapes);
   // An input that is empty on every run gives its shape to the reader, and is no input of the graph.
   const ingot::Graph& graph = job.model.graph;

@@ -1,6 +1,7 @@
 // The program ingot: its command line and exit status.
 #include <CLI/CLI.hpp>
 #include <exception>
+#include <filesystem>
 #include <functional>
 #include <iostream>
 #include <string>
@@ -10,6 +11,7 @@
 #include "ingot/formats/cpp/identifiers.hpp"
 #include "ingot/formats/import/named_shape.hpp"
 #include "ingot/tensor/interruption.hpp"
+#include "ingot/tensor/version.hpp"
 
 namespace {
 
@@ -156,6 +158,10 @@ void add_compile(CLI::App& app, cli::Options& options) {
   add_list(compile, "--state", options.states, "INPUT=OUTPUT", "An input that takes this output of the run before");
   add_list(compile, "--variant", options.variants, "A=1x16,B=1x16",
            "One set of input shapes to compile for; once for each");
+  compile
+      .add_option("--folder-macro", options.folder_macro,
+                  "A macro that the build may define as the weights' folder (default INGOT_WEIGHTS_FOLDER)")
+      ->type_name("NAME");
   compile.add_option("--depfile", options.depfile, "Write a rule for make that names the files read")
       ->type_name("FILE");
 }
@@ -174,14 +180,13 @@ void add_tune(CLI::App& app, cli::Options& options) {
       ->check(CLI::IsMember({"quick", "normal", "exhaustive"}));
 }
 
-}  // namespace
-
-int main(int count, char** values) {
+int run_command(int count, const char* const* values) {
   ingot::discard_drafts_on_signals();
   cli::Options options;
-  CLI::App app("Runs, times, inspects, compiles and converts ONNX, TFLite and TOSA models.", "ingot");
+  CLI::App app("Runs, times, inspects, compiles and converts ONNX, TFLite, TOSA and GGUF models.", "ingot");
+  app.allow_windows_style_options(false);  // A path may start with a slash.
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
-  app.set_version_flag("--version", "ingot " INGOT_VERSION);
+  app.set_version_flag("--version", "ingot " INGOT_VERSION_STRING);
   app.footer(
       "`ingot COMMAND --help` gives a command's options.\n"
       "Exit status: 0 on success, 1 for a bad model, input or device, 2 for bad usage.");
@@ -214,3 +219,18 @@ int main(int count, char** values) {
   }
   return failure;
 }
+
+}  // namespace
+
+#if defined(_WIN32)
+/// `main` would get its arguments in the system's code page, and the commands take them in UTF-8.
+int wmain(int count, wchar_t** values) {
+  std::vector<std::string> words;
+  std::vector<const char*> arguments;
+  for (int i = 0; i < count; ++i) words.push_back(std::filesystem::path(values[i]).string());
+  for (const std::string& word : words) arguments.push_back(word.c_str());
+  return run_command(count, arguments.data());
+}
+#else
+int main(int count, char** values) { return run_command(count, values); }
+#endif

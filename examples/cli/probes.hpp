@@ -2,10 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
+#include "cli/default_layers.hpp"
 #include "ingot/graph/composites.hpp"
 
 namespace cli {
@@ -18,6 +22,18 @@ struct Probe {
   /// The same inside `Quantised`, if the layer can stand there.
   std::function<ingot::NodeId(ingot::Graph& graph, ingot::ElementType type)> add_quantised = {};
 };
+
+inline constexpr int type_count = static_cast<int>(ingot::ElementType::boolean) + 1;
+
+/// Records a probe and gives its result, or nothing if the layer refuses the type. Any other `Error` passes through.
+inline std::optional<ingot::NodeId> try_probe(const decltype(Probe::add)& add, ingot::Graph& graph,
+                                              ingot::ElementType type) try {
+  return add(graph, type);
+} catch (const ingot::Error& error) {
+  // Only a layer's own refusal of its inputs lists them.
+  if (std::string_view(error.what()).find("; got ") == std::string_view::npos) throw;
+  return std::nullopt;
+}
 
 /// An input or a weight of the probed type, or one that has a type of its own.
 struct Operand {
@@ -94,6 +110,38 @@ Probe probe(const L& layer, const std::vector<Operand>& operands, const std::str
   return result;
 }
 
+/// The kinds of layer that these probes record.
+inline std::set<std::size_t> kinds_in(const std::vector<Probe>& probes) {
+  std::set<std::size_t> kinds;
+  for (const Probe& probe : probes) {
+    for (const auto& add : {probe.add, probe.add_quantised}) {
+      for (int type = 0; add && type < type_count; ++type) {
+        ingot::Graph graph;
+        if (!try_probe(add, graph, static_cast<ingot::ElementType>(type))) continue;
+        for (const ingot::Node& node : graph.nodes) kinds.insert(node.layer.index());
+      }
+    }
+  }
+  return kinds;
+}
+
+inline void add_default_probes(std::vector<Probe>& all) {
+  using namespace ingot;
+  std::set<std::size_t> listed = kinds_in(all);
+  // These have no row: they are no operation, or need a graph round them.
+  for (const Layer& layer :
+       std::initializer_list<Layer>{Copy{}, Extents{}, Either{}, Carried{}, ReadExtents{}, LoopStart{}, LoopEnd{},
+                                    TruePlaces{}, DistinctRows{}, RandomValues{}, ComputedResize{}}) {
+    listed.insert(layer.index());
+  }
+  for (const DefaultLayer& other : layers_other_than(listed)) {
+    all.push_back({kind_of(other.layer), [other](Graph& graph, ElementType type) {
+                     return graph.add(other.layer,
+                                      add_operands(graph, std::vector(other.inputs, Operand{{4, 4}}), type));
+                   }});
+  }
+}
+
 inline std::vector<Probe> probes() {
   using namespace ingot;
   const Operand matrix{{4, 4}};
@@ -134,7 +182,6 @@ inline std::vector<Probe> probes() {
       probe(CompoundReduce{.axes = {1}}, {matrix}, "l2, log_sum, log_sum_exp"),
       probe(ArgReduce{}, {matrix}),
       probe(ArgReduce{.smallest = true}, {matrix}),
-      probe(CumulativeSum{}, {matrix}),
       probe(TopIndices{.count = 2}, {matrix}),
       probe(Select{}, {{{4, 4}, Operand::condition}, matrix, matrix}),
       probe(Cast{}, {matrix}, "to f32"),
@@ -196,6 +243,7 @@ inline std::vector<Probe> probes() {
   for (int op = 0; op <= static_cast<int>(Reduction::product); ++op) {
     all.push_back(probe(Reduce{static_cast<Reduction>(op), {1}}, {matrix}));
   }
+  add_default_probes(all);
   return all;
 }
 

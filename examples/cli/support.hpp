@@ -18,8 +18,6 @@
 
 namespace cli {
 
-inline constexpr int type_count = static_cast<int>(ingot::ElementType::boolean) + 1;
-
 /// The element types of plain operands, and of quantised ones.
 struct Support {
   using TypeSet = std::bitset<type_count>;
@@ -67,15 +65,6 @@ class LayerTable {
       out << " | " << operators_giving(probe.layer, ingot::detail::onnx::operators) << " | "
           << operators_giving(probe.layer, ingot::detail::tflite::all_operators()) << " |\n";
     }
-    using namespace ingot;
-    for (const Layer& layer : std::initializer_list<Layer>{
-             Copy{},           Custom{},         Fill{},        Input{},        Iota{},         Weight{},
-             SeparableBlock{}, FusedAttention{}, Extents{},     Either{},       Carried{},      ReadExtents{},
-             LoopStart{},      LoopEnd{},        TruePlaces{},  DistinctRows{}, RandomValues{}, ComputedResize{},
-             BlockDense{},     BlockRows{},      LatestSteps{}, CountSteps{},   RingTaps{},     StreamChain{}}) {
-      seen_.set(layer.index());
-    }
-    if (!seen_.all()) throw Error("a layer has no probe in examples/cli/probes.hpp");
   }
 
  private:
@@ -95,12 +84,9 @@ class LayerTable {
   void try_types(const decltype(Probe::add)& add, Support::TypeSet Support::* types, Columns& columns) {
     for (int type = 0; type < type_count; ++type) {
       ingot::Graph graph;
-      try {
-        graph.add_output(add(graph, static_cast<ingot::ElementType>(type)));
-      } catch (const ingot::Error&) {
-        continue;
-      }
-      for (const ingot::Node& node : graph.nodes) seen_.set(node.layer.index());
+      const auto output = try_probe(add, graph, static_cast<ingot::ElementType>(type));
+      if (!output) continue;
+      graph.add_output(*output);
       for (std::size_t i = 0; i < backends.size(); ++i) {
         const ingot::Plan plan = make_plan(graph, {backends[i]});
         // The host counts a cache's length.
@@ -114,8 +100,6 @@ class LayerTable {
       (columns.back().*types)[type] = ingot::tosa_refusals(graph).size() == 0;
     }
   }
-
-  std::bitset<ingot::Layer::size> seen_;
 };
 
 inline std::string_view operator_name(const std::string& name) { return name; }

@@ -6,7 +6,9 @@
 namespace cli {
 namespace {
 
-[[noreturn]] void refuse() { throw ingot::Error("this program was built without OpenCL, as CMake did not find it"); }
+[[noreturn]] void refuse() {
+  throw ingot::Error("this program was built without OpenCL, which needs POSIX and its C++ headers");
+}
 
 }  // namespace
 

@@ -143,8 +143,7 @@ set_tests_properties(applications_opencl_is_not_linked PROPERTIES FAIL_REGULAR_E
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/real_time.cpp)
 add_test(NAME applications_libcxx COMMAND sh -c "\"$@\" -o with_libcxx && ./with_libcxx" sh
   clang++-19 -stdlib=libc++ -fconstexpr-steps=2000000000 ${plain_flags} ${plug_in_flags} ${source})
-add_test(NAME applications_mingw
-  COMMAND x86_64-w64-mingw32-g++-posix -O1 ${plain_flags} ${plug_in_flags} ${source} -o with_mingw.exe)
 
 add_test(NAME applications_examples
   COMMAND ${INGOT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/check_examples.py $<TARGET_FILE_DIR:embed> ${INGOT_SHARED_DATA})
+set_tests_properties(applications_examples PROPERTIES SKIP_REGULAR_EXPRESSION "${python_skips}")

@@ -20,6 +20,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 PROGRAM = Path(os.environ["INGOT"]).resolve()
 IS_SANITIZED = re.search(rb"__[at]san_init", PROGRAM.read_bytes()) is not None
+ON_WINDOWS = "INGOT_UNDER_WINE" in os.environ
+needs_posix = unittest.skipIf(ON_WINDOWS, "it needs POSIX, as OpenCL's back end does")
 ROOT = Path(__file__).resolve().parents[2]
 RANDOM = np.random.default_rng(1)
 WEIGHT = RANDOM.normal(size=(8, 5)).astype(np.float32)
@@ -74,9 +76,10 @@ class ProgramTest(unittest.TestCase):
             [PROGRAM, *words], capture_output=True, text=True, errors="replace", env=self.environment, **options
         )
         self.assertEqual(finished.returncode, status, finished.stderr)
+        said = finished.stdout if status == 0 else finished.stderr
         for text in says:
-            self.assertIn(text, finished.stdout if status == 0 else finished.stderr)
-        return finished.stdout
+            self.assertIn(text, said)
+        return said
 
     def assert_dense_outputs(self, x):
         self.assertEqual(sorted(file.name for file in Path("out").iterdir()), ["output_0.npy", "output_1.npy"])
@@ -113,7 +116,9 @@ class ProgramTest(unittest.TestCase):
 
     def test_each_list_of_back_ends_gives_the_right_outputs(self):
         for options in ["", "--threads 2 --precision f32 --rounding exact"] + [
-            f"--backend {names}" for names in ["reference", "opencl", "opencl,cpu", "cpu,opencl,cpu"]
+            f"--backend {names}"
+            for names in ["reference", "opencl", "opencl,cpu", "cpu,opencl,cpu"]
+            if not (ON_WINDOWS and "opencl" in names)
         ]:
             with self.subTest(options):
                 self.ingot(f"run --input x.npy dense.onnx --output-dir out {options}", says=["'y' f32[1, 5]"])
@@ -144,7 +149,7 @@ class ProgramTest(unittest.TestCase):
             "--input x.npy --input x.npy": ["takes 1 --input, not 2"],
             "--input absent.npy": ["absent.npy", "No such file"],
             "--input dense.onnx": ["not a .npy file"],
-            "--input x.npy --backend opencl --device no_such_device": ["no_such_device"],
+            "--input x.npy --backend opencl --device no_such_device": ["OpenCL" if ON_WINDOWS else "no_such_device"],
         }.items():
             with self.subTest(options):
                 self.ingot(f"run dense.onnx --output-dir out {options}", status=1, says=causes)
@@ -158,6 +163,7 @@ class ProgramTest(unittest.TestCase):
         self.assertFalse(Path("out").exists())
         self.ingot("bench gather.onnx --runs 1", says=["median"])
 
+    @needs_posix
     def test_a_failed_write_leaves_no_output_and_keeps_older_ones(self):
         def limit_files_to_the_size_of_output_0():
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -176,7 +182,10 @@ class ProgramTest(unittest.TestCase):
 
     def test_a_folder_that_cannot_be_made_or_written_is_named(self):
         Path("locked").mkdir(mode=0o555)
-        causes = {"x.npy": "cannot make the folder 'x.npy'", "new/" + "long" * 99: "name too long"}
+        causes = {
+            "x.npy": "cannot make the folder 'x.npy'",
+            "new/" + "long" * 99: "cannot make the folder 'new/long" if ON_WINDOWS else "name too long",
+        }
         if not os.access("locked", os.W_OK):
             causes["locked"] = "Permission denied"
         before = contents()
@@ -202,6 +211,7 @@ class ProgramTest(unittest.TestCase):
             self.ingot(line.format("out"), status=1, says=["dense.onnx"])
             self.assertEqual(contents(), before)
 
+    @needs_posix
     def test_a_link_or_a_pipe_is_written_through(self):
         Path("real.dot").write_text("older")
         Path("link.dot").symlink_to("real.dot")
@@ -253,7 +263,7 @@ class ProgramTest(unittest.TestCase):
         ]:
             with self.subTest(line):
                 finished = subprocess.run([PROGRAM, *line.split()], capture_output=True)
-                shown = (finished.stdout + finished.stderr).decode()
+                shown = (finished.stdout + finished.stderr).decode().replace("\r\n" if ON_WINDOWS else "\n", "\n")
                 self.assertIn("[2J", shown)
                 self.assertTrue(shown.replace("\n", "").isprintable(), ascii(shown))
                 self.assertNotIn("\n  forged", shown)
@@ -262,6 +272,7 @@ class ProgramTest(unittest.TestCase):
         self.ingot("run dense.onnx --input x.npy --output-dir out --outputs z,y", says=["output_0.npy: 'z'"])
         np.testing.assert_array_equal(np.load("out/output_0.npy"), -X)
 
+    @needs_posix
     def test_a_signal_leaves_no_draft(self):
         # The program writes its first output as a draft, and then waits for someone to read the second.
         Path("out").mkdir()
@@ -277,6 +288,7 @@ class ProgramTest(unittest.TestCase):
                 self.assertEqual(list(Path("out").iterdir()), [Path("out/output_1.npy")])
 
     @unittest.skipIf(IS_SANITIZED, "a sanitizer needs more address space")
+    @needs_posix
     def test_too_little_memory_for_threads_or_inputs_gives_a_message(self):
         def limit_memory():
             resource.setrlimit(resource.RLIMIT_STACK, (8 << 20,) * 2)
@@ -297,7 +309,8 @@ class ProgramTest(unittest.TestCase):
         line = "run lossy.onnx --input ones.npy --compare reference --output-dir out"
         self.ingot(line, status=1, says=["cpu and reference first differ at layer 'lossy' (matmul)"])
         self.assertFalse(Path("out").exists())
-        self.ingot("run dense.onnx --input x.npy --backend opencl --compare cpu", says=["All 3 layers agree"])
+        other = "reference" if ON_WINDOWS else "opencl"
+        self.ingot(f"run dense.onnx --input x.npy --backend {other} --compare cpu", says=["All 3 layers agree"])
 
     def test_comparison_finds_what_only_a_rewrite_causes(self):
         # Folding the scale of 1e30 into the filter of 1e30 overflows. One after the other, they do not.
@@ -320,6 +333,7 @@ class ProgramTest(unittest.TestCase):
         self.assertEqual((first["ph"], first["dur"], second["ts"]), ("X", report["profile"][0]["us"], first["dur"]))
         self.ingot("bench dense.onnx --input x.npy --runs 1 --profile", says=["GFLOP/s", "matmul+relu", "cpu matmul"])
 
+    @needs_posix
     def test_bench_on_opencl_also_times_resident_runs(self):
         report = json.loads(self.ingot("bench dense.onnx --runs 3 --json --backend opencl"))
         self.assertGreater(report["resident_median_us"], 0)
@@ -342,7 +356,7 @@ class ProgramTest(unittest.TestCase):
         np.testing.assert_allclose(np.load("out/output_0.npy"), X.cumsum(1), atol=1e-5)
         self.ingot("compile sum.onnx --shape past=1x0 --fill axis=1 --name net --output-dir out")
         self.assertNotIn('(builder, "past")', Path("out/net.hpp").read_text())
-        self.ingot("inspect sum.onnx --shape past=1x0", status=1, says=["'axis' must be known at import"])
+        self.ingot("inspect sum.onnx --shape past=1x0", status=1, says=["known at import", "--fill axis="])
         self.ingot("inspect sum.onnx --shape past=1x0 --fill axis=0.5", status=1, says=["'axis' is i64"])
         self.ingot("inspect sum.onnx --fill axis=one", status=2, says=["a number"])
 
@@ -358,8 +372,43 @@ class ProgramTest(unittest.TestCase):
         self.ingot("compile split.onnx --name net --output-dir out --shape x=2x8 --depfile net.d")
         self.assertIn('input<float, Shape{2, 8}>(builder, "x")', Path("out/net.hpp").read_text())
         self.assertTrue(Path("out/net.safetensors").read_bytes().endswith(WEIGHT.tobytes()))
-        folder = str(Path.cwd()).replace(" ", "\\ ")
+        folder = ("Z:" if ON_WINDOWS else "") + str(Path.cwd()).replace(" ", "\\ ")
         self.assertEqual(Path("net.d").read_text(), f"{folder}/out/net.hpp: {folder}/split.onnx {folder}/split.data\n")
+
+    def test_generated_files_hold_no_path_and_no_transposes_that_cancel(self):
+        filters = {"w": RANDOM.normal(size=(3, 3, 3, 3)).astype(np.float32)}
+        nodes = [node("Conv", ["x", "w"], "a"), node("Relu", ["a"], "b"), node("Conv", ["b", "w"], "y")]
+        save_model("conv.onnx", nodes, [port("x", [1, 3, 8, 8])], ["y"], filters)
+        for weights in ["embed", "file"]:
+            for folder in ["here", "there"]:
+                self.ingot(f"compile conv.onnx --name net --output-dir {folder} --weights {weights} --model-class")
+            for file in Path("here").iterdir():
+                self.assertEqual(file.read_bytes(), Path("there", file.name).read_bytes())
+                self.assertNotIn(Path.cwd().name.encode(), file.read_bytes())
+        transposed = re.findall(r"transpose<.*?>\(([a-z\d]+)_", Path("here/net.hpp").read_text())
+        self.assertEqual([source for source in transposed if source != "weight"], ["input", "conv2d"])
+
+    def test_a_decoder_without_shapes_gets_three_lines(self):
+        pasts = [f"past.{i}" for i in range(60)]
+        inputs = [port(name, [1, "tokens"]) for name in ["ids", "mask", "positions"]]
+        inputs += [port(name, [1, 3, "past", 4]) for name in pasts]
+        save_model("decoder.onnx", [node("Concat", pasts, "y", axis=1)], inputs, ["y"])
+        line = "compile decoder.onnx --name net --output-dir out"
+        said = self.ingot(line, status=1, says=["--shape", "'ids'", "'past.0'", "59 more"])
+        self.assertEqual(len(said.splitlines()), 3)
+        self.ingot(f"{line} --shape ids=1x1..8 --shape past.0=1x3x1..8x4")
+
+    def test_a_drawing_and_a_trace_of_1000_steps_have_sections(self):
+        names = [f"/model/layers.{i // 25}/step{i % 25}" for i in range(1000)]
+        nodes = [node("Softmax", [before], name) for before, name in zip(["x", *names], names, strict=False)]
+        save_model("deep.onnx", nodes, [port("x", [1, 8])], names[-1:])
+        self.ingot("inspect deep.onnx --dot plan.dot")
+        drawing = Path("plan.dot").read_text()
+        self.assertEqual((drawing.count("filled"), drawing.count("25 softmax on cpu")), (25, 39))
+        self.assertEqual(drawing.count("->"), 25 + 39 + 1)
+        self.ingot("bench deep.onnx --runs 1 --trace trace.json")
+        events = json.loads(Path("trace.json").read_text())["traceEvents"]
+        self.assertEqual([event["name"] for event in events[1000:]], [f"/model/layers.{i}" for i in range(40)])
 
     def test_a_tosa_file_is_a_model_like_any_other(self):
         self.ingot("tosa dense.onnx --output files/dense.tosa")
@@ -392,12 +441,14 @@ class ProgramTest(unittest.TestCase):
             self.ingot(f"compile half.tosa --name net --output-dir code --rounding {rounding}")
             self.assertEqual("Rounding::fast" in Path("code/net.hpp").read_text(), rounding == "fast")
 
+    @needs_posix
     def test_tune_keeps_its_results_for_later_runs(self):
         self.ingot("tune dense.onnx --effort quick", says=["Tuned 1 ", "tuning.txt"])
         self.assertIn("matmul", Path("tuning.txt").read_text())
         self.ingot("run dense.onnx --input x.npy --output-dir out --backend opencl")
         self.assert_dense_outputs(X)
 
+    @needs_posix
     def test_the_page_of_support_is_current(self):
         self.maxDiff = None
         page = (ROOT / "docs/support.md").read_text()

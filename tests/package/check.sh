@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: check.sh WAY DEPENDENCY_INCLUDE_FOLDER...
+# Usage: check.sh WAY
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d --tmpdir "with space.XXXXXX")
@@ -39,15 +39,19 @@ expect_model_result() {
   diff "the build/result.txt" - <<<"$1 $((2 * $1)) $1"
 }
 
+# run_imported_model [CMAKE_OPTION...]
+run_imported_model() {
+  "$PYTHON" "$root/tests/applications/save_small_models.py"
+  "$PYTHON" -c 'import numpy; numpy.save("input.npy", numpy.float32([[2, 7], [-1, 4]]))'
+  cmake -S "$root/examples/imported_model" -B build -G Ninja -DMODEL=small.onnx -DINGOT_GENERATOR="$INGOT" "$@"
+  cmake --build build
+  diff <(build/classify input.npy) - <<<"class 19 scores 31"
+}
+
 case $1 in
   imported_model)
     install_and_move
-    "$PYTHON" "$root/tests/applications/save_small_models.py"
-    "$PYTHON" -c 'import numpy; numpy.save("input.npy", numpy.float32([[2, 7], [-1, 4]]))'
-    cmake -S "$root/examples/imported_model" -B build -G Ninja -DMODEL=small.onnx -DINGOT_GENERATOR="$INGOT" \
-      -DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Werror" "${without_components[@]}"
-    cmake --build build
-    diff <(build/classify input.npy) - <<<"class 19 scores 31"
+    run_imported_model -DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Werror" "${without_components[@]}"
     ;;
   components)
     install_and_move
@@ -74,10 +78,31 @@ case $1 in
     git -C source -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit --quiet -m Ingot
     build_and_run -DINGOT_URL="file://$work/source" "${without_components[@]}"
     ;;
-  plain_include)
-    shift
-    "${CXX:-c++}" -std=c++20 -fno-exceptions -Isource/include "${@/#/-I}" consumer/*.cpp -o consumer/consumer
+  pkg_config)
+    install_and_move
+    export PKG_CONFIG_PATH="$CMAKE_PREFIX_PATH/share/pkgconfig:${PKG_CONFIG_PATH-}"
+    # pkg-config escapes the spaces in paths, as xargs expects.
+    pkg-config --cflags --libs ingot |
+      xargs "${CXX:-c++}" -std=c++20 -fno-exceptions consumer/hand_written_graph.cpp -o consumer/consumer
     expect_exclusive_or consumer/consumer
+
+    version=$(pkg-config --modversion ingot)
+    echo 'INGOT_VERSION_STRING' | "${CXX:-c++}" -E -P -include "$root/include/ingot/tensor/version.hpp" -xc++ - |
+      tr -d '" ' | grep -Fx "$version"
+    grep -F "set(PACKAGE_VERSION \"$version\")" "$CMAKE_PREFIX_PATH/share/cmake/ingot/ingot-config-version.cmake"
+    grep -F "\"version\": \"$version\"" "$root/cmake/vcpkg/ingot/vcpkg.json"
+    [[ -z ${INGOT-} || $("$INGOT" --version) == "ingot $version" ]]
+    ;;
+  conan)
+    # The system's libraries stand in for Conan's, so that nothing is fetched.
+    export CONAN_HOME=$work/conan
+    "$CONAN" profile detect
+    printf '%s\n' '[platform_requires]' eigen/3.4.0 xsimd/8.1.0 flatbuffers/2.0.8 nlohmann_json/3.11.2 protozero/1.7.1 \
+      '[conf]' tools.cmake.cmaketoolchain:generator=Ninja >>conan/profiles/default
+    "$CONAN" create source/cmake/conan --no-remote
+    rm -r source
+    "$CONAN" install --requires 'ingot/[*]' --no-remote --generator CMakeToolchain --generator CMakeDeps
+    run_imported_model --toolchain "$work/conan_toolchain.cmake" -DCMAKE_BUILD_TYPE=Release
     ;;
   *)
     echo "unknown way: $1" >&2
