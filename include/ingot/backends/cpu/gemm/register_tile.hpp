@@ -133,7 +133,7 @@ class RegisterTile {
           const Sum* stored = opaque(&start);
           INGOT_UNROLL for (int i = 0; i < copies * held; ++i) {
             sums[i / held][i % held][v] = i < held ? *stored : zero_sum<I>();
-            asm volatile("" ::: "memory");
+            hold_loads();
           }
         } else {
           INGOT_UNROLL for (int i = 0; i < copies * held; ++i) sums[i / held][i % held][v] =
@@ -269,7 +269,7 @@ class RegisterTile {
       } else if (Lane + 1 < I::info.lane_steps) {
         next = load_b(b + b_stride, 0);
       }
-      asm volatile("" ::: "memory");  // Keeps each load in its place.
+      hold_loads();
       INGOT_UNROLL for (int r = 0; r < Rows; ++r) I::template multiply_lane<Lane>(sums[r][v], values[r], weights);
     }
   }

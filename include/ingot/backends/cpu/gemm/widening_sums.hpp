@@ -66,6 +66,7 @@ class WideningSums {
     earlier = opaque(earlier);  // Or GCC works out each vector's address apart.
     INGOT_UNROLL for (int v = First; v < First + Count; ++v) {
       to[v - First] = earlier[v] + I::widened(halves[v / joined], v % joined);
+      if (Count > part && v % joined == joined - 1) hold_loads();
     }
   }
 

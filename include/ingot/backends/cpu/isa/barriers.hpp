@@ -18,6 +18,13 @@ template <class T>
   return value;
 }
 
+/// Keeps each load on its side. On Arm a tile has no register to spare for one that a compiler would move ahead.
+[[gnu::always_inline]] inline void hold_loads() {
+#if defined(INGOT_NEON)
+  asm volatile("" ::: "memory");
+#endif
+}
+
 /// The same vector, loaded once into a register and not again by each instruction that reads it. A product so kept
 /// is not contracted into a later sum.
 template <class Vector>

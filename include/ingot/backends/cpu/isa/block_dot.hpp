@@ -148,12 +148,15 @@ struct ByteDot : ByteOperands<Arch, Full> {
   static void multiply(Sum& sum, Bytes codes, Bytes values) {
     const auto a = as<int8x16_t>(values);
     const auto b = as<int8x16_t>(codes);
-#if defined(__ARM_FEATURE_DOTPROD)
-    sum = as<Sum>(vdotq_s32(as<int32x4_t>(sum), a, b));
-#else
-    sum = as<Sum>(vpadalq_s16(as<int32x4_t>(sum), vmlal_s8(vmull_s8(even(a), even(b)), odd(a), odd(b))));
-#endif
+    Sum total = sum;  // In assembly, as Clang would put off the additions, and spill the products.
+    asm volatile("sadalp %0.4s, %1.8h" : "+w"(total) : "w"(vmlal_s8(vmull_s8(even(a), even(b)), odd(a), odd(b))));
+    sum = total;
   }
+
+#if defined(__ARM_FEATURE_DOTPROD)
+  /// One load of a row holds four steps, and this multiplies by any of them.
+  using Lanes = Sdot<Arch>;
+#endif
 
 #if defined(__ARM_FEATURE_MATMUL_INT8)
   /// Two steps of two rows, between two calls of `Pairs::swap_layout`.

@@ -1,6 +1,7 @@
 // NEON's integer dot products: `smlal`, `sdot` and `smmla`.
 #pragma once
 
+#include "ingot/backends/cpu/isa/barriers.hpp"
 #include "ingot/backends/cpu/isa/instruction.hpp"
 #include "ingot/backends/cpu/isa/integer_simd.hpp"
 
@@ -28,7 +29,10 @@ struct Smmla {
     int8x16_t last_two;
   };
 
-  static int8x16_t load_a(const A* upper, const A* lower) { return vcombine_s8(vld1_s8(upper), vld1_s8(lower)); }
+  static int8x16_t load_a(const A* upper, const A* lower) {
+    hold_loads();
+    return vcombine_s8(vld1_s8(upper), vld1_s8(lower));
+  }
   static Columns load_b(const B* weights) {
     return {in_register(vld1q_s8(weights)), in_register(vld1q_s8(weights + 16))};
   }
@@ -49,11 +53,8 @@ struct Smmla {
   }
 };
 
-/// The best integer instruction on vectors that the compiler's flags allow.
-template <class Arch>
-using IntegerDot = Smmla<Arch>;
-
-#elif defined(__ARM_FEATURE_DOTPROD)
+#endif
+#if defined(__ARM_FEATURE_DOTPROD)
 
 template <class Architecture>
 struct Sdot : integer::WordOperands<Architecture, std::int8_t, std::int8_t> {
@@ -77,6 +78,15 @@ struct Sdot : integer::WordOperands<Architecture, std::int8_t, std::int8_t> {
     sum = raw;
   }
 };
+
+#endif
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+
+/// The best integer instruction on vectors that the compiler's flags allow.
+template <class Arch>
+using IntegerDot = Smmla<Arch>;
+
+#elif defined(__ARM_FEATURE_DOTPROD)
 
 template <class Arch>
 using IntegerDot = Sdot<Arch>;

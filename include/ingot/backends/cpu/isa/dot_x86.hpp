@@ -44,11 +44,13 @@ struct Vnni : integer::WordOperands<Architecture, std::uint8_t, std::int8_t> {
                                                  .max_vectors = V::registers > 16 ? 4 : 3};
 
   [[gnu::always_inline]] static void multiply(typename V::Ints& sum, typename V::Bytes a, typename V::Bytes b) {
+    auto raw = sum;  // GCC would leave a tile in memory if the assembly wrote to it.
 #if defined(__AVX512VNNI__) && defined(__AVX512VL__)
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(a), "v"(b));
 #else
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(raw) : "x"(a), "x"(b));
 #endif
+    sum = raw;
   }
 };
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "ingot/backends/cpu/gemm/plain_tile.hpp"
 #include "ingot/backends/cpu/isa/amx_blocks.hpp"
@@ -18,7 +19,27 @@ namespace ingot::inline INGOT_ABI::detail::cpu::blocks {
 
 INGOT_HIDDEN inline constexpr int matrix_rows = 16;
 INGOT_HIDDEN inline constexpr int float_rows = 6;
-constexpr int byte_rows(int registers) { return registers > 16 ? 6 : 4; }
+/// With `sdot`, each row also keeps its activations in a register.
+constexpr int byte_rows(int registers) {
+  constexpr bool by_lanes = INGOT_HAS(__ARM_FEATURE_DOTPROD) != 0 && INGOT_HAS(__ARM_FEATURE_MATMUL_INT8) == 0;
+  return registers <= 16 ? 4 : by_lanes ? 5 : 6;
+}
+
+/// As many steps from `first` on as one load of each row holds.
+template <class Lanes, int Rows, class Panel, class Group, int... Lane>
+[[gnu::always_inline]] inline void sum_by_lanes(const Panel& panel, const Group* a, int first,
+                                                typename Lanes::Sum (&sums)[Rows][2],
+                                                std::integer_sequence<int, Lane...> /*steps*/) {
+  typename Lanes::V::Bytes values[Rows];
+  INGOT_UNROLL for (int r = 0; r < Rows; ++r) values[r] = Lanes::load_lanes(a[r].values + 4 * first);
+  const auto step = [&]<int Own>() __attribute__((always_inline)) {
+    const typename Lanes::V::Bytes codes[] = {panel.codes(first + Own, 0), panel.codes(first + Own, 1)};
+    INGOT_UNROLL for (int i = 0; i < 2 * Rows; ++i)
+        Lanes::template multiply_lane<Own>(sums[i % Rows][i / Rows], values[i % Rows], codes[i / Rows]);
+    if constexpr (Rows > 1) hold_loads();
+  };
+  (step.template operator()<Lane>(), ...);
+}
 
 template <class Dot, int Rows, class Panel, class Group>
 [[gnu::always_inline]] inline void sum_group(const Panel& panel, const Group* a, typename Dot::Sum (&sums)[Rows][2]) {
@@ -33,8 +54,12 @@ template <class Dot, int Rows, class Panel, class Group>
         const auto values = Pairs::load_a(a[r].values + 4 * step, a[r + 1].values + 4 * step);
         INGOT_UNROLL for (int v = 0; v < 2; ++v) Pairs::multiply(sums[r][v], sums[r + 1][v], values, codes[v]);
       }
+      hold_loads();
     }
     INGOT_UNROLL for (int i = 0; i < Rows; ++i) Pairs::swap_layout(sums[i & ~1][i % 2], sums[i | 1][i % 2]);
+  } else if constexpr (requires { typename Dot::Lanes; }) {
+    INGOT_UNROLL for (int step = 0; step < Panel::steps; step += 4)
+        sum_by_lanes<typename Dot::Lanes>(panel, a, step, sums, std::make_integer_sequence<int, 4>{});
   } else {
     INGOT_UNROLL for (int step = 0; step < Panel::steps; ++step) {
       const auto left = Dot::prepare(panel.codes(step, 0));
@@ -43,6 +68,7 @@ template <class Dot, int Rows, class Panel, class Group>
         const auto values = Dot::load_a(a[r].values + 4 * step);
         Dot::multiply(sums[r][0], left, values);
         Dot::multiply(sums[r][1], right, values);
+        if constexpr (Rows > 1) hold_loads();
       }
     }
   }
@@ -61,6 +87,7 @@ template <class Dot, int Rows, class Panel, class Group, class Batch>
     INGOT_UNROLL for (int v = 0; v < 2; ++v) {
       sums[2 * r + v] = S::multiply_add(batch(Dot::total(parts[r][v])), scales[v] * own, sums[2 * r + v]);
     }
+    if constexpr (Rows > 1) hold_loads();
   }
   if (!panel.has_offsets()) return;
   const Batch offsets[] = {batch(panel.offset(0)), batch(panel.offset(1))};
