@@ -51,21 +51,26 @@ TEST_CASE("under Winograd's method an outlier spoils only the outputs that read 
   std::set<std::string> kernels;
   for (const std::uint32_t seed : seeds(60)) {
     CaseBuilder builder(seed);
-    const int side = builder.among({6, 7, 13, 14, 15, 16});
+    const bool is_in_pieces = seed % 5 == 0;
+    const int side = is_in_pieces ? 16 : builder.among({6, 7, 13, 14, 15, 16});
     const Shape image{1, side, side + builder.between(0, 3), builder.among({29, 32, 64})};
-    const Conv2d conv{
-        .filters = 40, .kernel = 3, .dilation = builder.among({1, 1, 2}), .padding = builder.among({same, valid})};
+    const Conv2d conv{.filters = 40,
+                      .kernel = is_in_pieces ? builder.among<Size2d>({5, {7, 5}}) : 3,
+                      .dilation = builder.among({1, 1, 2}),
+                      .padding = builder.among({same, valid})};
     Case given = builder.finish({builder.add(conv, builder.input(image, builder.one_in(2) ? 0.5F : -1, 1))});
     // One value, one pixel, or a run of pixels.
     const int length = builder.among({1, image[3], 3 * image[3]});
     const int start = builder.between(0, image[1] * image[2] - 3) * image[3] + (length == 1 ? image[3] - 1 : 0);
     std::fill_n(given.inputs[0].begin() + start, length, outliers[seed % std::size(outliers)]);
-    for (const Placement& placement : cpu_plan(given.graph).placements) kernels.insert(placement.kernel.name);
+    for (const Placement& placement : cpu_plan(given.graph).placements)
+      kernels.insert(std::string(placement.kernel.name) + (is_in_pieces ? " in pieces" : ""));
     CAPTURE(seed);
     check_each_pixel(given, conv.filters);
   }
   CHECK(kernels.contains("winograd2"));
   CHECK(kernels.contains("winograd4"));
+  CHECK(kernels.contains("winograd4 in pieces"));
 }
 
 TEST_CASE("the same holds for 1-D convolutions, also of an outlier too small to be caught and beside silence") {

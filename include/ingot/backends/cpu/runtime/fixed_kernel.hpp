@@ -35,9 +35,13 @@ class FixedKernel {
     }
     if constexpr (requires { &Kind::prepare; }) {
       return Kind::template run<Handle::value.element_bytes, Threads>(call);
-    } else if constexpr (requires { &Kind::template lead<T>; }) {
-      return Handle::value.template lead<T>(call, &run_range);
     } else {
+      if constexpr (requires { &Kind::template lead<T>; }) {
+        if (const Status status = Handle::value.template lead<T>(call); status != Status::ok) return status;
+      }
+      if constexpr (Threads && requires { &Kind::shares_itself; }) {
+        if (Handle::value.shares_itself(call, &run_range)) return Status::ok;
+      }
       constexpr int units = Handle::value.units();
       if constexpr (Threads && units > 1) {
         constexpr std::int64_t cycles = Handle::value.cycles();

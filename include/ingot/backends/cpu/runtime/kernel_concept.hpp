@@ -28,7 +28,8 @@ struct LayerSet {
 /// - One that multiplies through the GEMM has `instruction()` and `accepts(instruction)`, and gets the instruction's
 ///   trait in place of `Arch`.
 /// - One that may meet invalid data, such as an index out of range, has `accepts_data(call)`, which is asked first.
-///   One that does more before its units has `lead<Arch>(call, range)`, which runs them itself.
+///   One that does more before its units has `lead<Arch>(call)`, which gives a status.
+/// - One with its own way to use threads has `shares_itself(call, range)`, which says whether it has taken that way.
 /// - Kernels that pack input 1 alike give one number as their `shared_form()`, and then hold one copy.
 /// - A node whose extents vary keeps the kernel that it got for typical ones, and `of` gives its problem anew, without
 ///   allocating. If that might choose another layout or instruction, the kernel has `resized(machine, graph, id)`,

@@ -23,7 +23,7 @@ struct ErasedProblem {
   PackedLayout layout = {};
   void (*pack)(const void* problem, const Layer& layer, const Constants& constants, std::byte* to) = nullptr;
   RangeFunction run_range = nullptr;
-  Status (*run_checked)(const KernelCall& call) = nullptr;  ///< For a kernel that may refuse its data.
+  Status (*run_checked)(const KernelCall& call) = nullptr;  ///< For a kernel that does more than its units.
 };
 
 /// What a kernel needs to run.

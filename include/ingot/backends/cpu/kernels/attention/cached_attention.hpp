@@ -47,13 +47,17 @@ struct CacheAttention {
     return {.name = "cached-attention", .scratch_bytes = row_bytes * block_tokens() * members()};
   }
 
-  /// How long it takes depends on the cache's length, so it shares out its own work.
   template <class Arch>
-  Status lead(const KernelCall& call, RangeFunction range) const {
+  Status lead(const KernelCall& call) const {
     if (const Status status = layer.room_for_tokens(call.inputs); status != Status::ok) return status;
     keeps_halves ? append<Arch, Half>(call) : append<Arch, float>(call);
-    parallel_for(call, units(), cycles(CachedAttention::length(call.inputs)), range);
     return Status::ok;
+  }
+
+  /// How long it takes depends on the cache's length.
+  bool shares_itself(const KernelCall& call, RangeFunction range) const {
+    parallel_for(call, units(), cycles(CachedAttention::length(call.inputs)), range);
+    return true;
   }
 
   template <class Arch, class P>

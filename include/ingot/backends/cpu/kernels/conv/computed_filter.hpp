@@ -8,7 +8,6 @@
 #include "ingot/backends/cpu/isa/fma.hpp"
 #include "ingot/backends/cpu/kernels/conv/direct_conv.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/general_depthwise.hpp"
-#include "ingot/backends/cpu/runtime/kernel_state.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -48,10 +47,10 @@ struct ComputedFilter {
   using Trait = std::conditional_t<is_depthwise, Arch, Fma<Arch>>;
 
   template <class Arch>
-  Status lead(const KernelCall& call, RangeFunction range) const {
+  Status lead(const KernelCall& call) const {
     const float* const bias = has_bit(conv.packed_inputs(), 2) ? call.inputs[2].as() : nullptr;
     conv.template pack_reals<Trait<Arch>>(call.inputs[1].as(), bias, call.first_scratch + packed_offset());
-    return share_with_traffic(call, units(), cycles(), range);
+    return Status::ok;
   }
 
   template <class Arch, class P>

@@ -139,20 +139,18 @@ class WinogradBlocks {
   [[gnu::noinline]] static void transform_block(const WinogradPlan& plan, const Block& block, int filled,
                                                 std::byte* planes) {
     const Window window = plan.shape.window;
-    const int channels = plan.shape.channels;
+    const WinogradPieces pieces = plan.pieces();
     const std::ptrdiff_t plane = plan.input_plane_bytes() / std::ptrdiff_t{sizeof(typename I::A)};
     auto* to = reinterpret_cast<typename I::A*>(planes);
     auto patch = Patch<M>::at(plan, block.first);
     for (int index = 0; index < filled; ++index, patch.advance(window), to += plan.depth()) {
-      Pixels pixels;
-      if (index < block.count) {
-        patch.find_pixels(window, channels, block.images, block.zeros, pixels);
-      } else {
-        for (auto& line : pixels) std::fill_n(line, span, block.zeros);
-      }
+      if (index >= block.count) patch = {.y = window.rows.before + window.rows.input};  // Below the image are zeros.
       const Size2d outputs = patch.outputs(window);
-      block.is_spoilt[index] =
-          !transform_patch(pixels, channels, outputs, to, plane) && has_outlier<Arch, M>(pixels, channels, outputs);
+      bool passes = true;
+      patch.for_each_piece(window, pieces, block.images, block.zeros, [&](const Pixels& pixels, int place) {
+        passes = transform_patch(pixels, pieces.channels, outputs, to + place, plane) && passes;
+      });
+      block.is_spoilt[index] = !passes && has_outlier<Arch, M>(plan, patch, block.images, block.zeros);
     }
   }
 
@@ -191,12 +189,13 @@ class WinogradBlocks {
   [[gnu::noinline, gnu::cold]] static void sum_directly(const WinogradPlan& plan, const Block& block, Patch<M> patch,
                                                         const std::byte* weights, int filter,
                                                         std::array<Batch, M> (&outputs)[M]) {
-    Pixels pixels;
-    patch.find_pixels(plan.shape.window, plan.shape.channels, block.images, block.zeros, pixels);
     const WeightLayout& layout = plan.gemm.weights;
-    sum_patch_directly<I, M>(pixels, plan.shape.channels, weights, layout.panel_bytes(),
-                             filter % plan.width() / S::lanes, layout.vectors_in(filter / plan.width()),
-                             S::load(block.zeros + plan.depth() + filter), outputs);
+    for (auto& row : outputs) row.fill(S::load(block.zeros + plan.depth() + filter));
+    patch.for_each_piece(
+        plan.shape.window, plan.pieces(), block.images, block.zeros, [&](const Pixels& pixels, int place) {
+          add_direct_sums<I, M>(pixels, place, plan.shape.channels, weights, layout.panel_bytes(),
+                                filter % plan.width() / S::lanes, layout.vectors_in(filter / plan.width()), outputs);
+        });
   }
 
   /// The first half of the output transform, for one vector of filters.

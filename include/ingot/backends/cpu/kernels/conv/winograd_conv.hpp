@@ -1,4 +1,5 @@
-// 3x3 convolution by Winograd's method: 2.25 or 4 times fewer multiplies, for 1.8 or 4 times larger weights.
+// Convolution by Winograd's method. For 3x3 taps it has 2.25 or 4 times fewer multiplies, and 1.8 or 4 times the
+// weights.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +9,6 @@
 #include "ingot/backends/cpu/isa/fma.hpp"
 #include "ingot/backends/cpu/kernels/conv/direct_conv.hpp"
 #include "ingot/backends/cpu/kernels/conv/winograd_phases.hpp"
-#include "ingot/backends/cpu/runtime/kernel_state.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -43,6 +43,8 @@ struct WinogradConv {
     std::int64_t least = machine.with_weights(best.cycles, direct.gemm.weights.bytes());
     for (int i = 0; i < machine.instruction_count; ++i) {
       const Instruction& instruction = machine.instructions[i];
+      // In 16 bits, the pieces of a larger window would save too little to pay for their rounding.
+      if (instruction.a != ElementType::f32 && WinogradPieces::of(typical, 1).count() > 1) continue;
       for (int side = 2; accepts(instruction) && side <= largest_side(instruction); side += 2) {
         const WinogradLayout layout = WinogradPlan::layout_for(instruction, typical, side);
         const std::int64_t cycles = WinogradPlan::schedule(machine, layout, typical).cycles();
@@ -55,7 +57,8 @@ struct WinogradConv {
   }
 
   static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
-    if (graph.as<Conv2d>(id).kernel != 3 || !is_float(graph, id)) return false;
+    const auto conv = graph.as<Conv2d>(id);
+    if (conv.kernel.height < 3 || conv.stride != 1 || !is_float(graph, id)) return false;
     return choose(machine, conv_shape(graph, id)).layout.side > 0;
   }
 
@@ -97,21 +100,28 @@ struct WinogradConv {
     std::fill_n(to, plan.layout().prefix_bytes(), std::byte{0});
     if (shape.has_bias) std::ranges::copy(constants[2].values(), reinterpret_cast<float*>(to) + plan.depth());
     to += plan.layout().prefix_bytes();
-    const WeightLayout taps{Plain::info, shape.filters, 1, shape.depth(), 0, point.vectors};
+    const WinogradPieces pieces = plan.pieces();
+    const WeightLayout taps{Plain::info, shape.filters, 1, 9 * point.run, 0, point.vectors};
+    const float* filters = constants[1].ref().as();
+    const Buffer cut(pieces.count() > 1 ? sizeof(float) * shape.filters * taps.run : 0);
+    if (pieces.count() > 1) {
+      for (std::ptrdiff_t i = 0; i < shape.filters; ++i)
+        pieces.cut(filters + i * shape.depth(), cut.as<float>() + i * taps.run);
+      filters = cut.as<float>();
+    }
     const Buffer untransformed(taps.panel_bytes());
     auto* transform = &WinogradBlocks<I, 2>::transform_filters;
     if (plan.side == 4) transform = &WinogradBlocks<I, largest_side(I::info)>::transform_filters;
     for (int panel = 0; panel < point.panels(); ++panel, to += plan.points() * point.panel_bytes()) {
-      pack_panels<Plain>(taps, {constants[1].ref().data, 1, taps.run}, panel, panel + 1, untransformed.data());
-      transform(untransformed.as<float>(), shape.channels, point.vectors_in(panel), to, point.panel_bytes());
+      pack_panels<Plain>(taps, {filters, 1, taps.run}, panel, panel + 1, untransformed.data());
+      transform(untransformed.as<float>(), point.run, point.vectors_in(panel), to, point.panel_bytes());
     }
   }
 
-  template <InstructionTrait I>
-  Status lead(const KernelCall& call, RangeFunction range) const {
-    if (!WinogradPhases{plan}.pay(call)) return share_with_traffic(call, units(), cycles(), range);
+  bool shares_itself(const KernelCall& call, RangeFunction range) const {
+    if (!WinogradPhases{plan}.pay(call)) return false;
     WinogradPhases{plan}.share(call, range);
-    return Status::ok;
+    return true;
   }
 
   static constexpr int side_of(const WinogradConv& conv) { return conv.plan.side; }

@@ -73,20 +73,26 @@ class OutlierScreen {
 /// The full test, for a patch that fails the screen: whether it is not finite, or has 32 times the magnitude of one of
 /// its windows. Up to that ratio, what leaks into an output is under 5e-5 of its own size.
 template <class Arch, int M>
-[[gnu::noinline]] bool has_outlier(const typename Patch<M>::Pixels& pixels, int channels, Size2d outputs) {
+[[gnu::noinline]] bool has_outlier(const WinogradPlan& plan, Patch<M> patch, const float* images, const float* zeros) {
   using S = Simd<Arch>;
   constexpr int span = M + 2;
-  float energies[span * span];
+  const int channels = plan.shape.channels;
+  float energies[span * span] = {};
   float total = 0;
-  for (int i = 0; i < span * span; ++i) {
-    typename S::Batch squares(0.F);
-    for (int c = 0; c < channels; c += S::lanes) {
-      const auto value = S::load(pixels[i / span][i % span] + c, channels - c);
-      squares = S::multiply_add(value, value, squares);
+  patch.for_each_piece(plan.shape.window, plan.pieces(), images, zeros, [&](const auto& pixels, int /*place*/) {
+    for (int i = 0; i < span * span; ++i) {
+      typename S::Batch squares(0.F);
+      for (int c = 0; c < channels; c += S::lanes) {
+        const auto value = S::load(pixels[i / span][i % span] + c, channels - c);
+        squares = S::multiply_add(value, value, squares);
+      }
+      const float energy = S::reduce(squares, std::plus<>());
+      energies[i] += energy;
+      total += energy;
     }
-    total += energies[i] = S::reduce(squares, std::plus<>());
-  }
+  });
   if (!(total <= std::numeric_limits<float>::max())) return true;
+  const Size2d outputs = patch.outputs(plan.shape.window);
   for (int i = 0; M == 4 && i < outputs.height * outputs.width; ++i) {
     const float* corner = energies + i / outputs.width * span + i % outputs.width;
     float window = 0;
@@ -96,20 +102,19 @@ template <class Arch, int M>
   return false;
 }
 
-/// A patch's outputs for one vector of filters, as direct sums. The filter is worked back out of its transform, whose
-/// points lie `point_bytes` apart, so that it need not be packed twice.
+/// Adds the direct sums of the piece at `place` to a patch's outputs, for one vector of filters. The filter is worked
+/// back out of its transform, whose points lie `point_bytes` apart, so that it need not be packed twice.
 template <InstructionTrait I, int M, class Batch>
-[[gnu::noinline, gnu::flatten]] void sum_patch_directly(const typename Patch<M>::Pixels& pixels, int channels,
-                                                        const std::byte* panel, std::ptrdiff_t point_bytes, int vector,
-                                                        int vectors, Batch bias, std::array<Batch, M> (&outputs)[M]) {
+[[gnu::noinline, gnu::flatten]] void add_direct_sums(const typename Patch<M>::Pixels& pixels, int place, int channels,
+                                                     const std::byte* panel, std::ptrdiff_t point_bytes, int vector,
+                                                     int vectors, std::array<Batch, M> (&outputs)[M]) {
   using Transforms = WinogradTransforms<typename I::Arch, M>;
-  for (auto& row : outputs) row.fill(bias);
   for (int c = 0; c < channels; ++c) {
     std::array<Batch, 3> lines[4];
     for (int i = 0; i < 4; ++i) {
       const auto point = [&](int j) {
         const std::byte* own = panel + ((i < 3 ? i : M + 1) * (M + 2) + j) * point_bytes;
-        return load_weights<I>(reinterpret_cast<const typename I::B*>(own), c, vector, vectors);
+        return load_weights<I>(reinterpret_cast<const typename I::B*>(own), place + c, vector, vectors);
       };
       lines[i] = Transforms::to_filter(point(0), point(1), point(2), point(M + 1));
     }

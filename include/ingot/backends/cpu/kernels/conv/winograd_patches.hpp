@@ -36,14 +36,24 @@ struct Patch {
   /// How many of its outputs exist along each axis.
   Size2d outputs(const Window& window) const { return {outputs_from(window.rows, y), outputs_from(window.columns, x)}; }
 
-  /// Points at the pixels that it reads, and at `zeros` for those in the padding.
-  [[gnu::always_inline]] void find_pixels(const Window& window, std::ptrdiff_t channels, const float* images,
-                                          const float* zeros, Pixels& pixels) const {
+  /// Calls `visit(pixels, place in the depth)` for each piece of the window. Pixels in the padding are `zeros`.
+  [[gnu::always_inline]] void for_each_piece(const Window& window, const WinogradPieces& pieces, const float* images,
+                                             const float* zeros, const auto& visit) const {
+    pieces.for_each([&](Size2d tap, int place) __attribute__((always_inline)) {
+      Pixels pixels;
+      find_pixels(window, tap, pieces.channels, images, zeros, pixels);
+      visit(pixels, place);
+    });
+  }
+
+ private:
+  [[gnu::always_inline]] void find_pixels(const Window& window, Size2d tap, std::ptrdiff_t channels,
+                                          const float* images, const float* zeros, Pixels& pixels) const {
     const auto& [rows, columns] = window;
     const std::ptrdiff_t step = channels * columns.dilation;
-    const int left = x - columns.before;
+    const int left = columns.position(x, tap.width);
     const bool whole_lines = left >= 0 && left + (span - 1) * columns.dilation < columns.input;
-    for (int i = 0, line = y - rows.before; i < span; ++i, line += rows.dilation) {
+    for (int i = 0, line = rows.position(y, tap.height); i < span; ++i, line += rows.dilation) {
       const bool inside = line >= 0 && line < rows.input;
       const std::ptrdiff_t start = ((std::ptrdiff_t{image} * rows.input + line) * columns.input + left) * channels;
       if (inside && whole_lines) {
@@ -57,7 +67,6 @@ struct Patch {
     }
   }
 
- private:
   /// The first output of the `index`-th patch along an axis.
   static int start_of(const WindowAxis& axis, int index) {
     return axis.dilation == 1 ? index * M : index * M - index % axis.dilation * (M - 1);

@@ -1,12 +1,12 @@
-// The layout and the schedule of a 3x3 convolution by Winograd's method, and their cost.
+// The layout and the schedule of a convolution by Winograd's method, and their cost.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
-#include "ingot/backends/cpu/gemm/conv_shape.hpp"
 #include "ingot/backends/cpu/gemm/gemm.hpp"
+#include "ingot/backends/cpu/kernels/conv/winograd_pieces.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
@@ -16,7 +16,7 @@ struct WinogradLayout {
   WeightLayout point = {};  ///< Its columns are whole vectors.
 
   constexpr int points() const { return (side + 2) * (side + 2); }
-  /// The channels, as whole vectors.
+  /// The channels of all pieces, as whole vectors.
   constexpr int depth() const { return round_up(point.run, point.instruction.n); }
   constexpr std::size_t prefix_bytes() const {
     return sizeof(float) * (std::size_t{1} * depth() + point.panels() * point.panel_columns());
@@ -42,15 +42,16 @@ struct WinogradPlan {
 
   static constexpr bool fits(const ConvShape& shape) {
     const auto is_plain = [](const WindowAxis& axis) {
-      return axis.kernel == 3 && axis.stride == 1 && axis.dilation <= 256;
+      return axis.kernel >= 3 && axis.kernel <= 15 && axis.stride == 1 && axis.dilation <= 256;
     };
     return shape.groups == 1 && is_plain(shape.window.rows) && is_plain(shape.window.columns) &&
-           shape.channels <= 1 << 16;
+           shape.channels <= (1 << 16) / WinogradPieces::of(shape, 1).count();
   }
 
   static constexpr WinogradLayout layout_for(const Instruction& instruction, const ConvShape& typical, int side) {
     const int patches = patches_along(typical.window.rows, side) * patches_along(typical.window.columns, side);
-    WeightLayout point = with_best_width({instruction, round_up(typical.filters, instruction.n), 1, typical.channels},
+    const int depth = WinogradPieces::of(typical, instruction.n).depth();
+    WeightLayout point = with_best_width({instruction, round_up(typical.filters, instruction.n), 1, depth},
                                          std::min(patches, many_rows));
     // With fewer units than a large machine has threads, narrower panels make more.
     if (point.vectors == 4 && divide_up(patches, 32) * point.panels() < 16) point.vectors = 2;
@@ -80,6 +81,7 @@ struct WinogradPlan {
   }
 
   constexpr WinogradLayout layout() const { return {side, gemm.weights}; }
+  constexpr WinogradPieces pieces() const { return WinogradPieces::of(shape, gemm.instruction().n); }
   constexpr int points() const { return (side + 2) * (side + 2); }
   constexpr int row_patches() const { return patches_along(shape.window.columns, side); }
   constexpr int image_patches() const { return patches_along(shape.window.rows, side) * row_patches(); }
