@@ -92,7 +92,11 @@ class RandomStack {
     const int form = random_.between(0, 6);
     if (form == 0) {  // Too wide for a chain.
       x = mixed(x, 300);
-      conv.filters = random_.among({width, 20, 70});
+      conv.filters = random_.among({width, 20, 70, 300, 300});
+      if (conv.filters == 300) {
+        conv.groups = 300;
+        conv.kernel = random_.among({3, 7});
+      }
       if (conv.filters > width)
         return mixed(mixed(convolved(with_past(x, (conv.kernel - 1) * conv.dilation), conv), 260), width);
     }

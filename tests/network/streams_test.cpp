@@ -138,28 +138,30 @@ TEST_CASE("random stacks whose block is a range keep their histories in rings") 
   }
 }
 
-/// Each output comes straight from a product that is too wide for a chain.
+/// Each output comes straight from a layer that is too wide for a chain.
 template <int Batch>
 constexpr void wide(Builder& graph) {
   const auto x = input<float, Shape{Batch, 48, 264}>(graph);
   output(causal_conv1d<{.filters = 72, .kernel = 3, .dilation = 2}>(x, "near"));
   output(causal_conv1d<{.filters = 72, .kernel = 2, .dilation = 48}>(x, "far"));
   output(dense<{.units = 136}>(x, "mix"));
+  output(causal_conv1d<{.filters = 264, .kernel = 3, .groups = 264}>(x, "few_taps"));
+  output(tanh(causal_conv1d<{.filters = 264, .kernel = 9, .groups = 264}>(x, "many_taps")));
 }
 
-TEST_CASE("wide products compute the tiles of a short block's steps and no others") {
+TEST_CASE("wide products and depthwise layers compute the tiles of a short block's steps and no others") {
   ManyWorkers workers;
   for (const Graph& graph : {record(wide<1>), record(wide<2>)}) {
     const Case given = case_of(graph);
     Fast net(graph, given.weights, {.executor = workers});
     Oracle oracle(graph, given.weights);
     CAPTURE(table_of(net.plan()));
-    CHECK((net.plan().count("ring_taps") == 2 && net.plan().count("latest_steps") == 0));
+    CHECK((net.plan().count("ring_taps") == 4 && net.plan().count("latest_steps") == 0));
     std::ranges::copy(given.inputs[0], net.input(0).begin());
     std::ranges::copy(given.inputs[0], oracle.input(0).begin());
     for (const int steps : {48, 5, 1, 47, 48, 7}) {
       REQUIRE((net.run(steps) == Status::ok && oracle.run(steps) == Status::ok));
-      for (int i = 0; i < 3; ++i) {
+      for (int i = 0; i < net.output_count(); ++i) {
         CAPTURE(steps, i);
         const auto part_of = [&](auto& of, int first, int count) {
           return steps_of(copy_of(of.output(i)), of.output(i).shape().around(1), first, count);

@@ -74,6 +74,20 @@ inline Case dilated_depthwise(std::uint32_t seed) {
   return builder.finish({activate(builder, builder.add(layer.for_input(builder.shape(x)), x))});
 }
 
+inline Case few_depthwise_taps(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const NodeId x =
+      builder.input({builder.between(1, 2), builder.between(1, 6), builder.between(1, 40), builder.between(64, 140)});
+  const DepthwiseConv2d layer{.kernel = builder.among<Size2d>({1, 2, {1, 3}, {4, 1}, {1, 5}}),
+                              .stride = builder.among<Size2d>({1, 1, 2, {1, 3}}),
+                              .dilation = builder.among({1, 2, 4}),
+                              .padding = builder.among({same, Padding(12, 16, 0, 0)}),
+                              .bias = !builder.one_in(3)};
+  NodeId y = builder.add(layer.for_input(builder.shape(x)), x);
+  if (builder.one_in(2)) y = add_shortcut(builder, y);
+  return builder.finish({activate(builder, y)});
+}
+
 inline Case narrow_groups(std::uint32_t seed) {
   CaseBuilder builder(seed);
   const int groups = builder.between(2, 5);
@@ -228,10 +242,11 @@ inline Case deep_expansions(std::uint32_t seed) {
   return builder.finish({activate(builder, builder.add(depthwise.for_input(builder.shape(x)), x))});
 }
 
-inline constexpr std::array<LayerFamily, 13> families{{{"deep expansions", deep_expansions},
+inline constexpr std::array<LayerFamily, 14> families{{{"deep expansions", deep_expansions},
                                                        {"separable blocks", separable_blocks},
                                                        {"wide depthwise", wide_depthwise},
                                                        {"dilated depthwise", dilated_depthwise},
+                                                       {"few depthwise taps", few_depthwise_taps},
                                                        {"narrow groups", narrow_groups},
                                                        {"padded shortcuts", padded_shortcuts},
                                                        {"small max pools", small_max_pools},

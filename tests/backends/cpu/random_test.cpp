@@ -63,13 +63,13 @@ TEST_CASE("fused patterns on random shapes match the reference") {
     }
   }
   for (const char* kernel : {"expand-depthwise-project", "expand-depthwise", "depthwise-project", "attention",
-                             "max-pool", "small-matmul", "dot", "narrow-groups", "along width"}) {
+                             "max-pool", "small-matmul", "dot", "narrow-groups", "along width", "depthwise-few-taps"}) {
     CAPTURE(kernel);
     CHECK(kernels.contains(kernel));
   }
 }
 
-TEST_CASE("merged branches, shuffles and broadcasts match the reference") {
+TEST_CASE("merged branches, linear layers, shuffles and broadcasts match the reference") {
   ManyWorkers pool;
   for (const LayerFamily& family : rewritten::families) {
     for (const std::uint32_t seed : seeds(100)) {
@@ -100,6 +100,26 @@ TEST_CASE("dilated 3x3 convolutions take Winograd's method") {
   }
   CHECK(kernels.contains("winograd2"));
   CHECK(kernels.contains("winograd4"));
+}
+
+TEST_CASE("larger windows take Winograd's method in pieces") {
+  ManyWorkers pool;
+  int fast = 0;
+  for (const std::uint32_t seed : seeds(14)) {
+    CAPTURE(seed);
+    CaseBuilder builder(seed);
+    const NodeId x = builder.input(
+        {builder.between(1, 2), builder.between(15, 17), builder.between(15, 20), builder.among({29, 32})});
+    const Conv2d layer{.filters = builder.among({32, 43}),
+                       .kernel = {3 + static_cast<int>(seed % 7), builder.between(4, 7)},
+                       .dilation = builder.one_in(4) ? Size2d{1, 2} : 1,
+                       .padding = builder.among({same, same, Padding(0, 7, 6, 1)})};
+    const Case given = builder.finish({fused::activate(builder, fused::add_shortcut(builder, builder.add(layer, x)))});
+    check_against_reference(given, pool);
+    for (const Placement& placement : cpu_plan(given.graph).placements)
+      fast += std::string(placement.kernel.name).starts_with("winograd") ? 1 : 0;
+  }
+  CHECK(fast >= 4);
 }
 
 TEST_CASE("a single tile of rows reads large weights as streams, whichever panels a thread gets") {

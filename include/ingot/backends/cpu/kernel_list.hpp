@@ -17,6 +17,7 @@
 #include "ingot/backends/cpu/kernels/conv/narrow_groups.hpp"
 #include "ingot/backends/cpu/kernels/conv/winograd_conv.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/depthwise_conv.hpp"
+#include "ingot/backends/cpu/kernels/depthwise/few_taps.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/general_depthwise.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/integer_depthwise.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/integer_sliding.hpp"
@@ -141,9 +142,9 @@ struct KernelList {
 /// An alias would spell the list out in every symbol and message.
 struct Kernels : KernelList<
                      // Convolution
-                     ComputedFilter<GeneralDepthwise>, ComputedFilter<DirectConv>, DepthwiseConv, GeneralDepthwise,
-                     NarrowGroups, LineWinograd, NarrowConv, DotProducts, WinogradConv, integer::SlidingDepthwise,
-                     integer::Depthwise, integer::Winograd, DirectConv, SeparableRows,
+                     ComputedFilter<GeneralDepthwise>, ComputedFilter<DirectConv>, DepthwiseConv, FewTapsDepthwise,
+                     GeneralDepthwise, NarrowGroups, LineWinograd, NarrowConv, DotProducts, WinogradConv,
+                     integer::SlidingDepthwise, integer::Depthwise, integer::Winograd, DirectConv, SeparableRows,
                      // Other products
                      SmallGemms, BatchedGemm, AttentionBlocks, RecurrentSteps,
                      // Language models

@@ -1,4 +1,5 @@
-// a large product whose rows are a block's steps  ⇒  one that leaves out the rows that were not filled
+// a large product or a depthwise convolution whose rows are a block's steps  ⇒  one that leaves out the rows that were
+// not filled
 #pragma once
 
 #include "ingot/optimizer/streams/follow_filled_steps.hpp"
@@ -14,7 +15,9 @@ constexpr void shorten_products(Editor& editor, const List<int>& axes, int backe
   for (const NodeId id : editor.order) {
     if (graph[id].backend != backend || !(graph.is<Conv2d>(id) || graph.is<Dense>(id) || graph.is<MatMul>(id)))
       continue;
-    if (!graph[graph.input(id, 1)].constant || graph.input_shape(id, 1).size() < many_weights) continue;
+    const bool is_depthwise = graph.is<Conv2d>(id) && graph.as<Conv2d>(id).is_depthwise(graph.input_shape(id, 0));
+    if (!graph[graph.input(id, 1)].constant || (!is_depthwise && graph.input_shape(id, 1).size() < many_weights))
+      continue;
     const Shape& shape = graph.shape(id);
     const int axis = id < axes.size() ? axes[id] : graph.is<RingTaps>(graph.input(id, 0)) ? 2 : -1;
     if (axis < 0 || axis == shape.rank - 1) continue;

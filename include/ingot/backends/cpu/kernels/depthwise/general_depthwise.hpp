@@ -12,6 +12,7 @@
 
 #include "ingot/backends/cpu/epilogue/stored_rows.hpp"
 #include "ingot/backends/cpu/gemm/conv_shape.hpp"
+#include "ingot/backends/cpu/gemm/filled_rows.hpp"
 #include "ingot/backends/cpu/isa/barriers.hpp"
 #include "ingot/backends/cpu/isa/transpose.hpp"
 #include "ingot/backends/cpu/runtime/kernel_concept.hpp"
@@ -59,6 +60,7 @@ struct GeneralDepthwise {
   BandAxis across = {};
   Bounds bounds = {};
   Epilogue epilogue = {};  ///< What follows the bounds.
+  FilledRows filled = {};
 
   static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
     return has_few_filters_per_channel(machine, graph, id);
@@ -67,6 +69,7 @@ struct GeneralDepthwise {
   static constexpr GeneralDepthwise of(const Machine& machine, const Graph& graph, NodeId id) {
     GeneralDepthwise conv{.shape = conv_shape(graph, id), .lanes = machine.lanes, .epilogue = epilogue_of(graph, id)};
     conv.bounds = take_bounds(conv.epilogue);
+    conv.filled = FilledRows::of(graph, id);
     const auto& [rows, columns] = conv.shape.window;
     const int width = columns.output;
     conv.strip = width <= 4 || width == 12 ? 4 : width % 7 == 0 && width % 8 != 0 ? 7 : 8;
@@ -143,13 +146,14 @@ struct GeneralDepthwise {
     const auto& [rows, columns] = window;
     const BandAxis line = across;
     const std::ptrdiff_t channels = shape.channels;
+    const int unread = line.outputs - round_up(tile.columns, strip);
     for (int place = 0; place < down.places(); ++place) {
       const std::int64_t y =
           rows.position(tile.y, place / down.length) + std::int64_t{place % down.length} * rows.stride;
       const std::uint64_t width = y >= 0 && y < rows.input ? columns.input : 0;
-      for (int run = 0; run < line.runs; ++run) {
+      for (int run = 0; run < line.runs; ++run, to += unread * S::lanes) {
         std::int64_t x = columns.position(tile.x, run);
-        for (int i = 0; i < line.length; ++i, x += columns.stride, to += S::lanes) {
+        for (int i = 0; i < line.length - unread; ++i, x += columns.stride, to += S::lanes) {
           const bool is_inside = static_cast<std::uint64_t>(x) < width;
           S::store(to, is_inside ? S::load(image + (y * columns.input + x) * channels, count) : typename S::Batch(0.F));
         }
@@ -210,6 +214,20 @@ struct GeneralDepthwise {
     S::store(to + S::lanes, interleaved<true>(vectors[0].data, vectors[1].data, places), 2 * count - S::lanes);
   }
 
+  /// In a short block of a stream, cuts a tile down to its filled steps and clears the rest. It starts at `pixel`.
+  [[gnu::noinline]] void shorten(Tile& tile, int steps, const Target& target, int pixel, int filter,
+                                 int filters) const {
+    const int width = shape.window.columns.output;
+    const Tile whole = tile;
+    if (width == 1) {
+      tile.rows = std::clamp(steps - tile.y, 0, tile.rows);
+      return clear_rows(epilogue, target, pixel + tile.rows, pixel + whole.rows, filter, filters);
+    }
+    tile.columns = std::clamp(steps - tile.x, 0, tile.columns);
+    for (int y = 0; y < tile.rows; ++y, pixel += width)
+      clear_rows(epilogue, target, pixel + tile.columns, pixel + whole.columns, filter, filters);
+  }
+
   static constexpr int strip_of(const GeneralDepthwise& conv) { return conv.strip; }
 
   template <class Arch, class P>
@@ -227,6 +245,7 @@ struct GeneralDepthwise {
     const Target target = target_of(conv->epilogue, call);
     const int multiplier = conv->multiplier();
     const bool is_staged = conv->epilogue.count > 0;
+    const int short_steps = conv->filled.short_steps(call);
     for (int unit = begin; unit < end; ++unit) {
       const int index = unit / conv->groups();
       const int image = index / conv->tiles_across() / conv->tiles_down();
@@ -237,6 +256,8 @@ struct GeneralDepthwise {
       const int first = unit % conv->groups() * conv->group_channels;
       const int channels = std::min(conv->group_channels, shape.channels - first);
       const int pixel = (image * rows.output + tile.y) * columns.output + tile.x;
+      if (short_steps > 0) conv->shorten(tile, short_steps, target, pixel, first * multiplier, channels * multiplier);
+      if (tile.rows == 0 || tile.columns == 0) continue;
       const std::ptrdiff_t stride = is_staged ? channels * multiplier : shape.filters;
       float* const to = is_staged ? reinterpret_cast<float*>(scratch + conv->staging_offset())
                                   : target.output + pixel * stride + first * multiplier;
