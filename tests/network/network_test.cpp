@@ -66,7 +66,7 @@ static_assert(Replanned::plan.arena.bytes == Net::arena_bytes &&
 
 constexpr void eight_layers(Builder& graph) {
   auto x = input<float, Shape{1, 256}>(graph);
-  for (int i = 0; i < 8; ++i) x = dense<{.units = 256}>(x, Name("fc") + i);
+  for (int i = 0; i < 8; ++i) x = relu(dense<{.units = 256}>(x, Name("fc") + i));
   output(x);
 }
 

@@ -73,6 +73,16 @@ static_assert(gives("conv2d+silu conv2d+silu concat", [](auto x) {
   return silu(batch_norm(concat<3>(conv2d<conv3>(x, "a"), conv2d<conv1>(x, "b")), "n"));
 }));
 
+// Linear layers in a row.
+template <int Middle>
+constexpr auto two_dense_layers(auto x) {
+  return dense<{.units = 8}>(dense<{.units = Middle}>(x, "a"), "b");
+}
+static_assert(gives("dense", [](auto x) { return two_dense_layers<8>(x); }));
+static_assert(gives("dense dense", [](auto x) { return two_dense_layers<4>(x); }));
+static_assert(gives("conv2d", [](auto x) { return conv2d<conv1>(batch_norm(conv2d<conv1>(x, "a"), "n"), "b"); }));
+static_assert(conv_in([](auto x) { return conv2d<{.filters = 4}>(conv2d<conv3>(x, "a"), "b"); }).filters == 4);
+
 // Batch norm.
 static_assert(gives("conv2d+relu", [](auto x) { return relu(batch_norm(conv2d<conv3>(x, "c"), "n")); }));
 static_assert(gives("dense", [](auto x) { return batch_norm(dense<{.units = 3, .bias = false}>(x, "d"), "n"); }));

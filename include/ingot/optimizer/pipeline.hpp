@@ -21,6 +21,7 @@
 #include "ingot/optimizer/memory_plan.hpp"
 #include "ingot/optimizer/merge_branches.hpp"
 #include "ingot/optimizer/merge_duplicates.hpp"
+#include "ingot/optimizer/merge_linear_layers.hpp"
 #include "ingot/optimizer/merge_reshapes.hpp"
 #include "ingot/optimizer/merge_shuffles.hpp"
 #include "ingot/optimizer/merge_transposes.hpp"
@@ -82,9 +83,10 @@ constexpr void rewrite(Editor& editor) {
     editor.apply(fold_batch_norm);
     if (editor.has<MatMul>()) editor.apply(simplify_reshapes);  // For what it leaves as a multiply and an add.
   }
-  if (editor.has<Conv2d>()) {
+  if (editor.has<Conv2d>() || editor.has<Dense>()) {
     editor.apply([](Editor& edit, NodeId id) {
       merge_branches(edit, id);
+      merge_linear_layers(edit, id);
       drop_padding_taps(edit, id);
       crop_before_pool(edit, id);
     });

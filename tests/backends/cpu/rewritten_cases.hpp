@@ -86,7 +86,29 @@ inline Case steps_after_concat(std::uint32_t seed) {
   return builder.finish({add_step(builder, y)});
 }
 
-inline constexpr std::array<LayerFamily, 4> families{{{"parallel branches", parallel_branches},
+/// Linear layers in a row, which may be narrow or wide in the middle.
+inline Case linear_layers(std::uint32_t seed) {
+  CaseBuilder builder(seed);
+  const bool is_dense = builder.one_in(2);
+  const auto width = [&] { return builder.among({2, 4, 6, 24}); };
+  const auto layer = [&](NodeId x, Size2d kernel) {
+    if (is_dense) return builder.add(Dense{width(), builder.one_in(2)}, x);
+    const Conv2d conv{.filters = width(),
+                      .kernel = kernel,
+                      .stride = builder.one_in(6) ? 2 : 1,
+                      .padding = kernel == 1 && builder.one_in(2) ? builder.among({valid, Padding{1}}) : same,
+                      .groups = builder.one_in(8) ? 2 : 1,
+                      .bias = builder.one_in(2)};
+    return builder.add(conv, x);
+  };
+  const NodeId first = layer(builder.input({2, 5, 6, width()}), builder.among<Size2d>({1, 3, {1, 2}}));
+  NodeId y = builder.one_in(3) ? builder.add(BatchNorm{}, first) : first;
+  for (int more = builder.between(1, 3); more > 0; --more) y = layer(y, builder.one_in(8) ? 3 : 1);
+  return builder.one_in(8) ? builder.finish({y, first}) : builder.finish({y});
+}
+
+inline constexpr std::array<LayerFamily, 5> families{{{"parallel branches", parallel_branches},
+                                                      {"linear layers", linear_layers},
                                                       {"shuffles", shuffles},
                                                       {"broadcast operands", broadcast_operands},
                                                       {"steps after a concat", steps_after_concat}}};
