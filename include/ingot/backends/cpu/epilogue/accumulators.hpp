@@ -103,20 +103,29 @@ struct Accumulators {
   /// Code for every epilogue in every tile would be vast. The common steps stay in registers, and the rest spill.
   [[gnu::always_inline]] void apply_dynamic(const Epilogue& epilogue, const Target& target, const Region& region) {
     int next = 0;
+    // One loop over both kinds of step would make GCC move sums between registers as it multiplies.
+    if (finish_by_binary_steps(epilogue, next, target, region)) return;
+    if (try_unary(epilogue.steps[next], region) &&
+        (++next == epilogue.count || finish_by_binary_steps(epilogue, next, target, region)))
+      return;
+    Batch spilled[Rows * Vectors];
+    spill(spilled);
+    apply_rest<Arch>(epilogue, next, target, Region(region), spilled, Vectors);
+    reload(spilled);
+  }
+
+  /// Applies the sums and products from the `next` step on, and says whether they were the last steps.
+  [[gnu::always_inline]] bool finish_by_binary_steps(const Epilogue& epilogue, int& next, const Target& target,
+                                                     const Region& region) {
     for (;;) {
       const Step& step = epilogue.steps[next];
       const float* const operand = target.operands[next];
       if (step.operation.op == Op::add
               ? !try_binary<Op::add>(step, operand, region)
               : step.operation.op != Op::multiply || !try_binary<Op::multiply>(step, operand, region))
-        break;
-      if (++next == epilogue.count) return;
+        return false;
+      if (++next == epilogue.count) return true;
     }
-    if (try_unary(epilogue.steps[next], region) && ++next == epilogue.count) return;
-    Batch spilled[Rows * Vectors];
-    spill(spilled);
-    apply_rest<Arch>(epilogue, next, target, Region(region), spilled, Vectors);
-    reload(spilled);
   }
 
   [[gnu::always_inline]] bool try_unary(const Step& step, const Region& region) {
@@ -134,7 +143,13 @@ struct Accumulators {
 
   template <Op O>
   [[gnu::always_inline]] bool try_binary(const Step& step, const float* operand, const Region& region) {
-    if (step.column_stride == 0) return false;
+    if (step.column_stride == 0) {
+      if (step.row_stride != 0) return false;
+      const Batch value(*operand);
+      INGOT_UNROLL for (int i = 0; i < Rows * Vectors; ++i) at[i / Vectors][i % Vectors] =
+          formula<Arch, O>(at[i / Vectors][i % Vectors], value, 0, 0);
+      return true;
+    }
     if constexpr (Mixed) {
       if (step.type == ElementType::bf16) return try_whole<O>(step, reinterpret_cast<const Bf16*>(operand), region);
     }

@@ -1,6 +1,7 @@
 // Reduction over neighbouring axes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <limits>
@@ -51,17 +52,23 @@ struct ReduceLines {
     constexpr float infinity = std::numeric_limits<float>::infinity();
     constexpr float identity = O == Op::add ? 0.F : O == Op::multiply ? 1.F : O == Op::maximum ? -infinity : infinity;
     const auto [outer, length, kept, group] = reduce.shape;
+    const float scale = reduce.scale;
+    if (kept == 1) {
+      for (int unit = begin; unit < end; ++unit)
+        out[unit] = fold_row<Arch, O>(in + unit * length, length, identity, std::identity()) * scale;
+      return;
+    }
     const int vectors = divide_up(kept, S::lanes);
-    for (int unit = begin; unit < end; ++unit) {
-      const int column = unit % vectors * S::lanes;
-      const float* from = in + unit / vectors * length * kept + column;
-      if (kept == 1) {
-        out[unit] = fold_row<Arch, O>(from, length, identity, std::identity()) * reduce.scale;
-      } else {
+    for (int line = begin / vectors; line * vectors < end; ++line) {
+      const int first = std::max(begin - line * vectors, 0) * S::lanes;
+      const float* const from = in + line * length * kept + first;
+      float* const to = out + line * kept + first;
+      const auto fold = [&, count = length, stride = kept](int at, int lanes) __attribute__((always_inline)) {
         const auto total =
-            fold_vectors<Arch, O>(from, length, kept, kept - column, typename S::Batch(identity), std::identity());
-        S::store(out + unit / vectors * kept + column, total * reduce.scale, kept - column);
-      }
+            fold_vectors<Arch, O>(from + at, count, stride, lanes, typename S::Batch(identity), std::identity());
+        S::store(to + at, total * scale, lanes);
+      };
+      S::for_each_vector(std::min(std::min(end - line * vectors, vectors) * S::lanes, kept) - first, fold);
     }
   }
 
