@@ -286,7 +286,7 @@ TEST_CASE("a missing device, a failed allocation and a failed build are explaine
 TEST_CASE("equal layers share a program, and instances share it too, on any threads") {
   CaseBuilder builder(4);
   NodeId x = builder.input({2, 8});
-  for (int layer = 0; layer < 3; ++layer) x = builder.add(Dense{8}, x);
+  for (int layer = 0; layer < 3; ++layer) x = builder.add(Elementwise{Op::relu}, {builder.add(Dense{8}, x)});
   const Case given = builder.finish({x});
   const auto packed = Net::prepare(given.graph, given.weights, device_options());
   Net first(packed);
