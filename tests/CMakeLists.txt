@@ -70,7 +70,12 @@ function(ingot_add_tests folder)
   add_test(NAME ${name} COMMAND test_${name} ${selection})
 endfunction()
 
-ingot_add_tests(backends/cpu)
+# qemu is 20 times slower than the host, where the long cases run in any case.
+if(CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu AND NOT INGOT_FULL_TESTS)
+  ingot_add_tests(backends/cpu EXCEPT [long])
+else()
+  ingot_add_tests(backends/cpu)
+endif()
 # These instantiate kernels. An option of its own also keeps a source apart.
 if(NOT INGOT_LINT)
   set_source_files_properties(backends/cpu/fixed_test.cpp backends/cpu/float_mode_test.cpp backends/cpu/matrix_cpu.cpp

@@ -100,7 +100,7 @@ TEST_CASE("the same holds for 1-D convolutions, also of an outlier too small to 
   CHECK(fast >= 42);
 }
 
-TEST_CASE("sums of a million like terms keep their accuracy") {
+TEST_CASE("sums of a million like terms keep their accuracy", "[long]") {
   constexpr int count = 1 << 20;
   CaseBuilder builder(1);
   const auto input = [&](const Shape& shape) { return builder.input(shape, 0.1F, 0.1001F); };

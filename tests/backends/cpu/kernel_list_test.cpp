@@ -27,7 +27,7 @@ constexpr int place_of = static_cast<int>(cpu::Kernels::Problem(K{}).index());
 
 }  // namespace
 
-TEST_CASE("the random layers reach every kernel in the list") {
+TEST_CASE("the random layers reach every kernel in the list", "[long]") {
   std::set<int> missed;
   for (int i = 0; i < int{cpu::Kernels::Problem::size}; ++i) missed.insert(i);
   const auto reach = [&](const Graph& graph) {

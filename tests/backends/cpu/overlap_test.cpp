@@ -67,7 +67,7 @@ Case stack_of_windows(std::uint32_t seed) {
 
 }  // namespace
 
-TEST_CASE("steps that go by rows share one job, and wait for all that they need") {
+TEST_CASE("steps that go by rows share one job, and wait for all that they need", "[long]") {
   ThreadPool pool(4);
   int steps = 0;
   int jobs = 0;

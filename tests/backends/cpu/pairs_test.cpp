@@ -84,7 +84,7 @@ void distort(Operands& given, Random& random, int kind) {
 
 }  // namespace
 
-TEST_CASE("each output of a large product is accurate on the scale of its own terms") {
+TEST_CASE("each output of a large product is accurate on the scale of its own terms", "[long]") {
   constexpr cpu::Machine machine = Cpu<>::machine();
   const bool has_pairs = std::ranges::any_of(machine.instructions, &cpu::Instruction::pairs);
   int in_pairs = 0;

@@ -92,7 +92,7 @@ void check_reached(const std::set<std::string>& kernels, std::initializer_list<c
 
 }  // namespace
 
-TEST_CASE("each kernel is right for other extents than those it was chosen for") {
+TEST_CASE("each kernel is right for other extents than those it was chosen for", "[long]") {
   std::set<std::string> kernels;
   for (const std::span families : {layer_families(), std::span<const LayerFamily>(fused::families)}) {
     for (const LayerFamily& family : families) {
@@ -106,7 +106,7 @@ TEST_CASE("each kernel is right for other extents than those it was chosen for")
                           "normalise", "reduce", "resize", "copy", "attention", "narrow-groups"});
 }
 
-TEST_CASE("1-D convolutions, folds and ranking are right for other extents") {
+TEST_CASE("1-D convolutions, folds and ranking are right for other extents", "[long]") {
   std::set<std::string> kernels;
   for (const auto draw : {indexing::long_convolution, indexing::folds, indexing::top_indices, indexing::suppression}) {
     for (const std::uint32_t seed : seeds(26)) {
@@ -152,7 +152,7 @@ TEST_CASE("a vocoder's layers, sequences and indexing follow a length down to 1"
   CHECK(plan.count("transpose") + plan.steps_on("reference") == 0);
 }
 
-TEST_CASE("each 8-bit kernel gives the same bytes at other extents") {
+TEST_CASE("each 8-bit kernel gives the same bytes at other extents", "[long]") {
   std::set<std::string> kernels;
   for (const QuantisedFamily& family : quantised_families()) {
     for (const std::uint32_t seed : seeds(12)) {
