@@ -13,6 +13,7 @@ namespace testing {
 
 /// `allowed` is the relative error of f32 values. Those of any other type must be equal.
 inline void check_close(const ingot::TensorRef& actual, const ingot::TensorData& expected, double allowed) {
+  CAPTURE(to_name(actual.shape()).str(), to_name(expected.shape()).str());
   REQUIRE(actual.info == expected.info());
   if (actual.info.type != ingot::ElementType::f32) {
     CHECK(std::equal(expected.bytes().begin(), expected.bytes().end(), actual.as<std::byte>()));

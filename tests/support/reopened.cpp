@@ -26,7 +26,7 @@ class Replay {
     placed.push_back(-1);
     std::vector<NodeId> inputs;
     for (const NodeId input : original_->inputs_of(id)) inputs.push_back(placed[input]);
-    if (std::ranges::count(inputs, -1) > 0) return;
+    if (std::ranges::count(inputs, -1) > 0 || broadcasts_by_accident(id, inputs)) return;
     try {
       const NodeId added = graph.add(adapted(id, inputs), inputs, original_->name(id));
       if (graph.shape(added).is_open() || graph.shape(added).size() < 200000) placed.back() = added;
@@ -36,12 +36,21 @@ class Replay {
   }
 
  private:
+  /// Whether two computed operands differ in a way that they did not in the original. An open graph refuses that run.
+  bool broadcasts_by_accident(NodeId id, const std::vector<NodeId>& inputs) const {
+    const bool may_broadcast = original_->is<Elementwise>(id) || original_->is<MatMul>(id);
+    if (!may_broadcast || inputs.size() != 2 || !graph.open.empty()) return false;
+    return original_->input_shape(id, 0) == original_->input_shape(id, 1) && !graph[inputs[0]].constant &&
+           !graph[inputs[1]].constant && graph.shape(inputs[0]) != graph.shape(inputs[1]);
+  }
+
   /// Where an attribute is an extent of the input, it follows that.
   Layer adapted(NodeId id, const std::vector<NodeId>& inputs) {
     const Graph& old = *original_;
     if (old[id].constant || inputs.empty()) return old[id].layer;
     const Shape before = old.input_shape(id, 0);
     const Shape now = graph.shape(inputs[0]);
+    if (old.is<Reshape>(id) && now.has_size(0)) throw Error("the extent that takes the rest could be any");
     if (old.is<Reshape>(id)) return Reshape{regrouped(old.shape(id), before, now)};
     if (old.is<Pool2d>(id) && old.as<Pool2d>(id).is_global(before)) return global_pool(old.as<Pool2d>(id).pooling, now);
     if (old.is<Resize>(id) && old.as<Resize>(id).rows.scale == 0 && old.as<Resize>(id).columns.scale == 0) {
@@ -49,7 +58,15 @@ class Replay {
       resize.size = {Extent(graph.amount(now.at(1)) * 2 - 1).code, Extent(graph.amount(now.at(2)) / 2 + 1).code};
       return resize;
     }
-    if (old.is<Gather>(id) && !now.is_open() && now[old.as<Gather>(id).axis] < before[old.as<Gather>(id).axis])
+    const auto has_shrunk = [&](int axis) {
+      if (now.is_open()) return false;
+      if (!graph.is<TopIndices>(inputs[1])) return now[axis] < before[axis];
+      const Extent ranked = graph.input_shape(inputs[1], 0).at(graph.as<TopIndices>(inputs[1]).axis);
+      return !ranked.is_open() && now[axis] < ranked.code;
+    };
+    if ((old.is<Gather>(id) && has_shrunk(old.as<Gather>(id).axis)) ||
+        (old.is<GatherElements>(id) && has_shrunk(old.as<GatherElements>(id).axis)) ||
+        (old.is<ScatterElements>(id) && has_shrunk(old.as<ScatterElements>(id).axis)))
       throw Error("its indices may be out of range");
     if (!old.is<Slice>(id)) return old[id].layer;
     auto slice = old.as<Slice>(id);

@@ -184,6 +184,16 @@ TEST_CASE("an extent far beyond the typical one keeps its accuracy, and finds a 
   check({1, up_to(1200), 8, 3}, {1, 1100, 8, 3}, Resize{.size = {4, 4}, .antialias = true});
 }
 
+TEST_CASE("a separable block needs no more memory for a small image than for its bound") {
+  CaseBuilder builder(1);
+  const NodeId x = builder.add(Conv2d{.filters = 16}, builder.input({1, 20, 21, 8}));
+  const Case given =
+      builder.finish({builder.add(Conv2d{.filters = 16, .kernel = 3, .padding = same, .groups = 16}, x)});
+  std::set<std::string> kernels;
+  for (const std::uint32_t seed : seeds(6)) check_resizing(reopened(given, true, seed), seed, kernels);
+  check_reached(kernels, {"expand-depthwise"});
+}
+
 TEST_CASE("a varied graph that is resized at random gives what a fixed one gives", "[random]") {
   std::set<std::string> kernels;
   for (const std::uint32_t seed : seeds(150)) {

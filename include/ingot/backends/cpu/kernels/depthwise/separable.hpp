@@ -57,8 +57,9 @@ struct SeparableRows {
     return graph.as<PrivateLayer>(id).is<SeparableBlock>();
   }
 
+  /// One that was planned by rows stays so. A whole slice of a small image would need more scratch than its rings have.
   constexpr SeparableRows resized(const Machine& machine, const Graph& graph, NodeId id) const {
-    return on(machine, instruction(), layer, graph.input_shape(id, 0), epilogue_of(graph, id));
+    return on(machine, instruction(), layer, graph.input_shape(id, 0), epilogue_of(graph, id), by_slices);
   }
 
   static constexpr SeparableRows of(const Machine& machine, const Graph& graph, NodeId id) {
@@ -80,8 +81,8 @@ struct SeparableRows {
   }
 
   static constexpr SeparableRows on(const Machine& machine, const Instruction& instruction, const SeparableBlock& layer,
-                                    const Shape& image, const Epilogue& epilogue) {
-    SeparableRows block{layer, image[0], image[3], layer.filters == 0 && is_small(image)};
+                                    const Shape& image, const Epilogue& epilogue, bool may_slice = true) {
+    SeparableRows block{layer, image[0], image[3], may_slice && layer.filters == 0 && is_small(image)};
     // A GEMM that the block lacks is never run, but has its kernels chosen.
     block.expansion = block.projection = Gemm::of({instruction}, 1, 0, {});
     const Window window = layer.window(image);
