@@ -233,6 +233,7 @@ class RegisterTile {
       if constexpr (m == 2) {
         const auto both = I::load_a(a[r] + at, a[std::min(r + 1, Rows - 1)] + at);
         INGOT_UNROLL for (int v = 0; v < across; ++v) I::multiply(sums[r][v], sums[r + 1][v], both, weights[v]);
+        if constexpr (I::info.is_integer()) hold_loads();
       } else if constexpr (requires { I::load_first_lane(a[r]); }) {
         const auto value = I::load_first_lane(a[r] + at);
         INGOT_UNROLL for (int v = 0; v < across; ++v) I::template multiply_lane<0>(sums[r][v], value, weights[v]);

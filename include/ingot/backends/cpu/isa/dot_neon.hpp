@@ -1,7 +1,6 @@
 // NEON's integer dot products: `smlal`, `sdot` and `smmla`.
 #pragma once
 
-#include "ingot/backends/cpu/isa/barriers.hpp"
 #include "ingot/backends/cpu/isa/instruction.hpp"
 #include "ingot/backends/cpu/isa/integer_simd.hpp"
 
@@ -29,10 +28,7 @@ struct Smmla {
     int8x16_t last_two;
   };
 
-  static int8x16_t load_a(const A* upper, const A* lower) {
-    hold_loads();
-    return vcombine_s8(vld1_s8(upper), vld1_s8(lower));
-  }
+  static int8x16_t load_a(const A* upper, const A* lower) { return vcombine_s8(vld1_s8(upper), vld1_s8(lower)); }
   static Columns load_b(const B* weights) {
     return {in_register(vld1q_s8(weights)), in_register(vld1q_s8(weights + 16))};
   }
