@@ -40,8 +40,11 @@ class Replay {
   bool broadcasts_by_accident(NodeId id, const std::vector<NodeId>& inputs) const {
     const bool may_broadcast = original_->is<Elementwise>(id) || original_->is<MatMul>(id);
     if (!may_broadcast || inputs.size() != 2 || !graph.open.empty()) return false;
-    return original_->input_shape(id, 0) == original_->input_shape(id, 1) && !graph[inputs[0]].constant &&
-           !graph[inputs[1]].constant && graph.shape(inputs[0]) != graph.shape(inputs[1]);
+    const auto are_alike = [own = original_->is<MatMul>(id) ? 2 : 0](const Shape& a, const Shape& b) {
+      return a.first(a.rank - own) == b.first(b.rank - own);
+    };
+    return are_alike(original_->input_shape(id, 0), original_->input_shape(id, 1)) && !graph[inputs[0]].constant &&
+           !graph[inputs[1]].constant && !are_alike(graph.shape(inputs[0]), graph.shape(inputs[1]));
   }
 
   /// Where an attribute is an extent of the input, it follows that.
