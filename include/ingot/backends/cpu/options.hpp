@@ -14,7 +14,7 @@ struct CacheSizes {
 /// The third template argument of `Cpu`.
 struct CpuOptions {
   /// Use Winograd's method for 2-D and 1-D convolutions where it is faster. It rounds about ten times more coarsely
-  /// than a direct sum, and packs up to four times the bytes. On Zen 4 and 5 it also allows products in pairs.
+  /// than a direct sum, and packs several times the bytes. On Zen 4 and 5 it also allows products in pairs.
   bool winograd = true;
   /// `bf16`, and on Arm `f16`, round the operands of products where that is faster. The plan names each step's
   /// instruction.
