@@ -1,4 +1,5 @@
 // Where a NaN or an infinity in an input goes, as docs/running.md states it.
+#include <array>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -34,8 +35,7 @@ bool may_spread(const Graph& graph, float value) {
 bool check_special_value(Case given, float value, std::uint32_t seed) {
   if (given.inputs.empty()) return false;
   Random random(seed);
-  const bool spares_state = std::isinf(value) && given.graph.is<Recurrence>(given.graph.outputs[0].node);
-  Floats& input = given.inputs[spares_state ? 0 : random.between(0, static_cast<int>(given.inputs.size()) - 1)];
+  Floats& input = given.inputs[random.between(0, static_cast<int>(given.inputs.size()) - 1)];
   input[random.between(0, static_cast<int>(input.size()) - 1)] = value;
   const Outputs actual = run_cpu(given);
   Outputs expected = run_reference(given);
@@ -64,6 +64,20 @@ TEST_CASE("each kernel treats NaN and infinity as the reference does", "[random]
     for (const std::uint32_t seed : seeds(18))
       reached += check_special_value(family.draw(seed), values[seed % 3], seed);
     CHECK(reached > 0);
+  }
+}
+
+TEST_CASE("an infinite first state gives a recurrent layer the reference's results", "[random]") {
+  for (const std::uint32_t seed : seeds(60)) {
+    CaseBuilder builder(seed);
+    const Recurrence layer{.cell = std::array{Cell::gru_reset_after, Cell::lstm, Cell::rnn}[seed % 3]};
+    const int units = builder.between(1, 40);
+    const int batch = builder.between(1, 4);
+    std::vector<NodeId> from{builder.constant({3, batch, layer.gates() * units}),
+                             builder.constant({layer.gates() * units, units}, -0.2F, 0.2F),
+                             builder.input({layer.states(), batch, units})};
+    if (layer.has_extra()) from.push_back(builder.constant({units}));
+    check_special_value(builder.finish({builder.graph().add(layer, from)}), seed % 2 == 0 ? infinity : -infinity, seed);
   }
 }
 

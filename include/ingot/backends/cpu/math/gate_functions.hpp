@@ -57,6 +57,11 @@ class GateFunctions {
                         above, rounded, below)};
   }
 
+  /// The same, but exactly 0 where a double would be, so that a closed gate times infinity is NaN.
+  [[gnu::always_inline]] static Batch closing_sigmoid(Batch scaled) {
+    return simd::select(scaled > Batch(1024.F), Batch(0.F), sigmoid({scaled}).value()[0]);
+  }
+
  private:
   [[gnu::always_inline]] static Values limited(const Values& x, float limit) {
     return each([limit](Batch a) { return S::at_most(S::at_least(a, Batch(-limit)), Batch(limit)); }, x);

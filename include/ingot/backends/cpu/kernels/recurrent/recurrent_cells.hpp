@@ -54,7 +54,7 @@ struct CellPanel {
     // A core looks only so far ahead, so the functions that do not depend on each other stand together.
     Batch gates[2][Vectors];
     INGOT_UNROLL for (int i = 0; i < 2 * Vectors; ++i) {
-      gates[i / Vectors][i % Vectors] = Gate::sigmoid({sums.total(i / Vectors, i % Vectors)}).value()[0];
+      gates[i / Vectors][i % Vectors] = Gate::closing_sigmoid(sums.total(i / Vectors, i % Vectors));
     }
     INGOT_UNROLL for (int i = 0; i < Vectors; ++i) {
       const Batch candidate = Gate::tanh({S::multiply_add(gates[1][i], sums.total(2, i), from_input[i])}).value()[0];
