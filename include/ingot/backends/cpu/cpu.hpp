@@ -42,7 +42,7 @@ struct BasicCpu {
   }
 
   static constexpr List<Substitution> substitute(const Subgraph& subgraph) {
-    return cpu::substitute(machine(), subgraph);
+    return cpu::substitute<KernelSet>(machine(), subgraph);
   }
 
   static constexpr Narrowing narrowing(const Graph& graph, NodeId id) {

@@ -1,4 +1,4 @@
-// The list of all kernels, from which come the choice for each node and the reason for each refusal.
+// The list of all kernels, from which come their fusions, the choice for each node and the reason for each refusal.
 #pragma once
 
 #include <array>
@@ -21,6 +21,7 @@
 #include "ingot/backends/cpu/kernels/depthwise/general_depthwise.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/integer_depthwise.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/integer_sliding.hpp"
+#include "ingot/backends/cpu/kernels/depthwise/separable_pattern.hpp"
 #include "ingot/backends/cpu/kernels/depthwise/separable_run.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/convert.hpp"
 #include "ingot/backends/cpu/kernels/elementwise/elementwise.hpp"
@@ -81,6 +82,11 @@ struct KernelList {
                                                                            : "it has kernels only for f32";
   }
 
+  /// Adds the fused nodes of the kernels that have patterns of their own.
+  static constexpr void fuse(const Machine& machine, const Subgraph& subgraph, List<Substitution>& fused) {
+    (fuse_with<Ks>(machine, subgraph, fused), ...);
+  }
+
   /// The place in the list of a node's kernel.
   static constexpr int choose(const Machine& machine, const Graph& graph, NodeId id) {
     std::uint64_t left = by_layer[graph[id].layer.index()];
@@ -106,6 +112,12 @@ struct KernelList {
   static constexpr const char* refusal_of([[maybe_unused]] const Graph& graph, [[maybe_unused]] NodeId id) {
     if constexpr (requires { K::refusal(graph, id); }) return K::refusal(graph, id);
     return nullptr;
+  }
+
+  template <class K>
+  static constexpr void fuse_with([[maybe_unused]] const Machine& machine, [[maybe_unused]] const Subgraph& subgraph,
+                                  [[maybe_unused]] List<Substitution>& fused) {
+    if constexpr (requires { K::fuse(machine, subgraph, fused); }) K::fuse(machine, subgraph, fused);
   }
 
   template <class K, class Visitor>

@@ -7,7 +7,6 @@
 #include "ingot/backends/cpu/fusion/fuse_conversion.hpp"
 #include "ingot/backends/cpu/fusion/fuse_projection.hpp"
 #include "ingot/backends/cpu/fusion/resize_bytes.hpp"
-#include "ingot/backends/cpu/fusion/separable_pattern.hpp"
 #include "ingot/backends/cpu/fusion/stop_at_filled_steps.hpp"
 #include "ingot/backends/cpu/gemm/conv_shape.hpp"
 #include "ingot/backends/cpu/kernels/indexing/gather_scatter.hpp"
@@ -78,20 +77,19 @@ constexpr void detach_transcendental(const Machine& machine, const Graph& graph,
 }
 
 /// Of two substitutions for one node the later holds. A pattern is only sought where its layer is, to spare the
-/// compiler.
+/// compiler. The kernels in `KernelSet` add their own patterns, on top of the heads with their epilogues.
+template <class KernelSet>
 constexpr List<Substitution> substitute(const Machine& machine, const Subgraph& subgraph) {
   const Graph& graph = subgraph.graph;
   List<Substitution> substitutions = fuse_epilogues(subgraph, {max_fused_steps, &applies_epilogue, &reads_operand});
   bool has_lines = false;
   bool has_pad = false;
-  bool has_groups = false;
   bool has_softmax = false;
   bool has_resize = false;
   bool has_recurrence = false;
   for (const NodeId id : subgraph.nodes) {
     if (graph.is<Conv2d>(id)) {
       const auto conv = graph.as<Conv2d>(id);
-      has_groups = has_groups || conv.groups > 1;
       has_lines = has_lines || conv.kernel.height < conv.kernel.width;
     } else if (!graph.is<Elementwise>(id)) {
       has_pad = has_pad || graph.is<Pad>(id);
@@ -110,10 +108,7 @@ constexpr List<Substitution> substitute(const Machine& machine, const Subgraph& 
     fuse_projection(subgraph, substitutions);
     stop_at_filled_steps(subgraph, substitutions);
   }
-  if (has_groups) {
-    const List<Substitution> blocks = SeparablePattern(machine, subgraph, substitutions).blocks();
-    substitutions.append(blocks.begin(), blocks.size());
-  }
+  KernelSet::fuse(machine, subgraph, substitutions);
   // This comes after the patterns that walk back along a chain, as its step is not on that way.
   if (has_lines) fuse_activation(machine, subgraph, substitutions);
   if (has_softmax) {

@@ -30,9 +30,6 @@ class FixedKernel {
   }();
 
   static Status run(const KernelCall& call) {
-    if constexpr (requires { &Kind::accepts_data; }) {
-      if (!Handle::value.accepts_data(call)) return Status::invalid_data;
-    }
     if constexpr (requires { &Kind::prepare; }) {
       return Kind::template run<Handle::value.element_bytes, Threads>(call);
     } else {

@@ -27,8 +27,9 @@ struct LayerSet {
 /// - One that packs weights has `packed_bytes()`, `packed_inputs()` and `pack<Arch>(layer, constants, to)`.
 /// - One that multiplies through the GEMM has `instruction()` and `accepts(instruction)`, and gets the instruction's
 ///   trait in place of `Arch`.
-/// - One that may meet invalid data, such as an index out of range, has `accepts_data(call)`, which is asked first.
-///   One that does more before its units has `lead<Arch>(call)`, which gives a status.
+/// - One that computes a pattern of nodes has `fuse(machine, subgraph, fused)`, which finds it and adds a substitution
+///   whose layer is a `PrivateLayer`.
+/// - One that has work before its units, such as checking indices, has `lead<Arch>(call)`, which gives a status.
 /// - One with its own way to use threads has `shares_itself(call, range)`, which says whether it has taken that way.
 /// - Kernels that pack input 1 alike give one number as their `shared_form()`, and then hold one copy.
 /// - A node whose extents vary keeps the kernel that it got for typical ones, and `of` gives its problem anew, without
@@ -48,6 +49,9 @@ concept CpuKernel = std::is_trivially_copyable_v<K> &&
 /// A kernel that is faster on some of the nodes that another one takes. It says so with a member `is_special`.
 template <class K>
 concept SpecialKernel = K::is_special;
+
+/// What a `lead` gives after a check of the data.
+constexpr Status ok_if(bool is_valid) { return is_valid ? Status::ok : Status::invalid_data; }
 
 /// Whether a node takes and gives f32. The optimizer may since have chosen to store either as bf16.
 constexpr bool is_float(const Graph& graph, NodeId id) {

@@ -25,9 +25,6 @@ void run_range(const KernelCall& call, int begin, int end, std::byte* scratch) {
 template <class T, class Problem>
 Status run_checked(const KernelCall& call) {
   const auto& problem = *reinterpret_cast<const Problem*>(KernelState::of(call).problem);
-  if constexpr (requires { &Problem::accepts_data; }) {
-    if (!problem.accepts_data(call)) return Status::invalid_data;
-  }
   if constexpr (requires { &Problem::template lead<T>; }) {
     if (const Status status = problem.template lead<T>(call); status != Status::ok) return status;
   }
@@ -81,9 +78,7 @@ Kernel prepare_on(const Problem& problem, const Graph& graph, NodeId id, const C
   if constexpr (requires { T::warm_up(); }) T::warm_up();
   ErasedProblem untyped = erased(problem);
   untyped.run_range = &run_range<T, Problem>;
-  if constexpr (
-      requires { &Problem::accepts_data; } || requires { &Problem::template lead<T>; } ||
-      requires { &Problem::shares_itself; }) {
+  if constexpr (requires { &Problem::template lead<T>; } || requires { &Problem::shares_itself; }) {
     untyped.run_checked = &run_checked<T, Problem>;
   }
   if constexpr (requires { problem.packed_bytes(); }) untyped.pack = &pack_problem<T, Problem>;

@@ -165,7 +165,11 @@ struct AppendedSteps {
   constexpr int units() const { return shape[0] * shape[1]; }
   constexpr std::int64_t cycles() const { return shape.size() / 4; }
   static constexpr KernelInfo info() { return {"append"}; }
-  bool accepts_data(const KernelCall& call) const { return layer.fits(call.inputs); }
+
+  template <class Arch>
+  Status lead(const KernelCall& call) const {
+    return ok_if(layer.fits(call.inputs));
+  }
 
   template <class Arch, class P>
   static void run(P append, const std::byte* /*packed*/, const KernelCall& call, int begin, int end,

@@ -39,7 +39,10 @@ struct BlockGather {
     layout.pack(constants[1], to);
   }
 
-  bool accepts_data(const KernelCall& call) const { return are_in_range(call.inputs[0], Shape{rows}); }
+  template <class Arch>
+  Status lead(const KernelCall& call) const {
+    return ok_if(are_in_range(call.inputs[0], Shape{rows}));
+  }
 
   template <class Arch, class P>
   static void run(P gather, const std::byte* packed, const KernelCall& call, int begin, int end, std::byte* scratch) {

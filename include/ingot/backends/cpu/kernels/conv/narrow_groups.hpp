@@ -15,8 +15,8 @@
 
 namespace ingot::inline INGOT_ABI::detail::cpu {
 
-/// Each input stays in its lane, and the sums move. A *pass* is a depthwise convolution; between two passes the sums
-/// swap lanes within their group, in the order of a Gray code, until each has met all the group's channels.
+/// A group of g channels is g depthwise convolutions, or *passes*, each of which pairs every output with another input
+/// channel. The inputs stay in their lanes, and between passes the partial sums are permuted, in Gray-code order.
 ///
 /// A unit of work is one strip of pixels in a row of the output.
 struct NarrowGroups {

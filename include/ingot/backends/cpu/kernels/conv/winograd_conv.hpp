@@ -58,6 +58,7 @@ struct WinogradConv {
 
   static constexpr bool takes(const Machine& machine, const Graph& graph, NodeId id) {
     const auto conv = graph.as<Conv2d>(id);
+    // `WinogradPlan::fits` has the whole rule. Most layers fail this part, which spares the compiler a cost model.
     if (conv.kernel.height < 3 || conv.stride != 1 || !is_float(graph, id)) return false;
     return choose(machine, conv_shape(graph, id)).layout.side > 0;
   }
@@ -103,8 +104,9 @@ struct WinogradConv {
     const WinogradPieces pieces = plan.pieces();
     const WeightLayout taps{Plain::info, shape.filters, 1, 9 * point.run, 0, point.vectors};
     const float* filters = constants[1].ref().as();
-    const Buffer cut(pieces.count() > 1 ? sizeof(float) * shape.filters * taps.run : 0);
+    Buffer cut;
     if (pieces.count() > 1) {
+      cut = Buffer(sizeof(float) * shape.filters * taps.run);
       for (std::ptrdiff_t i = 0; i < shape.filters; ++i)
         pieces.cut(filters + i * shape.depth(), cut.as<float>() + i * taps.run);
       filters = cut.as<float>();

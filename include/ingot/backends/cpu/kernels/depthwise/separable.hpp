@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "ingot/backend/substitution.hpp"
 #include "ingot/backends/cpu/gemm/balance_weights.hpp"
 #include "ingot/backends/cpu/gemm/gemm.hpp"
 #include "ingot/backends/cpu/gemm/packing.hpp"
@@ -52,6 +53,9 @@ struct SeparableRows {
     gemm.prefetch = Prefetch::callers_choice;
     return gemm;
   }
+
+  /// Defined in separable_pattern.hpp.
+  static constexpr void fuse(const Machine& machine, const Subgraph& subgraph, List<Substitution>& fused);
 
   static constexpr bool takes(const Machine& /*machine*/, const Graph& graph, NodeId id) {
     return graph.as<PrivateLayer>(id).is<SeparableBlock>();

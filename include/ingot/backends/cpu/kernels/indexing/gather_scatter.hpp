@@ -29,7 +29,11 @@ struct SliceCopies {
   }
 
   constexpr std::int64_t cycles() const { return slices.count() * static_cast<std::int64_t>(3 + slice_bytes() / 16); }
-  bool accepts_data(const KernelCall& call) const { return are_in_range(call.inputs[1], slices.extents); }
+
+  template <class Arch>
+  Status lead(const KernelCall& call) const {
+    return ok_if(are_in_range(call.inputs[1], slices.extents));
+  }
 
   template <class Arch, int Size, bool Scatters>
   static void copy(const SliceCopies& copies, const KernelCall& call, int begin, int end) {

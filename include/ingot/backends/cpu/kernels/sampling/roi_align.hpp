@@ -46,7 +46,11 @@ struct RoiBins {
   constexpr KernelInfo info() const {
     return {.name = "roi-align", .scratch_bytes = sizeof(Tap) * (most_taps(1) + most_taps(2))};
   }
-  bool accepts_data(const KernelCall& call) const { return are_in_range(call.inputs[2], images.first(1)); }
+
+  template <class Arch>
+  Status lead(const KernelCall& call) const {
+    return ok_if(are_in_range(call.inputs[2], images.first(1)));
+  }
 
   /// Lists one axis of a bin, and returns how long the list is.
   int list_taps(const RoiAlign::Samples& samples, int axis, Tap* taps) const {

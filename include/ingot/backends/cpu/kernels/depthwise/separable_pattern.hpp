@@ -145,4 +145,13 @@ class SeparablePattern {
   List<Stage> stages_;  // By the position of the result.
 };
 
+constexpr void SeparableRows::fuse(const Machine& machine, const Subgraph& subgraph, List<Substitution>& fused) {
+  for (const NodeId id : subgraph.nodes) {
+    if (!subgraph.graph.is<Conv2d>(id) || subgraph.graph.as<Conv2d>(id).groups == 1) continue;
+    const List<Substitution> blocks = SeparablePattern(machine, subgraph, fused).blocks();
+    fused.append(blocks.begin(), blocks.size());
+    return;
+  }
+}
+
 }  // namespace ingot::inline INGOT_ABI::detail::cpu
