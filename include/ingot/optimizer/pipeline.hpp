@@ -63,10 +63,7 @@ constexpr void rewrite(Editor& editor) {
   if (editor.has<Broadcast>()) editor.apply(drop_broadcasts);
   if (editor.has<Transpose>()) {
     editor.apply(simplify_reshapes);
-    editor.apply([](Editor& edit, NodeId id) {
-      sink_transposes(edit, id);
-      merge_transposes(edit, id);
-    });
+    editor.apply(cancel_transposes);
     editor.apply([](Editor& edit, NodeId id) {
       transpose_as_reshape(edit, id);
       fold_transpose_into_matmul(edit, id);

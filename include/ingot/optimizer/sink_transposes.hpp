@@ -5,6 +5,7 @@
 
 #include "ingot/optimizer/axis_order.hpp"
 #include "ingot/optimizer/editor.hpp"
+#include "ingot/optimizer/merge_transposes.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -147,6 +148,12 @@ constexpr void sink_transposes(Editor& editor, NodeId id) {
   } else {  // A reduction that drops its axes.
     editor.redefine(id, Reshape{graph.shape(id)}, {editor.derive(transpose, {moved})});
   }
+}
+
+/// In one walk, so that a transpose which has just been moved meets the next.
+constexpr void cancel_transposes(Editor& editor, NodeId id) {
+  sink_transposes(editor, id);
+  merge_transposes(editor, id);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -13,10 +13,7 @@ namespace ingot::inline INGOT_ABI::detail::cpp {
 inline Graph without_cancelling_transposes(Graph graph) {
   if (!graph.open.empty()) return graph;
   Editor editor(std::move(graph));
-  editor.apply([](Editor& edit, NodeId id) {
-    sink_transposes(edit, id);
-    merge_transposes(edit, id);
-  });
+  editor.apply(cancel_transposes);
   editor.apply([](Editor& edit, NodeId id) {
     transpose_as_reshape(edit, id);
     merge_reshapes(edit, id);

@@ -10,13 +10,14 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include "ingot/graph/random_key.hpp"
 
 #include "ingot/formats/import/checks.hpp"
 #include "ingot/formats/import/constant_values.hpp"
+#include "ingot/formats/import/dependence.hpp"
 #include "ingot/formats/import/numbers.hpp"
 #include "ingot/formats/import/open_values.hpp"
 #include "ingot/formats/model.hpp"
+#include "ingot/graph/random_key.hpp"
 #include "ingot/graph/settle_extents.hpp"
 #include "ingot/graph/unused_stages.hpp"
 
@@ -162,29 +163,9 @@ class ModelBuilder {
   NodeId constant(const TensorData& values) { return constant(label_ + ".constant", values); }
   NodeId scalar(float value) { return add(Fill{{}, value}, {}); }
 
-  /// Which of the model's inputs set a node that is not constant, and how the user can settle it.
-  std::string dependence(NodeId id) const {
-    std::vector<bool> is_source(id + 1, false);
-    is_source[id] = true;
-    for (NodeId at = id; at >= 0; --at) {
-      for (const NodeId input : graph_.inputs_of(at)) {
-        if (is_source[at] && input < at) is_source[input] = true;
-      }
-    }
-    std::vector<std::string> names;
-    for (const Port& port : graph_.inputs) {
-      if (port.role == PortRole::plain && port.node <= id && is_source[port.node])
-        names.emplace_back(graph_.text(port.name));
-    }
-    if (names.empty()) return "depends on an open extent or a state; fix the inputs' shapes with --shape";
-    const std::string more = names.size() > 1 ? " and " + std::to_string(names.size() - 1) + " more" : "";
-    return joined({"depends on the input '", names[0], "'", more, "; if that is a setting, give it with --fill ",
-                   names[0], "=NUMBER, FILL or ImportOptions::fills"});
-  }
-
   /// The values of a constant node, which the reference back end works out once. `what` names it in the error.
   TensorData value(NodeId id, const std::string& what = "an input") {
-    if (!is_constant(id)) fail(what + " must be known at import, but " + dependence(id));
+    if (!is_constant(id)) fail(what + " must be known at import, but " + dependence(graph_, id));
     return values_.of(id, graph_, weights_);
   }
   std::vector<std::int64_t> integers(NodeId id, const std::string& what = "an input") {

@@ -45,7 +45,7 @@ inline NodeId branch(Call& call) {
   }
   if (sides[0] && sides[1] && !model.follows_extents(call.input(0))) {
     fail("the two branches must give tensors with as many axes, unless the condition is known at import; it " +
-         model.dependence(call.input(0)));
+         dependence(model.graph(), call.input(0)));
   }
   const int kept = sides[0] && sides[1] ? static_cast<int>(condition.typical() != 0) : sides[1] ? 1 : 0;
   model.require_equal(condition, kept,
