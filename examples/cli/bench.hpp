@@ -46,6 +46,7 @@ struct Timing {
 inline Timing time_runs(Session& session, int runs) {
   using Clock = std::chrono::steady_clock;
   using namespace std::chrono_literals;
+  const Progress progress("Timing", "runs", runs);
   const Clock::time_point warm = Clock::now() + 100ms;
   const auto run = [&session] {
     session.run_or_throw();
@@ -60,6 +61,7 @@ inline Timing time_runs(Session& session, int runs) {
     const Clock::time_point start = Clock::now();
     run();
     times.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
+    Progress::count(static_cast<int>(times.size()));
   }
   return Timing::of(times);
 }
@@ -80,8 +82,10 @@ struct Measurements {
 
 inline Measurements measure(Session& session, const Options& options) {
   Measurements result{.device = cpu_instruction_set(), .timing = time_runs(session, options.runs)};
-  if (options.profile || !options.trace_file.empty())
+  if (options.profile || !options.trace_file.empty()) {
+    const Progress progress("Timing each step");
     result.profile = session.profile(std::min(result.timing.runs, 101));
+  }
   if (ingot::DeviceInstance* device = session.device()) {
     std::vector<ingot::TensorRef> inputs(session.plan().graph.input_count());
     for (int i = 0; i < std::ssize(inputs); ++i) inputs[i] = {session.input(i).info, session.input(i).data};

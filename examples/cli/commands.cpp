@@ -84,7 +84,7 @@ void run(const Options& options) {
                   options.compare_with.empty() ? std::exchange(job.model.weights, {}) : job.model.weights, options,
                   pool);
   session.set_inputs(job.inputs);
-  session.run_or_throw();
+  session.run_with_progress();
   if (!options.compare_with.empty()) Comparison(job, options, pool).check(session);
   if (!options.output_folder.empty()) save_outputs(session, path_of(options.output_folder));
 }

@@ -72,7 +72,7 @@ class Comparison {
     for (const ingot::NodeId id : outputs) graph.add_output(id);
     Session session(make_plan(std::move(graph), backends, options_, optimize), job_.model.weights, options_, pool_);
     session.set_inputs(job_.inputs);
-    session.run_or_throw();
+    session.run_with_progress();
     return session;
   }
 

@@ -3,6 +3,7 @@
 
 #include <iostream>
 
+#include "cli/progress.hpp"
 #include "cli/support.hpp"
 #include "ingot/formats/cpp/compile.hpp"
 #include "ingot/formats/tosa/writer.hpp"
@@ -10,6 +11,7 @@
 namespace cli {
 
 ingot::Model read_model(const Options& options, const std::vector<ingot::Shape>& input_shapes) {
+  const Progress progress("Reading the model");
   // Every command has the extents of one run, or times one, so a batch needs to be open only where it is given a range.
   const ingot::ImportOptions given{.input_shapes = input_shapes,
                                    .fills = ingot::detail::parse_named_numbers(options.fills),
@@ -26,6 +28,7 @@ ingot::Model read_model(const Options& options, const std::vector<ingot::Shape>&
 }
 
 void compile(const Options& options) {
+  const Progress progress("Generating C++");
   ingot::detail::cpp::compile({.model = path_of(options.model),
                                .shapes = options.shapes,
                                .fills = options.fills,
@@ -48,6 +51,7 @@ void tosa(const Options& options) {
   const ingot::Model model = read_model(options);
   // Errors name the layers as they were imported. The rewrites then cancel transposes and fold batch norms.
   ingot::detail::tosa::require_mapping(model.graph);
+  const Progress progress("Writing TOSA");
   ingot::save_tosa(path_of(options.output_file), make_plan(model.graph, {"reference"}).graph, model.weights);
 }
 

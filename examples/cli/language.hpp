@@ -28,12 +28,14 @@ class LanguageBench {
     const int generate = options_.generate.value_or(Options::usual_generate);
     const int depth = options_.depth.value_or(0);
     if (prompt == 0 && generate == 0) throw ingot::Error("--prompt and --generate cannot both be 0");
+    const int runs = options_.runs > 0 ? options_.runs : 5;
+    const Progress progress("Timing", "runs", runs);
     feed(depth);
     std::vector<double> prompts;
     std::vector<double> rounds;
     std::vector<double> tokens;
     // The first round warms up.
-    for (int round = -1; round < (options_.runs > 0 ? options_.runs : 5); ++round) {
+    for (int round = -1; round < runs; ++round) {
       session_.roll_back(depth);
       const double prompt_us = feed(round < 0 ? std::min(prompt, piece) : prompt);
       session_.roll_back(depth);
@@ -44,6 +46,7 @@ class LanguageBench {
       prompts.push_back(prompt_us);
       rounds.push_back(0);
       for (int i = 0; i < generate; ++i) rounds.back() += tokens.emplace_back(feed(1));
+      Progress::count(round + 1);
     }
     const auto rate = [](int count, const std::vector<double>& times) {
       return count > 0 ? count * 1e6 / Timing::of(times).median_us : 0;

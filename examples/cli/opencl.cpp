@@ -1,39 +1,18 @@
 // The OpenCL back end, its tuner and its devices.
 #include "ingot/opencl.hpp"
 
-#include <unistd.h>
-
 #include <filesystem>
 #include <iostream>
 #include <memory>
 #include <string>
 
 #include "cli/backends.hpp"
+#include "cli/progress.hpp"
 
 namespace cli {
 namespace {
 
 using OpenCl = ingot::OpenCl<>;
-
-/// One line on a terminal, which goes when the network is ready.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
-    if (width_ > 0) std::cerr << '\r' << std::string(width_, ' ') << '\r';
-  }
-
-  void show(int count) {
-    const std::string text = "Building OpenCL programs: " + std::to_string(count) + " so far";
-    width_ = text.size();
-    std::cerr << '\r' << text;
-  }
-
- private:
-  std::size_t width_ = 0;
-};
 
 cl::Device chosen_device(const Options& options) {
   return options.device.empty() ? ingot::opencl::default_device() : ingot::opencl::find_device(options.device);
@@ -47,8 +26,7 @@ OpenCl::Options device_options(const Options& options) {
 std::unique_ptr<ingot::DeviceProgram> load(const ingot::Plan& plan, int index, const Options& options) {
   OpenCl::Options chosen = device_options(options);
   if (std::filesystem::exists("/proc/self/exe")) chosen.builder = {"/proc/self/exe", "serve-builds"};
-  if (isatty(STDERR_FILENO) != 0)
-    chosen.on_build = [line = std::make_shared<ProgressLine>()](int count) { line->show(count); };
+  chosen.on_build = Progress::count;
   return std::make_unique<OpenCl::Program>(plan, index, chosen);
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/backends.hpp"
+#include "cli/progress.hpp"
 #include "ingot/backends/cpu/runtime/thread_pool.hpp"
 #include "ingot/backends/reference/reference.hpp"
 #include "ingot/network/dynamic/dynamic_network.hpp"
@@ -70,6 +71,11 @@ class Session : public ingot::detail::Instance {
     if (run() != ingot::Status::ok) throw ingot::Error("the model cannot run on these inputs: " + last_error());
   }
 
+  void run_with_progress() {
+    const Progress progress("Running");
+    run_or_throw();
+  }
+
   ingot::TensorRef output(int index) const {
     return {info_of(ingot::Storage::output, index), port(ingot::Storage::output, index)};
   }
@@ -85,6 +91,7 @@ class Session : public ingot::detail::Instance {
   static std::shared_ptr<const ingot::detail::Program> load(ingot::Plan plan, ingot::Weights weights,
                                                             const Options& options) {
     if (const char* reason = ingot::detail::memory_refusal(plan)) throw ingot::Error(reason);
+    const Progress progress("Preparing the layers", "OpenCL programs built");
     auto program = std::make_shared<ingot::detail::Program>();
     program->plan = std::make_shared<const ingot::Plan>(std::move(plan));
     program->open = &ingot::detail::any_open_support<Session>;

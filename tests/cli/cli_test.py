@@ -4,6 +4,7 @@ import ast
 import functools
 import json
 import os
+import pty
 import re
 import resource
 import shlex
@@ -286,6 +287,21 @@ class ProgramTest(unittest.TestCase):
                 process.send_signal(number)
                 self.assertEqual(process.wait(), -number)
                 self.assertEqual(list(Path("out").iterdir()), [Path("out/output_1.npy")])
+
+    @needs_posix
+    def test_long_work_shows_progress_on_a_terminal_alone(self):
+        terminal, other_end = pty.openpty()
+        self.addCleanup(os.close, terminal)
+        save_dense("large.onnx", shape=(100_000, 8))
+        with subprocess.Popen([PROGRAM, "bench", "large.onnx", "--runs", "10000000"], stderr=other_end) as process:
+            os.close(other_end)
+            shown = ""
+            while "runs" not in shown:
+                shown += os.read(terminal, 100).decode()
+            process.kill()
+        self.assertRegex(shown, r"\rTiming: \d+ s, \d+ of 10000000 runs")
+        finished = subprocess.run([PROGRAM, "bench", "dense.onnx"], capture_output=True, check=True)
+        self.assertEqual(finished.stderr, b"")
 
     @unittest.skipIf(IS_SANITIZED, "a sanitizer needs more address space")
     @needs_posix
