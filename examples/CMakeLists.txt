@@ -5,7 +5,7 @@ add_compile_definitions(NDEBUG)
 
 add_subdirectory(basics)
 
-# add_example(<name> <source> <library>) makes <name>, for the CPU, and <name>_opencl, which is built only on request.
+# add_example(<name> <sources> <library>) makes <name>, for the CPU, and <name>_opencl, which is built only on request.
 function(add_example name source library)
   add_executable(${name} ${source})
   add_executable(${name}_opencl EXCLUDE_FROM_ALL ${source})
@@ -17,7 +17,8 @@ function(add_example name source library)
   set_target_properties(${name}_opencl PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
-add_example(classify_fashion fashion_mnist/classify.cpp ZLIB::ZLIB)
+add_example(classify_fashion "fashion_mnist/classify.cpp;fashion_mnist/options.cpp" ZLIB::ZLIB)
+set_source_files_properties(fashion_mnist/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_example(classify_photo photo/classify.cpp ${INGOT_STB_LIBRARY})
 
 # The applications are built on request, and by the slow tests.

@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "chosen_backend.hpp"
-#include "ingot/formats.hpp"
+#include "ingot/formats/safetensors.hpp"
 #include "models/resnet.hpp"
 #include "photo/preprocess.hpp"
 

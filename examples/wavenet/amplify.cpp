@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <exception>
 #include <filesystem>
-#include <ingot/formats.hpp>
+#include <ingot/formats/safetensors.hpp>
 #include <sndfile.hh>
 #include <string>
 #include <vector>
