@@ -104,6 +104,20 @@ case $1 in
     "$CONAN" install --requires 'ingot/[*]' --no-remote --generator CMakeToolchain --generator CMakeDeps
     run_imported_model --toolchain "$work/conan_toolchain.cmake" -DCMAKE_BUILD_TYPE=Release
     ;;
+  vcpkg)
+    [[ -x ${VCPKG-} ]] || exit 77
+    # Empty ports stand for the system's libraries, so that nothing is fetched.
+    for port in eigen3 xsimd flatbuffers nlohmann-json protozero opencl; do
+      mkdir -p "system/$port"
+      echo "{\"name\": \"$port\", \"version\": \"0\"}" >"system/$port/vcpkg.json"
+      echo 'set(VCPKG_POLICY_EMPTY_PACKAGE enabled)' >"system/$port/portfile.cmake"
+    done
+    VCPKG_DISABLE_METRICS=1 VCPKG_FORCE_SYSTEM_BINARIES=1 "$VCPKG" install 'ingot[opencl]' --enforce-port-checks \
+      --overlay-ports={source/cmake/vcpkg,system} --binarysource=clear --x-asset-sources=x-block-origin \
+      --x-install-root=installed --x-buildtrees-root=trees --x-packages-root=packages --downloads-root=downloads
+    rm -r source trees packages
+    run_imported_model --toolchain "$VCPKG_ROOT/scripts/buildsystems/vcpkg.cmake" -DVCPKG_INSTALLED_DIR="$work/installed"
+    ;;
   *)
     echo "unknown way: $1" >&2
     exit 2
