@@ -55,11 +55,13 @@ namespace {
 using Net = DynamicNetwork<LinkedCpu>;
 
 /// Notes the kernels that were resized.
-void check_resizing(const Reopened& given, std::uint32_t seed, std::set<std::string>& kernels) {
+template <class Resized = Net>
+void check_resizing(const Reopened& given, std::uint32_t seed, std::set<std::string>& kernels,
+                    double allowed = tolerance) {
   if (given.fixed.empty()) return;
   ManyWorkers pool;
-  Net net(Net::prepare(given.open.graph, given.open.weights),
-          {.executor = seed % 3 == 0 ? ExecutorRef(pool) : ExecutorRef()});
+  Resized net(Resized::prepare(given.open.graph, given.open.weights),
+              {.executor = seed % 3 == 0 ? ExecutorRef(pool) : ExecutorRef()});
   INFO(table_of(net.plan()));
   std::vector<Tensors> expected;
   expected.reserve(given.fixed.size());
@@ -70,13 +72,13 @@ void check_resizing(const Reopened& given, std::uint32_t seed, std::set<std::str
     const std::size_t allocations = aligned_allocations;
     for (int i = 0; i < net.input_count(); ++i) {
       net.resize_input(i, given.inputs[run][i].shape());
-      std::ranges::copy(given.inputs[run][i].bytes(), net.input_ref(i).as<std::byte>());
+      std::ranges::copy(given.inputs[run][i].bytes(), net.input_ref(i).template as<std::byte>());
     }
     const Status status = net.run();
     if (net.plan().is_bounded) CHECK(aligned_allocations == allocations);
     INFO(net.last_error());
     REQUIRE(status == Status::ok);
-    for (int i = 0; i < net.output_count(); ++i) check_close(net.output_ref(i), expected[run][i], tolerance);
+    for (int i = 0; i < net.output_count(); ++i) check_close(net.output_ref(i), expected[run][i], allowed);
   }
   for (NodeId id = 0; id < net.plan().graph.size(); ++id) {
     if (net.plan().graph[id].varies) kernels.insert(net.plan().placements[id].kernel.name);
@@ -202,6 +204,17 @@ TEST_CASE("a varied graph that is resized at random gives what a fixed one gives
                    kernels);
   }
   check_reached(kernels, {"direct", "attention", "depthwise", "copy"});
+}
+
+TEST_CASE("in bf16, a graph that is resized at random stays near the reference", "[random]") {
+  constexpr double allowed = 0.1;  // Operands keep 8 bits, through up to a dozen layers.
+  std::set<std::string> kernels;
+  for (const std::uint32_t seed : seeds(100)) {
+    CAPTURE(seed);
+    check_resizing<DynamicNetwork<LinkedCpuIn<Precision::bf16>>>(reopened(random_graph(seed), seed % 4 < 3, seed), seed,
+                                                                 kernels, allowed);
+  }
+  check_reached(kernels, {"direct"});
 }
 
 }  // namespace resizing_test
