@@ -19,27 +19,32 @@ endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-add_library(ingot_development INTERFACE)
-target_link_libraries(ingot_development INTERFACE ingot::ingot)
-target_include_directories(ingot_development INTERFACE ${PROJECT_SOURCE_DIR}/examples)
-# Without inlining, the names of a large source's sections overflow the 10 MB that MinGW's assembler has for them.
-set(least_optimisation $<IF:$<BOOL:${MINGW}>,-O1,-O0>)
-set(development_flags $<IF:$<BOOL:$<TARGET_PROPERTY:INGOT_UNOPTIMISED>>,${least_optimisation},-O2> -Wall -Wextra -Wpedantic)
-target_compile_options(ingot_development INTERFACE ${development_flags} ${${oldest_level}_flags})
-
+set(optimisation -O2)
 set(INGOT_SANITIZE "" CACHE STRING "Sanitizers for all that is built: address (with undefined behaviour) or thread")
 set(address_flags -fsanitize=address,undefined -fno-sanitize-recover=all)
 set(thread_flags -fsanitize=thread)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # GCC 13 aligns AVX-512 stores for the real stack, and they fault on the one that ASan keeps to find use after return.
-  list(APPEND address_flags --param=asan-use-after-return=0)
-endif()
 if(INGOT_SANITIZE MATCHES "^(address|thread)$")
+  set(optimisation -O1)
   add_compile_options(${${INGOT_SANITIZE}_flags} -g1)
   add_link_options(${${INGOT_SANITIZE}_flags})
 elseif(INGOT_SANITIZE)
   message(FATAL_ERROR "INGOT_SANITIZE is '${INGOT_SANITIZE}', but must be address or thread")
 endif()
+if(INGOT_SANITIZE STREQUAL address AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 13 aligns AVX-512 stores for the real stack, and they fault on the one that ASan keeps to find use after return.
+  add_compile_options(--param=asan-use-after-return=0)
+  # With inline checks and a scope for each inlined local, GCC takes over 25 minutes on the unrolled kernels.
+  list(APPEND optimisation --param=asan-instrumentation-with-call-threshold=0 -fno-sanitize-address-use-after-scope)
+endif()
+
+add_library(ingot_development INTERFACE)
+target_link_libraries(ingot_development INTERFACE ingot::ingot)
+target_include_directories(ingot_development INTERFACE ${PROJECT_SOURCE_DIR}/examples)
+# Without inlining, the names of a large source's sections overflow the 10 MB that MinGW's assembler has for them.
+set(least_optimisation $<IF:$<BOOL:${MINGW}>,-O1,-O0>)
+set(development_flags "$<IF:$<BOOL:$<TARGET_PROPERTY:INGOT_UNOPTIMISED>>,${least_optimisation},${optimisation}>"
+  -Wall -Wextra -Wpedantic)
+target_compile_options(ingot_development INTERFACE ${development_flags} ${${oldest_level}_flags})
 
 # ingot_add_cpu_kernels(<library> <level> <source>...): the CPU back end for run-time extents.
 function(ingot_add_cpu_kernels library level)

@@ -5,6 +5,11 @@ option(INGOT_FULL_TESTS "Also run the slowest tests: every model on OpenCL and t
 if(INGOT_FULL_TESTS)
   set(INGOT_THOROUGH_TESTS ON)
 endif()
+# The quick tests leave out most that compiles a model or an OpenCL kernel. The sanitizers should see those too.
+set(is_quick ON)
+if(INGOT_THOROUGH_TESTS OR INGOT_SANITIZE OR INGOT_LINT)
+  set(is_quick OFF)
+endif()
 cmake_path(SET shared_data NORMALIZE ${PROJECT_SOURCE_DIR}/../shared)
 set(INGOT_SHARED_DATA ${shared_data} CACHE PATH
   "The folder that holds models/, cases/ and refuse/; without it their tests skip")
@@ -36,11 +41,11 @@ target_include_directories(ingot_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
 target_link_libraries(ingot_test_support PUBLIC ingot_development ingot_test_main)
 
 # ingot_add_tests(<folder> [<library>...] [NAME <name>] [ALSO <folder>...] [DEFINE <definition>...]
-#   [EXCEPT <tag>...] [MAY_SKIP <word>...])
+#   [ONLY <tag>] [EXCEPT <tag>...] [MAY_SKIP <word>...])
 # makes one program and one test of the sources: tests/backends/cpu gives test_backends_cpu and backends_cpu.
 # The cases that are tagged with a word of MAY_SKIP are a test of their own.
 function(ingot_add_tests folder)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" NAME "ALSO;DEFINE;EXCEPT;MAY_SKIP")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "NAME;ONLY" "ALSO;DEFINE;EXCEPT;MAY_SKIP")
   string(REPLACE / _ name ${folder})
   if(given_NAME)
     set(name ${given_NAME})
@@ -63,7 +68,7 @@ function(ingot_add_tests folder)
     add_test(NAME ${name}_${word} COMMAND test_${name} "[${word}]")
     set_tests_properties(${name}_${word} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
-  string(JOIN "~" selection "~[.]" ${given_EXCEPT})
+  string(JOIN "~" selection "${given_ONLY}~[.]" ${given_EXCEPT})
   if(INGOT_THOROUGH_TESTS)
     string(APPEND selection ",[thorough]")
   endif()
@@ -79,7 +84,7 @@ endif()
 # These instantiate kernels. An option of its own also keeps a source apart.
 if(NOT INGOT_LINT)
   set_source_files_properties(backends/cpu/fixed_test.cpp backends/cpu/float_mode_test.cpp backends/cpu/matrix_cpu.cpp
-    PROPERTIES COMPILE_OPTIONS -O2)
+    PROPERTIES COMPILE_OPTIONS "${optimisation}")
 endif()
 add_subdirectory(backends/integer)
 # A build for a named instruction set is there to test the kernels alone.
@@ -130,8 +135,12 @@ if(INGOT_BUILD_CLI)
       COMMAND ${INGOT_LANGUAGE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/examples/quantise_test.py)
     set_tests_properties(examples_quantise PROPERTIES ENVIRONMENT INGOT=$<TARGET_FILE:ingot_cli>)
   endif()
-  add_subdirectory(applications)
-  add_subdirectory(docs)
+  if(NOT is_quick)
+    add_subdirectory(applications)
+  endif()
+  if(NOT is_quick AND NOT INGOT_SANITIZE)
+    add_subdirectory(docs)
+  endif()
   if(NOT INGOT_SANITIZE)
     add_subdirectory(linking)
     add_subdirectory(portable)

@@ -1,13 +1,16 @@
 # One program, whose tags split it into tests. Building kernels is what takes the time, and Oclgrind does that in a
 # third of PoCL's, so the default device gets only what is left unless the tests are full.
 find_program(OCLGRIND oclgrind)
-if(INGOT_SANITIZE)
+if(INGOT_SANITIZE OR is_quick)
   set(OCLGRIND "")  # Its library must be loaded first, and so must a sanitizer's.
 endif()
 if(OCLGRIND AND NOT INGOT_FULL_TESTS)
   set(interpreted [kernels] [tuner])
 endif()
-ingot_add_tests(backends/opencl ingot::opencl ${CMAKE_DL_LIBS} ALSO tuning EXCEPT ${interpreted}
+if(is_quick)
+  set(only ONLY [random])
+endif()
+ingot_add_tests(backends/opencl ingot::opencl ${CMAKE_DL_LIBS} ALSO tuning EXCEPT ${interpreted} ${only}
   DEFINE INGOT_INCLUDE_DIRECTORY="${PROJECT_SOURCE_DIR}/include")
 set_source_files_properties(pretence.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It sets OpenCL's version itself.
 # Without its own cache PoCL parses each source once, not twice.
