@@ -26,6 +26,13 @@ set(plain_flags -std=c++20 -I${PROJECT_SOURCE_DIR}/include ${headers} -Wall -Wex
 expect_output(fast_math "Ingot is wrong under -ffast-math"
   ${CMAKE_CXX_COMPILER} ${plain_flags} -ffast-math -E -o /dev/null ${CMAKE_CURRENT_SOURCE_DIR}/real_time.cpp)
 
+# UBSan changes what GCC takes as a constant expression.
+if(TARGET OpenCL::OpenCL AND NOT INGOT_SANITIZE)
+  ingot_detail_list_limits()
+  add_test(NAME applications_plan_under_ubsan COMMAND g++ ${plain_flags} ${gcc_limits} -fsanitize=undefined -fsyntax-only
+    ${PROJECT_SOURCE_DIR}/examples/basics/opencl_buffers.cpp)
+endif()
+
 set(small_models small.onnx summing.onnx scaled.onnx halving.onnx wide.onnx selecting.onnx paired.onnx
   streaming.onnx)
 add_custom_command(OUTPUT ${small_models}

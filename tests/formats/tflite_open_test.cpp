@@ -352,9 +352,9 @@ TEST_CASE("tflite: random operators draw from their distributions") {
     return std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / draws;
   };
   // Each bound is about five standard errors.
-  CHECK(mean_square(runs[0][0].values()) == Approx(1.0 / 3).margin(0.015));
-  CHECK(mean_square(runs[0][1].values()) == Approx(1).margin(0.07));
-  CHECK(mean_square(runs[0][2].values<std::int64_t>()) == Approx(0.75).margin(0.022));
+  CHECK(std::abs(mean_square(runs[0][0].values()) - 1.0 / 3) <= 0.015);
+  CHECK(std::abs(mean_square(runs[0][1].values()) - 1) <= 0.07);
+  CHECK(std::abs(mean_square(runs[0][2].values<std::int64_t>()) - 0.75) <= 0.022);
   CHECK(!difference(runs[0][0], runs[1][0]).empty());
 }
 

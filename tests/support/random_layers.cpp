@@ -7,6 +7,16 @@ namespace testing {
 
 using namespace ingot;
 
+bool every_window_has_data(const WindowAxis& axis) {
+  for (int out = 0; out < axis.output; ++out) {
+    bool found = false;
+    for (int tap = 0; tap < axis.kernel; ++tap)
+      found = found || (axis.position(out, tap) >= 0 && axis.position(out, tap) < axis.input);
+    if (!found) return false;
+  }
+  return true;
+}
+
 namespace {
 
 int channels(Random& random) { return random.among({1, 2, 3, 4, 5, 7, 8, 13, 16, 17, 24, 31, 32, 48, 67}); }
@@ -52,17 +62,6 @@ L with_window(Random& random, L layer, const Shape& input) {
   } while (detail::infer_window(input, nullptr, layer.kernel, layer.stride, layer.dilation, layer.padding).error !=
            nullptr);
   return layer;
-}
-
-/// A window with no data in it would give minus infinity, which later layers turn into NaN.
-bool every_window_has_data(const WindowAxis& axis) {
-  for (int out = 0; out < axis.output; ++out) {
-    bool found = false;
-    for (int tap = 0; tap < axis.kernel; ++tap)
-      found = found || (axis.position(out, tap) >= 0 && axis.position(out, tap) < axis.input);
-    if (!found) return false;
-  }
-  return true;
 }
 
 Case finish_with_steps(CaseBuilder& builder, NodeId x) {

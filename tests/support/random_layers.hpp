@@ -16,6 +16,9 @@ struct LayerFamily {
 
 std::span<const LayerFamily> layer_families();
 
+/// A window with no data in it would give minus infinity, which later layers turn into NaN.
+bool every_window_has_data(const ingot::WindowAxis& axis);
+
 /// Each of these adds one random layer that fits `x`, and keeps values near 1.
 ingot::NodeId add_conv(CaseBuilder& builder, ingot::NodeId x);
 ingot::NodeId add_depthwise(CaseBuilder& builder, ingot::NodeId x);

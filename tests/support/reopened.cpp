@@ -5,6 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "support/random_layers.hpp"
+
 namespace testing {
 namespace {
 
@@ -56,6 +58,10 @@ class Replay {
     if (old.is<Reshape>(id) && now.has_size(0)) throw Error("the extent that takes the rest could be any");
     if (old.is<Reshape>(id)) return Reshape{regrouped(old.shape(id), before, now)};
     if (old.is<Pool2d>(id) && old.as<Pool2d>(id).is_global(before)) return global_pool(old.as<Pool2d>(id).pooling, now);
+    if (old.is<Pool2d>(id) && !now.is_open() && !now.has_size(0)) {
+      const auto [rows, columns] = old.as<Pool2d>(id).window(now);
+      if (!every_window_has_data(rows) || !every_window_has_data(columns)) throw Error("a window has no data");
+    }
     if (old.is<Resize>(id) && old.as<Resize>(id).rows.scale == 0 && old.as<Resize>(id).columns.scale == 0) {
       auto resize = old.as<Resize>(id);
       resize.size = {Extent(graph.amount(now.at(1)) * 2 - 1).code, Extent(graph.amount(now.at(2)) / 2 + 1).code};

@@ -13,6 +13,6 @@ endif()
 get_target_property(eigen Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 configure_file(unmapped.cpp.in unmapped.cpp COPYONLY)
 add_test(NAME tosa_unmapped
-  COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;-I${PROJECT_SOURCE_DIR}/include;-isystem;${eigen}"
+  COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;-I${PROJECT_SOURCE_DIR}/include;-isystem;${eigen};-idirafter;${INGOT_FLATBUFFERS_INCLUDE_DIR}"
     -DSOURCE=unmapped.cpp "-DMESSAGE=top_indices 'best': TOSA cannot sort"
     -P ${PROJECT_SOURCE_DIR}/tests/misuse/check_diagnostic.cmake)

@@ -1,6 +1,8 @@
 // Finds each head with its chain of elementwise steps, for any back end that applies epilogues.
 #pragma once
 
+#include <optional>
+
 #include "ingot/backend/substitution.hpp"
 #include "ingot/graph/quantisation.hpp"
 
@@ -14,7 +16,8 @@ struct FusionRules {
   /// Whether the head's kernel can read an operand of this shape, which broadcasts to the head's.
   bool (*takes_operand)(const Graph& graph, NodeId head, const Shape& operand) = nullptr;
   /// Whether the head's kernel can apply an 8-bit add, subtract, multiply, requantise or look-up. None can without it.
-  bool (*takes_bytes)(const Graph& graph, NodeId head) = nullptr;
+  /// It is no plain pointer, as with UBSan GCC cannot compare one to null in a constant expression.
+  std::optional<bool (*)(const Graph& graph, NodeId head)> takes_bytes = {};
 };
 
 namespace detail {
@@ -28,7 +31,7 @@ class Chains {
   /// Adds a node to the chain that ends at one of its inputs, or starts a chain with it.
   constexpr void visit(NodeId id) {
     Link link{.head = id};
-    if (graph_.is<Elementwise>(id) || (rules_.takes_bytes != nullptr && is_integer_step(graph_, id))) {
+    if (graph_.is<Elementwise>(id) || (rules_.takes_bytes.has_value() && is_integer_step(graph_, id))) {
       const int first = graph_.is<Gather>(id) ? 1 : 0;
       for (int side = first; side < first + operands(id); ++side) {
         if (!can_extend(id, side)) continue;
@@ -72,7 +75,7 @@ class Chains {
     if (!subgraph_.contains(input) || subgraph_.uses[input] != 1) return false;
     const Link& link = at(input);
     if (link.length >= rules_.max_steps || !rules_.takes_head(graph_, link.head)) return false;
-    if (!graph_.is<Elementwise>(id) && !rules_.takes_bytes(graph_, link.head)) return false;
+    if (!graph_.is<Elementwise>(id) && !(*rules_.takes_bytes)(graph_, link.head)) return false;
     if (operands(id) == 1) return true;
     return graph_.shape(input) == graph_.shape(id) &&
            rules_.takes_operand(graph_, link.head, graph_.input_shape(id, 1 - side));

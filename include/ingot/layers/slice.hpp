@@ -1,6 +1,9 @@
 // A strided box cut out of a tensor.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+
 #include "ingot/layers/descriptor.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -38,11 +41,11 @@ struct Slice {
     return TensorInfo{inputs[0].type, shape};
   }
 
-  /// The flat index in the input of the first element taken.
+  /// The flat index in the input of the first element taken. Planning may ask about a `begin` far outside it.
   constexpr int offset(const Shape& input) const {
-    int index = 0;
+    std::int64_t index = 0;
     for (int axis = 0; axis < input.rank; ++axis) index = index * input[axis] + begin[axis];
-    return index;
+    return static_cast<int>(std::min<std::int64_t>(index, max_elements));
   }
 
   /// The distance in the input between neighbours along each axis of the output.

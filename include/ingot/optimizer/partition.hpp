@@ -21,7 +21,10 @@ constexpr const char* general_refusal(const Graph& graph, NodeId id) {
   for (const NodeId input : graph.inputs_of(id))
     is_empty = is_empty || (graph.shape(input).has_size(0) && !graph.is<Either>(id));
   if (is_empty) return "one of its tensors is empty";
-  return graph[id].varies && !is_fair_sample(graph, id) ? "no typical extents fit it" : nullptr;
+  if (!graph[id].varies) return nullptr;
+  bool fits = is_fair_sample(graph, id) && within_limits(general_shape(graph, id));
+  for (const NodeId input : graph.inputs_of(id)) fits = fits && within_limits(general_shape(graph, input));
+  return fits ? nullptr : "no typical extents fit it";
 }
 
 /// Devices are not offered the nodes that `stays_on_host` marks. It may be empty.

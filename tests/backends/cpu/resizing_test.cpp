@@ -196,6 +196,21 @@ TEST_CASE("a separable block needs no more memory for a small image than for its
   check_reached(kernels, {"expand-depthwise"});
 }
 
+TEST_CASE("a convolution that reads padding only at some extents has its scratch from the start") {
+  Model model;
+  const NodeId x = model.graph.add_input({ElementType::f32, {1, up_to(41), 4, 1}});
+  const Conv2d conv{.filters = 16, .stride = {6, 1}, .padding = {0, 0, 1, 0}, .bias = false};
+  model.graph.add_output(model.graph.add(conv, {x, model.graph.add(Fill{{16, 1, 1, 1}, 1}, {})}));
+  Net net(model.graph, model.weights);
+  const std::size_t allocations = aligned_allocations;
+  net.resize_input(0, {1, 12, 4, 1});
+  std::ranges::fill(net.input(0), 1.F);
+  REQUIRE(net.run() == Status::ok);
+  CHECK(aligned_allocations == allocations);
+  CHECK(net.output(0)(0, 1, 0, 0) == 1);
+  CHECK(net.output(0)(0, 2, 0, 0) == 0);
+}
+
 TEST_CASE("a varied graph that is resized at random gives what a fixed one gives", "[random]") {
   std::set<std::string> kernels;
   for (const std::uint32_t seed : seeds(150)) {

@@ -306,10 +306,10 @@ TEST_CASE("a bound buffer has to hold the present extents, and no more", "[kerne
   const cl::Buffer both(device.context(), cl_mem_flags{CL_MEM_COPY_HOST_PTR}, 16, static_cast<void*>(values.data()));
   device.bind_output(0, both);
   CHECK(net.run() == Status::invalid_shape);
-  CHECK_THAT(net.last_error(), Catch::Contains("bound to output 0 is too small"));
+  CHECK_THAT(net.last_error(), contains("bound to output 0 is too small"));
   device.bind_input(0, both);
   CHECK(net.run() == Status::invalid_shape);
-  CHECK_THAT(net.last_error(), Catch::Contains("bound to input 0 is too small"));
+  CHECK_THAT(net.last_error(), contains("bound to input 0 is too small"));
 
   REQUIRE(device.queue().enqueueWriteBuffer(both, CL_TRUE, 0, 16, values.data()) == CL_SUCCESS);
   net.resize_input(0, {3});

@@ -12,6 +12,8 @@ struct ConvShape {
   int groups = 1;
   bool has_bias = false;
   Window window = {};
+  /// At other extents it may read padding. It then goes as if it always did, so that its scratch does not come and go.
+  bool may_read_padding = false;
 
   constexpr int pixels() const { return window.rows.output * window.columns.output; }
   /// The filter and any bias, which every algorithm packs.
@@ -55,7 +57,8 @@ constexpr L layer_of(const Graph& graph, NodeId id) {
 constexpr ConvShape conv_shape(const Graph& graph, NodeId id) {
   const auto conv = layer_of<Conv2d>(graph, id);
   const Shape& image = graph.input_shape(id, 0);
-  return {image[0], image[3], conv.filters, conv.groups, conv.bias, conv.window(image)};
+  const bool may_pad = graph[id].varies && conv.padding != valid && (conv.padding != same || conv.kernel != 1);
+  return {image[0], image[3], conv.filters, conv.groups, conv.bias, conv.window(image), may_pad};
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::cpu

@@ -222,7 +222,8 @@ struct ImplicitGemm {
     const auto& [rows, columns] = shape.window;
     if (instruction.pairs) return RowSource::gathered;
     if (instruction.a == ElementType::f32) {
-      return rows.reads_padding() || columns.reads_padding() ? RowSource::band : RowSource::in_place;
+      const bool pads = shape.may_read_padding || rows.reads_padding() || columns.reads_padding();
+      return pads ? RowSource::band : RowSource::in_place;
     }
     const int run = shape.depth() / shape.runs();
     if (run % instruction.k != 0 && (!instruction.is_integer() || layout.runs != shape.runs())) {

@@ -13,8 +13,8 @@ namespace ingot::inline INGOT_ABI::detail::reference {
 
 inline void evaluate(const Reduce& reduce, const QuantisedCall& call) {
   const Groups groups(call.inputs[0].shape(), reduce.axes);
-  const Rescaling rescaling =
-      call.arguments.mean(reduce.reduction == Reduction::mean ? static_cast<int>(groups.size()) : 1);
+  const bool divides = reduce.reduction == Reduction::mean && groups.size() > 0;
+  const Rescaling rescaling = call.arguments.mean(divides ? static_cast<int>(groups.size()) : 1);
   for (std::int64_t group = 0; group < groups.count(); ++group) {
     std::int64_t sum = 0;
     for (std::int64_t i = 0; i < groups.size(); ++i) sum += call.steps(0, groups.start(group) + groups.member(i));
@@ -25,6 +25,11 @@ inline void evaluate(const Reduce& reduce, const QuantisedCall& call) {
 /// The factor is spread over the steps, each of which takes 15 bits of it and rounds halves up.
 inline void evaluate(const RunningProduct& layer, const QuantisedCall& call) {
   const Groups groups(call.inputs[0].shape(), layer.axes);
+  if (groups.size() == 0) {
+    const auto one = saturated<std::int32_t>(std::round(1 / double{call.arguments.output_scale()}));
+    for (std::int64_t group = 0; group < groups.count(); ++group) call.store_steps(group, one);
+    return;
+  }
   const double root = std::pow(double{call.arguments.output_scale()}, 1 / static_cast<double>(groups.size()));
   const FixedScale share = FixedScale::of(std::min(call.arguments.scale(0) / root, 0x1p13));
   const std::int64_t multiplier = std::min<std::int32_t>(((share.multiplier >> 15) + 1) >> 1, 0x7FFF);
