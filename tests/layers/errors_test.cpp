@@ -93,6 +93,8 @@ TEST_CASE("windows are checked") {
   refuses(Conv1d{1}, {image}, "three axes");
   refuses(Conv1d{1}, {f32({1, 4, 6}), f32({1, 6, 1}), f32({1})}, "weights must have the shapes");
   refuses(Conv3d{{1}, {5}}, {f32({1, 4, 4, 4, 1})}, "larger than the padded input");
+  refuses(Conv3d{{1}, {1025}}, {f32({1, 2000, 1, 1, 1})}, "at most 1,024 taps");
+  refuses(TransposedConv3d{{1}, {1025}}, {f32({1, 1, 1, 1, 1})}, "at most 1,024 taps");
   refuses(Pool3d{}, {image}, "five axes");
   refuses(LpPool2d{.power = 0}, {image}, "power");
   refuses(DepthToSpace{}, {image}, "divide the channels");

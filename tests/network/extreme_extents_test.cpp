@@ -48,6 +48,19 @@ TEST_CASE("a slice whose start is sampled far outside its input has an offset th
   CHECK(Slice{.begin = {2, 1}}.offset({30, 8}) == 17);
 }
 
+TEST_CASE("a tensor that is past the limit once its extents are fixed is refused") {
+  Graph graph;
+  const NodeId x = graph.add_input({ElementType::f32, {4, up_to(1'000'000'000)}}, "x");
+  const NodeId y = graph.add_input({ElementType::f32, {1, max_elements / 2}});
+  graph.add_output(graph.add(Concat{0}, {graph.add(slice_along(graph.shape(x), 0, 0, 1), {x}), y}));
+  CHECK_THROWS_WITH(cpu_plan(graph), contains("at most 2^30 elements"));
+}
+
+TEST_CASE("a size is known to be too large, however large it is") {
+  static_assert(!Shape::filled(max_rank, max_elements).has_size(0));
+  CHECK(Shape{max_elements, max_elements, max_elements, 0}.has_size(0));
+}
+
 TEST_CASE("a tensor that only fits while its open axes are 1 is left to the reference") {
   Graph graph;
   Shape shape{1, max_elements - 1, 1};

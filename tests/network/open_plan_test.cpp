@@ -139,6 +139,28 @@ TEST_CASE("an output has the extents that the data give, which may be 0") {
   CHECK(places({1, 1, 1, 1}) == std::vector<std::int64_t>{0, 1, 2, 3});
 }
 
+TEST_CASE("a count that the data give is checked against the extent that a layer needs it to equal") {
+  for (const Shape& other : {Shape{1, 3}, Shape{1, up_to(8)}}) {
+    CAPTURE(other.is_open());
+    detail::ModelBuilder builder;
+    const NodeId x = builder.add_input("x", {ElementType::f32, {4}});
+    const NodeId y = builder.add_input("y", {ElementType::i64, other});
+    const NodeId places = detail::true_places(builder, x);
+    builder.add_output("both", builder.add(Concat{0}, {builder.reshape(places, {1, builder.extent(places, 0)}), y}));
+    Model model = builder.finish();
+    OpenNet net(std::move(model.graph), std::move(model.weights));
+    const auto run = [&net](const Values& values, int length) {
+      net.resize_input("y", {1, length});
+      std::ranges::copy(values, net.input(0).begin());
+      return net.run();
+    };
+    CHECK(run({1, 0, 1, 1}, 3) == Status::ok);
+    CHECK(net.output<std::int64_t>(0)(0, 2) == 3);
+    CHECK(run({1, 0, 0, 1}, 3) == Status::invalid_shape);
+    if (other.is_open()) CHECK(run({1, 1, 1, 1}, 8) == Status::invalid_shape);
+  }
+}
+
 TEST_CASE("the limits stop a runaway loop, and the next run is right") {
   const Model model = doubling_loop();
   const auto [limits, cause] = GENERATE(std::pair{RunLimits{.rounds = 12}, "limit of 12 rounds"},

@@ -92,6 +92,22 @@ constexpr List<Extent> equal_formulas(const Graph& graph) {
   return same_as;
 }
 
+/// An extent that has become a number was not counted when its node was checked.
+constexpr void require_size_within_limit(const Graph& graph, NodeId id) {
+  Shape fixed = graph.shape(id);
+  for (int axis = 0; axis < fixed.rank; ++axis) fixed.set(axis, fixed.extents[axis] < 0 ? 1 : fixed.extents[axis]);
+  if (!within_limits(fixed)) fail(joined({"layer '", graph.name(id), "': a tensor may have at most 2^30 elements"}));
+}
+
+/// Where a `ReadExtents` must find one number, gives it a symbol with that for both bounds, so that runs check it.
+constexpr void keep_symbols(Node& node, FormulaPool& pool) {
+  auto layer = node.layer.as<ReadExtents>();
+  for (int i = 0; i < layer.symbols.rank; ++i) {
+    if (!layer.symbols.at(i).is_open()) layer.symbols.set(i, pool.symbol(layer.symbols[i], layer.symbols[i]));
+  }
+  node.layer = Layer(layer);
+}
+
 /// Returns a graph with the same nodes, in which the extents that are known to be equal are the same.
 constexpr Graph settle_extents(const Graph& graph) {
   Graph settled = graph;
@@ -107,6 +123,8 @@ constexpr Graph settle_extents(const Graph& graph) {
     Node& node = settled.nodes[id];
     if (node.constant) continue;
     map.apply(node);
+    if (node.guard != 0) require_size_within_limit(settled, id);
+    if (settled.is<ReadExtents>(id) && node.guard != 0) keep_symbols(node, settled.open);
     if (settled.is<Either>(id) && !settled.as<Either>(id).condition.is_open()) {
       node.inputs = {node.inputs.first + (settled.as<Either>(id).condition == 0 ? 1 : 0), 1};
       node.layer = Layer(Reshape{node.info.shape});

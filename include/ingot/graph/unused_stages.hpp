@@ -7,9 +7,23 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+/// Whether a step reads an extent that some layer has fixed, and so fails a run whose data give another.
+constexpr bool checks_a_number(const Graph& graph, NodeId id) {
+  if (!graph.is<ReadExtents>(id) || graph[id].guard == 0) return false;
+  const Shape symbols = graph.as<ReadExtents>(id).symbols;
+  for (int i = 0; i < symbols.rank; ++i) {
+    const auto [least, most] = graph.open.bounds(symbols.at(i));
+    if (least == most) return true;
+  }
+  return false;
+}
+
 /// A step that sets symbols has no reader. It is needed if a needed node has one of them in its extents, and this
 /// turns the others into nodes that nothing reads. Their requirements go too.
-constexpr void drop_unused_stages(Graph& graph) {
+///
+/// In a graph that `is_settled`, a number or an equal formula may stand for a symbol in every node. The step that finds
+/// it is then still needed, to check that it is equal.
+constexpr void drop_unused_stages(Graph& graph, bool is_settled) {
   const List<Formula>& formulas = graph.open.formulas;
   const List<NodeId> setters = last_setters(graph, graph.nodes);
   List<NodeId> loop_ends(graph.size(), -1);
@@ -21,6 +35,13 @@ constexpr void drop_unused_stages(Graph& graph) {
   List<NodeId> nodes;
   List<Extent> extents;
   for (const Port& output : graph.outputs) nodes.push_back(output.node);
+  for (const Requirement& each : graph.open.requirements) {
+    if (!is_settled || each.demand != Demand::equal || each.guard != 1) continue;
+    for (const Extent side : {each.left, each.right}) extents.push_back(side);
+  }
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (checks_a_number(graph, id)) nodes.push_back(id);
+  }
   while (!nodes.empty() || !extents.empty()) {
     if (!extents.empty()) {
       const Extent extent = extents.back();

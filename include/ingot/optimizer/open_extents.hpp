@@ -60,7 +60,7 @@ constexpr Graph prepare_open_graph(Graph graph, Backends backends) {
     graph = with_fixed_batch(std::move(graph));
   }
   if (graph.open.empty()) return graph;
-  drop_unused_stages(graph);
+  drop_unused_stages(graph, /*is_settled=*/true);
   expect_few_new_tokens(graph);
   temper_typical_extents(graph);
   graph.open.takes_requirements = false;

@@ -71,7 +71,9 @@ struct Shape {
   /// Whether it has so many elements on every run.
   constexpr bool has_size(std::int64_t count) const {
     std::int64_t product = 1;
-    for (int i = 0; i < rank; ++i) product *= extents[i] < 0 ? 1 : extents[i];
+    constexpr std::int64_t too_many = std::int64_t{1} << 31;  // A sample of open extents may lie past every limit.
+    for (int i = 0; i < rank; ++i)
+      product = (product < too_many ? product : too_many) * (extents[i] < 0 ? 1 : extents[i]);
     return product == count && (count == 0 || !is_open());
   }
 

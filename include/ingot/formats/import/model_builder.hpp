@@ -264,7 +264,7 @@ class ModelBuilder {
   Model finish() {
     if (key_) add_state(*key_, add_next_key(graph_, *key_));
     graph_.add_states(std::exchange(states_, {}));
-    if (!pool().empty()) drop_unused_stages(graph_);
+    if (!pool().empty()) drop_unused_stages(graph_, /*is_settled=*/false);
     const std::vector<bool> live = live_nodes();
     Model model;
     model.graph.open = pool();

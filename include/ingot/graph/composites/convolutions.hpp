@@ -22,6 +22,12 @@ constexpr Value convolve_planes(Planar planar, Value volume, Values inputs, int 
   return with_bias ? planes.then(planar, filter, inputs[2]) : planes.then(planar, filter);
 }
 
+/// Each tap along the depth becomes several nodes.
+constexpr const char* check_convolution3d(const auto& layer, InputInfos inputs) {
+  if (layer.depth.kernel > 1024) return "the kernel may have at most 1,024 taps along the depth";
+  return check_volume(layer.along_depth(), layer.planar, inputs);
+}
+
 template <class Planar>
 constexpr Parameters volume_parameters(const Planar& planar, const DepthWindow& depth, const Shape& volume) {
   Parameters all = planar.parameters(spliced(volume, 0, 1));
@@ -102,7 +108,7 @@ struct Conv3d {
   constexpr Parameters parameters(const Shape& volume) const {
     return detail::volume_parameters(planar, depth, volume);
   }
-  constexpr const char* check(InputInfos inputs) const { return detail::check_volume(along_depth(), planar, inputs); }
+  constexpr const char* check(InputInfos inputs) const { return detail::check_convolution3d(*this, inputs); }
   constexpr Value expand(Values inputs) const {
     const Value volume = inputs[0];
     const Padding1d& padding = depth.padding;
@@ -140,7 +146,7 @@ struct TransposedConv3d {
   constexpr Parameters parameters(const Shape& volume) const {
     return detail::volume_parameters(planar, depth, volume);
   }
-  constexpr const char* check(InputInfos inputs) const { return detail::check_volume(along_depth(), planar, inputs); }
+  constexpr const char* check(InputInfos inputs) const { return detail::check_convolution3d(*this, inputs); }
   constexpr Value expand(Values inputs) const {
     const Value volume = inputs[0];
     const WindowAxis axis = along_depth().of_one_pixel().rows;
