@@ -234,6 +234,14 @@ TEST_CASE("tflite: a hybrid kernel reads UINT8 weights as signed, and DEQUANTIZE
   CHECK_THROWS_WITH(run(graph, {}), contains("zero point must be 0"));
 }
 
+TEST_CASE("tflite: a comparison of bytes refuses a zero point that is no byte") {
+  Subgraph graph;
+  const int x = graph.add({.type = u8, .shape = {1}, .data = "\x01", .scales = {0.5F}, .zero_points = {1 << 30}});
+  const int y = graph.add({.type = u8, .shape = {1}, .data = "\x02", .scales = {0.25F}});
+  graph.outputs = {graph.apply(code("LESS"), {x, y})};
+  CHECK_THROWS_WITH(run(graph, {}), contains("zero point 1073741824, which is no u8"));
+}
+
 TEST_CASE("tflite: weights with a scale for each block") {
   Subgraph graph;
   const int scales = graph.constant(tensor_of({2, 2}, {0.5F, -2, 0, 1}));

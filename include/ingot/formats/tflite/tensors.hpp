@@ -67,7 +67,16 @@ inline float scale_of(const StoredTensor& tensor) {
   detail::require_scales(tensor.name, tensor.quantisation.scales);
   return tensor.quantisation.scales[0];
 }
+
+inline void require_zero_points(const StoredTensor& tensor) {
+  const ElementType type = type_of(tensor);
+  for (const std::int64_t point : tensor.quantisation.zero_points) {
+    if (reference::saturate(static_cast<double>(point), type) == point) continue;
+    fail("tensor '" + tensor.name + "' has the zero point " + std::to_string(point) + ", which is no " + name_of(type));
+  }
+}
 inline int zero_point_of(const StoredTensor& tensor) {
+  if (is_quantised(tensor)) require_zero_points(tensor);
   return tensor.quantisation.zero_points.empty() ? 0 : saturated<std::int32_t>(tensor.quantisation.zero_points[0]);
 }
 
@@ -124,10 +133,7 @@ NodeId per_channel(ModelBuilder& model, const StoredTensor& tensor, const Shape&
 inline Encoding encoding_of(ModelBuilder& model, const StoredTensor& tensor, const Shape& shape) {
   const ElementType type = type_of(tensor);
   require_scales(tensor);
-  for (const std::int64_t point : tensor.quantisation.zero_points) {
-    if (reference::saturate(static_cast<double>(point), type) == point) continue;
-    fail("tensor '" + tensor.name + "' has the zero point " + std::to_string(point) + ", which is no " + name_of(type));
-  }
+  require_zero_points(tensor);
   return {per_channel(model, tensor, shape, tensor.quantisation.scales, ".scale", ElementType::f32),
           per_channel(model, tensor, shape, tensor.quantisation.zero_points, ".zero_point", type)};
 }
