@@ -108,7 +108,7 @@ class QuantisedArguments {
   /// For one output channel of a product, or for an elementwise multiplication.
   Rescaling product(int channel = 0) const {
     const float both = scale(0) * scale(1, channel);
-    const bool is_convolution = layer_.is<Conv2d>() && type(0) == ElementType::u8;
+    const bool is_convolution = (layer_.is<Conv2d>() || layer_.is<TransposedConv2d>()) && type(0) == ElementType::u8;
     // A u8 convolution multiplies its two scales in f32, as TensorFlow Lite did while such models were made.
     const bool is_rough =
         is_convolution && parameters_[2].info.size() == 1 && parameters_[2].info.type == ElementType::f32;

@@ -9,6 +9,7 @@
 #include "ingot/network/open/extent_solver.hpp"
 #include "ingot/network/open/growing_memory.hpp"
 #include "ingot/network/step_table.hpp"
+#include "ingot/tensor/platform.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -18,6 +19,7 @@ class VaryingKernels {
 
   /// Takes the memory that the bounds need. A kernel's scratch is a few blocks of the cache, or some rows, but it does
   /// not simply grow with the extents. So this tries extents of every magnitude, and leaves room for twice the most.
+  /// A kernel may also change its method between two of them, and `least_stride` holds what it then needs.
   void reserve(ExtentSolver& solver, int workers) {
     workers_ = workers;
     std::size_t most = 0;
@@ -42,7 +44,7 @@ class VaryingKernels {
         }
       }
     }
-    stride_ = round_up(2 * most, alignment);
+    stride_ = round_up(std::max(2 * most, solver.plan().is_bounded ? least_stride : 0), alignment);
     scratch_ = GrowingBuffer(stride_ * workers_);
   }
 
@@ -80,6 +82,12 @@ class VaryingKernels {
   }
 
  private:
+#if defined(INGOT_HOSTED)
+  static constexpr std::size_t least_stride = std::size_t{256} << 10;  // Pages that no kernel touches cost nothing.
+#else
+  static constexpr std::size_t least_stride = 0;
+#endif
+
   struct Entry {
     StepMemory memory;
     std::uint64_t version = 0;
