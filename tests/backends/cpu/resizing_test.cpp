@@ -7,7 +7,6 @@
 
 #include "fused_cases.hpp"
 #include "indexing_cases.hpp"
-#include "ingot/builder/call.hpp"
 #include "ingot/network/dynamic/dynamic_network.hpp"
 #include "support/catch.hpp"
 #include "support/check_close.hpp"
@@ -198,15 +197,15 @@ TEST_CASE("a separable block needs no more memory for a small image than for its
 }
 
 TEST_CASE("a separable block has its scratch for the largest image that it takes whole") {
-  CaseBuilder builder(1);
-  const NodeId x = builder.add(Conv2d{.filters = 21}, builder.input({1, 8, 8, 1}));
-  const Conv2d depthwise{.filters = 21, .kernel = 3, .padding = same, .groups = 21};
-  const Case given = builder.finish({builder.add(depthwise, x)});
   Graph graph;
   Shape image{1, 1, 1, 1};
   for (const int axis : {1, 2}) image.set(axis, graph.open.symbol(1, 26, 8));
-  graph.add_output(call(graph, given.graph, {graph.add_input({ElementType::f32, image})})[0]);
-  Net net(graph, given.weights);
+  const NodeId x = graph.add_input({ElementType::f32, image});
+  const NodeId wide = graph.add(Conv2d{.filters = 21, .bias = false}, {x, graph.add(Fill{{21, 1, 1, 1}, 1}, {})});
+  const Conv2d depthwise{.filters = 21, .kernel = 3, .padding = same, .groups = 21, .bias = false};
+  graph.add_output(graph.add(depthwise, {wide, graph.add(Fill{{21, 3, 3, 1}, 1}, {})}));
+  Net net(graph, Weights());
+  REQUIRE(net.plan().count("separable_block") == 1);
   const std::size_t allocations = aligned_allocations;
   net.resize_input(0, {1, 20, 20, 1});
   std::ranges::fill(net.input(0), 1.F);
