@@ -54,9 +54,9 @@ TEST_CASE("the random layers reach every kernel in the list", "[long]") {
     missed.erase(place);
   }
   // Each of these two needs an instruction of its own.
-  const int depth = Cpu<>::machine().integer_dot().k;
-  if (depth != 2) missed.erase(place_of<cpu::integer::Winograd>);
-  if (depth != 4) missed.erase(place_of<cpu::integer::SlidingDepthwise>);
+  const cpu::Instruction dot = Cpu<>::machine().integer_dot();
+  if (dot.k != 2) missed.erase(place_of<cpu::integer::Winograd>);
+  if (!cpu::integer::SlidingDepthwise::slides(dot)) missed.erase(place_of<cpu::integer::SlidingDepthwise>);
   CHECK(missed == std::set<int>{});
 }
 

@@ -21,6 +21,9 @@ namespace {
 
 using Net = DynamicNetwork<LinkedCpu>;
 
+/// The portable kernels decode blocks to f32 at load.
+constexpr bool keeps_blocks = INGOT_HAS(INGOT_PORTABLE) == 0;
+
 struct Heads {
   int batch = 1;
   int heads = 1;
@@ -189,11 +192,12 @@ TEST_CASE("a decoder's layer on blocks is five steps") {
 
       const Plan plan = cpu_plan(given.graph);
       INFO(table_of(plan));
-      CHECK(plan.count("norm+block_dense") + plan.count("rotary+cached_attention") +
-                plan.count("norm+gated_block_dense") ==
-            3);
-      CHECK(plan.count("block_dense+add") == 2);
-      CHECK(plan.steps() == 6);  // One counts the cache's length.
+      CHECK(plan.count("rotary+cached_attention") == 1);
+      if (keeps_blocks) {
+        CHECK(plan.count("norm+block_dense") + plan.count("norm+gated_block_dense") == 2);
+        CHECK(plan.count("block_dense+add") == 2);
+        CHECK(plan.steps() == 6);  // One counts the cache's length.
+      }
       Tensors inputs;
       for (int i = 0; i < 3; ++i) inputs.emplace_back(given.graph.shape(given.graph.inputs[i].node), given.inputs[i]);
       const auto floats = [](const Tensors& outputs) {
@@ -216,7 +220,7 @@ TEST_CASE("rows of blocks are gathered, and a product with the same blocks share
     const Model model{given.graph, given.weights};
     const WeightCache cache;
     Net net(Net::prepare(model.graph, model.weights, cache));
-    CHECK(cache.bytes() < 1.05 * static_cast<double>(model.weights.begin()->second.bytes().size()));
+    if (keeps_blocks) CHECK(cache.bytes() < 1.05 * static_cast<double>(model.weights.begin()->second.bytes().size()));
     const Tensors inputs{TensorData({3}, std::vector<std::int64_t>{33, -1, 0})};
     const Tensors actual = run_instance(net, inputs);
     const Tensors expected = run_reference(model, inputs);
@@ -253,7 +257,8 @@ TEST_CASE("a typed decoder takes its tokens in any pieces") {
   weights.set("rates", {8}, random.values(8));
   weights.set("norm.weight", {64}, random.values(64));
   Net net(record(typed_layer), weights);
-  CHECK(net.plan().count("norm+block_dense") + net.plan().count("rotary+cached_attention") == 2);
+  CHECK(net.plan().count("rotary+cached_attention") == 1);
+  CHECK(net.plan().count("norm+block_dense") == (keeps_blocks ? 1 : 0));
   const auto last_scores = [&](const std::vector<std::int32_t>& tokens) {
     const TensorData scores = run_instance(net, {TensorData({1, static_cast<int>(tokens.size())}, tokens)})[0];
     return Outputs{{scores.values().end() - 50, scores.values().end()}};

@@ -109,7 +109,8 @@ class TimeProduct {
   template <int Filters, int Vectors>
   [[gnu::always_inline]] static void multiply(Batch (&sums)[Filters][Vectors], const float* row, const float* weights,
                                               std::ptrdiff_t depth) {
-    constexpr int together = (Filters + 1) * Vectors < S::registers ? Vectors : 2;
+    constexpr int together = Vectors == 1 || (Filters + 1) * Vectors < S::registers ? Vectors : 2;
+    static_assert(Vectors % together == 0);
     INGOT_UNROLL for (int first = 0; first < Vectors; first += together) {
       if (first > 0) weights = opaque(weights);  // Or the compiler would keep them from the last round.
       Batch held[together];
