@@ -101,6 +101,48 @@ TEST_CASE("casts, comparisons, logic, select and integer arithmetic are exact, w
   }
 }
 
+TEST_CASE("integer division is exact on either side of 2^30, next to whole quotients") {
+  constexpr int count = 1024;
+  Random random(2);
+  for (const ElementType type : {ElementType::i32, ElementType::i64}) {
+    Tensors inputs{TensorData({type, {count}}), TensorData({type, {count}})};
+    for (int i = 0; i < count; ++i) {
+      // Neighbours share a size, so that whole vectors lie within it.
+      const int most = (i < count / 2 ? 1 << 30 : std::numeric_limits<int>::max()) - 1;
+      const int divisor = random.among({1, 2, 3, 77, 65537, most / 3, most});
+      const int dividend = most / divisor * divisor - random.between(0, 1);
+      for (const int k : {0, 1}) {
+        const double value = (k == 0 ? dividend : divisor) * (random.one_in(2) ? 1. : -1.);
+        detail::reference::store_real({inputs[k].info(), inputs[k].bytes().data()}, i, value);
+      }
+    }
+    for (const Op op : {Op::divide, Op::floor_divide, Op::modulo, Op::remainder}) {
+      const Model model = model_of(Elementwise{op}, inputs);
+      CHECK(std::ranges::equal(run_cpu(model, inputs)[0].bytes(), run_reference(model, inputs)[0].bytes()));
+    }
+  }
+}
+
+TEST_CASE("long rows of indices gather small slices along any axis") {
+  Random random(3);
+  const auto check = [&](const Layer& layer, const Shape& data, const Shape& shape) {
+    for (const ElementType type : {ElementType::i32, ElementType::i64}) {
+      Tensors inputs{pattern(data), TensorData({type, shape})};
+      for (int i = 0; i < shape.size(); ++i) {
+        detail::reference::store_real({inputs[1].info(), inputs[1].bytes().data()}, i, random.between(-5, 4));
+      }
+      const Model model = model_of(layer, inputs);
+      CAPTURE(table_of(cpu_plan(model.graph)));
+      CHECK(std::ranges::equal(run_cpu(model, inputs)[0].bytes(), run_reference(model, inputs)[0].bytes()));
+    }
+  };
+  for (const int length : {1, 2, 4}) check(Gather{1}, {3, 5, length}, {101});
+  check(GatherElements{1}, {3, 5}, {3, 101});
+  check(GatherElements{0}, {5, 103}, {3, 101});
+  check(GatherNd{}, {5, 2}, {101, 1});
+  check(GatherNd{}, {5, 5}, {101, 2});
+}
+
 TEST_CASE("an index out of range fails the run") {
   using Limits = std::numeric_limits<std::int64_t>;
   const TensorData data = pattern({3, 2});

@@ -41,17 +41,24 @@ constexpr To saturated(float x) {
   return x >= end ? Limits::max() : x <= lowest ? Limits::min() : inside;
 }
 
+constexpr bool gives_quotient(Op op) { return op == Op::divide || op == Op::floor_divide; }
+constexpr bool is_division(Op op) { return gives_quotient(op) || op == Op::modulo || op == Op::remainder; }
+
+/// The result of a division, from the quotient rounded towards zero. Signs cannot be predicted, so this has no branch.
+template <Op O, class T>
+T division_result(T x, T y, T quotient) {
+  const T rest = x - quotient * y;
+  const T down =
+      O == Op::floor_divide || O == Op::modulo ? static_cast<T>(rest != 0) & static_cast<T>((rest ^ y) < 0) : 0;
+  return gives_quotient(O) ? quotient - down : rest + (-down & y);
+}
+
 template <Op O, class T>
 T integer_quotient_or_rest(T x, T y) {
   using Unsigned = std::make_unsigned_t<T>;
-  constexpr bool divides = O == Op::divide || O == Op::floor_divide;
   if (y == 0) return 0;
-  if (y == -1) return divides ? static_cast<T>(0 - static_cast<Unsigned>(x)) : 0;  // The lowest value would trap.
-  // Signs cannot be predicted, so this has no branch.
-  const T rest = x % y;
-  const T down =
-      O == Op::floor_divide || O == Op::modulo ? static_cast<T>(rest != 0) & static_cast<T>((rest ^ y) < 0) : 0;
-  return divides ? x / y - down : rest + down * y;
+  if (y == -1) return gives_quotient(O) ? static_cast<T>(0 - static_cast<Unsigned>(x)) : 0;  // The lowest would trap.
+  return division_result<O>(x, y, static_cast<T>(x / y));
 }
 
 template <Op O, class T>
@@ -78,6 +85,25 @@ struct LoopOperands {
   void* output = nullptr;
   int count = 0;  ///< Whole runs.
 };
+
+/// Vector units divide only reals. A double holds the quotient of two numbers of 31 bits closely enough that its whole
+/// part is exact, so a run of such numbers goes that way. Returns false, and writes nothing, for any other run.
+template <Op O, class T>
+bool divide_as_doubles(const auto& x, const auto& y, T (&results)[loop_run]) {
+  using Unsigned = std::make_unsigned_t<T>;
+  constexpr Unsigned half = Unsigned{1} << 30;
+  Unsigned bits = 0;
+  for (int i = 0; i < loop_run; ++i) {
+    bits |= (static_cast<Unsigned>(x(i)) + half) | (static_cast<Unsigned>(y(i)) + half) | (y(i) == 0 ? 2 * half : 0);
+  }
+  if (bits >= 2 * half) return false;
+  for (int i = 0; i < loop_run; ++i) {
+    const auto a = static_cast<std::int32_t>(x(i));
+    const auto b = static_cast<std::int32_t>(y(i));
+    results[i] = division_result<O>(a, b, static_cast<std::int32_t>(static_cast<double>(a) / b));
+  }
+  return true;
+}
 
 /// The output may be one of the inputs. `Arch` keeps apart the code for different instruction sets.
 template <class Arch, LoopForm Form>
@@ -139,8 +165,18 @@ template <class Arch, LoopForm Form>
     each([&, low = saturated<T>(layer.alpha), high = saturated<T>(layer.beta)](std::ptrdiff_t i) {
       return integer_result<Op::minimum>(integer_result<Op::maximum>(read(first, i), low), high);
     });
+  } else if constexpr (constexpr auto op = static_cast<Op>(Form.op); is_division(op) && sizeof(void*) == 8) {
+    // Cores with shorter addresses may have no doubles.
+    for (std::ptrdiff_t start = 0; start < operands.count; start += loop_run) {
+      const auto x = [&](int i) { return read(first, start + i); };
+      const auto y = [&](int i) { return read(second, start + i); };
+      T results[loop_run];
+      if (!divide_as_doubles<op>(x, y, results)) {
+        for (int i = 0; i < loop_run; ++i) results[i] = integer_quotient_or_rest<op>(x(i), y(i));
+      }
+      std::memcpy(static_cast<std::byte*>(operands.output) + start * sizeof(T), results, sizeof(results));
+    }
   } else {
-    constexpr auto op = static_cast<Op>(Form.op);
     each([&](std::ptrdiff_t i) { return integer_result<op>(read(first, i), read(is_binary(op) ? second : first, i)); });
   }
 }

@@ -41,10 +41,11 @@ struct SliceCopies {
     const std::size_t width = copies.element_bytes;
     const std::byte* const from = call.inputs[Scatters ? 2 : 0].as<std::byte>();
     std::byte* const to = call.output.as<std::byte>();
-    copies.slices.for_each(call.inputs[1], begin, end, [=](std::size_t slice, std::size_t offset) {
+    const auto move = [=](std::size_t slice, std::size_t offset) {
       std::memcpy(to + (Scatters ? offset * width : slice * bytes), from + (Scatters ? slice * bytes : offset * width),
                   bytes);
-    });
+    };
+    copies.slices.for_each<Size != 0 && !Scatters>(call.inputs[1], begin, end, move);
   }
 
   template <class Arch, bool Scatters, class P>

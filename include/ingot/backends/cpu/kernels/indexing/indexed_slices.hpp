@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ingot/backends/cpu/isa/simd.hpp"
 #include "ingot/backends/cpu/runtime/axes.hpp"
 #include "ingot/graph/graph.hpp"
 #include "ingot/tensor/tensor_ref.hpp"
@@ -93,12 +94,14 @@ struct IndexedSlices {
   constexpr int count() const { return static_cast<int>(positions.size()); }
 
   /// Calls `visit(slice, offset in the data)` for the slices from `begin` up to `end`, whose indices are in range.
+  /// `IsLight` is for a visit that costs less than its offset. Offsets are then worked out a vector at a time.
+  template <bool IsLight = false>
   [[gnu::always_inline]] void for_each(const TensorRef& indices, int begin, int end, const auto& visit) const {
-    if (indices.info.type == ElementType::i32) return for_each(indices.as<std::int32_t>(), begin, end, visit);
-    for_each(indices.as<std::int64_t>(), begin, end, visit);
+    if (indices.info.type == ElementType::i32) return for_each<IsLight>(indices.as<std::int32_t>(), begin, end, visit);
+    for_each<IsLight>(indices.as<std::int64_t>(), begin, end, visit);
   }
 
-  template <class Index>
+  template <bool IsLight, class Index>
   [[gnu::always_inline]] void for_each(const Index* indices, int begin, int end, const auto& visit) const {
     const int columns = positions[-1];
     const std::ptrdiff_t data_step = strides[0][-1];
@@ -112,6 +115,21 @@ struct IndexedSlices {
       stop = std::min(end, round_up(first + 1, columns));
       auto start = static_cast<std::ptrdiff_t>(offset_at(first, positions, strides[0]));
       const Index* row = indices + offset_at(first, positions, strides[1]);
+      if constexpr (IsLight) {
+        constexpr int together = 32;
+        for (; extents.rank == 1 && index_step == 1 && stop - first >= together; first += together, row += together) {
+          int offsets[together];
+          for (int i = 0; i < together; ++i) {
+            const auto index = static_cast<int>(row[i]);
+            offsets[i] = (index + (index < 0 ? static_cast<int>(extent) : 0)) * static_cast<int>(step) +
+                         i * static_cast<int>(data_step);
+          }
+          INGOT_UNROLL
+          for (int i = 0; i < together; ++i)
+            visit(std::size_t{1} * first + i, static_cast<std::size_t>(start + offsets[i]));
+          start += together * data_step;
+        }
+      }
       const auto walk = [&](int depth) __attribute__((always_inline)) {
         for (std::size_t slice = first, last = stop; slice < last; ++slice, start += data_step, row += index_step) {
           std::ptrdiff_t offset = start + along(*row, extent) * step;
