@@ -92,13 +92,6 @@ constexpr List<Extent> equal_formulas(const Graph& graph) {
   return same_as;
 }
 
-/// An extent that has become a number was not counted when its node was checked.
-constexpr void require_size_within_limit(const Graph& graph, NodeId id) {
-  Shape fixed = graph.shape(id);
-  for (int axis = 0; axis < fixed.rank; ++axis) fixed.set(axis, fixed.extents[axis] < 0 ? 1 : fixed.extents[axis]);
-  if (!within_limits(fixed)) fail(joined({"layer '", graph.name(id), "': a tensor may have at most 2^30 elements"}));
-}
-
 /// Where a `ReadExtents` must find one number, gives it a symbol with that for both bounds, so that runs check it.
 constexpr void keep_symbols(Node& node, FormulaPool& pool) {
   auto layer = node.layer.as<ReadExtents>();
@@ -123,7 +116,9 @@ constexpr Graph settle_extents(const Graph& graph) {
     Node& node = settled.nodes[id];
     if (node.constant) continue;
     map.apply(node);
-    if (node.guard != 0) require_size_within_limit(settled, id);
+    // An extent that has become a number was not counted when its node was checked.
+    const char* error = node.guard != 0 ? check_size(node.info.shape) : nullptr;
+    if (error != nullptr) fail(joined({"layer '", settled.name(id), "': ", error}));
     if (settled.is<ReadExtents>(id) && node.guard != 0) keep_symbols(node, settled.open);
     if (settled.is<Either>(id) && !settled.as<Either>(id).condition.is_open()) {
       node.inputs = {node.inputs.first + (settled.as<Either>(id).condition == 0 ? 1 : 0), 1};

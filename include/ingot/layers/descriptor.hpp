@@ -128,16 +128,21 @@ constexpr void visit_extents_of([[maybe_unused]] auto& layer, [[maybe_unused]] a
   if constexpr (requires { layer.visit_extents(visit); }) layer.visit_extents(visit);
 }
 
-/// Open extents are checked against the limit when they are set.
+/// Open extents count as 1 here, and are checked against the limit when they are set.
+constexpr const char* check_size(Shape shape) {
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    if (shape.extents[axis] < 0) shape.extents[axis] = 1;
+  }
+  return within_limits(shape) ? nullptr : "a tensor may have at most 2^30 elements";
+}
+
 constexpr const char* check_extents(const Shape& shape, FormulaPool* pool = nullptr) {
   constexpr const char* negative = "an extent cannot be negative";
-  Shape fixed = shape;
   for (int axis = 0; axis < shape.rank; ++axis) {
     if (shape.extents[axis] >= 0) continue;
     if (require_at_least({pool, shape.at(axis)}, 0, negative) != nullptr) return negative;
-    fixed.extents[axis] = 1;
   }
-  return within_limits(fixed) ? nullptr : "a tensor may have at most 2^30 elements";
+  return check_size(shape);
 }
 
 /// Narrows a computed extent so that one which is out of range stays so.

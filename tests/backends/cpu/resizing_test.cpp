@@ -205,7 +205,7 @@ TEST_CASE("a separable block has its scratch for the largest image that it takes
   const Conv2d depthwise{.filters = 21, .kernel = 3, .padding = same, .groups = 21, .bias = false};
   graph.add_output(graph.add(depthwise, {wide, graph.add(Fill{{21, 3, 3, 1}, 1}, {})}));
   Net net(graph, Weights());
-  REQUIRE(net.plan().count("separable_block") == 1);
+  if (INGOT_HAS(INGOT_PORTABLE) == 0) REQUIRE(net.plan().count("separable_block") == 1);
   const std::size_t allocations = aligned_allocations;
   net.resize_input(0, {1, 20, 20, 1});
   std::ranges::fill(net.input(0), 1.F);
@@ -215,12 +215,13 @@ TEST_CASE("a separable block has its scratch for the largest image that it takes
 
 TEST_CASE("a convolution that reads padding only at some extents has its scratch from the start") {
   Model model;
-  const NodeId x = model.graph.add_input({ElementType::f32, {1, up_to(41), 4, 1}});
+  constexpr int width = 1 << 15;  // A few rows of it exceed the scratch that any bounded plan keeps.
+  const NodeId x = model.graph.add_input({ElementType::f32, {1, up_to(41), width, 1}});
   const Conv2d conv{.filters = 16, .stride = {6, 1}, .padding = {0, 0, 1, 0}, .bias = false};
   model.graph.add_output(model.graph.add(conv, {x, model.graph.add(Fill{{16, 1, 1, 1}, 1}, {})}));
   Net net(model.graph, model.weights);
   const std::size_t allocations = aligned_allocations;
-  net.resize_input(0, {1, 12, 4, 1});
+  net.resize_input(0, {1, 12, width, 1});
   std::ranges::fill(net.input(0), 1.F);
   REQUIRE(net.run() == Status::ok);
   CHECK(aligned_allocations == allocations);

@@ -1,8 +1,9 @@
 # One program, whose tags split it into tests. Building kernels is what takes the time, and Oclgrind does that in a
 # third of PoCL's, so the default device gets only what is left unless the tests are full.
 find_program(OCLGRIND oclgrind)
+# Its library must be loaded first, and so must a sanitizer's. The quick tests leave out the cases that it runs.
 if(INGOT_SANITIZE OR is_quick)
-  set(OCLGRIND "")  # Its library must be loaded first, and so must a sanitizer's.
+  set(OCLGRIND "")
 endif()
 if(OCLGRIND AND NOT INGOT_FULL_TESTS)
   set(interpreted [kernels] [tuner])
