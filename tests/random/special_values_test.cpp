@@ -1,4 +1,4 @@
-// Where a NaN or an infinity in an input goes, as docs/running.md states it.
+// Where a NaN or an infinity in an input goes, as docs/accuracy.md states it.
 #include <array>
 #include <cmath>
 #include <limits>
