@@ -186,9 +186,6 @@ TEST_CASE("sub-buffers can be bound, and their overlaps are known") {
   net.run();
   const Floats values = from_device(device.queue(), output);
   CHECK(Floats(values.begin(), values.begin() + 5) == Floats{-3, -3, -3, -3, 3});
-  // NVIDIA's driver leaks a buffer that is released before its sub-buffers.
-  device.bind_input(0, cl::Buffer());
-  device.bind_output(0, cl::Buffer());
 }
 
 TEST_CASE("no kernel reads a write-only buffer, or moves vectors in host memory that is not aligned", "[kernels]") {
