@@ -105,10 +105,26 @@ bool all_agree() { return agrees<Halves>(3e-3F) && agrees<Bf16>(2e-2F); }
 bool all_agree() { return agrees<Cpu<> >(1e-5F) && agrees<CpuWith<CpuOptions{.saves_memory = true}> >(1e-5F); }
 #endif
 
+/// With 32-bit addresses, a tensor without a bound grows, but not to a size in bytes that would wrap.
+bool grows_within_addresses() {
+  if constexpr (sizeof(std::size_t) == 4) {
+    Graph graph;
+    const NodeId x = graph.add_input({ElementType::f32, {graph.open.symbol(1, max_elements, 2), 1}});
+    graph.add_output(graph.add(MatMul{.transpose_b = true}, {x, x}));
+    DynamicNetwork<Reference> net(graph, Weights());
+    net.resize_input(0, {1 << 15, 1});
+    if (net.run() != Status::invalid_shape) return false;
+    net.resize_input(0, {100, 1});
+    std::ranges::fill(net.input(0), 3.F);
+    return net.run() == Status::ok && net.output(0)(99, 99) == 9;
+  }
+  return true;
+}
+
 }  // namespace
 
 int main() {
-  const bool passed = all_agree();
+  const bool passed = all_agree() && grows_within_addresses();
   std::printf("%s: %s\n", Cpu<>::instruction_set, passed ? "passed" : "failed");
   return passed ? 0 : 1;
 }

@@ -52,7 +52,8 @@ class Overflow {
     }
     placed_.push_back({root, placement.first_use, placement.last_use, offsets_[root] = offset, offset + bytes});
     insert(placed_.back());
-    needed_ = std::max(needed_, offset + bytes);
+    // A sum that wraps, as one of 32 bits may, is more than any budget grants.
+    needed_ = std::max(needed_, offset + bytes < offset ? unplaced : offset + bytes);
   }
 
   /// The bytes that all blocks take, and those of them that hold values from before `rewind`.

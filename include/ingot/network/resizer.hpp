@@ -13,8 +13,9 @@ namespace ingot::inline INGOT_ABI {
 /// What stops a model whose data decide how long it runs and how much memory it takes.
 struct RunLimits {
   std::int64_t rounds = 1'000'000;  ///< Of all loops together in one run.
-  /// The memory that an instance may add, beyond what was planned, as extents without a bound grow.
-  std::size_t growth_bytes = std::size_t{4} << 30;
+  /// The memory that an instance may add, beyond what was planned, as extents without a bound grow. It is
+  /// 4 GiB, or with 32-bit addresses 1 GiB.
+  std::size_t growth_bytes = std::size_t{1} << (sizeof(std::size_t) > 4 ? 32 : 30);
 };
 
 namespace detail {

@@ -45,7 +45,7 @@ class TensorData {
     if (!detail::within_limits(info.shape)) {
       reject("has a negative extent or over 2^30 elements");
     }
-    if (info.size() > PTRDIFF_MAX / size_of(info.type)) reject("is larger than this target's address space");
+    if (!detail::is_addressable(info)) reject("is larger than this target's address space");
     buffer_ = std::make_shared<detail::Buffer>(info.bytes());
   }
 

@@ -37,6 +37,9 @@ constexpr bool within_limits(const Shape& shape) {
   return true;
 }
 
+/// Whether this target can address all bytes of a tensor that is within the limits. Otherwise `bytes()` may wrap.
+constexpr bool is_addressable(const TensorInfo& info) { return info.size() <= PTRDIFF_MAX / size_of(info.type); }
+
 }  // namespace detail
 
 }  // namespace ingot::inline INGOT_ABI

@@ -110,7 +110,7 @@ class ExtentSolver {
       changed = std::exchange(*sites_[i].place, narrow) != narrow || changed;
     }
     if (changed) changes_[id] = ++clock_;
-    if (fits && within_limits(plan_.graph.shape(id))) return {};
+    if (fits && within_limits(plan_.graph.shape(id)) && is_addressable(plan_.graph[id].info)) return {};
     make_empty(id);
     return {Failure::Kind::too_large, id};
   }

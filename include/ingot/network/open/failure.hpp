@@ -62,6 +62,8 @@ inline void require_shape_fits(const Graph& graph, int input, const Shape& decla
   };
   if (shape.rank != declared.rank) refuse(Name("it has ") + declared.rank + " axes");
   if (!within_limits(shape)) refuse("its extents must be numbers from 0, with at most 2^30 elements in all");
+  if (!is_addressable({graph[graph.inputs[input].node].info.type, shape}))
+    refuse("it would be larger than this target's address space");
   for (int axis = 0; axis < shape.rank; ++axis) {
     const Interval bounds = graph.open.bounds(declared.at(axis));
     if (!bounds.holds(shape[axis])) refuse(Name("its axis ") + axis + " must be " + bounds_text(bounds));
@@ -84,7 +86,7 @@ class FailureText {
                bounds_text(graph_.open.bounds(failure.extent));
       case too_large:
         return layer(failure.index) + "an extent would be negative, or a tensor have over 2^30 elements" +
-               causes(failure.index);
+               (sizeof(std::size_t) > 4 ? "" : " or 2 GiB") + causes(failure.index);
       case no_kernel: return layer(failure.index) + "its kernel cannot take these extents" + causes(failure.index);
       case unequal_rounds: return layer(failure.index) + "each round must give a value of the same shape to collect";
       case short_input: return short_buffer(Storage::input, failure.index);
