@@ -8,8 +8,6 @@
 #endif
 
 #if defined(__x86_64__) && defined(__GNUC__)
-#include <cpuid.h>
-
 /// For a function that any CPU of the architecture must be able to run, whatever its source was compiled for. It may
 /// call only others of its kind and the C library.
 #define INGOT_ANY_CPU [[gnu::target("no-sse3,no-popcnt,no-lzcnt,no-movbe,no-bmi,no-bmi2"), gnu::noinline]]
@@ -38,21 +36,34 @@ struct CpuFeatures {
   unsigned saved;       ///< XCR0.
 };
 
+struct CpuidWords {
+  unsigned a, b, c, d;
+};
+
+/// The macro `__cpuid` of <cpuid.h> would break Windows' <intrin.h>, which has a function of that name.
+INGOT_ANY_CPU inline CpuidWords read_cpuid(unsigned leaf, unsigned subleaf) {
+  CpuidWords words{};
+  __asm__ volatile("cpuid" : "=a"(words.a), "=b"(words.b), "=c"(words.c), "=d"(words.d) : "a"(leaf), "c"(subleaf));
+  return words;
+}
+
 /// Fills in what the CPU reports, and leaves the rest.
 INGOT_ANY_CPU inline void read_cpu_features(CpuFeatures& cpu) {
-  unsigned last_leaf = 0;
-  unsigned last_subleaf = 0;
-  unsigned a = 0;
-  unsigned b = 0;
-  unsigned c = 0;
-  unsigned d = 0;
-  __cpuid(0, last_leaf, b, c, d);
-  __cpuid(1, a, b, cpu.basic_c, d);
-  if (last_leaf >= 7) __cpuid_count(7, 0, last_subleaf, cpu.structured_b, cpu.structured_c, cpu.structured_d);
-  if (last_subleaf >= 1) __cpuid_count(7, 1, cpu.second_structured_a, b, c, cpu.second_structured_d);
-  __cpuid(0x80000001, a, b, cpu.extended_c, d);  // Every x86-64 CPU has this leaf.
+  cpu.basic_c = read_cpuid(1, 0).c;
+  if (read_cpuid(0, 0).a >= 7) {
+    const CpuidWords structured = read_cpuid(7, 0);
+    cpu.structured_b = structured.b;
+    cpu.structured_c = structured.c;
+    cpu.structured_d = structured.d;
+    if (structured.a >= 1) {
+      const CpuidWords second = read_cpuid(7, 1);
+      cpu.second_structured_a = second.a;
+      cpu.second_structured_d = second.d;
+    }
+  }
+  cpu.extended_c = read_cpuid(0x80000001, 0).c;  // Every x86-64 CPU has this leaf.
   constexpr unsigned has_xgetbv = 1U << 27;
-  if ((cpu.basic_c & has_xgetbv) != 0) __asm__ volatile("xgetbv" : "=a"(cpu.saved), "=d"(d) : "c"(0));
+  if ((cpu.basic_c & has_xgetbv) != 0) __asm__ volatile("xgetbv" : "=a"(cpu.saved) : "c"(0) : "rdx");
 }
 
 #define INGOT_REQUIRE(macro, name, word, bit, registers)                                           \

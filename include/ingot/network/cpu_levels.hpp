@@ -34,10 +34,8 @@ INGOT_ANY_CPU inline const char* amx_refusal() { return "amx, which Ingot uses o
 /// half of it on Intel's.
 INGOT_ANY_CPU inline const char* slow_bf16_refusal() {
   if (const char* refusal = cpu_refusal()) return refusal;
-  unsigned last_leaf = 0;
-  unsigned vendor[3];
-  __cpuid(0, last_leaf, vendor[0], vendor[2], vendor[1]);
-  return vendor[0] == signature_AMD_ebx ? nullptr : "avx512bf16, which is slow on this CPU";
+  constexpr unsigned amd = 0x68747541;  // "Auth", of "AuthenticAMD".
+  return read_cpuid(0, 0).b == amd ? nullptr : "avx512bf16, which is slow on this CPU";
 }
 
 #endif

@@ -107,16 +107,16 @@ inline std::vector<std::int32_t> pack_depthwise_words(const Problem& problem, co
 /// [outputs, 3, 3, channels] to Winograd's [6, 6, outputs, channels].
 inline std::vector<float> transform_filter(const Problem& problem, const float* filter) {
   const auto expand = [](double a, double b, double c) {
-    constexpr double near = winograd_near_point;
-    constexpr double far = winograd_far_point;
-    constexpr double near_scale = 1 / (2 * near * near * (near * near - far * far));
-    constexpr double far_scale = 1 / (2 * far * far * (far * far - near * near));
+    constexpr double inner = winograd_near_point;
+    constexpr double outer = winograd_far_point;
+    constexpr double inner_scale = 1 / (2 * inner * inner * (inner * inner - outer * outer));
+    constexpr double outer_scale = 1 / (2 * outer * outer * (outer * outer - inner * inner));
     const auto at = [&](double point) { return a + (b + c * point) * point; };
-    return std::array{a * (1 / (near * near * far * far)),
-                      at(near) * near_scale,
-                      at(-near) * near_scale,
-                      at(far) * far_scale,
-                      at(-far) * far_scale,
+    return std::array{a * (1 / (inner * inner * outer * outer)),
+                      at(inner) * inner_scale,
+                      at(-inner) * inner_scale,
+                      at(outer) * outer_scale,
+                      at(-outer) * outer_scale,
                       c};
   };
   const std::size_t channels = problem.channels();

@@ -56,8 +56,8 @@ inline Term arc_tangent(Term rise, Term run) {
 inline Term area_sine(Term x) {
   const Term size = magnitude(x);
   const Term square = x * x;
-  const Term near = log_of_one_plus(size + square / (square_root(square + 1) + 1));
-  return with_sign_of(x, chosen(greater(size, 1e9), unary(Code::log, size) + std::numbers::ln2, near));
+  const Term moderate = log_of_one_plus(size + square / (square_root(square + 1) + 1));
+  return with_sign_of(x, chosen(greater(size, 1e9), unary(Code::log, size) + std::numbers::ln2, moderate));
 }
 
 inline Term power(Term x, Term y) {

@@ -68,7 +68,7 @@ constexpr ElementType with_sign(ElementType type, bool is_signed) {
 
 /// Limits i32 or i64 values to a type of 8 or 16 bits. Wider types are only cast.
 inline Imported saturated_to(Imported x, ElementType type) {
-  const auto bound = [&](double far) { return static_cast<float>(reference::saturate(far, type)); };
+  const auto bound = [&](double limit) { return static_cast<float>(reference::saturate(limit, type)); };
   return (size_of(type) > 2 ? x : x.map(Op::clamp, bound(-1e9), bound(1e9))).cast(type);
 }
 
