@@ -40,10 +40,7 @@ endforeach()
 find_package(nlohmann_json QUIET)
 set(ingot_formats_dependencies nlohmann_json::nlohmann_json ingot::protozero ingot::flatbuffers)
 
-# The back end locks its files and starts its builders through POSIX.
-if(NOT WIN32)
-  find_package(OpenCL QUIET)
-  find_package(OpenCLHeaders QUIET)
-  find_package(OpenCLHeadersCpp QUIET)
-endif()
+find_package(OpenCL QUIET)
+find_package(OpenCLHeaders QUIET)
+find_package(OpenCLHeadersCpp QUIET)
 set(ingot_opencl_dependencies OpenCL::OpenCL OpenCL::Headers OpenCL::HeadersCpp)

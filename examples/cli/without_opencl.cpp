@@ -7,7 +7,7 @@ namespace cli {
 namespace {
 
 [[noreturn]] void refuse() {
-  throw ingot::Error("this program was built without OpenCL, which needs POSIX and its C++ headers");
+  throw ingot::Error("this program was built without OpenCL, which needs its loader and its C++ headers");
 }
 
 }  // namespace

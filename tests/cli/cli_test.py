@@ -22,7 +22,7 @@ from onnx import TensorProto, helper, numpy_helper
 PROGRAM = Path(os.environ["INGOT"]).resolve()
 IS_SANITIZED = re.search(rb"__[at]san_init", PROGRAM.read_bytes()) is not None
 ON_WINDOWS = "INGOT_UNDER_WINE" in os.environ
-needs_posix = unittest.skipIf(ON_WINDOWS, "it needs POSIX, as OpenCL's back end does")
+needs_posix = unittest.skipIf(ON_WINDOWS, "it needs POSIX")
 ROOT = Path(__file__).resolve().parents[2]
 RANDOM = np.random.default_rng(1)
 WEIGHT = RANDOM.normal(size=(8, 5)).astype(np.float32)
@@ -117,9 +117,7 @@ class ProgramTest(unittest.TestCase):
 
     def test_each_list_of_back_ends_gives_the_right_outputs(self):
         for options in ["", "--threads 2 --precision f32 --rounding exact"] + [
-            f"--backend {names}"
-            for names in ["reference", "opencl", "opencl,cpu", "cpu,opencl,cpu"]
-            if not (ON_WINDOWS and "opencl" in names)
+            f"--backend {names}" for names in ["reference", "opencl", "opencl,cpu", "cpu,opencl,cpu"]
         ]:
             with self.subTest(options):
                 self.ingot(f"run --input x.npy dense.onnx --output-dir out {options}", says=["'y' f32[1, 5]"])
@@ -150,7 +148,7 @@ class ProgramTest(unittest.TestCase):
             "--input x.npy --input x.npy": ["takes 1 --input, not 2"],
             "--input absent.npy": ["absent.npy", "No such file"],
             "--input dense.onnx": ["not a .npy file"],
-            "--input x.npy --backend opencl --device no_such_device": ["OpenCL" if ON_WINDOWS else "no_such_device"],
+            "--input x.npy --backend opencl --device no_such_device": ["no_such_device"],
         }.items():
             with self.subTest(options):
                 self.ingot(f"run dense.onnx --output-dir out {options}", status=1, says=causes)
@@ -325,8 +323,7 @@ class ProgramTest(unittest.TestCase):
         line = "run lossy.onnx --input ones.npy --compare reference --output-dir out"
         self.ingot(line, status=1, says=["cpu and reference first differ at layer 'lossy' (matmul)"])
         self.assertFalse(Path("out").exists())
-        other = "reference" if ON_WINDOWS else "opencl"
-        self.ingot(f"run dense.onnx --input x.npy --backend {other} --compare cpu", says=["All 3 layers agree"])
+        self.ingot("run dense.onnx --input x.npy --backend opencl --compare cpu", says=["All 3 layers agree"])
 
     def test_comparison_finds_what_only_a_rewrite_causes(self):
         # Folding the scale of 1e30 into the filter of 1e30 overflows. One after the other, they do not.
@@ -349,7 +346,6 @@ class ProgramTest(unittest.TestCase):
         self.assertEqual((first["ph"], first["dur"], second["ts"]), ("X", report["profile"][0]["us"], first["dur"]))
         self.ingot("bench dense.onnx --input x.npy --runs 1 --profile", says=["GFLOP/s", "matmul+relu", "cpu matmul"])
 
-    @needs_posix
     def test_bench_on_opencl_also_times_resident_runs(self):
         report = json.loads(self.ingot("bench dense.onnx --runs 3 --json --backend opencl"))
         self.assertGreater(report["resident_median_us"], 0)
@@ -457,14 +453,12 @@ class ProgramTest(unittest.TestCase):
             self.ingot(f"compile half.tosa --name net --output-dir code --rounding {rounding}")
             self.assertEqual("Rounding::fast" in Path("code/net.hpp").read_text(), rounding == "fast")
 
-    @needs_posix
     def test_tune_keeps_its_results_for_later_runs(self):
         self.ingot("tune dense.onnx --effort quick", says=["Tuned 1 ", "tuning.txt"])
         self.assertIn("matmul", Path("tuning.txt").read_text())
         self.ingot("run dense.onnx --input x.npy --output-dir out --backend opencl")
         self.assert_dense_outputs(X)
 
-    @needs_posix
     def test_the_page_of_support_is_current(self):
         self.maxDiff = None
         page = (ROOT / "docs/support.md").read_text()

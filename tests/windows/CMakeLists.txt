@@ -14,7 +14,25 @@ if(TARGET ingot_cli)
       ${here}/ingot ${way} ${INGOT_SHARED_DATA} ${folders})
     set_tests_properties(models_${way} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
+  add_test(NAME models_opencl COMMAND ${INGOT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/models/check.py
+    ${here}/ingot opencl ${INGOT_SHARED_DATA} ${INGOT_SHARED_DATA}/models/resnet8_f32 ${INGOT_SHARED_DATA}/models/resnet8_i8)
+  set_tests_properties(models_opencl PROPERTIES SKIP_RETURN_CODE 77)
 endif()
+
+add_executable(test_opencl_files ${PROJECT_SOURCE_DIR}/tests/backends/opencl/files_test.cpp)
+target_link_libraries(test_opencl_files PRIVATE ingot_test_support ingot::opencl)
+add_test(NAME windows_opencl_files COMMAND test_opencl_files)
+
+# Windows' headers define macros such as `near`, and functions such as `__cpuid`.
+file(CONFIGURE OUTPUT beside_windows.cpp CONTENT [[
+#include <windows.h>
+#include <ingot/ingot.hpp>
+#include <ingot/formats.hpp>
+#include <ingot/opencl.hpp>
+#include <intrin.h>
+]])
+add_library(test_beside_windows OBJECT ${here}/beside_windows.cpp)
+target_link_libraries(test_beside_windows PRIVATE ingot_development ingot::formats ingot::opencl)
 
 add_custom_command(OUTPUT small.onnx streaming.onnx
   COMMAND ${INGOT_PYTHON} ${applications}/save_small_models.py DEPENDS ${applications}/save_small_models.py VERBATIM)
@@ -31,8 +49,11 @@ function(add_program name model)
 endfunction()
 
 add_program(packed streaming.onnx NAME streaming STATE past=latest ARCH native WEIGHTS packed)
-add_program(choice small.onnx NAME chosen ARCH sse2 avx2)
-set_tests_properties(windows_choice PROPERTIES PASS_REGULAR_EXPRESSION "cpu gives 13")
+add_program(choice small.onnx NAME chosen ARCH sse2 avx2 BACKENDS opencl cpu)
+set_tests_properties(windows_choice PROPERTIES PASS_REGULAR_EXPRESSION "opencl gives 13")
+add_test(NAME windows_choice_without_opencl COMMAND test_choice)
+set_tests_properties(windows_choice_without_opencl PROPERTIES ENVIRONMENT INGOT_OPENCL_LIBRARY=absent.dll
+  PASS_REGULAR_EXPRESSION "cpu gives 13: not on opencl: there is no OpenCL library")
 
 # A second source with the same embedded weights must link.
 file(CONFIGURE OUTPUT weights.cpp CONTENT "#define INGOT_WEIGHTS_ONLY\n#include <chosen.hpp>\n")

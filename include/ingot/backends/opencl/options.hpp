@@ -31,7 +31,7 @@ struct Options {
   /// The bound on `cache_directory`. The programs that were used least recently go first.
   std::uintmax_t cache_bytes = detail::opencl::default_cache_bytes;
   /// A program and its arguments, such as `{"ingot", "serve-builds"}`, that calls `serve_builds`. Copies of it then
-  /// build side by side, which threads cannot where a driver has one lock for its compiler.
+  /// build side by side, which threads cannot where a driver has one lock for its compiler. Windows ignores it.
   std::vector<std::string> builder = {};
   /// Is told during `prepare` how many programs have been compiled, each time that grows.
   std::function<void(int)> on_build = {};
