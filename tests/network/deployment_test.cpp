@@ -3,7 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cmath>
-#include <latch>
+#include <future>
 #include <sstream>
 #include <thread>
 
@@ -323,25 +323,26 @@ TEST_CASE("create gives an error in place of throwing it") {
 
 TEST_CASE("a thread that shares a pool takes a helper's place, and waits for nobody") {
   ThreadPool pool(2);
+  // With MinGW's GCC 12, a std::latch can miss its wake-up.
   struct Gate {
-    std::latch entered{1};
-    std::latch released{1};
+    std::promise<void> entered;
+    std::promise<void> released;
   } gate;
   std::thread other([&] {
     const auto block = [](const void* context, int /*task*/, int /*worker*/) {
       auto& shared = *const_cast<Gate*>(static_cast<const Gate*>(context));
-      shared.entered.count_down();
-      shared.released.wait();
+      shared.entered.set_value();
+      shared.released.get_future().wait();
     };
     pool.run(1, block, &gate);
   });
-  gate.entered.wait();
+  gate.entered.get_future().wait();
   std::vector<int> order;
   const auto note = [](const void* context, int task, int worker) {
     const_cast<std::vector<int>*>(static_cast<const std::vector<int>*>(context))->push_back(task + 100 * worker);
   };
   pool.run(4, note, &order);
-  gate.released.count_down();
+  gate.released.set_value();
   other.join();
   CHECK(order == std::vector{0, 1, 2, 3});
 }
